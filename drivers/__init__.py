@@ -1,0 +1,1 @@
+"""Input adapters, found through the `xrapp.drivers` entry points."""

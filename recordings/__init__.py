@@ -1,0 +1,1 @@
+"""Small recordings that xrapp made itself."""

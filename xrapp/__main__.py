@@ -1,0 +1,6 @@
+"""`python -m xrapp`."""
+
+from xrapp.cli.main import main
+
+if __name__ == "__main__":
+    main()

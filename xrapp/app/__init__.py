@@ -1,0 +1,1 @@
+"""The loop that wires drivers, the world and outputs together."""

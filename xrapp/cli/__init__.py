@@ -1,0 +1,1 @@
+"""The `xrapp` command, one file a subcommand."""

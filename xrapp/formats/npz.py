@@ -1,0 +1,77 @@
+"""NumPy's `.npz` archives, read without pickle and written whole. Libraries, limits and arrays use them."""
+
+import math
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xrapp.errors import XrappError
+from xrapp.files import check_readable, whole_file
+
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+MAX_ARRAY_BYTES = 16 << 30
+_DAMAGE = (zipfile.BadZipFile, zlib.error, ValueError, EOFError, OSError, NotImplementedError, RuntimeError)
+
+
+def read_npz(path: Path, kind: str | None = None, newest: int = 1) -> Arrays:
+    """Return all arrays of a file. With `kind`, refuse another kind of file or a version above `newest`."""
+    check_readable(path, MAX_ARRAY_BYTES)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_ARRAY_BYTES:
+                raise XrappError(f"{path} unpacks to more than the limit of {MAX_ARRAY_BYTES >> 30} GB.")
+            arrays = {m.filename.removesuffix(".npy"): _read_member(archive, m) for m in archive.infolist()}
+    except _DAMAGE as error:
+        raise XrappError(f"{path} is cut, damaged or no .npz file ({error}). Make it again.") from None
+    if kind is not None:
+        check_kind(path, arrays, kind, newest)
+    return arrays
+
+
+def kind_of(arrays: Arrays) -> str:
+    """Return what an archive holds: the kind that it was written with, or "arrays"."""
+    return str(arrays["format/kind"]) if "format/kind" in arrays else "arrays"
+
+
+def check_kind(path: Path, arrays: Arrays, kind: str, newest: int = 1) -> None:
+    """Refuse an archive of another kind, or of a version above `newest`."""
+    if kind_of(arrays) != kind:
+        raise XrappError(f"{path} is a file of the kind {kind_of(arrays)!r}, and {kind!r} is needed here.")
+    version = str(arrays.get("format/version", 1))
+    if not version.isdecimal() or int(version) > newest:
+        raise XrappError(f"{path} has format version {version}, which is too new. Update xrapp.")
+
+
+def write_npz(
+    path: Path, arrays: Mapping[str, Any], kind: str = "arrays", version: int = 1, compress: bool = False
+) -> None:
+    """Write `arrays` with the keys `format/kind` and `format/version`. Equal arrays give equal bytes."""
+    entries = {**arrays, "format/kind": kind, "format/version": version}
+    with whole_file(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        for key, value in entries.items():
+            member = zipfile.ZipInfo(f"{key}.npy")
+            member.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+            with archive.open(member, "w", force_zip64=True) as stream:
+                np.lib.format.write_array(stream, np.asarray(value), allow_pickle=False)
+
+
+def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
+    npy = np.lib.format
+    with archive.open(member) as stream:
+        read_header = (
+            npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+        )
+        try:
+            shape, _, dtype = read_header(stream)
+        except Exception as error:  # numpy lets the errors of Python's own tokenizer through.
+            raise ValueError(f"{member.filename} has a bad header") from error
+        if math.prod(shape) * dtype.itemsize > member.file_size:
+            raise ValueError(f"{member.filename} is shorter than its header says")
+        stream.seek(0)
+        return npy.read_array(stream, allow_pickle=False)

@@ -1,0 +1,1 @@
+"""The hand, its OVR form, hinges, gestures and its mesh."""

@@ -1,0 +1,1 @@
+"""Baking motion libraries, and motion matching."""

@@ -1,0 +1,1 @@
+"""The wire format, rooms and the relay."""

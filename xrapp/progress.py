@@ -1,0 +1,58 @@
+"""Progress bars for slow work. They appear on stderr, and only where a front end asks for them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+T = TypeVar("T")
+
+_shown = False
+_display: "Progress | None" = None
+
+
+def show_progress(shown: bool = True) -> None:
+    """Turn progress bars on or off for this process."""
+    global _shown
+    _shown = shown
+
+
+@contextmanager
+def progress(label: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
+    """Show a bar, or a plain line where stderr is no terminal. Yield a function that advances it."""
+    global _display
+    if not _shown:
+        yield lambda amount: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        console.print(f"{label} ...", markup=False, highlight=False, soft_wrap=True)
+        yield lambda amount: None
+        return
+    outermost = _display is None
+    display = _display = _display or Progress(console=console, transient=True)
+    task = display.add_task(escape(label), total=total)
+    display.start()
+    try:
+        yield lambda amount: display.advance(task, amount)
+    finally:
+        display.remove_task(task)
+        if outermost:
+            display.stop()
+            _display = None
+
+
+def track(items: Iterable[T], label: str, total: float | None = None) -> Iterator[T]:
+    """Yield `items` under a progress bar."""
+    if total is None and isinstance(items, list | tuple | range):
+        total = len(items)
+    with progress(label, total) as advance:
+        for item in items:
+            yield item
+            advance(1)

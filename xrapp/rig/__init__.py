@@ -1,0 +1,1 @@
+"""Skeletons, the humanoid, IK, retargeting and skinned meshes."""

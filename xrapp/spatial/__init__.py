@@ -1,0 +1,1 @@
+"""Rotations, poses, springs and axis conversions."""

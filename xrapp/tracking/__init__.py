@@ -1,0 +1,1 @@
+"""What enters a tick (Frame, Person), and the drivers that supply it."""

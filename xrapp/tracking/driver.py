@@ -1,0 +1,96 @@
+"""What a source of input, or a headset, must do to take part in the loop."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from xrapp.spatial.pose import Pose
+from xrapp.tracking.frame import Frame
+
+if TYPE_CHECKING:
+    from xrapp.world.state import State
+
+
+@dataclass(frozen=True, slots=True)
+class DriverOptions:
+    """What a driver's entry point, `open_driver(argument, options)`, may need to know of the run."""
+
+    name: str = "me"
+    """The local person's name."""
+    headless: bool = False
+    scene_hash: str = ""
+    """Equal for two runs with the same scene."""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """Settings that only some drivers read, such as the room's."""
+
+
+class Driver:
+    """A source of input. Opening it checks all that can fail before a window appears.
+
+    Each tick the loop calls `read`, steps the World, and calls `observe`. Neither may block.
+    """
+
+    live = True
+    """Whether it follows the real clock. A file or script does not, and lets a headless run go flat out."""
+
+    def start(self, window: Any | None) -> None:
+        """Begin, just before the first tick. `window` is the `render.window.Window`, if there is one."""
+
+    def next_time(self) -> float | None:
+        """Return the time of its next own tick, or None if it has none and takes the loop's rate."""
+        return None
+
+    def read(self, frame: Frame) -> None:
+        """Fill in this driver's parts of `frame` for `frame.time`. Add to its commands; keep the others."""
+        raise NotImplementedError
+
+    def observe(self, state: "State") -> None:
+        """See the result of the tick."""
+
+    @property
+    def finished(self) -> bool:
+        """Whether it has no more to give. A live driver that finishes ends the run."""
+        return False
+
+    def status(self) -> dict[str, Any]:
+        """Return figures and short texts by name, for the window's panel and `--stats`."""
+        return {}
+
+    def close(self) -> None:
+        """Let go of devices, sockets and threads."""
+
+
+class View(NamedTuple):
+    """One eye or camera."""
+
+    pose: Pose
+    tangents: tuple[float, float, float, float]
+    """Of the angles to the left, right, bottom and top edge. Left and bottom are usually negative."""
+
+
+class Eye(NamedTuple):
+    """A view in tracking space, and the image that it is drawn into."""
+
+    view: View
+    texture: int
+    """The name of a GL_SRGB8_ALPHA8 texture in the window's context."""
+    size: tuple[int, int]
+
+
+class Display(Driver):
+    """A driver that also shows the world. It owns its swapchains, and paces the loop."""
+
+    def wait_frame(self) -> float | None:
+        """Block until the next frame is due, and return the seconds from the last frame's display to its.
+
+        None means that the display is not running, and the loop keeps time by itself.
+        """
+        raise NotImplementedError
+
+    def acquire_eyes(self) -> list[Eye]:
+        """Return the images to draw for this frame, which may be none."""
+        raise NotImplementedError
+
+    def submit(self) -> None:
+        """Take the drawn images, and end the frame."""
+        raise NotImplementedError

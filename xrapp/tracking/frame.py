@@ -1,0 +1,88 @@
+"""A Frame: all the input for one tick. Each part holds its stored precision, so a replay is exact."""
+
+import json
+import math
+from dataclasses import dataclass
+from enum import IntFlag
+from typing import Any, NamedTuple
+
+from xrapp.hands.hand import Hand
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Vec2
+from xrapp.tracking.markers import MarkerFrame
+from xrapp.tracking.person import Person
+from xrapp.tracking.shared import SharedObject
+
+
+class Button(IntFlag):
+    NONE = 0
+    PRIMARY = 1
+    """A or X."""
+    SECONDARY = 2
+    MENU = 4
+    STICK = 8
+    THUMB_RESTS = 16
+    INDEX_RESTS = 32
+
+
+@dataclass(slots=True)
+class Controller:
+    """A hand-held controller in tracking space. It poses its hand; its stick arrives as `Intent`."""
+
+    grip: Pose
+    """OpenXR's grip pose: -Z along the handle from the little finger to the thumb, +X to the right."""
+    aim: Pose
+    trigger: float = 0.0
+    squeeze: float = 0.0
+    buttons: Button = Button.NONE
+
+
+@dataclass(slots=True)
+class Intent:
+    """Where the user wants to go. It carries a tracked person's origin, and walks anyone else."""
+
+    stick: Vec2 = (0.0, 0.0)
+    """Wanted velocity in m/s to the right of and ahead of the head's heading."""
+    move: Vec2 = (0.0, 0.0)
+    """Wanted velocity in m/s along the world's x and z. It adds to `stick`."""
+    face: float = math.nan
+    """A character's wanted heading in the world, in radians. NaN faces along the way."""
+
+
+class Command(NamedTuple):
+    """A change from outside: a key, a menu, a slider, the room or the user's Python."""
+
+    name: str
+    text: str = "{}"
+    """The arguments as a JSON object."""
+
+    @staticmethod
+    def of(name: str, /, **arguments: Any) -> "Command":
+        return Command(name, json.dumps(arguments))
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return json.loads(self.text)
+
+
+@dataclass(slots=True, eq=False)
+class Frame:
+    """The loop makes an empty one each tick, and each driver in turn fills in the parts that it has."""
+
+    time: float
+    """Seconds since the run began."""
+    head: Pose | None = None
+    """Between the eyes, in tracking space."""
+    hands: tuple[Hand | None, Hand | None] = (None, None)
+    """Left and right, in tracking space."""
+    controllers: tuple[Controller | None, Controller | None] = (None, None)
+    device_time: float = math.nan
+    """When the head, hands and controllers were measured, in seconds on their device's own clock."""
+    markers: tuple[MarkerFrame, ...] = ()
+    """Every stage frame since the last tick, oldest first."""
+    intent: Intent | None = None
+    peers: tuple[Person, ...] = ()
+    shared: tuple[SharedObject, ...] = ()
+    room_time: float = math.nan
+    """The room's clock at this tick, in seconds."""
+    commands: tuple[Command, ...] = ()
