@@ -1,0 +1,175 @@
+"""Hands in Quest's OVR form as JSON lines: `{"t": seconds, "left": hand, "right": hand}`.
+
+A hand is null or has `root_position`, `root_rotation` and `bone_rotations`, and may have `root_scale`,
+`valid` and `confidence`. A line may have a `head`. `"convention": "unity"` holds from its line on.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from xrapp.errors import XrappError, suggest, warn
+from xrapp.files import read_text
+from xrapp.hands.hand import CONFIDENT
+from xrapp.hands.ovr import (
+    BONE_COUNT,
+    LOW_CONFIDENCE,
+    SKINNED_BONE_COUNT,
+    OvrHand,
+    flip_z,
+    from_ovr_all,
+    from_unity,
+)
+from xrapp.rig.humanoid import Side
+from xrapp.spatial import quat
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Floats
+from xrapp.tracking.frame import Frame
+
+MAX_BYTES = 1 << 30
+"""About two hours of two hands at 90 Hz."""
+VERSION = 1
+_MAX_VALUE = 1e15
+_SCALES = (0.2, 5.0)
+
+_LINE_KEYS = ("t", "left", "right", "head", "convention", "version")
+_HAND_KEYS = ("root_position", "root_rotation", "bone_rotations", "root_scale", "valid", "confidence")
+_WORDS = {"high": 1.0, "low": LOW_CONFIDENCE, "true": 1.0, "false": 0.0}
+
+
+class _BadLine(Exception):
+    """What is wrong with one line, and the remedy."""
+
+
+def read_ovr_lines(path: Path) -> list[Frame]:
+    """Return a Frame for each line that has a time."""
+    reader = _Reader()
+    for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), 1):
+        try:
+            reader.read(line.strip())
+        except _BadLine as error:
+            raise XrappError(f"{path}, line {number}: {error}") from None
+    if not any(reader.hands):
+        raise XrappError(
+            f'{path} holds no hand. Each line needs {{"t": seconds, "left": ..., "right": ...}}.'
+        )
+    for key, valid in list(reader.unknown_keys.items())[:5]:
+        warn(f"{path}: the key {key[:40]!r} is ignored. {suggest(key, valid)}")
+    for side, found in zip(Side, reader.hands):
+        for (frame, _, confidence), hand in zip(found, from_ovr_all(side, [each[1] for each in found])):
+            hand.confidence = confidence
+            frame.hands = (frame.hands[0], hand) if side else (hand, frame.hands[1])
+    return reader.frames
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.frames: list[Frame] = []
+        self.hands: list[list[tuple[Frame, OvrHand, float]]] = [[], []]
+        """By Side: each hand with its Frame and confidence."""
+        self.unknown_keys: dict[str, tuple[str, ...]] = {}
+        self._unity = False
+
+    def read(self, line: str) -> None:
+        is_title = not self.frames and "{" not in line
+        if not line or line.startswith(("#", "//")) or is_title:
+            return
+        try:
+            record = self._object(json.loads(line), "the line", _LINE_KEYS)
+        except (ValueError, RecursionError):
+            raise _BadLine(
+                "it is cut or is not JSON. Put one whole object on a line, or remove it."
+            ) from None
+        self._read_settings(record)
+        if record.keys() & {"convention", "version"} and not record.keys() & {"t", "left", "right"}:
+            return
+        seconds = float(_numbers(record, "t", ()))
+        if not abs(seconds) < _MAX_VALUE:
+            raise _BadLine('"t" must be the time in seconds.')
+        if self.frames and seconds < self.frames[-1].device_time:
+            raise _BadLine("the time runs backwards. Keep one take in a file.")
+        frame = Frame(seconds - self.frames[0].device_time if self.frames else 0.0, device_time=seconds)
+        if not self.frames or seconds > self.frames[-1].device_time:
+            self.frames.append(frame)
+        frame = self.frames[-1]  # Lines with one time add up, as when each hand has its own.
+        if record.get("head") is not None:
+            head = _pose(self._object(record["head"], "the head", ("position", "rotation")), "")
+            frame.head = flip_z(head) if head and self._unity else head
+        for side in Side:
+            if record.get(side.label) is not None:
+                self._read_hand(side, self._object(record[side.label], "a hand", _HAND_KEYS), frame)
+
+    def _read_settings(self, record: dict[str, Any]) -> None:
+        if record.get("version", VERSION) != VERSION:
+            raise _BadLine(f"this xrapp reads version {VERSION} of the format, and no other. Update xrapp.")
+        if "convention" in record:
+            name = str(record["convention"]).casefold()[:40]
+            if name not in ("ovr", "unity"):
+                raise _BadLine(f"{name!r} is no convention. {suggest(name, ('ovr', 'unity'))}")
+            self._unity = name == "unity"
+
+    def _read_hand(self, side: Side, record: dict[str, Any], frame: Frame) -> None:
+        valid, confidence = _share(record, "valid") > 0, _share(record, "confidence")
+        if not valid and not record.get("bone_rotations"):
+            return
+        root = _pose(record, "root_")
+        given = _numbers(record, "bone_rotations", (SKINNED_BONE_COUNT, 4), (BONE_COUNT, 4))
+        bones = np.vstack([given, quat.identity(BONE_COUNT - len(given))])
+        if root is None or not ((np.abs(bones) < _MAX_VALUE).all() and bones.any(axis=1).all()):
+            return  # Loggers write zeros or NaN for a lost hand.
+        scale = float(_numbers(record, "root_scale", ())) if "root_scale" in record else 1.0
+        if not _SCALES[0] < scale < _SCALES[1]:
+            if not valid:
+                return
+            raise _BadLine(f'"root_scale" is {scale:g}. It is the size against a standard hand, near 1.')
+        hand = OvrHand(side, root, bones, scale, valid, confidence >= CONFIDENT)
+        self.hands[side].append((frame, from_unity(hand) if self._unity else hand, confidence))
+
+    def _object(self, value: object, what: str, valid: tuple[str, ...]) -> dict[str, Any]:
+        """Return a JSON object with its keys in our spelling, so that `RootScale` is `root_scale`."""
+        if not isinstance(value, dict):
+            raise _BadLine(f"{what} must be an object with the keys {', '.join(valid)}.")
+        spelling = {key.replace("_", ""): key for key in valid}
+        record = {spelling.get(key.casefold().replace("_", ""), key): each for key, each in value.items()}
+        self.unknown_keys.update((key, valid) for key in record if key not in valid)
+        return record
+
+
+def _pose(record: dict[str, Any], prefix: str) -> Pose | None:
+    pose = Pose.of(_numbers(record, f"{prefix}position", (3,)), _numbers(record, f"{prefix}rotation", (4,)))
+    return pose if pose.is_finite and max(map(abs, pose.position)) < _MAX_VALUE else None
+
+
+def _numbers(record: dict[str, Any], key: str, *shapes: tuple[int, ...]) -> Floats:
+    if key not in record:
+        raise _BadLine(
+            f'the key "{key}" is missing (there are: {", ".join(record)[:200]}). Add or rename it.'
+        )
+    value = record[key]
+    try:
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            value = [_components(each) for each in value]
+        numbers = np.array(_components(value) if isinstance(value, dict) else value, float)
+        if numbers.shape in shapes:
+            return numbers
+    except (TypeError, ValueError, OverflowError):
+        pass
+    wanted = " or ".join(
+        " x ".join(map(str, shape)) + " numbers" if shape else "a number" for shape in shapes
+    )
+    raise _BadLine(f'"{key}" must be {wanted}.')
+
+
+def _components(vector: dict[str, float]) -> list[float]:
+    """Unity's JsonUtility writes vectors and quaternions as objects."""
+    return [vector[axis] for axis in "xyzw" if axis in vector]
+
+
+def _share(record: dict[str, Any], key: str) -> float:
+    value = record.get(key, 1.0)
+    value = _WORDS.get(value.casefold()) if isinstance(value, str) else value
+    if not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise _BadLine(f'"{key}" must be true, false, "high", "low" or a number from 0 to 1.')
+    return float(value)
