@@ -97,13 +97,14 @@ OFFSETS: Floats = np.array([bone.offset for bone in BONES]) / 1000
 REST_ROTATIONS: Floats = quat.from_rotvec(np.radians([bone.rest for bone in BONES]))
 """(27, 4), each in its parent's space."""
 
-_PHALANGES = np.array([3, 4, 5, 8, 9, 10, 13, 14, 15, 18, 19, 20, 23, 24, 25])
-_PHALANX_LENGTH = float(np.linalg.norm(OFFSETS[_PHALANGES], axis=1).sum())
+PHALANX_ENDS = np.array([3, 4, 5, 8, 9, 10, 13, 14, 15, 18, 19, 20, 23, 24, 25])
+"""The joints that end a bone of a digit. Each such bone starts at the joint before."""
+_PHALANX_LENGTH = float(np.linalg.norm(OFFSETS[PHALANX_ENDS], axis=1).sum())
 
 
 def measure_scale(positions: Floats) -> Floats:
     """Return the size (...) of hands (..., 26, 3) against the standard one. The pose does not matter."""
-    bones = positions[..., _PHALANGES, :] - positions[..., _PHALANGES - 1, :]
+    bones = positions[..., PHALANX_ENDS, :] - positions[..., PHALANX_ENDS - 1, :]
     return np.linalg.norm(bones, axis=-1).sum(axis=-1) / _PHALANX_LENGTH
 
 

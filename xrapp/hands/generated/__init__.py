@@ -1,0 +1,1 @@
+"""The built-in hand: a sculpted distance field, its triangles, their weights and their colours."""

@@ -1,0 +1,106 @@
+"""A hand's meshes bound to OpenXR's 26 joints, and the built-in one."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from xrapp.cache import cached_file
+from xrapp.hands import skeleton
+from xrapp.hands.hand import JOINT_COUNT, WRIST, Hand
+from xrapp.kernels import kernel
+from xrapp.rig.humanoid import Side
+from xrapp.rig.mesh import SkinnedMesh
+from xrapp.spatial import quat
+from xrapp.spatial.scalar import quat_at, rotate, vec_at
+from xrapp.spatial.types import Floats, Ints
+
+_DRIVERS: Ints = np.array([WRIST if joint in skeleton.SYNTHETIC else joint for joint in range(JOINT_COUNT)])
+"""The joint whose pose moves each joint's vertices."""
+_STORED = ("vertices", "normals", "triangles", "joints", "weights", "colours")
+
+
+class HandModel:
+    """Meshes whose `joints` index OpenXR's 26, and those joints' poses (26, 7) in the meshes' space.
+
+    The poses have OpenXR's axes. The meshes may have any size and unit: each bone is fitted to the
+    standard hand's, and `Hand.scale` then fits it to the user.
+    """
+
+    def __init__(self, side: Side, meshes: Iterable[SkinnedMesh], bind_poses: Floats) -> None:
+        self.side = side
+        self.meshes: tuple[SkinnedMesh, ...] = tuple(meshes)
+        self.bind_poses: Floats = np.array(bind_poses, float)
+        positions, rotations = self.bind_poses[:, :3], quat.normalize(self.bind_poses[:, 3:])
+        inverse = np.linalg.inv(quat.to_transform(positions, rotations))
+        inverse[:, :3] *= _fit_to_standard(positions)[..., None]
+        self._inverse_binds = np.ascontiguousarray(inverse[_DRIVERS])
+
+    def matrices(self, hand: Hand) -> Floats:
+        """Return the skin matrices (26, 4, 4), float32, that take the meshes to `hand`, in its space."""
+        matrices = np.zeros((JOINT_COUNT, 4, 4), np.float32)
+        _skin_matrices(hand.joints, float(hand.scale), _DRIVERS, self._inverse_binds, matrices)
+        return matrices
+
+    def mirrored(self) -> "HandModel":
+        """Return the other hand."""
+        flip = skeleton.MIRROR_POSITION[Side.RIGHT]
+        meshes = [
+            replace(
+                mesh,
+                vertices=(mesh.vertices * flip).astype(mesh.vertices.dtype),
+                normals=(mesh.normals * flip).astype(mesh.normals.dtype),
+                triangles=np.ascontiguousarray(mesh.triangles[:, ::-1]),
+            )
+            for mesh in self.meshes
+        ]
+        bind_poses = self.bind_poses * np.concatenate([flip, skeleton.MIRROR_ROTATION[Side.RIGHT]])
+        return HandModel(Side(1 - self.side), meshes, bind_poses)
+
+
+@cache
+def builtin_hand(side: Side) -> HandModel:
+    """Return the generated hand. The first call on a machine takes a few seconds."""
+    if side == Side.RIGHT:
+        return builtin_hand(Side.LEFT).mirrored()
+    return cached_file(__name__, "hand.npz", "Making the hand", _write_builtin, _read_builtin)
+
+
+def _write_builtin(path: Path) -> None:
+    from xrapp.hands.generated.anatomy import BIND_POSES
+    from xrapp.hands.generated.build import build_left_hand
+
+    mesh = build_left_hand()
+    np.savez(path, bind_poses=BIND_POSES, **{name: getattr(mesh, name) for name in _STORED})
+
+
+def _read_builtin(path: Path) -> HandModel:
+    with path.open("rb") as file, np.load(file) as arrays:
+        mesh = SkinnedMesh(**{name: arrays[name] for name in _STORED})
+        return HandModel(Side.LEFT, [mesh], arrays["bind_poses"])
+
+
+def _fit_to_standard(positions: Floats) -> Floats:
+    """Return scales (26, 3) along each joint's axes that give a model the standard hand's bones."""
+    scales = np.full((JOINT_COUNT, 3), 1 / skeleton.measure_scale(positions))
+    tips = skeleton.PHALANX_ENDS
+    lengths = np.linalg.norm(positions[tips] - positions[tips - 1], axis=1)
+    scales[tips - 1, 2] = np.linalg.norm(skeleton.OFFSETS[tips], axis=1) / lengths
+    middle_knuckle = 12
+    palm = np.linalg.norm(positions[middle_knuckle] - positions[WRIST])
+    scales[WRIST, 2] = np.linalg.norm(skeleton.OFFSETS[middle_knuckle]) / palm
+    return scales
+
+
+@kernel
+def _skin_matrices(joints: Floats, size: float, drivers: Ints, inverse_binds: Floats, out: Floats) -> None:
+    for joint in range(len(out)):
+        position, rotation = vec_at(joints, drivers[joint], 0), quat_at(joints, drivers[joint], 3)
+        bind = inverse_binds[joint]
+        for column in range(4):
+            turned = rotate(rotation, (bind[0, column], bind[1, column], bind[2, column]))
+            for row in range(3):
+                out[joint, row, column] = turned[row] * size + position[row] * bind[3, column]
+        out[joint, 3, 3] = 1.0
