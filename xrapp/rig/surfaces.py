@@ -19,7 +19,7 @@ def smooth_normals(vertices: Floats, triangles: Ints) -> Floats:
 
 
 def strongest_four(joints: Ints, weights: Floats) -> tuple[Ints, Floats]:
-    """Reduce influences (V, K) to (V, 4), strongest first and summing to 1. With none, the first joint leads."""
+    """Reduce influences (V, K) to (V, 4), strongest first, summing to 1. With none, the first leads."""
     strongest = np.argsort(-weights, axis=1, kind="stable")[:, :4]
     kept = np.take_along_axis(weights, strongest, axis=1)
     kept[kept[:, 0] <= 0, 0] = 1

@@ -1,0 +1,85 @@
+"""The built-in avatar: a generated figure that takes on each person's own proportions."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from xrapp.cache import cached_file
+from xrapp.rig import humanoid
+from xrapp.rig.avatar import Avatar, Tailoring
+from xrapp.rig.avatar_bones import OWNERS
+from xrapp.rig.humanoid import FOOT, HEAD, LOWER_ARM, LOWER_LEG, NECK, TOES, UPPER_ARM, UPPER_LEG
+from xrapp.rig.mannequin_mesh import make_mesh
+from xrapp.rig.mannequin_shape import NECK_BASE, STANCE
+from xrapp.rig.mesh import SkinnedMesh
+from xrapp.spatial import quat
+from xrapp.spatial.types import Floats
+
+_STORED = ("vertices", "normals", "triangles", "joints", "weights", "colours")
+_OWN = humanoid.rest_positions(humanoid.DEFAULT_OFFSETS)
+_T_POSE_FROM_STANCE = quat.to_transform(_OWN, quat.identity(len(_OWN))) @ np.linalg.inv(STANCE)
+_LIMBS = np.array([*UPPER_ARM, *LOWER_ARM, *UPPER_LEG, *LOWER_LEG])
+_LIMB_AXES = quat.normalize(humanoid.DEFAULT_OFFSETS[_LIMBS + 1])
+
+
+@cache
+def mannequin() -> Avatar:
+    """Return the mannequin. Its forearms end in cuffs, for the hand meshes to enter."""
+    mesh = cached_file(__name__, "mannequin.npz", "Making the mannequin", _write, _read)
+    return Avatar((mesh,), tailor, NECK_BASE, has_hands=False)
+
+
+def tailor(offsets: Floats) -> Tailoring:
+    """Stretch the mannequin's T-pose onto a person's, and hang each part from that person's joint.
+
+    The trunk is stretched as one piece between the hip and shoulder joints, because skeletons agree on
+    where those lie, and on little in between.
+    """
+    joints = humanoid.rest_positions(offsets)
+    size = joints[HEAD, 1] / _OWN[HEAD, 1]
+    # Each part is `linear` about the point `anchors` of the mannequin, which goes to `targets`.
+    linear = np.tile(np.eye(3) * size, (len(_OWN), 1, 1))
+    anchors, targets = _OWN.copy(), joints.copy()
+
+    own_seat, seat = _middle(_OWN, UPPER_LEG), _middle(joints, UPPER_LEG)
+    trunk = np.eye(3) * size
+    trunk[0, 0] = np.clip(np.ptp(joints[UPPER_ARM, 0]) / np.ptp(_OWN[UPPER_ARM, 0]), 0.9 * size, 1.1 * size)
+    trunk[:, 1] = (_middle(joints, UPPER_ARM) - seat) / (_middle(_OWN, UPPER_ARM) - own_seat)[1]
+    linear[:NECK], anchors[:NECK], targets[:NECK] = trunk, own_seat, seat
+    linear[humanoid.SHOULDER,] = trunk
+    anchors[humanoid.SHOULDER,], targets[humanoid.SHOULDER,] = _OWN[UPPER_ARM,], joints[UPPER_ARM,]
+    targets[NECK] = seat + trunk @ (_OWN[NECK] - own_seat)
+    linear[NECK, :, 1] = (joints[HEAD] - targets[NECK]) / humanoid.DEFAULT_OFFSETS[HEAD, 1]
+    linear[NECK, 1, 1] = max(linear[NECK, 1, 1], 0.3 * size)
+    linear[HEAD] = np.eye(3) * np.sqrt(size)
+    anchors[HEAD] += humanoid.EYES_FROM_HEAD
+    targets[HEAD] += humanoid.EYES_FROM_HEAD
+
+    lengths = np.linalg.norm(humanoid.DEFAULT_OFFSETS[_LIMBS + 1], axis=1, keepdims=True)
+    linear[_LIMBS] += (offsets[_LIMBS + 1] / lengths - size * _LIMB_AXES)[:, :, None] * _LIMB_AXES[:, None]
+    for foot, toes in zip(FOOT, TOES):
+        # The sole stays on the floor, however high the skeleton puts the ankle.
+        linear[foot, 1, 1] = np.clip(joints[foot, 1] / _OWN[foot, 1], 0.85 * size, 1.25 * size)
+        linear[foot, 2, 2] = np.clip(offsets[toes, 2] / (_OWN[toes] - _OWN[foot])[2], 0.9 * size, 1.1 * size)
+        anchors[foot, 1] = targets[foot, 1] = 0
+        linear[toes], anchors[toes], targets[toes] = linear[foot], anchors[foot], targets[foot]
+
+    stretch = np.tile(np.eye(4), (len(_OWN), 1, 1))
+    stretch[:, :3, :3] = linear
+    stretch[:, :3, 3] = targets - joints - np.einsum("jik,jk->ji", linear, anchors)
+    return Tailoring((stretch @ _T_POSE_FROM_STANCE)[OWNERS])
+
+
+def _middle(joints: Floats, pair: tuple[int, int]) -> Floats:
+    return (joints[pair[0]] + joints[pair[1]]) / 2
+
+
+def _write(path: Path) -> None:
+    mesh = make_mesh()
+    np.savez(path, **{name: getattr(mesh, name) for name in _STORED})
+
+
+def _read(path: Path) -> SkinnedMesh:
+    with path.open("rb") as stream, np.load(stream) as arrays:
+        return SkinnedMesh(**{name: arrays[name] for name in _STORED})
