@@ -1,0 +1,86 @@
+"""People's animation files as clips: BVH, glTF and FBX, each with the TOML file beside it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from xrapp.errors import XrappError, suggest
+from xrapp.files import check_readable
+from xrapp.formats.bvh import read_bvh
+from xrapp.formats.sidecar import Edits, Sidecar, read_sidecar
+from xrapp.rig import rest_pose
+from xrapp.rig.clip import Clip
+from xrapp.rig.retarget import Actor
+from xrapp.rig.take import Take
+
+CLIP_SUFFIXES = (".bvh", ".gltf", ".glb", ".vrma", ".fbx")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class OpenFile:
+    """A file that is read and placed, and waits for its T-pose."""
+
+    path: Path
+    sidecar: Sidecar
+    actor: Actor
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ClipFile:
+    """A file's animations with every frame, what its sidecar wants done to each, and what was decided."""
+
+    path: Path
+    clips: list[Clip]
+    edits: list[Edits]
+    decisions: dict[str, str]
+
+
+def read_clips(path: Path) -> list[Clip]:
+    """Return a file's animations on the humanoid, with all their frames and at their own rate."""
+    return convert_files([open_file(path)])[0].clips
+
+
+def open_file(path: Path) -> OpenFile:
+    check_readable(path)
+    sidecar = read_sidecar(path)
+    takes = _read_takes(path, sidecar)
+    if sidecar.rate is not None:
+        takes = [replace(take, rate=sidecar.rate) for take in takes]
+    names = [take.name for take in takes]
+    for name in sidecar.animations:
+        if name not in names:
+            raise XrappError(f"{sidecar.path}: {path.name} has no animation {name!r}. {suggest(name, names)}")
+    return OpenFile(path, sidecar, Actor(takes, sidecar.overrides, str(path)))
+
+
+def convert_files(files: Sequence[OpenFile]) -> list[ClipFile]:
+    """Finish reading files. Those of one skeleton get one T-pose, found from all their motion."""
+    groups: dict[object, list[Actor]] = {}
+    for file in files:
+        groups.setdefault(file.actor.identity, []).append(file.actor)
+    t_poses = {
+        identity: actors[0].find_t_pose(rest_pose.pool([actor.evidence for actor in actors]))
+        for identity, actors in groups.items()
+    }
+    return [_convert(file, t_poses[file.actor.identity]) for file in files]
+
+
+def _read_takes(path: Path, sidecar: Sidecar) -> list[Take]:
+    suffix = path.suffix.lower()
+    if suffix == ".bvh":
+        return [read_bvh(path, sidecar.positions)]
+    raise XrappError(
+        f"{path} is no animation file that xrapp reads. Those end in {', '.join(CLIP_SUFFIXES)}."
+    )
+
+
+def _convert(file: OpenFile, t_pose: rest_pose.RestPose) -> ClipFile:
+    clips, floor, error = file.actor.clips(t_pose.turns)
+    edits = [file.sidecar.animations.get(clip.name, file.sidecar.edits) for clip in clips]
+    clips = [replace(clip, tags=each.tags) for clip, each in zip(clips, edits)]
+    return ClipFile(
+        file.path,
+        clips,
+        edits,
+        {"floor": f"{floor:.3f}", "error": f"{error:.4f}", "motion": str(t_pose.from_motion)},
+    )

@@ -1,0 +1,281 @@
+"""Finding how each joint of someone's skeleton is turned when the actor stands in a true T-pose.
+
+The answer is a turn A for each joint, with `humanoid rotation = source rotation * A`. A limb's bone fixes
+two of its three angles. The rest has two witnesses: the file's rest pose, which is exact but may be no
+pose of a person at all, and the motion, which is honest but rough. Knees and elbows bend about their
+hinges, planted feet are flat, and a person who stands looks ahead. The rest pose is believed wherever the
+motion does not contradict it.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from xrapp.rig import humanoid, skeleton
+from xrapp.rig.humanoid import (
+    FOOT,
+    HAND,
+    HEAD,
+    HIPS,
+    LOWER_ARM,
+    LOWER_LEG,
+    NECK,
+    SHOULDER,
+    TOES,
+    UPPER_ARM,
+    UPPER_CHEST,
+    UPPER_LEG,
+    Side,
+)
+from xrapp.rig.skeleton import Poses
+from xrapp.spatial import quat
+from xrapp.spatial.types import Floats
+
+RIGHT, UP, BACK = np.eye(3)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Evidence:
+    """Frames that show how an actor moves, in metres with +Y up."""
+
+    poses: Poses
+    stillness: Floats
+    """(T,) from 0 to 1: whether the hips are at rest."""
+    flatness: Floats
+    """(T, 2) from 0 to 1: whether each foot is down and not rolling."""
+
+
+def gather_evidence(poses: Poses, rate: float, most: int = 300) -> Evidence:
+    """Return at most `most` frames of a take, with what the frames round them say."""
+    count = len(poses.points)
+    frames = np.unique(np.linspace(0, count - 1, min(most, math.ceil(count * 30 / rate))).round().astype(int))
+    step = max(1, round(rate / 30))
+    before, after = np.maximum(frames - step, 0), np.minimum(frames + step, count - 1)
+    seconds = np.maximum(after - before, 1) / rate
+    speed = np.linalg.norm(poses.points[after, HIPS] - poses.points[before, HIPS], axis=-1) / seconds
+    feet = poses.rotations[:, FOOT]
+    rolling = quat.angle_between(feet[before], feet[after]) / seconds[:, None]
+    ankles = poses.points[frames][:, FOOT, 1]
+    lift = np.maximum(ankles - np.percentile(ankles, 3), 0)
+    flatness = np.exp(-((lift / 0.025) ** 2)) / (1 + (rolling / 0.5) ** 2) ** 2
+    sample = Poses(poses.points[frames], poses.rotations[frames])
+    return Evidence(sample, np.exp(-((speed / 0.25) ** 2)), flatness)
+
+
+def pool(parts: list[Evidence]) -> Evidence:
+    points, rotations, stillness, flatness = (
+        np.concatenate(arrays)
+        for arrays in zip(*((e.poses.points, e.poses.rotations, e.stillness, e.flatness) for e in parts))
+    )
+    return Evidence(Poses(points, rotations), stillness, flatness)
+
+
+def stance(points: Floats, forward: Floats | None = None) -> Floats | None:
+    """Return the turn of a body (30, 3) from the humanoid's axes, or None if it is not standing straight.
+
+    `forward` is the way that it faces, where its hips are not to be believed.
+    """
+    right = quat.normalize(points[UPPER_LEG[1]] - points[UPPER_LEG[0]])
+    up = quat.normalize(points[HEAD] - points[UPPER_LEG, :].mean(axis=0))
+    checks = [
+        (points[UPPER_ARM[1]] - points[UPPER_ARM[0]], right, 15),
+        (points[UPPER_ARM, :].mean(axis=0) - points[UPPER_LEG, :].mean(axis=0), up, 20),
+        *((points[UPPER_LEG[side]] - points[FOOT[side]], up, 32) for side in Side),
+    ]
+    if abs(right @ up) > 0.2 or any(_degrees(found, wanted) > most for found, wanted, most in checks):
+        return None
+    # A skeleton is built along the axes, and a trunk is never quite in line with them.
+    right, up = (axis if _degrees(each, axis := nearest_axis(each)) < 15 else each for each in (right, up))
+    return frame(UP, up, RIGHT, right) if forward is None else frame(UP, up, -BACK, forward)
+
+
+def is_t_pose(points: Floats) -> bool:
+    turn = stance(points)
+    return turn is not None and all(
+        _degrees(points[tip[side]] - points[UPPER_ARM[side]], quat.rotate(turn, _outward(side))) < 20
+        for side in Side
+        for tip in (LOWER_ARM, HAND)
+    )
+
+
+def nearest_axis(direction: Floats) -> Floats:
+    axis = int(np.argmax(np.abs(direction)))
+    return np.eye(3)[axis] * (1 if direction[axis] >= 0 else -1)
+
+
+def frame(axis: Floats, to: ArrayLike, second: Floats, towards: ArrayLike) -> Floats:
+    """Return the turns that take `axis` exactly `to` a direction, and `second` as near `towards` one."""
+    first = quat.normalize(to)
+    third = quat.normalize(np.cross(first, np.asarray(towards) + (1e-9, 2e-9, 3e-9)))
+    source = np.stack([axis, second, np.cross(axis, second)])
+    return quat.from_matrix(np.stack(np.broadcast_arrays(first, np.cross(third, first), third), -1) @ source)
+
+
+class RestPose:
+    """The turns A (22, 4) of one skeleton, and the joints for which the motion overruled the rest pose."""
+
+    def __init__(
+        self, evidence: Evidence, rest: Poses | None, stance: Floats | None, has: list[bool], certain: bool
+    ) -> None:
+        """`rest` is one frame and `stance` its body's turn. `has` tells which joints the source has.
+
+        If `certain`, the rest pose is believed whatever the motion says.
+        """
+        self.turns = quat.identity(humanoid.JOINT_COUNT)
+        self.from_motion: list[int] = []
+        self._evidence, self._rest, self._certain = evidence, rest, certain
+        self._points, self._rotations = evidence.poses.points, evidence.poses.rotations
+        self._stance = stance
+        self._settle_trunk(has)
+        for side in Side:
+            self._settle_shoulder(side, has[SHOULDER[side]])
+            self._settle_limb((UPPER_ARM[side], LOWER_ARM[side], HAND[side]), _outward(side), UPPER_CHEST)
+            self._settle_hand(side)
+            self._settle_limb((UPPER_LEG[side], LOWER_LEG[side], FOOT[side]), -UP, HIPS)
+            self._settle_foot(side, has[TOES[side]])
+
+    def _settle_trunk(self, has: list[bool]) -> None:
+        points = self._points
+        hip_line = quat.normalize(points[:, UPPER_LEG[1]] - points[:, UPPER_LEG[0]])
+        shoulder_line = quat.normalize(points[:, UPPER_ARM[1]] - points[:, UPPER_ARM[0]])
+        trunk = quat.normalize(points[:, NECK] - points[:, UPPER_LEG].mean(axis=1))
+        legs = quat.normalize(points[:, UPPER_LEG].mean(axis=1) - points[:, FOOT].mean(axis=1))
+        upright = (trunk[:, 1] > 0.96) & (legs[:, 1] > 0.9)
+        self._upright = np.where(upright, 0.2 + self._evidence.stillness, 0.02)
+        up = np.where(upright[:, None], UP, trunk)
+        for joint in range(HEAD + 1):
+            if not has[joint]:
+                self.turns[joint] = self.turns[joint - 1]
+                continue
+            share = min(joint / UPPER_CHEST, 1)
+            right = self._seen_from(joint, (1 - share) * hip_line + share * shoulder_line, self._upright)
+            measured = frame(RIGHT, right, UP, self._seen_from(joint, up, self._upright))
+            self._choose(joint, [self._at_rest(joint)], measured, 75 if joint >= NECK else 55)
+
+    def _settle_shoulder(self, side: Side, is_joint: bool) -> None:
+        """A collarbone is level when the arm hangs, though many rest poses shrug."""
+        joint = SHOULDER[side]
+        if not is_joint:
+            self.turns[joint] = self.turns[UPPER_CHEST]
+            return
+        chest = self._world(UPPER_CHEST)
+        arm = quat.normalize(self._points[:, LOWER_ARM[side]] - self._points[:, UPPER_ARM[side]])
+        hanging = np.sum(arm * quat.rotate(chest, UP), axis=-1) < -0.7
+        measured = self._mean_turn(joint, chest, self._upright * (hanging + 1e-3))
+        self._choose(joint, [self._at_rest(joint)], measured, 18 if hanging.mean() > 0.2 else 50)
+
+    def _settle_limb(self, limb: tuple[int, int, int], axis: Floats, base: int) -> None:
+        upper, lower = (
+            quat.normalize(self._points[:, b] - self._points[:, a]) for a, b in (limb[:2], limb[1:])
+        )
+        hinge = np.cross(axis, BACK if base == HIPS else -BACK)
+        normals = np.cross(upper, lower)
+        # Nearly straight, a limb bends sideways as much as about its hinge.
+        bends = np.maximum(np.linalg.norm(normals, axis=-1) - 0.3, 0)
+        # With no bend to go by, take the limb as swung from hanging, where its hinge lies across the body.
+        body = self._world(base)
+        across = quat.rotate(body, quat.rotate(quat.between(axis, -UP), hinge))
+        untwisted = quat.rotate(quat.between(quat.rotate(body, -UP), upper), across)
+        hinges = quat.normalize(normals) * bends[:, None] ** 2 + 1e-4 * untwisted
+        tolerance = 45 if bends.max() > 0.25 else 100
+        for joint, tip, bone in ((limb[0], limb[1], upper), (limb[1], limb[2], lower)):
+            along = self._seen_from(joint, bone)
+            measured = frame(axis, along, hinge, self._seen_from(joint, hinges))
+            guesses = [self._at_rest(joint)] if tip == limb[1] else [self._like(joint, limb[0])]
+            self._choose(
+                joint,
+                [_aim(guess, axis, along) for guess in guesses],
+                measured,
+                tolerance + 30 * (tip != limb[1]),
+            )
+
+    def _settle_hand(self, side: Side) -> None:
+        joint, axis, points = HAND[side], _outward(side), self._points
+        neutral = self._mean_turn(joint, self._world(LOWER_ARM[side]), self._upright)
+        along = self._seen_from(joint, points[:, skeleton.KNUCKLE[side]] - points[:, joint])
+        across = self._seen_from(
+            joint, points[:, skeleton.THUMB_SIDE[side]] - points[:, skeleton.LITTLE_SIDE[side]]
+        )
+        guess = self._like(joint, LOWER_ARM[side])
+        has_fingers = np.linalg.norm(along) > 0.01 and _degrees(along, quat.rotate(neutral, axis)) < 80
+        if has_fingers and guess is not None and _degrees(along, quat.rotate(guess, axis)) > 12:
+            guess = _aim(guess, axis, along)
+        if not has_fingers:
+            along = quat.rotate(neutral, axis)
+        has_width = np.linalg.norm(np.cross(across, quat.normalize(along))) > 0.008
+        measured = frame(axis, along, -BACK, across if has_width else quat.rotate(neutral, -BACK))
+        has_knuckles = has_width and not np.allclose(points[:, skeleton.LITTLE_SIDE[side]], points[:, joint])
+        self._choose(joint, [guess], measured, 25 if has_knuckles else 60 if has_width else 85)
+
+    def _settle_foot(self, side: Side, has_toes: bool) -> None:
+        joint, toes, points = FOOT[side], TOES[side], self._points
+        flat = self._evidence.flatness[:, side] * (quat.rotate(self._world(LOWER_LEG[side]), UP)[:, 1] > 0.7)
+        shin = quat.rotate(self._world(LOWER_LEG[side]), UP)
+        up = self._seen_from(joint, flat[:, None] ** 2 * UP + 1e-9 * shin)
+        ahead = self._seen_from(joint, points[:, skeleton.TOE_TIP[side]] - points[:, joint])
+        if np.linalg.norm(np.cross(ahead, quat.normalize(up))) < 0.03:
+            ahead = self._seen_from(joint, quat.rotate(self._world(LOWER_LEG[side]), -BACK))
+        guesses = [self._at_rest(joint), self._like(joint, LOWER_LEG[side])]
+        # Feet that stand beside legs set apart are flat, or else they lean with the legs.
+        for n, guess in enumerate(guesses):
+            if guess is not None and not self._certain:
+                guesses[n] = frame(UP, quat.rotate(guess, UP), -BACK, ahead)
+        tolerance = 8 if np.sum(flat > 0.5) >= 3 else 35 if flat.max() > 1e-3 else 70
+        self._choose(joint, guesses, frame(UP, up, -BACK, ahead), tolerance)
+        if has_toes:
+            measured = self._mean_turn(toes, self._world(joint), flat**2 + 1e-9)
+            self._choose(toes, [self._like(toes, joint)], measured, max(tolerance, 15))
+        else:
+            self.turns[toes] = self.turns[joint]
+
+    def _choose(self, joint: int, guesses: list[Floats | None], measured: Floats, degrees: float) -> None:
+        """Take the guess nearest to what was measured, if it is within `degrees` of that."""
+        given = [guess for guess in guesses if guess is not None]
+        misses = [math.degrees(quat.angle_between(guess, measured)) for guess in given]
+        if given and self._certain:
+            self.turns[joint] = given[0]
+        elif given and min(misses) <= degrees:
+            self.turns[joint] = given[int(np.argmin(misses))]
+        else:
+            self.turns[joint] = measured
+            self.from_motion.append(joint)
+
+    def _at_rest(self, joint: int) -> Floats | None:
+        """Return the turn if, at rest, the joint is as in a T-pose."""
+        if self._rest is None or self._stance is None:
+            return None
+        return quat.mul(quat.inverse(self._rest.rotations[0, joint]), self._stance)
+
+    def _like(self, joint: int, other: int) -> Floats | None:
+        """Return the turn if, at rest, the joint is in line with another that is settled."""
+        if self._rest is None:
+            return None
+        rest = self._rest.rotations[0]
+        return quat.mul(quat.inverse(rest[joint]), quat.mul(rest[other], self.turns[other]))
+
+    def _world(self, joint: int) -> Floats:
+        return quat.mul(self._rotations[:, joint], self.turns[joint])
+
+    def _seen_from(self, joint: int, vectors: Floats, weights: Floats | None = None) -> Floats:
+        """Return the mean of world vectors (T, 3) in the source joint's own axes."""
+        return np.average(quat.rotate(quat.inverse(self._rotations[:, joint]), vectors), 0, weights)
+
+    def _mean_turn(self, joint: int, world: Floats, weights: Floats) -> Floats:
+        """Return the turn that gives the joint the rotations `world` (T, 4), on average."""
+        turns = quat.mul(quat.inverse(self._rotations[:, joint]), world)
+        return np.linalg.eigh((turns * weights[:, None]).T @ turns)[1][:, -1]
+
+
+def _outward(side: Side) -> Floats:
+    return RIGHT if side else -RIGHT
+
+
+def _aim(turn: Floats | None, axis: Floats, along: Floats) -> Floats | None:
+    """Swing a turn so that it takes `axis` to the direction `along`."""
+    return None if turn is None else quat.mul(quat.between(quat.rotate(turn, axis), along), turn)
+
+
+def _degrees(a: Floats, b: Floats) -> float:
+    return math.degrees(math.acos(np.clip(quat.normalize(a) @ quat.normalize(b), -1, 1)))
