@@ -1,0 +1,15 @@
+"""The desktop simulator: `simulator` for keyboard and mouse, `simulator:SCRIPT.toml` for a script."""
+
+from pathlib import Path
+
+from xrapp.tracking.driver import Driver, DriverOptions
+
+from .desktop import DesktopDriver
+from .playback import ScriptDriver
+from .script import read_script
+
+
+def open_driver(argument: str, options: DriverOptions) -> Driver:
+    if argument:
+        return ScriptDriver(read_script(Path(argument)))
+    return DesktopDriver(live=not options.headless)

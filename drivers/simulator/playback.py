@@ -1,0 +1,97 @@
+"""Plays a script, with the same result at any rate."""
+
+import math
+from typing import Any
+
+from xrapp.errors import warn
+from xrapp.rig.humanoid import Side
+from xrapp.spatial.types import Floats
+from xrapp.tracking.driver import Driver
+from xrapp.tracking.frame import Frame, Intent
+from xrapp.world.state import State
+
+from .puppet import ease, hand_of, pose_of
+from .script import Glide, Script
+
+PATIENCE = 120.0
+"""Seconds after which an interaction that has not ended is left behind, so that no script runs for ever."""
+
+_ENDINGS = ("interaction_end", "interaction_failed", "interaction_cancelled")
+_ROUNDING = 1e-6
+_INTERACTION_GLIDE = 1.0
+
+
+class ScriptDriver(Driver):
+    live = False
+
+    def __init__(self, script: Script) -> None:
+        self._script = script
+        self._index = -1
+        self._began = self._ends = self._time = math.nan
+        self._finished = False
+
+    def read(self, frame: Frame) -> None:
+        steps, now = self._script.steps, frame.time
+        if self._index < 0:
+            frame.commands += self._script.opening
+            self._time = self._ends = now
+            self._begin_next(frame)
+        # The wanted velocity is the mean over the tick, so a step that ends inside one loses no distance.
+        x = z = 0.0
+        while True:
+            step = steps[self._index]
+            lasted = max(min(now, self._ends) - max(self._time, self._began), 0.0)
+            x, z = x + step.move[0] * lasted, z + step.move[1] * lasted
+            if now < self._ends - _ROUNDING:
+                break
+            if math.isinf(step.seconds) and self._ends == self._began + PATIENCE:
+                warn(f"{self._place()}: the interaction had not ended after {PATIENCE:g} s, and was left.")
+            if self._index == len(steps) - 1:
+                self._finished = True
+                break
+            self._begin_next(frame)
+        tick, self._time = now - self._time, now
+        if math.isinf(step.seconds):
+            x = z = 0.0  # What is left of the last step would count as the player taking over.
+        frame.intent = Intent(move=(x / tick, z / tick) if tick > 0 else step.move, face=step.face)
+        span = _INTERACTION_GLIDE if math.isinf(step.seconds) else step.seconds
+        self._track(frame, ease((now - self._began) / span) if span > 0 else 1.0)
+
+    def observe(self, state: State) -> None:
+        if self._finished or not math.isinf(self._script.steps[self._index].seconds):
+            return
+        for event in state.events:
+            if event.name in _ENDINGS:
+                if event.name == "interaction_failed":
+                    warn(f"{self._place()}: the interaction failed: {event.data.get('reason', event.text)}")
+                self._ends = state.time
+                self._finished = self._index == len(self._script.steps) - 1
+
+    @property
+    def finished(self) -> bool:
+        return self._finished
+
+    def status(self) -> dict[str, Any]:
+        return {"script": self._script.name, "step": f"{self._index + 1} of {len(self._script.steps)}"}
+
+    def _begin_next(self, frame: Frame) -> None:
+        self._index += 1
+        step = self._script.steps[self._index]
+        self._began = self._ends
+        self._ends += PATIENCE if math.isinf(step.seconds) else step.seconds
+        frame.commands += step.commands
+
+    def _track(self, frame: Frame, share: float) -> None:
+        def values(glide: Glide) -> Floats:
+            return glide.start + (glide.end - glide.start) * share
+
+        step, hands = self._script.steps[self._index], list(frame.hands)
+        if step.head is not None:
+            frame.head = pose_of(values(step.head))
+        for side, glide in zip(Side, step.hands):
+            if glide is not None:
+                hands[side] = hand_of(side, pose_of(values(glide)), values(glide), glide.lost)
+        frame.hands = (hands[0], hands[1])
+
+    def _place(self) -> str:
+        return f"{self._script.name}, [[step]] {self._index + 1}"

@@ -1,0 +1,116 @@
+"""Scripts: steps that walk a character, or move a simulated headset and hands."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from xrapp.formats.toml_table import Table, read_toml
+from xrapp.hands.poses import POSES
+from xrapp.rig.humanoid import Side
+from xrapp.spatial.types import Floats, Vec2
+from xrapp.tracking.frame import Command
+
+from .puppet import ANGLES, EYE_HEIGHT, HINGES, POSITION, hand_values
+
+MAX_STEPS = 100_000
+MAX_SPEED = 20.0
+"""Metres a second, along each axis."""
+MAX_METRES = 1000.0
+
+_STEP_KEYS = ("seconds", "move", "face", "interact", "mark", "head", "left", "right")
+
+
+@dataclass(frozen=True, slots=True)
+class Glide:
+    """A head's or hand's values (see `puppet`) in tracking space, at the start and the end of a step."""
+
+    start: Floats
+    end: Floats
+    lost: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    seconds: float
+    """Infinite for a step that waits for its interaction."""
+    move: Vec2 = (0.0, 0.0)
+    face: float = math.nan
+    commands: tuple[Command, ...] = ()
+    """Sent as the step begins."""
+    head: Glide | None = None
+    hands: tuple[Glide | None, Glide | None] = (None, None)
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    name: str
+    opening: tuple[Command, ...]
+    steps: tuple[Step, ...]
+
+
+def read_script(path: Path) -> Script:
+    """Read and check a script. A head or hand is tracked from the step that first names it."""
+    table = read_toml(path, ("start", "heading", "step"))
+    x, z = table.numbers("start", 2, (0.0, 0.0), -MAX_METRES, MAX_METRES)
+    place = Command.of("place", x=x, z=z, heading=math.radians(table.number("heading", 0.0)))
+    steps: list[Step] = []
+    for entry in table.tables("step", _STEP_KEYS, MAX_STEPS):
+        steps.append(_step(entry, steps[-1] if steps else Step(0.0)))
+    if not steps:
+        raise table.error("it has no step. Add one: [[step]] and, on the next line, seconds = 2.0")
+    return Script(path.name, (place,) if "start" in table or "heading" in table else (), tuple(steps))
+
+
+def _step(table: Table, last: Step) -> Step:
+    commands = [Command.of("mark", label=table.text("mark"))] if "mark" in table else []
+    if "interact" in table:
+        if clash := next((key for key in ("seconds", "move", "face") if key in table), None):
+            raise table.error(f"an interaction finds its own way and time. Put {clash} in a step of its own.")
+        commands.append(Command.of("interact", id=table.text("interact")))
+        seconds = math.inf
+    elif table.values.keys() == {"mark"}:
+        seconds = 0.0
+    else:
+        seconds = table.number("seconds", low=0.0)
+    head = _head(table, last.head)
+    left, right = (_hand(table, side, last.hands[side]) for side in Side)
+    move = table.numbers("move", 2, (0.0, 0.0), -MAX_SPEED, MAX_SPEED)
+    return Step(
+        seconds, move, math.radians(table.number("face", math.nan)), tuple(commands), head, (left, right)
+    )
+
+
+def _head(step: Table, last: Glide | None) -> Glide | None:
+    if "head" not in step:
+        return last and Glide(last.end, last.end)
+    table = step.table("head", ("position", "look"))
+    start = last.end if last else np.array([0.0, EYE_HEIGHT, 0.0, 0.0, 0.0, 0.0])
+    end = _placed(table, start)
+    if "look" in table:
+        end[ANGLES] = np.radians([*table.numbers("look", 2), 0.0])
+    return Glide(start, end)
+
+
+def _hand(step: Table, side: Side, last: Glide | None) -> Glide | None:
+    if side.label not in step:
+        return last and Glide(last.end, last.end, last.lost)
+    table = step.table(side.label, ("position", "rotation", "pose", "lost"))
+    if last is None:
+        last = Glide(np.empty(0), hand_values(side, raised=False))
+        last.end[1] += EYE_HEIGHT
+    end = _placed(table, last.end)
+    if "rotation" in table:
+        end[ANGLES] = np.radians(table.numbers("rotation", 3))
+    elif "position" in table and not len(last.start):
+        end[ANGLES] = hand_values(side, raised=True)[ANGLES]
+    if "pose" in table:
+        end[HINGES] = POSES[table.choice("pose", POSES)]
+    return Glide(last.end, end, table.flag("lost", last.lost))
+
+
+def _placed(table: Table, start: Floats) -> Floats:
+    end = start.copy()
+    end[POSITION] = table.numbers("position", 3, start[POSITION], -MAX_METRES, MAX_METRES)
+    return end

@@ -1,0 +1,209 @@
+"""Desktop cameras: one that looks at a point, and one that finds a good view of a State by itself."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from xrapp.render.sight import Obstacles
+from xrapp.rig import humanoid
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Floats, Vec3
+from xrapp.tracking.driver import View
+from xrapp.tracking.person import Person
+from xrapp.world.shapes import Shape
+from xrapp.world.state import State
+
+FIELD = math.radians(38)
+"""From the bottom to the top of the picture."""
+THREE_QUARTER = math.radians(35)
+
+_COMPANY_METRES = 7.0
+"""Someone farther from the local person would make both too small, and is left out of the framing."""
+_TURNS = np.radians([35, -35, 20, -20, 55, -55, 0, 80, -80, 110, -110, 145, -145, 180])
+"""From the way that the person faces, best first."""
+_WALL_MARGIN = 0.15
+
+
+def lens(pose: Pose, aspect: float, field: float = FIELD) -> View:
+    """Return a centred view whose vertical field is `field` radians."""
+    top = math.tan(field / 2)
+    return View(pose, (-top * aspect, top * aspect, -top, top))
+
+
+def looking(position: Vec3, heading: float, pitch: float) -> Pose:
+    """Return a pose without roll. A positive pitch looks up."""
+    tilt = Pose(rotation=(math.sin(pitch / 2), 0.0, 0.0, math.cos(pitch / 2)))
+    return Pose(position, (Pose.on_floor(0, 0, heading) @ tilt).rotation)
+
+
+def look_at(eye: Vec3, target: Vec3, aspect: float = 1.0, field: float = FIELD) -> View:
+    x, y, z = (to - start for start, to in zip(eye, target))
+    return lens(looking(eye, math.atan2(-x, -z), math.atan2(y, math.hypot(x, z))), aspect, field)
+
+
+@dataclass(frozen=True, slots=True)
+class Orbit:
+    """A camera on a sphere about `target`."""
+
+    target: Vec3
+    bearing: float
+    """The heading from the target to the camera, in radians."""
+    elevation: float = math.radians(11)
+    distance: float = 3.0
+
+    @property
+    def pose(self) -> Pose:
+        return looking(self.target, self.bearing + math.pi, -self.elevation) @ Pose((0.0, 0.0, self.distance))
+
+    def fitted(self, points: Floats, aspect: float, margin: float = 0.2) -> "Orbit":
+        """Return the orbit in this direction that just shows `points` (N, 3), with `margin` metres round them."""
+        axes = self.pose.matrix()[:3, :3]
+        local = points @ axes
+        centre = (local.min(axis=0) + local.max(axis=0)) / 2
+        slopes = math.tan(FIELD / 2) * np.array([aspect, 1.0])
+        needed = ((np.abs(local - centre)[:, :2] + margin) / slopes).max(axis=1) + (local - centre)[:, 2]
+        x, y, z = (axes @ centre).tolist()
+        return replace(self, target=(x, y, z), distance=float(needed.max()))
+
+    def clear_of(self, obstacles: Obstacles) -> "Orbit":
+        """Return this orbit drawn in, if need be, to the near side of any wall."""
+        share = obstacles.clear_share(np.array(self.target), np.array(self.pose.position), _WALL_MARGIN)
+        return replace(self, distance=self.distance * float(share))
+
+
+def person_points(person: Person) -> Floats:
+    """Return the finite points (N, 3) that a picture of `person` must hold."""
+    parts = [shown.hand.positions for shown in person.hands if shown is not None]
+    parts += [] if person.body is None else [person.body.positions]
+    parts += [] if person.head is None else [np.array([person.head.position])]
+    points = np.concatenate([np.empty((0, 3)), *parts])
+    return points[np.isfinite(points).all(axis=1)]
+
+
+def facing(person: Person) -> float:
+    """Return the heading of a person's trunk, or else of their head."""
+    pose = (person.head or Pose()) if person.body is None else person.body.pose(humanoid.HIPS)
+    return pose.heading if pose.is_finite else 0.0
+
+
+def subjects(state: State) -> tuple[list[Floats], float]:
+    """Return the points (N, 3) of each thing to show, the main one first, and the heading of that one."""
+    seen = [(person, points) for person in state.people if len(points := person_points(person))]
+    if seen:
+        main, centre = seen[0][0], seen[0][1].mean(axis=0)
+        near = [points for _, points in seen if math.dist(points.mean(axis=0), centre) < _COMPANY_METRES]
+        return near, facing(main)
+    if state.markers is not None:
+        for points in (state.markers.positions, state.markers.unlabelled, state.markers.bodies[:, :3]):
+            if (found := np.isfinite(points).all(axis=1)).any():
+                return [points[found].astype(float)], 0.0
+    return [np.array(state.origin.position) + np.array([(-1.0, 0, -1), (1, 1.7, 1)])], math.pi
+
+
+class AutoCamera:
+    """Follows people from the front three-quarter, gliding, and cuts to another side when a wall intrudes.
+
+    The user may take over its direction (`turn`), its distance (`zoom`) and its target (`pan`).
+    """
+
+    def __init__(self, shapes: Iterable[Shape] = ()) -> None:
+        self._fixed = Obstacles(shapes)
+        self.reset()
+
+    def reset(self) -> None:
+        """Take back all control, and frame the next State afresh."""
+        self.orbit: Orbit | None = None
+        self._steered = self._free = False
+        self._zoom, self._time, self._turn = 1.0, math.nan, THREE_QUARTER
+        self._blocked_share = 1.0
+
+    def turn(self, right: float, up: float) -> None:
+        """Swing the camera round its target, in radians."""
+        if self.orbit is not None:
+            elevation = min(max(self.orbit.elevation + up, -0.2), 1.55)
+            self.orbit = replace(self.orbit, bearing=self.orbit.bearing + right, elevation=elevation)
+            self._steered = True
+
+    def zoom(self, factor: float) -> None:
+        """Multiply the distance."""
+        self._zoom = min(max(self._zoom * factor, 0.05), 20.0)
+
+    def pan(self, right: float, up: float, ahead: float = 0.0) -> None:
+        """Move the target by shares of the distance, and stop following."""
+        if self.orbit is not None:
+            size = self.orbit.distance * self._zoom
+            level = looking(self.orbit.target, self.orbit.bearing + math.pi, 0.0)
+            self.orbit = replace(self.orbit, target=level.apply((right * size, up * size, -ahead * size)))
+            self._steered = self._free = True
+
+    def view(self, state: State, aspect: float) -> View:
+        if self.orbit is None or not self._free:
+            self.orbit = self._follow(state, aspect)
+        self._time = state.time
+        shown = replace(self.orbit, distance=self.orbit.distance * self._zoom)
+        if self._steered:
+            return lens(shown.pose, aspect)
+        # Where no side has room, come closer and widen the lens to show as much.
+        clear = shown.clear_of(self._fixed)
+        field = 2 * math.atan(math.tan(FIELD / 2) * shown.distance / max(clear.distance, 1e-3))
+        return lens(clear.pose, aspect, min(field, math.radians(100)))
+
+    def _follow(self, state: State, aspect: float) -> Orbit:
+        groups, heading = subjects(state)
+        points = np.concatenate(groups)
+        margin = 0.24 if len(groups) == 1 else 0.42  # Name tags need room.
+        last, elapsed = self.orbit, state.time - self._time
+        if last is not None and self._steered:
+            return _glide(last, last.fitted(points, aspect, margin), elapsed)
+        # Of each person, a point at the chest and one at the head.
+        centres = np.array([group.mean(axis=0) for group in groups])
+        tops = np.array([group[group[:, 1].argmax()] for group in groups])
+        sights = np.stack([centres, tops], axis=1)
+        obstacles = (self._fixed, Obstacles(state.shapes))
+        if last is not None:
+            wanted = replace(last, bearing=heading + self._turn).fitted(points, aspect, margin)
+            bearing = _glide(last, wanted, elapsed).bearing
+            glided = _glide(last, replace(last, bearing=bearing).fitted(points, aspect, margin), elapsed)
+            glided = replace(glided, bearing=bearing)
+            if _seen(sights[:1], np.array([glided.pose.position]), obstacles).min() >= self._blocked_share:
+                return glided
+        options = [
+            Orbit((0, 0, 0), heading + turn).fitted(points, aspect, margin) for turn in _TURNS.tolist()
+        ]
+        eyes = np.array([option.pose.position for option in options])
+        seen = _seen(sights, eyes, obstacles)
+        score = 8 * seen[:, 0] + 2 * (seen[:, 0] >= 1) + 2 * (seen >= 1).mean(axis=1)
+        score -= _overlap(centres, eyes) + 0.04 * np.arange(len(options))
+        best = int(score.argmax())
+        self._turn, self._blocked_share = (
+            float(_TURNS[best]),
+            1.0 if seen[best, 0] >= 1 else seen[best, 0] * 0.7,
+        )
+        return options[best]
+
+
+def _seen(sights: Floats, eyes: Floats, obstacles: Iterable[Obstacles]) -> Floats:
+    """Return the free share (E, P) of the way to each eye (E, 3) from each person's points (P, K, 3)."""
+    starts, ends = np.broadcast_arrays(sights, eyes[:, None, None])
+    return np.min([each.clear_share(starts, ends, _WALL_MARGIN) for each in obstacles], axis=(0, 3))
+
+
+def _overlap(centres: Floats, eyes: Floats) -> Floats:
+    """Return from 0 to 1 (E,) how much one person (P, 3) stands in front of another, seen from each eye."""
+    rays = (centres - eyes[:, None])[..., ::2]
+    rays /= np.maximum(np.linalg.norm(rays, axis=-1, keepdims=True), 1e-9)
+    apart = np.linalg.norm(rays[:, :, None] - rays[:, None], axis=-1) + np.eye(len(centres))
+    return np.clip(1 - apart.min(axis=(1, 2)) / 0.15, 0, 1)
+
+
+def _glide(last: Orbit, wanted: Orbit, seconds: float) -> Orbit:
+    """Move towards `wanted`, or jump there after a jump in time or place."""
+    if not 0 <= seconds < 0.5 or math.dist(last.target, wanted.target) > 0.6 * last.distance:
+        return wanted
+    quick, slow = 1 - 0.5 ** (seconds / 0.12), 1 - 0.5 ** (seconds / 0.9)
+    x, y, z = (a + (b - a) * share for a, b, share in zip(last.target, wanted.target, (quick, slow, quick)))
+    bearing = last.bearing + math.remainder(wanted.bearing - last.bearing, math.tau) * slow
+    rate = slow if wanted.distance < last.distance else 1 - 0.5 ** (seconds / 0.25)
+    return Orbit((x, y, z), bearing, last.elevation, last.distance + (wanted.distance - last.distance) * rate)

@@ -1,0 +1,97 @@
+"""People as batches of skinned meshes, and their name tags."""
+
+import functools
+
+from xrapp.hands.hinges import from_hinges
+from xrapp.hands.poses import POSES
+from xrapp.render.meshes import Batch, Model, linear, paint
+from xrapp.render.wardrobe import Wardrobe
+from xrapp.rig.avatar import Avatar
+from xrapp.rig.body import Body
+from xrapp.rig.humanoid import Side
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Floats, Vec3
+from xrapp.tracking.person import Person
+from xrapp.world.shapes import Label
+from xrapp.world.state import State
+
+_PLAIN_WHITE = paint(gloss=0.5)
+_SKIN = paint(gloss=0.6)
+_TAG_ABOVE_EYES, _TAG_HEIGHT, _TAG_LETTERS = 0.29, 0.11, 32
+
+
+class People:
+    """Sorts everyone's bodies and hands by model, so that a crowd costs as many draw calls as one person."""
+
+    def __init__(self, wardrobe: Wardrobe) -> None:
+        self.wardrobe = wardrobe
+        self._relaxed_hands = [from_hinges(side, Pose(), POSES["relaxed"], 1.0) for side in Side]
+        self._relaxed = [model.matrices(hand) for model, hand in zip(wardrobe.hands, self._relaxed_hands)]
+        self._groups: dict[tuple[Model, bool], list[Floats]] = {}
+
+    def batches(self, state: State) -> list[Batch]:
+        self._groups = {}
+        own, me = self.wardrobe.own, state.me
+        # The wearer comes first without a head and last with one, and each view skips one of the two.
+        if me.body is not None:
+            self._add_body(me, me.body, own, hide_head=True)
+        for person in state.others:
+            self._add(person, self.wardrobe.peer_avatar(person.avatar))
+        self._add(me, own)
+        return [
+            Batch(
+                model, slots, len(slots) // 2, translucent, me.body is not None and model == tuple(own.meshes)
+            )
+            for (model, translucent), slots in self._groups.items()
+        ]
+
+    def name_tags(self, state: State) -> list[Label]:
+        tags = []
+        for person in state.others:
+            if eyes := person.head or (person.body and person.body.eyes):
+                x, y, z = eyes.position
+                name = person.name.replace("\n", " ")
+                name = name if len(name) <= _TAG_LETTERS else name[: _TAG_LETTERS - 1] + "…"
+                tags.append(Label(name, (x, y + _TAG_ABOVE_EYES, z), _TAG_HEIGHT))
+        return tags
+
+    def rehearsal(self) -> list[Batch]:
+        """Return batches that use every model that is known now, by every path."""
+        body, models = Body.t_pose(), [hand.meshes for hand in self.wardrobe.hands]
+        fingers = (self._relaxed_hands[0].joints, self._relaxed_hands[1].joints)
+        for avatar in (self.wardrobe.own, self.wardrobe.mannequin):
+            avatar.matrices(body, hands=(None, None), hide_head=True)
+            avatar.matrices(body, hands=fingers, hide_head=False)
+            models.append(avatar.meshes)
+        return [Batch(tuple(model), [paint()], 1) for model in models]
+
+    def _add(self, person: Person, avatar: Avatar) -> None:
+        body = person.body
+        if body is not None:
+            self._add_body(person, body, avatar)
+        fingers_of_its_own = body is not None and avatar.has_hands
+        for side, shown in enumerate(person.hands):
+            model, opacity = self.wardrobe.hands[side], 0.0 if shown is None else shown.opacity
+            if shown is not None and opacity > 0 and not fingers_of_its_own:
+                finish = _SKIN if opacity >= 1 else paint(opacity=opacity, gloss=0.6)
+                self._put(model.meshes, opacity < 1, finish, model.matrices(shown.hand))
+            if body is not None and opacity < 1 and not fingers_of_its_own:
+                finish = _painted(self.wardrobe.colour(person.name), True, 1 - opacity)
+                self._put(model.meshes, opacity > 0, finish, body.wrist(side).matrix() @ self._relaxed[side])
+
+    def _add_body(self, person: Person, body: Body, avatar: Avatar, hide_head: bool = False) -> None:
+        left, right = (None if shown is None else shown.hand.joints for shown in person.hands)
+        is_mannequin = avatar is self.wardrobe.mannequin
+        finish = _painted(self.wardrobe.colour(person.name), False, 1.0) if is_mannequin else _PLAIN_WHITE
+        self._put(
+            avatar.meshes, False, finish, avatar.matrices(body, hands=(left, right), hide_head=hide_head)
+        )
+
+    def _put(self, model: Model, translucent: bool, finish: Floats, matrices: Floats) -> None:
+        self._groups.setdefault((tuple(model), translucent), []).extend((finish, matrices))
+
+
+@functools.lru_cache(maxsize=256)
+def _painted(colour: Vec3, plain: bool, opacity: float) -> Floats:
+    red, green, blue = linear(colour) * (0.8 if plain else 1.0)
+    return paint((red, green, blue), opacity, plain=plain)

@@ -1,0 +1,175 @@
+"""Draws States: `prepare` once a frame, then `draw` once for each eye or camera."""
+
+import math
+from collections.abc import Iterable
+
+import moderngl
+import numpy as np
+
+from xrapp.render.annotations import Labels, Strokes
+from xrapp.render.canvas import GL_FRAMEBUFFER_SRGB, Canvas
+from xrapp.render.context import build_program
+from xrapp.render.meshes import Instances, MeshStore
+from xrapp.render.overlay import ORANGE, WHITE, Overlay
+from xrapp.render.people import People
+from xrapp.render.solids import shape_batches
+from xrapp.render.wardrobe import Wardrobe
+from xrapp.spatial import quat
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Floats, Vec3
+from xrapp.tracking.driver import View
+from xrapp.tracking.markers import MarkerFrame
+from xrapp.world.shapes import Shape
+from xrapp.world.state import State
+
+NEAR, FAR = 0.04, 300.0
+SHADOW_PIXELS = 2048
+SHADOW_REACH = 7.0
+"""Metres from the focus within which things cast shadows."""
+
+_SHADOW_DEPTH = 60.0
+_TO_LIGHT = quat.normalize((-0.58, 0.76, 0.29))
+_ACROSS = quat.normalize(np.cross((0.0, 1.0, 0.0), _TO_LIGHT))
+_LIGHT_AXES = np.stack([_ACROSS, np.cross(_TO_LIGHT, _ACROSS), -_TO_LIGHT])
+_MARKER_SIZE = 0.02
+
+
+class Renderer:
+    """A lit floor under a sky, the scene's fixed `shapes`, and whatever a State holds."""
+
+    def __init__(
+        self, context: moderngl.Context, shapes: Iterable[Shape] = (), wardrobe: Wardrobe | None = None
+    ) -> None:
+        self.context = context
+        self.people = People(wardrobe or Wardrobe())
+        self.corners = context.buffer(np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)], np.float32))
+        """A square from -1 to 1, as a triangle strip."""
+        self._store = MeshStore(context)
+        self._fixed, self._moving = Instances(self._store), Instances(self._store)
+        self._strokes, self._labels = Strokes(context, self.corners), Labels(context, self.corners)
+        self._sky = context.vertex_array(build_program(context, "sky"), [(self.corners, "2f", "in_corner")])
+        self._floor = context.vertex_array(
+            build_program(context, "floor"), [(context.buffer(_floor_triangles()), "2f", "in_corner")]
+        )
+        self._shadow_map = context.depth_texture((SHADOW_PIXELS, SHADOW_PIXELS))
+        self._shadow_map.compare_func = "<="
+        self._shadow_map.filter = (moderngl.LINEAR, moderngl.LINEAR)
+        self._shadow_target = context.framebuffer(depth_attachment=self._shadow_map)
+        self._block = np.zeros((15, 4), np.float32)
+        """The rows of `frame.glsl`'s block."""
+        self._block_buffer = context.buffer(self._block, dynamic=True)
+        self._warm_up()
+        self.set_shapes(shapes)
+
+    def set_shapes(self, shapes: Iterable[Shape]) -> None:
+        """Replace the shapes that never move."""
+        self._fixed.upload(shape_batches(shapes))
+
+    def prepare(
+        self,
+        state: State,
+        overlay: Overlay | None = None,
+        focus: Vec3 | None = None,
+        reach: float = SHADOW_REACH,
+    ) -> None:
+        """Upload `state` and draw its shadows, within `reach` metres of `focus` or of the local person."""
+        overlay = overlay or Overlay()
+        self._moving.upload([*self.people.batches(state), *shape_batches((*state.shapes, *overlay.shapes))])
+        self._labels.upload([*state.labels, *overlay.labels, *self.people.name_tags(state)])
+        self._strokes.upload([*overlay.strokes, *_marker_strokes(state.markers)])
+        self._aim_light(focus or (state.me.head or state.origin).position, reach)
+        self._send_block()
+        self._shadow_target.use()
+        self._shadow_target.clear(depth=1.0)
+        self.context.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
+        self.context.depth_func = "<="
+        self._fixed.draw("shadow")
+        self._moving.draw("shadow")
+
+    def draw(self, view: View, canvas: Canvas, first_person: bool = False, near: float = NEAR) -> None:
+        """Draw what was prepared. `first_person` leaves out the local person's head.
+
+        The canvas, its depth and the `Frame` block stay bound, so more can be drawn before it is resolved.
+        """
+        context, block = self.context, self._block
+        block[0:4] = projection(view.tangents, near) @ view.pose.inverse().matrix()
+        block[8:12] = view.pose.matrix()
+        block[12:14] = (view.tangents, (*canvas.size, near, 0.0))
+        self._send_block()
+        target = canvas.framebuffer
+        target.use()
+        target.clear(0.0, 0.0, 0.0, 1.0)
+        self._shadow_map.use(2)
+        context.disable_direct(GL_FRAMEBUFFER_SRGB)
+        context.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
+        context.depth_func = "<="
+        self._moving.draw("mesh", first_person, translucent=False)
+        self._fixed.draw("mesh")
+        self._floor.render()
+        self._sky.render(moderngl.TRIANGLE_STRIP)
+        context.enable(moderngl.BLEND)
+        # The picture stays opaque, or a compositor would show the real room through a label.
+        context.blend_func = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA, moderngl.ZERO, moderngl.ONE)
+        if self._moving.has_translucent:
+            # Depth first, so that only the nearest surface of a fading hand is blended.
+            for shown in (False, True):
+                target.color_mask = (shown,) * 4
+                self._moving.draw("mesh", first_person, translucent=True)
+        target.depth_mask = False
+        context.disable(moderngl.CULL_FACE)
+        self._strokes.draw()
+        self._labels.draw()
+        target.depth_mask = True
+
+    def _aim_light(self, focus: Vec3, reach: float) -> None:
+        texel = 2 * reach / SHADOW_PIXELS
+        # Whole texels, or the edges of shadows crawl as the focus moves.
+        centre = np.round(_LIGHT_AXES @ (focus if math.isfinite(sum(focus)) else (0, 0, 0)) / texel) * texel
+        extents = np.array([2 * reach, 2 * reach, _SHADOW_DEPTH])
+        self._block[4:7, :3] = _LIGHT_AXES / extents[:, None]
+        self._block[4:7, 3] = 0.5 - centre / extents
+        self._block[7, 3] = 1
+        self._block[14] = (*_TO_LIGHT, texel)
+
+    def _send_block(self) -> None:
+        self._block_buffer.write(self._block)
+        self._block_buffer.bind_to_uniform_block(0)
+
+    def _warm_up(self) -> None:
+        """Compile and upload now whatever a newcomer or a first prop would need in mid-run."""
+        solids = shape_batches(Shape(kind, Pose(), (1, 1, 1)) for kind in ("box", "sphere", "cylinder"))
+        self._moving.upload([*solids, *self.people.rehearsal()])
+
+
+def projection(tangents: tuple[float, float, float, float], near: float = NEAR) -> Floats:
+    """Return the matrix (4, 4) from an eye's space to clip space."""
+    left, right, bottom, top = tangents
+    return np.array(
+        [
+            [2 / (right - left), 0.0, (right + left) / (right - left), 0.0],
+            [0.0, 2 / (top - bottom), (top + bottom) / (top - bottom), 0.0],
+            [0.0, 0.0, (near + FAR) / (near - FAR), 2 * near * FAR / (near - FAR)],
+            [0.0, 0.0, -1.0, 0.0],
+        ]
+    )
+
+
+def _marker_strokes(markers: MarkerFrame | None) -> list[Floats]:
+    if markers is None:
+        return []
+    dots = Overlay()
+    dots.points(markers.positions, WHITE, _MARKER_SIZE)
+    dots.points(markers.unlabelled, ORANGE, _MARKER_SIZE)
+    if len(markers.bodies):
+        centres = markers.bodies[:, :3]
+        for axis in np.eye(3):
+            dots.lines(centres, centres + quat.rotate(markers.bodies[:, 3:], axis * 0.08), axis, 0.005)
+    return dots.strokes
+
+
+def _floor_triangles() -> Floats:
+    """Return (N, 2): squares that grow with distance, since one huge square is interpolated coarsely."""
+    edges = np.array([-200, -40, -8, -2, 2, 8, 40, 200], np.float32)
+    grid = np.stack(np.meshgrid(edges, edges, indexing="ij"), axis=-1)
+    a, b, c, d = grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]
+    return np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 2)

@@ -1,0 +1,82 @@
+"""What people are drawn with: avatars, hand models and a colour each."""
+
+import zlib
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from xrapp.errors import XrappError, warn
+from xrapp.hands.model import builtin_hand
+from xrapp.rig.avatar import Avatar
+from xrapp.rig.humanoid import Side
+from xrapp.rig.mannequin import mannequin
+from xrapp.spatial.types import Vec3
+
+AVATAR_SUFFIXES = (".vrm", ".glb", ".gltf")
+PALETTE: tuple[Vec3, ...] = (
+    *((1.00, 0.66, 0.40), (0.52, 0.85, 0.62), (0.50, 0.73, 1.00), (1.00, 0.54, 0.56)),
+    *((0.77, 0.65, 1.00), (1.00, 0.87, 0.45), (0.42, 0.86, 0.87), (1.00, 0.71, 0.87)),
+)
+"""sRGB."""
+_KEPT_NAMES = 256
+
+
+class Wardrobe:
+    """Holds no GL object, so it can check its files before a window opens."""
+
+    def __init__(self, avatar: Path | None = None, hand_mesh: Path | None = None, live: bool = False) -> None:
+        """A `live` one loads a peer's avatar in the background, and lends the mannequin meanwhile."""
+        self.mannequin = self.own = mannequin()
+        self._live = live
+        self._beside: dict[str, Path] = {}
+        self._loaded: dict[str, Future[Avatar]] = {}
+        self._own_name = ""
+        self._loader = ThreadPoolExecutor(1)
+        self._colours: dict[str, Vec3] = {}
+        if avatar is not None:
+            from xrapp.formats.avatar import load_avatar
+
+            self.own, self._own_name = load_avatar(avatar), avatar.stem.casefold()
+            beside = (
+                path for path in sorted(avatar.parent.glob("*")) if path.suffix.lower() in AVATAR_SUFFIXES
+            )
+            self._beside = {path.stem.casefold(): path for path in beside}
+        if hand_mesh is None:
+            self.hands = tuple(builtin_hand(side) for side in Side)
+        else:
+            from xrapp.formats.hand_mesh import load_hand_models
+
+            self.hands = tuple(load_hand_models(hand_mesh))
+
+    def peer_avatar(self, name: str) -> Avatar:
+        """Return the model called `name` that lies beside ours, or the mannequin.
+
+        The name comes from the network, so it is only ever looked up among the files that were listed.
+        """
+        key = name.casefold()
+        if key not in self._beside:
+            return self.mannequin
+        if key == self._own_name:
+            return self.own
+        if key not in self._loaded:
+            self._loaded[key] = self._loader.submit(self._load, self._beside[key])
+        loading = self._loaded[key]
+        return self.mannequin if self._live and not loading.done() else loading.result()
+
+    def colour(self, name: str) -> Vec3:
+        """Return a person's sRGB colour: the same on every machine, unless someone here had it first."""
+        if name not in self._colours:
+            if len(self._colours) >= _KEPT_NAMES:
+                self._colours.clear()
+            start = zlib.crc32(name.encode(errors="replace")) % len(PALETTE)
+            taken = list(self._colours.values())
+            self._colours[name] = min(PALETTE[start:] + PALETTE[:start], key=taken.count)
+        return self._colours[name]
+
+    def _load(self, path: Path) -> Avatar:
+        from xrapp.formats.avatar import load_avatar
+
+        try:
+            return load_avatar(path)
+        except XrappError as error:
+            warn(f"{error} The person who wears it is shown as the mannequin.")
+            return self.mannequin
