@@ -59,8 +59,8 @@ def read_capture(path: Path) -> list[Frame]:
         sources = {index: _source(entry) for index, entry in schema}
     except _MALFORMED:
         raise XrappError(
-            f"{path} has a schema that is not a list of [index, input] with WebXR's 25 joint names for a hand. "
-            "Export the capture again."
+            f"{path} has a schema that is not a list of [index, input] with WebXR's 25 joint names "
+            "for a hand. Export the capture again."
         ) from None
     frames: list[Frame] = []
     for number, row in enumerate(rows, 1):

@@ -55,7 +55,7 @@ def from_hinges(side: Side, wrist: Pose, angles: Floats, scale: float = 1.0) -> 
     if angles.shape != (HINGE_COUNT,):
         raise ValueError(f"a hand has {HINGE_COUNT} hinge angles, and these have the shape {angles.shape}")
     joints = np.empty((JOINT_COUNT, 7), np.float32)
-    _pose(_LINKS[side], _FIXED[side], _row(wrist), float(scale), angles, joints)
+    pose_joints(LINKS[side], FIXED[side], _row(wrist), float(scale), angles, joints)
     return Hand(side, joints, scale)
 
 
@@ -68,7 +68,7 @@ def to_hinges(hand: Hand, wrist: Pose | None = None) -> tuple[Floats, float]:
     """
     angles = np.empty(HINGE_COUNT)
     root = hand.joints[WRIST].astype(float) if wrist is None else _row(wrist)
-    miss = _fit(_LINKS[hand.side], _FIXED[hand.side], root, float(hand.scale), hand.joints, angles)
+    miss = fit_angles(LINKS[hand.side], FIXED[hand.side], root, float(hand.scale), hand.joints, angles)
     return angles, miss
 
 
@@ -77,7 +77,7 @@ def best_wrist(hand: Hand) -> Pose:
 
     That takes out the noise of the one wrist position, for which a straight finger cannot make up.
     """
-    x, y, z = _best_root(_LINKS[hand.side], float(hand.scale), hand.joints)
+    x, y, z = best_root(LINKS[hand.side], float(hand.scale), hand.joints)
     return Pose((x, y, z), hand.wrist.rotation)
 
 
@@ -106,7 +106,8 @@ def _tables(side: Side) -> tuple[Floats, Floats]:
     return np.hstack([links, HINGE_RANGES]), fixed[:JOINT_COUNT]
 
 
-_LINKS, _FIXED = zip(*map(_tables, Side))
+LINKS, FIXED = zip(*map(_tables, Side))
+"""By Side: the tables that the kernels take."""
 
 
 @kernel
@@ -129,7 +130,8 @@ def _follow(links: Floats, i: int, size: float, angle: float, at: Vec3, q: Quat)
 
 
 @kernel
-def _pose(links: Floats, fixed: Floats, root: Floats, size: float, angles: Floats, out: Floats) -> None:
+def pose_joints(links: Floats, fixed: Floats, root: Floats, size: float, angles: Floats, out: Floats) -> None:
+    """The kernel of `from_hinges`: `root` is the wrist (7,), and `out` gets the joints (26, 7)."""
     origin, facing = (root[0], root[1], root[2]), (root[3], root[4], root[5], root[6])
     for joint in (0, 1, 6, 11, 16, 21):
         put(out, joint, add(origin, rotate(facing, scale(vec_at(fixed, joint, 0), size))), 0)
@@ -163,7 +165,10 @@ def _read_angles(links: Floats, joints: Floats, digit: int, angles: Floats) -> N
 
 
 @kernel
-def _fit(links: Floats, fixed: Floats, root: Floats, size: float, joints: Floats, angles: Floats) -> float:
+def fit_angles(
+    links: Floats, fixed: Floats, root: Floats, size: float, joints: Floats, angles: Floats
+) -> float:
+    """The kernel of `to_hinges`: fill `angles` (20,) from `joints` (26, 7), and return the worst miss."""
     origin, facing = (root[0], root[1], root[2]), (root[3], root[4], root[5], root[6])
     hinges = np.empty((4, 6))  # Each one's position, then its axis, which becomes the tip's velocity.
     worst = 0.0
@@ -207,7 +212,8 @@ def _chase(hinges: Floats, tip: Vec3, miss: Vec3, first: int, angles: Floats) ->
 
 
 @kernel
-def _best_root(links: Floats, size: float, joints: Floats) -> Vec3:
+def best_root(links: Floats, size: float, joints: Floats) -> Vec3:
+    """The kernel of `best_wrist`."""
     total = vec_at(joints, WRIST, 0)
     for digit in range(1, 5):
         offset = rotate(quat_at(joints, WRIST, 3), scale(vec_at(links, 4 * digit, _OFFSET), size))

@@ -9,7 +9,7 @@ import numpy as np
 
 from xrapp.cache import cached_file
 from xrapp.hands import skeleton
-from xrapp.hands.hand import JOINT_COUNT, WRIST, Hand
+from xrapp.hands.hand import JOINT_COUNT, TIPS, WRIST, Hand
 from xrapp.kernels import kernel
 from xrapp.rig.humanoid import Side
 from xrapp.rig.mesh import SkinnedMesh
@@ -17,8 +17,10 @@ from xrapp.spatial import quat
 from xrapp.spatial.scalar import quat_at, rotate, vec_at
 from xrapp.spatial.types import Floats, Ints
 
-_DRIVERS: Ints = np.array([WRIST if joint in skeleton.SYNTHETIC else joint for joint in range(JOINT_COUNT)])
-"""The joint whose pose moves each joint's vertices."""
+_DRIVERS: Ints = np.arange(JOINT_COUNT)
+"""The joint whose pose moves each joint's vertices. The palm is rigid, and a tip goes with its bone."""
+_DRIVERS[list(skeleton.SYNTHETIC)] = WRIST
+_DRIVERS[list(TIPS)] -= 1
 _STORED = ("vertices", "normals", "triangles", "joints", "weights", "colours")
 
 
@@ -84,13 +86,18 @@ def _read_builtin(path: Path) -> HandModel:
 
 def _fit_to_standard(positions: Floats) -> Floats:
     """Return scales (26, 3) along each joint's axes that give a model the standard hand's bones."""
-    scales = np.full((JOINT_COUNT, 3), 1 / skeleton.measure_scale(positions))
-    tips = skeleton.PHALANX_ENDS
-    lengths = np.linalg.norm(positions[tips] - positions[tips - 1], axis=1)
-    scales[tips - 1, 2] = np.linalg.norm(skeleton.OFFSETS[tips], axis=1) / lengths
-    middle_knuckle = 12
-    palm = np.linalg.norm(positions[middle_knuckle] - positions[WRIST])
-    scales[WRIST, 2] = np.linalg.norm(skeleton.OFFSETS[middle_knuckle]) / palm
+    standard = skeleton.rest_poses(Side.LEFT)[:, :3]
+
+    def ratio(starts: Ints | int, ends: Ints | int) -> Floats:
+        wanted, given = (np.linalg.norm(each[ends] - each[starts], axis=-1) for each in (standard, positions))
+        return wanted / given
+
+    # Tips are left out: some rigs put them on the skin, and others a finger's radius inside it.
+    ends = np.setdiff1d(skeleton.PHALANX_ENDS, TIPS)
+    scales = np.full((JOINT_COUNT, 3), np.median(ratio(ends - 1, ends)))
+    scales[ends - 1, 2] = ratio(ends - 1, ends)
+    index, middle, _, little = skeleton.KNUCKLES
+    scales[WRIST, 0], scales[WRIST, 2] = ratio(index, little), ratio(WRIST, middle)
     return scales
 
 

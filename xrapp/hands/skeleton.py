@@ -84,6 +84,7 @@ BONE_PARENTS: Ints = np.array(
 BONE_ORDER = (0, TRAPEZIUM, *range(2, JOINT_COUNT))
 """Every bone but the wrist, parents first."""
 
+KNUCKLES = (7, 12, 17, 22)
 SYNTHETIC = (0, 6, 11, 16)
 """The palm and three metacarpals. Quest does not track them, and firmwares place them up to 22 degrees
 apart, so nothing hangs from them here."""
@@ -118,3 +119,16 @@ def pose_bones(side: Side, wrists: Floats, rotations: Floats, scales: Floats) ->
         poses[..., bone, :3] = parent[..., :3] + quat.rotate(parent[..., 3:], offset)
         poses[..., bone, 3:] = quat.mul(parent[..., 3:], rotations[..., bone, :])
     return poses
+
+
+def rest_poses(side: Side, angles: Floats | None = None) -> Floats:
+    """Return the joints (26, 7) of a standard hand at the origin, at rest or with hinge `angles` (20,).
+
+    This is for offline work, and compiles nothing. `hinges.from_hinges` is the fast way.
+    """
+    rotations = REST_ROTATIONS.copy()
+    hinges = [(bone, axis) for bone in BONE_ORDER for axis in BONES[bone].hinges]
+    for (bone, axis), angle in zip(hinges, () if angles is None else angles):
+        rotations[bone] = quat.mul(rotations[bone], quat.from_axis_angle(axis, angle))
+    wrist = np.array([0.0, 0, 0, 0, 0, 0, 1])
+    return pose_bones(side, wrist, rotations * MIRROR_ROTATION[side], np.array(1.0))[:JOINT_COUNT]

@@ -5,43 +5,32 @@ hand, +X to the thumb.
 """
 
 from functools import reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from xrapp.hands import skeleton
-from xrapp.hands.hand import JOINT_COUNT
+from xrapp.hands.skeleton import KNUCKLES, rest_poses
 from xrapp.rig.humanoid import Side
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 
-# Half curled, so that linear skinning has no more than 65 degrees to go to a fist or to a flat hand, and
+# Half curled, so that linear skinning loses little volume on the way to a fist or to a flat hand, and
 # spread, so that the fingers do not fuse.
-_BIND_DEGREES = [(2, 0, 16, 18), (13, 18, 34, 22), (3, 18, 34, 26), (-3, 18, 34, 20), (-12, 16, 34, 20)]
+_BIND_DEGREES = [(2, 4, 16, 18), (13, 13, 34, 22), (3, 13, 34, 26), (-3, 13, 34, 20), (-12, 11, 34, 20)]
 
-
-def _bind_poses() -> Floats:
-    rotations, angles = skeleton.REST_ROTATIONS.copy(), iter(np.radians(_BIND_DEGREES).ravel())
-    for bone in skeleton.BONE_ORDER:
-        for axis in skeleton.BONES[bone].hinges:
-            rotations[bone] = quat.mul(rotations[bone], quat.from_axis_angle(axis, next(angles)))
-    wrist = np.array([0.0, 0, 0, 0, 0, 0, 1])
-    return skeleton.pose_bones(Side.LEFT, wrist, rotations, np.array(1.0))[:JOINT_COUNT]
-
-
-BIND_POSES = _bind_poses()
+BIND_POSES = rest_poses(Side.LEFT, np.radians(_BIND_DEGREES).ravel())
 """(26, 7), in metres."""
 JOINTS: Floats = BIND_POSES[:, :3] * 1000
 AXES: Floats = quat.to_matrix(BIND_POSES[:, 3:])
 
-KNUCKLES = (7, 12, 17, 22)
 RADII = {
-    **{2: 14.5, 3: 12.0, 4: 10.6, 5: 9.2},
-    **{7: 11.0, 8: 9.4, 9: 8.2, 10: 7.1},
-    **{12: 11.0, 13: 9.6, 14: 8.4, 15: 7.3},
-    **{17: 10.2, 18: 9.0, 19: 7.9, 20: 6.9},
-    **{22: 9.6, 23: 8.1, 24: 7.2, 25: 6.3},
+    3: 12.8, 4: 11.2, 5: 9.8,
+    7: 11.4, 8: 10.0, 9: 8.7, 10: 7.7,
+    12: 11.2, 13: 10.1, 14: 8.9, 15: 7.9,
+    17: 10.5, 18: 9.5, 19: 8.4, 20: 7.5,
+    22: 10.0, 23: 8.6, 24: 7.6, 25: 6.8,
 }
 """Half a digit's width at each joint, and just before its tip."""
 TIP_BEYOND = 2.0
@@ -101,13 +90,13 @@ Part = list[tuple[Limb, float]]
 def _phalanx(joint: int) -> Part:
     """A waisted bone between two wider joints, with a pad of flesh under it."""
     size, near, far = bone_length(joint), RADII[joint], RADII[joint + 1]
-    waist = (near + far) / 2 - 1.0
+    waist = (near + far) / 2 - 0.85
     middle = at(joint, 0, -0.1, size * 0.52)
-    pad = at(joint, 0, -1.9, size * 0.4), at(joint, 0, -1.7, size * 0.62)
+    pad = at(joint, 0, -2.4, size * 0.4), at(joint, 0, -2.1, size * 0.62)
     return [
         (limb(at(joint), middle, (near - 0.35, waist), (1, 0.93, 1), joint), 1.0),
         (limb(middle, at(joint + 1), (waist, far - 0.35), (1, 0.93, 1), joint), 1.0),
-        (limb(*pad, (waist - 0.5, waist - 1.0), (1, 0.93, 1.1), joint), 2.5),
+        (limb(*pad, (waist - 0.5, waist - 1.0), (1, 1, 1.15), joint), 2.5),
     ]
 
 
@@ -127,40 +116,40 @@ def _finger(knuckle: int) -> Part:
 
 
 def _palm() -> Part:
-    bases = [(13, -2, -22), (2, 0, -22), (-7, -1, -22), (-14, -4, -22)]
-    part = [(limb((0, 0, 12), (0, -1, -10), (28.5, 27.5), (1, 0.73, 0.64)), 1.0)]
+    bases = [(12, -1, -20), (2, 0, -20), (-7, -1, -20), (-14, -3, -20)]
+    part = [(limb((0, 0, 12), (0, -1, -8), (28.0, 26.5), (1, 0.74, 0.64)), 1.0)]
     for base, knuckle in zip(bases, KNUCKLES):
-        part.append((limb(base, JOINTS[knuckle] + (0, -1, 1), (13.5, RADII[knuckle] - 1.0)), 11.0))
-    # The pads under the knuckles reach a third of the way up the first phalanges.
-    for knuckle in KNUCKLES:
-        pad = JOINTS[knuckle] + (0, -7.5, 9), at(knuckle, 0, -5.5, 7)
-        part.append((limb(*pad, (8.0, RADII[knuckle] - 2.8), (1.1, 1, 1)), 7.0))
-    part.append((limb((-15, -13, -24), (-29, -17, -58), (14.5, 12.0)), 10.0))  # The hypothenar pad.
+        part.append((limb(base, JOINTS[knuckle] + (0, -1.5, 2), (14.0, RADII[knuckle] - 1.6)), 13.0))
+    part.append((limb((0, -6, -40), (-1, -9, -80), (12.0, 10.0), (2.2, 1, 1)), 8.0))  # The palm's floor.
+    # One pad runs across under the knuckles, and reaches a third of the way up the first phalanges.
+    pads = [
+        JOINTS[knuckle] + (-0.08 * JOINTS[knuckle, 0], -7.5 - 2 * (knuckle == 12), -2) for knuckle in KNUCKLES
+    ]
+    part += [(limb(a, b, (8.3, 8.3), (1, 1, 1.75)), 6.0) for a, b in pairwise(pads)]
+    part.append((limb((-13, -12, -25), (-29, -16, -60), (14.5, 12.0)), 14.0))  # The hypothenar pad.
     return part
 
 
 def _thumb_base() -> Part:
     return [
-        (limb((14, -8, -14), JOINTS[2], (14.0, 13.0)), 1.0),
-        (limb(JOINTS[2], JOINTS[3], (13.0, RADII[3] - 0.6)), 3.0),
-        (limb((12, -17, -28), (27, -27, -46), (14.5, 14.0)), 9.0),  # The thenar pad.
-        (limb((14, -16, -62), at(3, 0, -3, -4), (8.0, 8.0)), 9.0),  # The adductor, in the web.
-        (limb((25, -6, -42), (32, -13, -68), (10.0, 9.0)), 10.0),  # The muscle on the back of the web.
-        (limb((28, -14, -80), at(3, 0, -5, 2), (4.0, 4.0)), 12.0),  # The web's free edge.
+        (limb((12, -7, -14), JOINTS[2], (14.0, 13.0)), 1.0),
+        (limb(JOINTS[2], JOINTS[3], (13.0, RADII[3] - 1.2)), 3.0),
+        (limb((12, -14, -27), (26, -25, -46), (14.5, 14.5)), 12.0),  # The thenar pad.
+        (limb((10, -14, -56), at(3, 0, -3, -4), (9.0, 9.0), (1, 1, 1.4)), 14.0),  # The adductor.
+        (limb((23, -6, -42), (29, -14, -68), (10.0, 9.5)), 14.0),  # The muscle on the back of the web.
+        (limb((26, -14, -83), at(3, 0, -5, 6), (4.5, 4.5)), 16.0),  # The web's free edge.
     ]
 
 
 def _relief() -> Part:
-    """The knuckles' heads, the tendons that run to them, and the webs between the fingers."""
+    """The knuckles' heads, and the webs between the fingers."""
     part = []
     for knuckle in KNUCKLES:
-        head = JOINTS[knuckle] + (0, RADII[knuckle] - 6.4, -0.5)
-        part.append((limb(head + (0, -0.5, 3), head, (6.0, 7.0)), 4.0))
-        base = (JOINTS[knuckle, 0] * 0.4, 11.0 - abs(JOINTS[knuckle, 0]) * 0.11, -38)
-        part.append((limb(base, head + (0, 3.6, 6), (2.0, 2.4)), 4.0))
-    for a, b in zip(KNUCKLES, KNUCKLES[1:]):
-        edge = (at(a, 0, -5, bone_length(a) * 0.36) + at(b, 0, -5, bone_length(b) * 0.42)) / 2
-        part.append((limb((JOINTS[a] + JOINTS[b]) / 2 - (0, 4, 0), edge, (6.0, 2.5), (1.4, 1, 1)), 4.0))
+        head = JOINTS[knuckle] + (0, RADII[knuckle] - 7.9, 0.5)
+        part.append((limb(head + (-0.15 * head[0], -0.3, 22), head, (5.6, 7.0)), 6.0))
+    for a, b in pairwise(KNUCKLES):
+        edge = (at(a, 0, -5, bone_length(a) * 0.34) + at(b, 0, -5, bone_length(b) * 0.42)) / 2
+        part.append((limb((JOINTS[a] + JOINTS[b]) / 2 - (0, 3, 0), edge, (7.5, 3.0), (1.4, 1, 1)), 5.0))
     return part
 
 
@@ -182,7 +171,7 @@ def digit_distances(points: Floats) -> Floats:
 
 def distance(points: Floats) -> Floats:
     """Return about how far points (N, 3) are outside the skin."""
-    body = melt(_field(_PALM, points), _field(_THUMB_BASE, points), 7.0)
+    body = melt(_field(_PALM, points), _field(_THUMB_BASE, points), 11.0)
     digits = reduce(lambda a, b: melt(a, b, 1.5), digit_distances(points))
     return _field(_RELIEF, points, melt(body, digits, 5.0))
 

@@ -23,7 +23,8 @@ def build_left_hand() -> SkinnedMesh:
         points, triangles = surface.arrays()
         surface = Surface(_relax(points, triangles), triangles)
     points, triangles = _cut_outlines(surface)
-    normals = quat.normalize(anatomy.slope(points, 1.0)[1])
+    # Normals see no finer than the triangles do, or a fold between two points would show as a blotch.
+    normals = quat.normalize(anatomy.slope(points, 1.5)[1])
     joints, weights = skin_weights(points)
     return SkinnedMesh(
         points / 1000, normals, triangles, joints, weights, colours=tone.colours(points, normals)
@@ -48,8 +49,8 @@ def _march() -> tuple[Floats, Ints]:
 
 def _spacing(points: Floats) -> Floats:
     """Return the shortest edge wanted at each point: short where the skin curves or bends."""
-    spacing = 4.0 - 1.35 * anatomy.ramp(anatomy.digit_distances(points).min(axis=0), 12, 2)
-    for joint in anatomy.RADII.keys() - {2}:
+    spacing = 3.7 - 1.1 * anatomy.ramp(anatomy.digit_distances(points).min(axis=0), 12, 2)
+    for joint in anatomy.RADII:
         away = np.linalg.norm(points - anatomy.JOINTS[joint], axis=1) - anatomy.RADII[joint]
         spacing = np.minimum(spacing, 2.15 + 0.3 * np.maximum(away - 1, 0))
     return spacing

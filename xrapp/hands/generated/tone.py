@@ -3,7 +3,8 @@
 import numpy as np
 
 from xrapp.hands.generated import anatomy
-from xrapp.hands.generated.anatomy import JOINTS, KNUCKLES, RADII, bone_length, local, past, ramp
+from xrapp.hands.generated.anatomy import JOINTS, RADII, bone_length, local, past, ramp
+from xrapp.hands.skeleton import KNUCKLES
 from xrapp.spatial.types import Floats
 
 # Linear RGB.
@@ -11,8 +12,8 @@ _BACK = np.array([0.56, 0.335, 0.225])
 _PALM = np.array([0.66, 0.41, 0.305])
 _FLUSH = np.array([0.60, 0.285, 0.215])
 _CREASE = np.array([0.40, 0.19, 0.135])
-_NAIL = np.array([0.70, 0.42, 0.37])
-_NAIL_EDGE = np.array([0.82, 0.68, 0.58])
+_NAIL = np.array([0.65, 0.38, 0.32])
+_NAIL_EDGE = np.array([0.78, 0.62, 0.51])
 
 _END_JOINTS = (4, 9, 14, 19, 24)
 _NAIL_RIM = 0.3
@@ -35,12 +36,12 @@ def outlines(points: Floats) -> list[Floats]:
 
 def colours(points: Floats, normals: Floats) -> Floats:
     """Return linear RGB (N, 3) for points on the skin."""
-    colour = _mix(_BACK, _PALM, ramp(_facing_back(points, normals), 0.25, -0.55))
+    colour = _mix(_BACK, _PALM, ramp(_facing_back(points, normals), 0.5, -0.8))
     for tip in _END_JOINTS:
         colour = _mix(colour, _FLUSH, 0.55 * _near(points, anatomy.at(tip + 1, 0, -2, -3), 13))
     for joint in (3, 4, *(knuckle + k for knuckle in KNUCKLES for k in range(3))):
         top = anatomy.at(joint, 0, RADII[joint])
-        colour = _mix(colour, _FLUSH * 0.88, 0.55 * _near(points, top, RADII[joint] * 0.75))
+        colour = _mix(colour, _FLUSH * 0.88, 0.42 * _near(points, top, RADII[joint] * 0.75))
     for pad in ((20, -38, -38), (-25, -28, -42), *(JOINTS[knuckle] - (0, 16, 0) for knuckle in KNUCKLES)):
         colour = _mix(colour, _FLUSH, 0.3 * _near(points, np.array(pad), 13))
     for field, depth in _creases(points):
@@ -65,7 +66,7 @@ def _near(points: Floats, centre: Floats, radius: float) -> Floats:
 
 def _facing_back(points: Floats, normals: Floats) -> Floats:
     """Return the cosine between each normal and the back of the nearest bones."""
-    joints = [1, *(joint for joint in RADII if joint % 5)]
+    joints = [1, 2, *(joint for joint in RADII if joint % 5)]
     ends = [(JOINTS[joint], JOINTS[12 if joint == 1 else joint + 1]) for joint in joints]
     shares = np.array([anatomy.limb(*pair, (0, 0)).distance(points) for pair in ends]).T ** -4.0
     backs = shares @ anatomy.AXES[joints, :, 1]
@@ -78,7 +79,7 @@ def _nails(points: Floats) -> tuple[Floats, Floats]:
     for joint in _END_JOINTS:
         x, y, ahead = local(points, joint)
         radius, end = RADII[joint + 1], bone_length(joint) + anatomy.TIP_BEYOND
-        width, half = radius * 0.74, radius * 0.88
+        width, half = radius * 0.7, radius * 0.95
         # The distance over the skin, which falls away at the tip.
         ahead = ahead + np.maximum(radius * 0.6 - y, 0) * ramp(ahead, end - 6, end - 1) * 0.7
         share = (ahead - (end - 0.2 - half)) / half

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from xrapp.hands.generated.anatomy import JOINTS, KNUCKLES, digit_distances, limb, past, ramp
+from xrapp.hands.generated.anatomy import JOINTS, digit_distances, limb, past, ramp
 from xrapp.hands.hand import JOINT_COUNT, WRIST
+from xrapp.hands.skeleton import KNUCKLES
 from xrapp.spatial.types import Floats, Ints
 
 
@@ -19,7 +20,7 @@ def skin_weights(points: Floats) -> tuple[Ints, Floats]:
     shares = np.exp((fingers.min(axis=0) - fingers) / softness)
     shares *= ramp(distances[0] - fingers.min(axis=0), -4, 12) / shares.sum(axis=0)
     for knuckle, share in zip(KNUCKLES, shares):
-        moved = share * _beyond(points, knuckle, back=(-3, 13), front=(-13, 17))
+        moved = share * _beyond(points, knuckle, back=(-7, 15), front=(-13, 17))
         _share_out(weights, points, knuckle, moved, [((-4, 5), (-7, 7)), ((-3.5, 4), (-5.5, 5.5))])
 
     thumb = _thumb_share(points) * (1 - weights.sum(axis=1))
@@ -64,4 +65,4 @@ def _thumb_share(points: Floats) -> Floats:
         limb(JOINTS[7], JOINTS[8], (0, 0)),
     ]
     to_thumb, to_palm = (np.min([each.distance(points) for each in part], axis=0) for part in (bones, palm))
-    return ramp(to_palm / (to_palm + to_thumb), 0.3, 0.74)
+    return ramp(to_palm / (to_palm + to_thumb), 0.24, 0.78)
