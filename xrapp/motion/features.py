@@ -1,0 +1,131 @@
+"""Declared features: what a search compares, and the index of a database under a set of them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from xrapp.motion import floor
+from xrapp.motion.database import Database
+from xrapp.motion.floor import Complexes
+from xrapp.motion.search import Tree
+from xrapp.rig.humanoid import FOOT, HAND, HEAD, HIPS
+from xrapp.spatial.types import Floats
+
+PATH_TIMES = (1 / 3, 2 / 3, 1.0)
+"""Seconds ahead at which paths are compared."""
+
+
+@dataclass(frozen=True, slots=True)
+class Feature:
+    """A few numbers for each frame. A query that gives no value for it uses the playing frame's."""
+
+    name: str
+    weight: float
+    """Multiplies the difference, which is in units of the feature's spread over the library."""
+    extract: Callable[[Database], Floats]
+    """Returns (N, ...). A frame with NaN has no such value: it gets the mean, so mask it out by a tag."""
+    spread: float | None = None
+    """The difference that counts as 1, where the library's own spread would be a poor unit."""
+
+
+class Index:
+    """The frames of a database under one set of features."""
+
+    def __init__(self, database: Database, features: Sequence[Feature]) -> None:
+        self.features = tuple(features)
+        self.columns: dict[str, slice] = {}
+        blocks, means, scales = [], [], []
+        for feature in features:
+            values = np.array(feature.extract(database), np.float32).reshape(len(database), -1)
+            known = np.isfinite(values).all(axis=1)
+            sample = values[known][:: 1 + known.sum() // 5000] if known.any() else np.zeros_like(values[:1])
+            mean = values[~known] = sample.mean(axis=0)
+            spread = feature.spread or max(float(sample.std(axis=0).mean()), 0.01)
+            self.columns[feature.name] = slice(len(means), len(means) + len(mean))
+            means += mean.tolist()
+            scales += [_unit(feature) / spread] * len(mean)
+            blocks.append(values)
+        self._means, self._scales = np.array(means, np.float32), np.array(scales, np.float32)
+        self.points = (np.hstack(blocks) - self._means) * self._scales
+        """(N, D) float32: centred, and scaled by the declared weights."""
+        self.tree = Tree(self.points, database.tags, database.searchable)
+
+    def query(self, frame: int, values: Mapping[str, Floats]) -> Floats:
+        """Return the point (D,) that has `values`, and is like `frame` in all other features."""
+        point = self.values(frame)
+        for name, columns in self.columns.items():
+            if name in values:
+                point[columns] = np.ravel(values[name])
+        return (point - self._means) * self._scales
+
+    def values(self, frame: int) -> Floats:
+        """Return a frame's features (D,) in their own units."""
+        return self.points[frame] / self._scales + self._means
+
+    def weights(self, changed: Mapping[str, float]) -> Floats:
+        """Return the tree's weights (D,) where the features in `changed` depart from their declared ones."""
+        weights = np.empty(len(self._scales), np.float32)
+        for feature in self.features:
+            weights[self.columns[feature.name]] = (
+                changed.get(feature.name, feature.weight) / _unit(feature)
+            ) ** 2
+        return weights
+
+    def costs(self, frame: int, query: Floats, weights: Floats) -> dict[str, float]:
+        """Return what each feature adds to the cost of `frame`."""
+        terms = weights * (self.points[frame] - query) ** 2
+        return {name: float(terms[columns].sum()) for name, columns in self.columns.items()}
+
+
+def _unit(feature: Feature) -> float:
+    return feature.weight or 1.0
+
+
+def joint_positions(*joints: int) -> Callable[[Database], Floats]:
+    """Return an extractor of where `joints` are, in metres in root space."""
+    return lambda database: database.from_root(database.positions[:, joints])
+
+
+def joint_velocities(*joints: int) -> Callable[[Database], Floats]:
+    """Return an extractor of how `joints` move, in m/s in root space."""
+
+    def extract(database: Database) -> Floats:
+        points = database.positions[:, joints]
+        after, before = (database.shifted(points, seconds, points) for seconds in (1 / 30, -1 / 30))
+        return database.in_root_space((after - before) * 15)
+
+    return extract
+
+
+def path_positions(database: Database) -> Floats:
+    """Return where the root will be at `PATH_TIMES`, (N, 6) as x, z in root space."""
+    root = floor.columns(database.root[:, None])
+    ahead: Complexes = np.hstack([database.shifted(root, t, root) - root for t in PATH_TIMES]).view(complex)
+    return floor.columns(ahead * database.unturn[:, None])
+
+
+def path_directions(database: Database) -> Floats:
+    """Return where the root will face at `PATH_TIMES`, (N, 6) as x, z in root space."""
+    turns = np.stack([database.shifted(database.heading, t) - database.heading for t in PATH_TIMES], -1)
+    return floor.columns(floor.AHEAD * np.exp(-1j * turns))
+
+
+def fidget(database: Database) -> Floats:
+    """Return how far, in metres, head and hands are from their usual place in a frame that stands."""
+    slow = np.clip((0.6 - np.abs(database.velocity)) / 0.3, 0, 1)
+    points = database.from_root(database.positions[:, (HEAD, *HAND)])
+    usual = np.median(points[slow >= slow.max()], axis=0)
+    distances = np.linalg.norm(points - usual, axis=-1) @ (1.0, 0.3, 0.3)
+    return slow * np.maximum(distances - 0.1, 0)
+
+
+STICK_FEATURES = (
+    Feature("foot_positions", 0.75, joint_positions(*FOOT)),
+    Feature("foot_velocities", 1.0, joint_velocities(*FOOT)),
+    Feature("hip_velocity", 1.0, joint_velocities(HIPS)),
+    Feature("path_positions", 1.5, path_positions),
+    Feature("path_directions", 1.25, path_directions),
+    Feature("fidget", 1.0, fidget, spread=0.1),
+)
+"""What a character that is driven by a stick or a path is matched on."""

@@ -1,0 +1,240 @@
+"""Plant the feet: stride warping, foot locking, steps of their own, and leg IK.
+
+A planted toe does not move. A foot lifts before it travels and stops before it lands, and it makes up in
+the air what it fell behind the clip on the floor. One that falls too far behind takes a step of its own.
+"""
+
+import math
+
+import numpy as np
+
+from xrapp.kernels import kernel
+from xrapp.motion import floor
+from xrapp.motion.memory import Memory
+from xrapp.motion.root import Root
+from xrapp.rig import ik
+from xrapp.rig.humanoid import FOOT, LOWER_LEG, TOES, UPPER_LEG
+from xrapp.spatial import scalar
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.springs import damp, ease, spring
+from xrapp.spatial.types import Floats, Quat, Vec3
+
+_ease = kernel(ease)
+
+# Columns of a foot's state. Each "aim" is where the clip wanted the foot a tick ago.
+_X, _Z, _YAW, _AIM_X, _AIM_Z, _AIM_YAW, _PLANTED, _STEP, _COLUMNS = range(9)
+
+_PLANT_SECONDS = 0.11
+_STEP_SECONDS = 0.26
+_CLEARANCE = 0.042
+"""Metres by which a travelling toe clears the floor."""
+_CATCH_UP = 14.0
+"""The rate in 1/s at which a free foot closes on the clip's."""
+_HEEL = 0.05
+_TOE_TIP = 0.06
+
+
+class Feet(Memory):
+    def __init__(self) -> None:
+        self.state = np.zeros((2, _COLUMNS))
+        self.placed = False
+        self.travel = self.travel_rate = self.surplus = self.surplus_rate = 0j
+        """The clip's velocity in root space, and by how much the root's exceeds it."""
+        self.sink = self.sink_rate = self.sink_goal = 0.0
+        """Metres by which the hips are lowered so that the legs reach."""
+        self.speed = 0.0
+
+    def carry(self, by: Pose) -> None:
+        for foot in self.state:
+            for x in (_X, _AIM_X):
+                point = floor.moved(complex(foot[x], foot[x + 1]), by)
+                foot[x : x + 3] = point.real, point.imag, foot[x + 2] + by.heading
+
+    def warp(self, dt: float, root: Root, clip_velocity: complex) -> None:
+        """Note how the root's velocity differs from the clip's (in root space), which strides make up for."""
+        surplus = floor.soft_limit(
+            root.velocity * floor.turn(-root.heading) - clip_velocity, abs(clip_velocity) + 0.01
+        )
+        self.travel, self.travel_rate = spring(self.travel, self.travel_rate, clip_velocity, 0.1, dt)
+        self.surplus, self.surplus_rate = spring(self.surplus, self.surplus_rate, surplus, 0.15, dt)
+        self.sink, self.sink_rate = spring(self.sink, self.sink_rate, self.sink_goal, 0.08, dt)
+        self.speed = damp(self.speed, abs(root.velocity), 0.1, dt)
+
+    def plant(
+        self,
+        dt: float,
+        root: Root,
+        contacts: list[bool],
+        ahead: float,
+        clip: Floats,
+        offsets: Floats,
+        joints: Floats,
+    ) -> None:
+        """Solve the legs of `joints` (22, 7) for the feet of `clip`, moved `ahead` by so many metres."""
+        turn = floor.turn(root.heading)
+        along = self.travel * turn / (abs(self.travel) ** 2 + 0.15)
+        surplus = self.surplus * turn
+        # Strides shorten freely, but soon become too long for the legs.
+        surplus /= 1 + 2 * max((surplus * along.conjugate()).real, 0.0)
+        shear = (root.position, along, surplus, floor.AHEAD * turn * ahead)
+        contact = (contacts[0], contacts[1])
+        self.sink_goal = _plant(
+            dt, self.placed, contact, shear, self.speed, self.sink, clip, offsets, self.state, joints
+        )
+        self.placed = True
+
+
+@kernel
+def _plant(
+    dt: float,
+    placed: bool,
+    contacts: tuple[bool, bool],
+    shear: tuple[complex, complex, complex, complex],
+    speed: float,
+    sunk: float,
+    clip: Floats,
+    offsets: Floats,
+    state: Floats,
+    joints: Floats,
+) -> float:
+    """Return by how much the hips should be lowered."""
+    centre, along, surplus, shift = shear
+    sink = 0.0
+    for side in range(2):
+        toe, foot = scalar.vec_at(clip, TOES[side], 0), scalar.quat_at(clip, FOOT[side], 3)
+        sole = scalar.vec_at(offsets, TOES[side], 0)
+        rest = (
+            offsets[0, 1]
+            + offsets[UPPER_LEG[side], 1]
+            + offsets[LOWER_LEG[side], 1]
+            + offsets[FOOT[side], 1]
+            + sole[1]
+        )
+        height = toe[1] - rest
+        heel = scalar.sub((0.0, sole[1], _HEEL), sole)
+        lowest = height + min(scalar.rotate(foot, heel)[1], 0.0)
+        ankle = complex(clip[FOOT[side], 0], clip[FOOT[side], 2])
+        aim = complex(toe[0], toe[2]) + shift + surplus * ((ankle - centre) * along.conjugate()).real
+        yaw = scalar.heading(foot)
+        if not placed:
+            scalar.put(
+                state, side, (aim.real, aim.imag, yaw, aim.real, aim.imag, yaw, 1.0 * contacts[side], 0.0), 0
+            )
+        _move_foot(dt, state, side, aim, yaw, contacts[side] and lowest < 0.08, speed)
+
+        free = 1.0 - state[side, _PLANTED]
+        down = height - lowest  # A toe that is up only because the heel is down.
+        down *= _ease(down, 0.015, 0.06)
+        up = _CLEARANCE + _ramp(max(height, height - lowest) - _CLEARANCE, 0.015)
+        height = down + (up - down) * _ease(free, 0.0, 0.6)
+        target = (state[side, _X], rest + height, state[side, _Z])
+        turn = scalar.from_heading(scalar.wrap(state[side, _YAW] - yaw))
+        foot = _level(scalar.mul(turn, foot), heel, height)
+        planted = _ease(free, 1.0, 0.0)
+        zone = 0.004 + 0.02 * _ease(speed + free, 0.0, 1.0)
+        short = _solve_leg(side, target, foot, turn, planted, zone, clip, offsets, joints)
+        sink = max(sink, min(planted * (short + sunk), 0.08))
+        toes = scalar.mul(turn, scalar.quat_at(clip, TOES[side], 3))
+        scalar.put(joints, TOES[side], _level(toes, (0.0, 0.0, -_TOE_TIP), height), 3)
+    return sink
+
+
+@kernel
+def _ramp(x: float, width: float) -> float:
+    """A smooth max(x, 0)."""
+    return x if x > width else max(x + width, 0.0) ** 2 / (4 * width)
+
+
+@kernel
+def _move_foot(
+    dt: float, state: Floats, side: int, aim: complex, yaw: float, contact: bool, speed: float
+) -> None:
+    """Advance where one toe is on the floor, and how planted it is."""
+    foot, other = state[side], state[1 - side]
+    place, before = complex(foot[_X], foot[_Z]), complex(foot[_AIM_X], foot[_AIM_Z])
+    behind, twisted = abs(aim - place), abs(scalar.wrap(yaw - foot[_YAW]))
+    strain = max(
+        behind / (0.11 + 0.14 * _ease(speed, 0.1, 0.8)), twisted / (0.5 + 0.5 * _ease(speed, 0.1, 0.8))
+    )
+    foot[_STEP] = max(foot[_STEP] - dt, 0.0)
+    if foot[_PLANTED] == 1.0 and strain > (1.0 if other[_PLANTED] == 1.0 else 1.7):
+        foot[_STEP] = _STEP_SECONDS
+    change = dt / (_PLANT_SECONDS - 0.03 * _ease(speed, 1.5, 3.0))
+    foot[_PLANTED] = scalar.clamp(
+        foot[_PLANTED] + (change if contact and foot[_STEP] == 0 else -change), 0.0, 1.0
+    )
+
+    free = _ease(1.0 - foot[_PLANTED], 0.3, 1.0)
+    closing = 1.0 - math.exp(-_CATCH_UP * dt)
+    place += free * (aim - before + (before - place) * closing)
+    gap = abs(aim - place)
+    if gap > 0.5:  # After a stall, or when the body is swept along.
+        place += (aim - place) * (1 - 0.5 / gap)
+    turned = scalar.wrap(yaw - foot[_AIM_YAW])
+    twist = scalar.wrap(foot[_YAW] - foot[_AIM_YAW])
+    twist -= (1.0 - free) * turned + free * twist * closing
+    twist -= math.copysign(_ramp(abs(twist) - 0.7, 0.15), twist) * min(2 * closing, 1.0)  # Pivot on the ball.
+    scalar.put(state, side, (place.real, place.imag, yaw + twist, aim.real, aim.imag, yaw), 0)
+
+
+@kernel
+def _level(rotation: Quat, point: Vec3, height: float) -> Quat:
+    """Tilt a part of the foot about the toe, which is at `height`, until its `point` is not under the floor."""
+    x, y, z = scalar.rotate(rotation, point)
+    if y >= -height:
+        return rotation
+    flat = math.sqrt((x * x + y * y + z * z - height * height) / max(x * x + z * z, 1e-12))
+    return scalar.mul(scalar.between((x, y, z), (x * flat, -height, z * flat)), rotation)
+
+
+@kernel
+def _solve_leg(
+    side: int,
+    toe: Vec3,
+    foot: Quat,
+    turn: Quat,
+    planted: float,
+    zone: float,
+    clip: Floats,
+    offsets: Floats,
+    joints: Floats,
+) -> float:
+    """Bring a toe to its place. Return by how many metres the leg alone was too short for that."""
+    hip = scalar.vec_at(joints, UPPER_LEG[side], 0)
+    thigh = scalar.sub(scalar.vec_at(clip, LOWER_LEG[side], 0), scalar.vec_at(clip, UPPER_LEG[side], 0))
+    shin = scalar.sub(scalar.vec_at(clip, FOOT[side], 0), scalar.vec_at(clip, LOWER_LEG[side], 0))
+    upper, lower = scalar.length(thigh), scalar.length(shin)
+    sole = scalar.vec_at(offsets, TOES[side], 0)
+    instep, to_hip = scalar.scale(scalar.rotate(foot, sole), -1.0), scalar.sub(hip, toe)
+    distance = scalar.length(scalar.sub(instep, to_hip))
+    reach = ik.soften(distance, upper + lower, zone)
+
+    # A planted foot makes up for a leg that is too short by raising its heel.
+    wanted = distance + (reach - distance) * planted
+    a, b = scalar.length(to_hip), scalar.length(instep)
+    angle = math.acos(scalar.clamp(scalar.dot(instep, to_hip) / max(a * b, 1e-12), -1.0, 1.0))
+    rise = angle - math.acos(
+        scalar.clamp((a * a + b * b - wanted * wanted) / max(2 * a * b, 1e-12), -1.0, 1.0)
+    )
+    rise = min(rise, max(angle - 0.25, 0.0), 0.9)
+    foot = scalar.mul(scalar.from_rotvec(scalar.scale(scalar.unit(scalar.cross(instep, to_hip)), rise)), foot)
+    span = scalar.sub(scalar.sub(toe, scalar.rotate(foot, sole)), hip)
+    span = scalar.scale(scalar.unit(span), min(scalar.length(span), reach))
+
+    # The knee points where the clip's does, and over the toes where the clip's leg is too straight to tell.
+    own = scalar.unit(scalar.add(thigh, shin))
+    hinge = scalar.rotate(scalar.quat_at(clip, UPPER_LEG[side], 3), (1.0, 0.0, 0.0))
+    hinge = scalar.add(hinge, scalar.rotate(scalar.quat_at(clip, FOOT[side], 3), (1.0, 0.0, 0.0)))
+    pole = scalar.add(ik.across(thigh, own), scalar.scale(scalar.cross(hinge, own), 0.03))
+    turn = scalar.slerp(scalar.IDENTITY, turn, 0.6)
+    swing = scalar.mul(scalar.between(scalar.rotate(turn, own), span), turn)
+    first, second = ik.bend(span, upper, lower, scalar.rotate(swing, pole))
+    for joint, old, new in ((UPPER_LEG[side], thigh, first), (LOWER_LEG[side], shin, second)):
+        aligned = scalar.mul(scalar.between(scalar.rotate(swing, old), new), swing)
+        scalar.put(joints, joint, scalar.mul(aligned, scalar.quat_at(clip, joint, 3)), 3)
+        scalar.put(joints, joint + 1, scalar.add(scalar.vec_at(joints, joint, 0), new), 0)
+    scalar.put(joints, FOOT[side], foot, 3)
+    scalar.put(
+        joints, TOES[side], scalar.add(scalar.vec_at(joints, FOOT[side], 0), scalar.rotate(foot, sole)), 0
+    )
+    return distance - (upper + lower - 0.3 * zone)

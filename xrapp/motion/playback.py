@@ -1,0 +1,137 @@
+"""Play a database by time, and hide each jump by inertialization.
+
+At a jump the difference between the old pose and the new one, and between their velocities, becomes an
+offset that a spring takes to zero. Only one clip is ever sampled.
+"""
+
+import numpy as np
+
+from xrapp.kernels import kernel
+from xrapp.motion.database import HIPS_ROW, POSE_ROWS, ROOT_ROW, Database
+from xrapp.motion.library import RATE
+from xrapp.motion.memory import Memory
+from xrapp.rig.humanoid import JOINT_COUNT, PARENTS
+from xrapp.spatial import scalar
+from xrapp.spatial.springs import spring
+from xrapp.spatial.types import Floats, Quat, Vec3
+
+HALF_LIFE = 0.1
+_spring = kernel(spring)
+
+
+class Player(Memory):
+    """A place in a database, and what is left of the jumps that led there."""
+
+    def __init__(self, database: Database) -> None:
+        self.cursor = 0.0
+        """In frames of the database."""
+        self.rate = 1.0
+        """Seconds of the clip in a second."""
+        self.gaps = np.zeros((POSE_ROWS, 6))
+        """Each row's offset and its velocity. A rotation's offset is a rotation vector."""
+        self._database = database
+        self._pose = np.zeros((POSE_ROWS, 4))
+
+    @property
+    def frame(self) -> int:
+        return int(self.cursor + 0.5)
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The playing clip's first and last frame."""
+        starts, clip = self._database.starts, self._database.clip_of.item(self.frame)
+        return starts.item(clip), starts.item(clip + 1) - 1
+
+    def jump(self, frame: int, blend: bool = True) -> None:
+        old = self.cursor, *self.span
+        self.cursor = float(frame)
+        _absorb_jump(self._database.poses, old, (self.cursor, *self.span), self.rate, self.gaps)
+        if not blend:
+            self.gaps.fill(0)
+
+    def advance(self, dt: float) -> tuple[complex, float]:
+        """Play on. Return the root's velocity in root space and its turn rate, at the library's size."""
+        first, last = self.span
+        self.cursor = min(self.cursor + dt * self.rate * RATE, float(last))
+        x, turn, z = _advance(self._database.poses, (self.cursor, first, last), dt, self.gaps, self._pose)
+        return complex(x, z) * self.rate, turn * self.rate
+
+    def pose(self, root: complex, heading: float, scale: float, offsets: Floats, joints: Floats) -> None:
+        """Write the pose of the last `advance` to `joints` (22, 7), in the world."""
+        _pose(self._pose, (root.real, 0.0, root.imag), heading, scale, offsets, joints)
+
+
+@kernel
+def _sample(poses: Floats, place: tuple[float, int, int], row: int) -> Quat:
+    """Read a row on a cubic B-spline, whose acceleration is continuous at any frame rate."""
+    cursor, first, last = place
+    frame = int(cursor)
+    t = cursor - frame
+    s = 1.0 - t
+    shares = (s**3 / 6, (3 * t**3 - 6 * t * t + 4) / 6, (3 * s**3 - 6 * s * s + 4) / 6, t**3 / 6)
+    x = y = z = w = 0.0
+    for k in range(4):
+        i = min(max(frame + k - 1, first), last)
+        x += shares[k] * poses[i, row, 0]
+        y += shares[k] * poses[i, row, 1]
+        z += shares[k] * poses[i, row, 2]
+        w += shares[k] * poses[i, row, 3]
+    return scalar.normalize((x, y, z, w)) if row < JOINT_COUNT else (x, y, z, w)
+
+
+@kernel
+def _difference(a: Quat, b: Quat, row: int) -> Vec3:
+    if row < JOINT_COUNT:
+        return scalar.to_rotvec(scalar.mul(a, scalar.inverse(b)))
+    return (a[0] - b[0], a[1] - b[1], a[2] - b[2])
+
+
+@kernel
+def _with_gap(value: Quat, gap: Vec3, row: int) -> Quat:
+    if row < JOINT_COUNT:
+        return scalar.mul(scalar.from_rotvec(gap), value)
+    return (value[0] + gap[0], value[1] + gap[1], value[2] + gap[2], 0.0)
+
+
+@kernel
+def _absorb_jump(
+    poses: Floats, old: tuple[float, int, int], new: tuple[float, int, int], rate: float, gaps: Floats
+) -> None:
+    nudge = 0.05  # Frames over which velocities are measured.
+    old_next, new_next = (old[0] + nudge, old[1], old[2]), (new[0] + nudge, new[1], new[2])
+    for row in range(len(gaps)):
+        gap, speed = scalar.vec_at(gaps, row, 0), scalar.vec_at(gaps, row, 3)
+        seconds = nudge / (rate * RATE)
+        gap_next = scalar.add(gap, scalar.scale(speed, seconds))
+        now = _difference(_with_gap(_sample(poses, old, row), gap, row), _sample(poses, new, row), row)
+        then = _difference(
+            _with_gap(_sample(poses, old_next, row), gap_next, row), _sample(poses, new_next, row), row
+        )
+        change = scalar.sub(then, now)
+        # Half a turn apart, the short way round can change sides between the two samples.
+        scalar.put(gaps, row, now, 0)
+        scalar.put(gaps, row, scalar.scale(change, 1 / seconds if scalar.length(change) < 1 else 0.0), 3)
+
+
+@kernel
+def _advance(poses: Floats, place: tuple[float, int, int], dt: float, gaps: Floats, pose: Floats) -> Vec3:
+    for row in range(len(gaps)):
+        for k in range(3):
+            gaps[row, k], gaps[row, k + 3] = _spring(gaps[row, k], gaps[row, k + 3], 0.0, HALF_LIFE, dt)
+            if abs(gaps[row, k]) + abs(gaps[row, k + 3]) < 1e-12:  # Denormal numbers are slow.
+                gaps[row, k] = gaps[row, k + 3] = 0.0
+        scalar.put(pose, row, _with_gap(_sample(poses, place, row), scalar.vec_at(gaps, row, 0), row), 0)
+    return scalar.vec_at(pose, ROOT_ROW, 0)
+
+
+@kernel
+def _pose(pose: Floats, root: Vec3, heading: float, scale: float, offsets: Floats, joints: Floats) -> None:
+    for joint in range(JOINT_COUNT):
+        if joint == 0:
+            start, turn = root, scalar.from_heading(heading)
+            bone = scalar.scale(scalar.vec_at(pose, HIPS_ROW, 0), scale)
+        else:
+            start, turn = scalar.vec_at(joints, PARENTS[joint], 0), scalar.quat_at(joints, PARENTS[joint], 3)
+            bone = scalar.vec_at(offsets, joint, 0)
+        scalar.put(joints, joint, scalar.add(start, scalar.rotate(turn, bone)), 0)
+        scalar.put(joints, joint, scalar.mul(turn, scalar.quat_at(pose, joint, 0)), 3)

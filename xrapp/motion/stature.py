@@ -1,0 +1,106 @@
+"""How tall the person under a headset is, found by watching the head."""
+
+import numpy as np
+
+from xrapp.motion.memory import Memory
+from xrapp.rig.humanoid import HAND, LOWER_ARM, UPPER_ARM, rest_positions
+from xrapp.spatial.springs import damp, spring
+from xrapp.spatial.types import Floats
+
+_LOWEST_STANDING = 1.33
+"""A head joint that is first seen below this many metres belongs to someone who sits."""
+_SEATED_STATURE = 1.57
+"""The standing height that is assumed of such a person's head joint."""
+_RANGE = (0.7, 2.2)
+_HALF_SPAN = 0.46
+"""From the spine to a wrist in a T-pose, as a share of the head joint's height."""
+
+
+class Stature(Memory):
+    """Heights are the head joint's, which unlike the eyes' do not change with a nod."""
+
+    def __init__(self, offsets: Floats, height: float) -> None:
+        """Start from a library's skeleton, whose head joint stands at `height`."""
+        self.height = self.shown = height
+        """In metres, while standing: the estimate, and the size that the body has on its way there."""
+        self.growth = 0.0
+        self.level = 0.0
+        """The head's smoothed height."""
+        self.state = "unknown"
+        """Then "assumed" until the person is seen to stand, "measured", or "set" by a calibration."""
+        self.roamed = 0.0
+        """Metres that an assumed sitter has lately walked."""
+        self.sunk = 0.0
+        """Seconds for which the head has been a little lower than the estimate."""
+        self.seated = 0.0
+        """From 0 to 1: whether a low head means sitting rather than crouching."""
+        self.human = self.human_rate = 0.0
+        """From 0 to 1: whether the arms are at least as long as a person's, to reach a person's wrists."""
+        self._own, self._own_height, self._longer = offsets, height, _with_human_arms(offsets, height)
+        self._offsets, self._made_for = offsets, (height, 0.0)
+
+    @property
+    def scale(self) -> float:
+        """The body's size against the library's."""
+        return self.shown / self._own_height
+
+    @property
+    def offsets(self) -> Floats:
+        """The body's proportions (22, 3) in metres."""
+        if self._made_for != (self.shown, self.human):
+            self._made_for = self.shown, self.human
+            self._offsets = (self._own + (self._longer - self._own) * self.human) * self.scale
+        return self._offsets
+
+    def watch(self, dt: float, height: float, speed: float) -> None:
+        """Take the head's height in metres, and its speed across the floor."""
+        height += 0.015 * min(speed, 1.5)  # People are shorter when they walk.
+        if self.state == "unknown":
+            self.level = height
+            self.state = "measured" if height >= _LOWEST_STANDING else "assumed"
+            self.height = min(height, _RANGE[1]) if self.state == "measured" else _SEATED_STATURE
+        steady = abs(height - self.level) < 0.03
+        self.level = damp(self.level, height, 0.25, dt)
+        if self.state == "assumed":
+            self.roamed = self.roamed + speed * dt if speed > 0.4 else damp(self.roamed, 0.0, 1.0, dt)
+            if steady and (self.level > _LOWEST_STANDING + 0.05 or self.roamed > 2.0):
+                self._adopt(self.level, "measured")
+        elif self.state == "measured" and steady:
+            self.sunk = self.sunk + dt if 0.03 < self.height - self.level < 0.15 else 0.0
+            if self.level > self.height + 0.01 or self.sunk > 20:
+                self._adopt(self.level, "measured")
+
+    def calibrate(self) -> None:
+        """Take the present height as standing, for good. With no head yet, do nothing."""
+        if self.state != "unknown":
+            self._adopt(self.level, "set")
+
+    def advance(self, dt: float, at_once: bool) -> None:
+        """Bring the body's size to the estimate, and leave it exactly there."""
+        seated = float(self.state == "assumed")
+        self.seated = seated if at_once else damp(self.seated, seated, 0.3, dt)
+        self.shown, self.growth = _settle(self.shown, self.growth, self.height, dt, at_once)
+        self.human, self.human_rate = _settle(
+            self.human, self.human_rate, float(self.state != "unknown"), dt, at_once
+        )
+
+    def _adopt(self, height: float, state: str) -> None:
+        self.height, self.state, self.sunk = min(max(height, _RANGE[0]), _RANGE[1]), state, 0.0
+
+
+def _settle(value: float, rate: float, goal: float, dt: float, at_once: bool) -> tuple[float, float]:
+    return (
+        (goal, 0.0)
+        if at_once or abs(value - goal) + abs(rate) < 5e-4
+        else spring(value, rate, goal, 0.15, dt)
+    )
+
+
+def _with_human_arms(offsets: Floats, height: float) -> Floats:
+    """Lengthen short arms. Skeletons solved from markers often have them, and cartoons do."""
+    arm = _HALF_SPAN * height - rest_positions(offsets)[UPPER_ARM[1], 0]
+    longer = offsets.copy()
+    if arm > np.linalg.norm(offsets[[LOWER_ARM[1], HAND[1]]], axis=1).sum():
+        for joints, share in ((list(LOWER_ARM), 0.52), (list(HAND), 0.48)):
+            longer[joints] *= share * arm / np.linalg.norm(offsets[joints], axis=1, keepdims=True)
+    return longer

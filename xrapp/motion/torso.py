@@ -1,0 +1,79 @@
+"""Bend a clip's trunk so that its head lies on a tracked one. Bones keep their lengths: the hips give way."""
+
+import math
+
+from xrapp.kernels import kernel
+from xrapp.rig.humanoid import HEAD, HIPS, JOINT_COUNT, NECK, PARENTS, UPPER_CHEST, UPPER_LEG
+from xrapp.spatial import scalar
+from xrapp.spatial.springs import ease
+from xrapp.spatial.types import Floats, Quat, Vec3
+
+_ease = kernel(ease)
+
+# For hips, spine, chest, upper chest and neck.
+_LOOK_SHARES = (0.0, 0.04, 0.1, 0.2, 0.6)
+_TILT_SHARES = (0.65, 0.9, 1.1, 1.2, 0.5)
+
+
+@kernel
+def pose_torso(
+    clip: Floats,
+    offsets: Floats,
+    head: Vec3,
+    gaze: Quat,
+    weight: float,
+    heading: float,
+    seated: float,
+    sink: float,
+    joints: Floats,
+) -> float:
+    """Write `clip` (22, 7) to `joints`, with the head joint the share `weight` of the way to `head` and `gaze`.
+
+    The arms go with the chest, and the legs hang unsolved from the hips. `sink` lowers an untracked body.
+    Return by how many metres the feet belong further ahead, for someone who sits.
+    """
+    hips, own = scalar.vec_at(clip, HIPS, 0), scalar.vec_at(clip, HEAD, 0)
+    head = scalar.lerp(scalar.sub(own, (0.0, sink, 0.0)), head, weight)
+    to_chest = scalar.inverse(scalar.quat_at(clip, UPPER_CHEST, 3))
+    own_look = scalar.to_rotvec(scalar.mul(scalar.quat_at(clip, HEAD, 3), to_chest))
+    look = scalar.scale(scalar.sub(scalar.to_rotvec(scalar.mul(gaze, to_chest)), own_look), weight)
+
+    trunk = scalar.sub(own, hips)
+    length = scalar.length(trunk)
+    lean = (head[0] - own[0], 0.0, head[2] - own[2])
+    depth = (own[1] - head[1] - scalar.dot(lean, lean) / (2 * length)) / length
+    ahead = scalar.rotate(scalar.from_heading(heading), scalar.FORWARD)
+    # In a crouch the hips go back to keep the weight over the feet.
+    back = length * _ease(depth, 0.02, 0.8) * (0.5 - 0.38 * seated)
+    flat = scalar.add(
+        scalar.add((trunk[0], 0.0, trunk[2]), scalar.scale(lean, 0.85)), scalar.scale(ahead, back)
+    )
+    reach = min(scalar.length(flat), 0.95 * length)
+    # Under a head near the floor the trunk must lie down, or the hips would go through it.
+    rise = min(math.sqrt(length * length - reach * reach), max(head[1] - 0.4 * length, -0.2 * length))
+    needed = math.sqrt(length * length - rise * rise)
+    flat = scalar.add(scalar.scale(scalar.unit(flat), reach), scalar.scale(ahead, needed - reach))
+    tilt = scalar.to_rotvec(scalar.between(trunk, (flat[0], rise, flat[2])))
+
+    carried = scalar.IDENTITY
+    for joint in range(JOINT_COUNT):
+        if joint <= NECK:
+            turn = scalar.from_rotvec(
+                scalar.add(scalar.scale(tilt, _TILT_SHARES[joint]), scalar.scale(look, _LOOK_SHARES[joint]))
+            )
+            carried = turn if joint == UPPER_CHEST else carried
+        else:
+            turn = carried if joint < UPPER_LEG[0] else scalar.IDENTITY
+        rotation = scalar.mul(turn, scalar.quat_at(clip, joint, 3))
+        if joint == HEAD:
+            rotation = scalar.slerp(scalar.quat_at(clip, HEAD, 3), gaze, weight)
+        scalar.put(joints, joint, rotation, 3)
+        position = hips
+        if joint:
+            bone = scalar.rotate(scalar.quat_at(joints, PARENTS[joint], 3), scalar.vec_at(offsets, joint, 0))
+            position = scalar.add(scalar.vec_at(joints, PARENTS[joint], 0), bone)
+        scalar.put(joints, joint, position, 0)
+    shift = scalar.sub(head, scalar.vec_at(joints, HEAD, 0))
+    for joint in range(JOINT_COUNT):
+        scalar.put(joints, joint, scalar.add(scalar.vec_at(joints, joint, 0), shift), 0)
+    return seated * 0.55 * length * _ease(depth, 0.1, 0.6)

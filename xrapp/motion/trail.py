@@ -1,0 +1,110 @@
+"""The recent paths of head and wrists, and the features that compare them with a library's."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from xrapp.kernels import kernel
+from xrapp.motion import floor
+from xrapp.motion.database import Database
+from xrapp.motion.features import STICK_FEATURES, Feature, path_directions, path_positions
+from xrapp.motion.memory import Memory
+from xrapp.rig.humanoid import HAND, HEAD
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Floats, Vec3
+
+LAGS = np.array([0, 4, 14, 28, 42]) / 60
+"""Seconds ago at which the head and the wrists are looked at."""
+
+_SLOTS = 128
+_SPACING = 1 / 130
+"""The least time between two stored rows, so that they reach back far enough at any frame rate."""
+
+# Each takes samples (..., lag, point, xyz) of the head and the two wrists, along the root's axes.
+_MEASURES: dict[str, tuple[float, Callable[[Floats], Floats]]] = {
+    "head_path": (1.5, lambda s: s[..., 2:, 0, ::2] - s[..., :1, 0, ::2]),
+    "head_velocity": (1.5, lambda s: (s[..., 0, 0, ::2] - s[..., 1, 0, ::2]) / LAGS[1]),
+    "head_bob": (0.3, lambda s: s[..., 1:3, 0, 1] - s[..., :1, 0, 1]),
+    "wrist_swing": (1.0, lambda s: s[..., (0, 2, 3), 1, 2] - s[..., (0, 2, 3), 2, 2]),
+    "wrist_velocities": (
+        1.0,
+        lambda s: (s[..., 0, 1:, :] - s[..., 1, 1:, :] - s[..., 0, :1, :] + s[..., 1, :1, :]) / LAGS[1],
+    ),
+}
+WRIST_FEATURES = ("wrist_swing", "wrist_velocities")
+
+
+class Trail(Memory):
+    """Where the head and the wrists have been, in the world."""
+
+    def __init__(self) -> None:
+        self.rows = np.zeros((_SLOTS, 10))
+        """A ring of: time, head, left wrist, right wrist."""
+        self.count = 0
+        self.time = 0.0
+
+    def add(self, dt: float, head: Vec3, left: Vec3, right: Vec3) -> None:
+        self.time += dt
+        if self.count < 2 or self.rows.item((self.count - 2) % _SLOTS, 0) < self.time - 2 * _SPACING:
+            self.count += 1
+        self.rows[(self.count - 1) % _SLOTS] = (self.time, *head, *left, *right)
+
+    def carry(self, by: Pose) -> None:
+        points = self.rows[:, 1:].reshape(-1, 3)
+        flat = floor.flatten(points) * floor.turn(by.heading) + complex(by.position[0], by.position[2])
+        self.rows[:, 1::3], self.rows[:, 3::3] = flat.real.reshape(-1, 3), flat.imag.reshape(-1, 3)
+
+    def values(self, heading: float, scale: float) -> dict[str, Floats]:
+        """Return each feature's value for a body of this heading and size."""
+        samples = np.empty((len(LAGS), 3, 3))
+        _look_back(self.rows, self.count, floor.turn(-heading), scale, samples)
+        return {name: measure(samples) for name, (_, measure) in _MEASURES.items()}
+
+
+@kernel
+def _look_back(rows: Floats, count: int, turn: complex, scale: float, samples: Floats) -> None:
+    """Before the trail began, everything is taken to have moved as the head has since."""
+    newest, oldest = (count - 1) % _SLOTS, max(count - _SLOTS, 0)
+    i = count - 1
+    for lag in range(len(LAGS)):
+        time = rows[newest, 0] - LAGS[lag]
+        while i > oldest and rows[i % _SLOTS, 0] > time:
+            i -= 1
+        a, b = i % _SLOTS, min(i + 1, count - 1) % _SLOTS
+        share = max(time - rows[a, 0], 0.0) / max(rows[b, 0] - rows[a, 0], 1e-9)
+        beyond = min(time - rows[a, 0], 0.0) / max(rows[newest, 0] - rows[a, 0], 0.008)
+        for point in range(3):
+            for k in range(3):
+                column = 1 + 3 * point + k
+                drift = 0.0 if k == 1 else beyond * (rows[newest, 1 + k] - rows[a, 1 + k])
+                samples[lag, point, k] = (
+                    rows[a, column] + share * (rows[b, column] - rows[a, column]) + drift
+                ) / scale
+            flat = complex(samples[lag, point, 0], samples[lag, point, 2]) * turn
+            samples[lag, point, 0], samples[lag, point, 2] = flat.real, flat.imag
+
+
+@lru_cache(maxsize=1)
+def _samples(database: Database) -> Floats:
+    points = database.positions[:, (HEAD, *HAND)]
+    drift = database.positions[:, HEAD : HEAD + 1] * np.array([1, 0, 1], np.float32)
+    past = np.stack([database.shifted(points, -lag, drift) for lag in LAGS], axis=1)
+    return database.from_root(past.reshape(len(database), -1, 3)).astype(np.float32).reshape(past.shape)
+
+
+def _declare(name: str) -> Feature:
+    weight, measure = _MEASURES[name]
+    return Feature(name, weight, lambda database: measure(_samples(database)))
+
+
+_STICK = {feature.name: feature for feature in STICK_FEATURES}
+HEADSET_FEATURES = (
+    *map(_declare, _MEASURES),
+    Feature("stance", 0.3, _STICK["foot_positions"].extract),
+    Feature("stride", 0.3, _STICK["foot_velocities"].extract),
+    Feature("course", 0.5, path_positions),
+    Feature("turning", 0.3, path_directions),
+    _STICK["fidget"],
+)
+"""What a body under a tracked head is matched on."""
