@@ -1,0 +1,165 @@
+"""The driver behind `--join` and `--host`: other people in, the local person out."""
+
+import hashlib
+import math
+import secrets
+from collections import deque
+from typing import Any
+
+from xrapp.errors import XrappError, warn
+from xrapp.net import messages, peer
+from xrapp.net.addresses import parse_address, reachable, show_address, source_for
+from xrapp.net.clock import TickClock
+from xrapp.net.keys import load_key
+from xrapp.net.messages import Request, Settings
+from xrapp.net.refusals import explain_silence
+from xrapp.net.server import Server
+from xrapp.net.session import Session
+from xrapp.net.udp import Port, UdpPort, open_socket
+from xrapp.tracking.driver import Driver, DriverOptions
+from xrapp.tracking.frame import Frame
+from xrapp.tracking.person import Person
+from xrapp.world.state import Event, State
+
+DEFAULT_ROOM = "main"
+JOIN_SECONDS = 10.0
+"""How long a joiner waits for a host that is still starting."""
+
+_LEAVE_SECONDS = 2.0
+
+
+def open_driver(argument: str, options: DriverOptions) -> Driver:
+    """Join the room at `extra["join"]` or `argument`, or serve one at `extra["host"]` and join that."""
+    extra = options.extra
+    join, host = extra.get("join") or argument, extra.get("host")
+    if bool(join) == bool(host):
+        raise XrappError("Give either --join HOST:PORT to enter a room, or --host PORT to serve one.")
+    request, key = make_request(options), load_key(extra.get("key_file"))
+    server = None
+    if host:
+        address = parse_address(str(host), listening=True)
+        server = Server(address, key, bool(extra.get("no_key")), host=request.instance)
+        relay = reachable(server.port.start().address)
+    else:
+        relay = parse_address(join)
+    session = Session(relay, key, request)
+    driver = RoomDriver(session, UdpPort(session, open_socket(source_for(relay))).start(), server)
+    try:
+        driver.wait_until_joined()
+        peer.warm_up()
+    except BaseException:
+        driver.close()
+        raise
+    return driver
+
+
+def make_request(options: DriverOptions) -> Request:
+    extra = options.extra
+    room = extra.get("room") or DEFAULT_ROOM
+    for option, text in (("--name", options.name), ("--room", room)):
+        if not messages.is_name(text):
+            raise XrappError(
+                f"{option} {text[:80]!r} cannot be used. Give 1 to {messages.MAX_NAME} visible characters, "
+                "with no space at either end."
+            )
+    limit = extra.get("max_players")
+    return Request(
+        room,
+        options.name,
+        bool(extra.get("observer")),
+        hashlib.sha256(options.scene_hash.encode()).hexdigest()[:32],
+        _settings(
+            messages.DEFAULT_PLAYERS if limit is None else limit, extra.get("closed"), extra.get("hidden")
+        ),
+        any_name=bool(extra.get("name_is_default")),
+        instance=secrets.token_hex(8),
+    )
+
+
+def _settings(max_players: object, closed: object, hidden: object) -> Settings:
+    if type(max_players) is not int or not 1 <= max_players <= messages.MAX_PLAYERS:
+        raise XrappError(f"A room holds 1 to {messages.MAX_PLAYERS} players, not {max_players!r}.")
+    return Settings(max_players, bool(closed), bool(hidden))
+
+
+class RoomDriver(Driver):
+    """The port's thread receives and keeps the link alive. Each tick only shows and sends."""
+
+    def __init__(self, session: Session, port: Port, server: Server | None = None) -> None:
+        self.session, self.port, self._server = session, port, server
+        self._ticks = TickClock()
+        self._stamp = 0.0
+        self._traffic = deque([(port.now(), 0, 0)], maxlen=5)
+        self._refusal = ""
+        self._is_closed = False
+
+    def wait_until_joined(self, seconds: float = JOIN_SECONDS) -> None:
+        session = self.session
+        if not self.port.wait_for(lambda: session.is_connected or session.refusal, seconds):
+            raise XrappError(explain_silence(session.relay, seconds))
+        if not session.is_connected:
+            raise XrappError(session.refusal)
+
+    def read(self, frame: Frame) -> None:
+        session = self.session
+        with self.port.lock:
+            now = self.port.now()
+            self._stamp = self._ticks.local_time(frame.time, now)
+            frame.peers, frame.shared = session.show(self._stamp)
+            frame.room_time = session.clock.room_time(self._stamp)
+            frame.commands += tuple(session.inbox.take_all())
+            if now - self._traffic[-1][0] >= 0.5:
+                self._traffic.append((now, session.bytes_sent, session.bytes_received))
+        if session.refusal != self._refusal:
+            self._refusal = session.refusal
+            if self._refusal:
+                warn(f"Joining again has failed so far. {self._refusal}")
+
+    def observe(self, state: State) -> None:
+        me = Person(state.me.name) if self.session.request.observer else state.me
+        with self.port.lock:
+            self.session.share(self._stamp, state.time, me, state.shared)
+            for event in state.events:
+                self._forward(event, me.name)
+            self.port.flush()
+
+    def status(self) -> dict[str, Any]:
+        session = self.session
+        with self.port.lock:
+            delays = [each.playout.buffer_delay for each in session.peers.values()]
+            (start, sent, received), (end, all_sent, all_received) = self._traffic[0], self._traffic[-1]
+            seconds, trip = end - start or math.inf, session.clock.round_trip
+            return {
+                "room": f"{session.request.room} at {show_address(session.relay)}",
+                "connected": session.is_connected,
+                "peers": len(session.peers),
+                "round_trip_ms": round(1000 * trip, 1) if math.isfinite(trip) else 0.0,
+                "loss_percent": round(100 * session.link.loss, 1) if session.link else 100.0,
+                "buffer_ms": round(1000 * max(filter(math.isfinite, delays), default=0.0), 1),
+                "sent_bytes_per_s": round((all_sent - sent) / seconds),
+                "received_bytes_per_s": round((all_received - received) / seconds),
+                "dropped_messages": session.inbox.dropped + session.outbox.dropped,
+            }
+
+    def close(self) -> None:
+        """Deliver the last messages, then leave."""
+        if self._is_closed:
+            return
+        self._is_closed = True
+        self.port.wait_for(lambda: self.session.is_drained, _LEAVE_SECONDS)
+        with self.port.lock:
+            self.session.leave()
+            self.port.flush()
+        self.port.close()
+        if server := self._server:
+            server.port.wait_for(lambda: server.relay.is_drained, _LEAVE_SECONDS)
+            server.close()
+
+    def _forward(self, event: Event, my_name: str) -> None:
+        data = event.data
+        if event.name == "message_sent":
+            self.session.outbox.post(data["topic"], data.get("data"), is_event=False)
+        elif event.name == "room_changed":
+            self.session.change_settings(_settings(**self.session.request.settings._asdict() | data))
+        elif data.get("person") == my_name:
+            self.session.outbox.post(event.name, data, is_event=True)

@@ -1,0 +1,120 @@
+"""The thin shell that gives an `Endpoint` a socket, a clock and a thread."""
+
+import select
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from typing import Any, Protocol
+
+from xrapp.errors import XrappError
+from xrapp.net.addresses import show_address
+from xrapp.net.wire import Address, Endpoint
+
+_BATCH = 64
+_LONGEST_SLEEP = 0.05
+_BUFFER_BYTES = 4 << 20
+
+
+class Port(Protocol):
+    """What runs an `Endpoint`: a real socket, or a simulated one."""
+
+    @property
+    def lock(self) -> AbstractContextManager[Any]:
+        """To be held while touching the endpoint."""
+
+    def now(self) -> float:
+        """Return the seconds on the endpoint's clock."""
+
+    def flush(self) -> None:
+        """Send what the endpoint has to send. The caller holds the lock."""
+
+    def wait_for(self, condition: Callable[[], object], seconds: float) -> bool:
+        """Let the endpoint run until `condition` holds, for at most `seconds`."""
+
+    def close(self) -> None: ...
+
+
+def open_socket(address: Address) -> socket.socket:
+    """Return a UDP socket that never blocks."""
+    try:
+        udp = socket.socket(socket.AF_INET6 if ":" in address[0] else socket.AF_INET, socket.SOCK_DGRAM)
+    except OSError as error:
+        raise XrappError(f"No socket for {show_address(address)}: {error.strerror}. Try IPv4.") from None
+    try:
+        udp.bind(address)
+    except OSError as error:
+        udp.close()
+        raise XrappError(
+            f"Cannot listen on {show_address(address)}: {error.strerror}. "
+            "Choose a port that no other program uses, and an address of this machine."
+        ) from None
+    udp.setblocking(False)
+    for option in (socket.SO_RCVBUF, socket.SO_SNDBUF):
+        with suppress(OSError):
+            udp.setsockopt(socket.SOL_SOCKET, option, _BUFFER_BYTES)
+    return udp
+
+
+class UdpPort:
+    """A `Port` whose clock starts at 0. Its own thread keeps the link alive while the frame loop stalls."""
+
+    def __init__(self, endpoint: Endpoint, udp: socket.socket) -> None:
+        self.lock = threading.Lock()
+        self.address: Address = udp.getsockname()[:2]
+        self.unsent = 0
+        self._endpoint, self._socket = endpoint, udp
+        self._start = time.perf_counter()
+        self._closing = False
+        self._thread: threading.Thread | None = None
+
+    def now(self) -> float:
+        return time.perf_counter() - self._start
+
+    def start(self) -> "UdpPort":
+        """Serve in the background."""
+        self._thread = threading.Thread(target=self._serve, name="xrapp-udp", daemon=True)
+        self._thread.start()
+        return self
+
+    def flush(self) -> None:
+        for data, address in self._endpoint.poll(self.now()):
+            try:
+                self._socket.sendto(data, address)
+            except OSError:  # A full buffer or a network that is down is loss like any other.
+                self.unsent += 1
+
+    def wait_for(self, condition: Callable[[], object], seconds: float) -> bool:
+        deadline = self.now() + seconds
+        while True:
+            with self.lock:
+                if condition():
+                    return True
+            if self.now() > deadline:
+                return False
+            time.sleep(0.005)
+
+    def close(self) -> None:
+        self._closing = True
+        if self._thread:
+            self._thread.join()
+        self._socket.close()
+
+    def _serve(self) -> None:
+        while not self._closing:
+            with self.lock:
+                self._receive()
+                self.flush()
+                sleep = min(max(self._endpoint.due - self.now(), 0.0), _LONGEST_SLEEP)
+            select.select([self._socket], [], [], sleep)
+
+    def _receive(self) -> None:
+        for _ in range(_BATCH):
+            try:
+                data, source = self._socket.recvfrom(2048)
+            except BlockingIOError:
+                return
+            except OSError:  # Windows reports here a closed port that we sent to, and an oversized datagram.
+                continue
+            self._endpoint.receive(data, source[:2], self.now())
