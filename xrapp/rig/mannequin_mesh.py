@@ -57,11 +57,11 @@ def make_mesh() -> SkinnedMesh:
 
 def _figure() -> SkinnedMesh:
     step = 0.022
-    grid = (np.arange(-28, 29) * step, np.arange(0.03, 1.68, step), np.arange(-7.5, 8) * step)
+    grid = (np.arange(-26, 27) * step, np.arange(0.03, 1.68, step), np.arange(-7.5, 8) * step)
 
     def neckline(points: Floats) -> Floats:
         x, y, z = points.T
-        return 1.462 + 0.32 * z + 2 * x * x - y
+        return 1.474 + 0.32 * z + 2 * x * x - y
 
     coats = [
         (_TRIM, neckline),
@@ -87,7 +87,7 @@ def _head() -> SkinnedMesh:
 def _shoe(side: Side) -> SkinnedMesh:
     floor = shape.floor_level()
     xs = shape.STANCE[FOOT[1], 0, 3] + np.arange(-4.5, 5) * 0.015
-    ys = floor + np.r_[-0.005, 0.004, np.arange(0.016, 0.17, 0.017)]
+    ys = floor + np.r_[-0.005, 0.004, np.arange(0.016, 0.11, 0.018), 0.116, 0.124, 0.14]
     mesh = surface(shape.shoe, xs, ys, np.arange(-0.225, 0.09, 0.018))
     vertices, triangles, colours = _painted(
         *mesh, _SHOES, [(_TRIM, lambda points: points[:, 1] - floor - 0.018)]
@@ -124,9 +124,11 @@ def _cuff(side: Side, corners: int = 20) -> SkinnedMesh:
 def _weigh_figure(vertices: Floats) -> Floats:
     x, y, z = vertices.T
     weights = _all_on(HIPS, vertices)
-    in_arm = ramp(shape.trunk(vertices) - shape.arm(vertices), -0.045, 0.055)
-    in_arm *= ramp(np.abs(x), 0.09, 0.16)
     along_arm = shape.in_joint(vertices, UPPER_ARM[1])[:, 0]
+    # Below the armpit the nearer shape decides. Over the shoulder the arm takes over more slowly.
+    below = ramp(shape.trunk(vertices) - shape.arm(vertices), -0.04, 0.045) * ramp(np.abs(x), 0.09, 0.16)
+    over = ramp(0.8 * (np.abs(x) - 0.18) - 0.25 * (y - 1.415), -0.075, 0.07)
+    in_arm = below + (over - below) * ramp(y, 1.29, 1.39)
     down_leg = -shape.in_joint(vertices, UPPER_LEG[1])[:, 1]
     # The hip's crease rises from the crotch to the side, and is softer across the seat.
     softness = 0.07 + 0.04 * ramp(z, -0.04, 0.08)

@@ -12,7 +12,7 @@ from xrapp.rig.sculpting import blend, capsule, ellipsoid, loft, ramp
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 
-_ARM_DROP, _LEG_SPREAD = np.radians(48), np.radians(4)
+_ARM_DROP, _LEG_SPREAD = np.radians(55), np.radians(4)
 
 
 def _stance() -> Floats:
@@ -42,8 +42,8 @@ _TRUNK = (
 )
 # From the shoulder joint, then the radii to the top, the underside, the back and the front.
 _ARM = (
-    (0.010, 0.046, 0.044, 0.054, 0.052),
-    (0.070, 0.052, 0.042, 0.054, 0.052),
+    (0.020, 0.039, 0.044, 0.054, 0.052),
+    (0.085, 0.047, 0.044, 0.054, 0.052),
     (0.150, 0.043, 0.041, 0.049, 0.048),
     (0.210, 0.040, 0.040, 0.043, 0.046),
     (0.285, 0.037, 0.037, 0.039, 0.036),
@@ -72,6 +72,8 @@ _SHOE = (
     (0.125, 0.049, 0.047, 0.039, 0.06),
     (0.150, 0.047, 0.047, 0.035, 0.06),
 )
+# Height, then the radii to the outside, the inside, the back and the front.
+_SHOE_COLLAR = ((0.05, 0.034, 0.034, 0.046, 0.045), (0.112, 0.039, 0.042, 0.047, 0.044))
 
 
 def in_joint(points: Floats, joint: int) -> Floats:
@@ -85,12 +87,12 @@ def trunk(points: Floats) -> Floats:
     shape = loft(y, x, z, _TRUNK, caps=(0.085, 0.135), squareness=2.3)
     shape = blend(shape, ellipsoid(right, (0.068, 0.905, 0.045), (0.078, 0.088, 0.074)), 0.03)
     shape = blend(shape, ellipsoid(right, (0.066, 1.315, -0.062), (0.078, 0.066, 0.052)), 0.03)
-    shape = blend(shape, capsule(right, (0.03, 1.445, 0.026), (0.155, 1.412, 0.006), (0.042, 0.038)), 0.045)
+    shape = blend(shape, capsule(right, (0.02, 1.455, 0.024), (0.165, 1.404, 0.004), (0.043, 0.043)), 0.045)
     return blend(shape, capsule(points, (0, 1.44, 0.018), (0, 1.575, 0.004), (0.053, 0.046)), 0.03)
 
 
 def arm(points: Floats) -> Floats:
-    return loft(*in_joint(points, UPPER_ARM[1]).T, _ARM, caps=(0.055, 0.018))
+    return loft(*in_joint(points, UPPER_ARM[1]).T, _ARM, caps=(0.062, 0.018))
 
 
 def leg(points: Floats) -> Floats:
@@ -100,17 +102,19 @@ def leg(points: Floats) -> Floats:
 
 def figure(points: Floats) -> Floats:
     """All but the head, the shoes and the cuffs."""
-    return blend(blend(trunk(points), arm(points), 0.03), leg(points), 0.035)
+    return blend(
+        blend(trunk(points), arm(points), 0.02 + 0.02 * ramp(points[:, 1], 1.32, 1.40)), leg(points), 0.035
+    )
 
 
 def head(points: Floats) -> Floats:
     right = _folded(points)
     shape = ellipsoid(points, (0, 1.655, 0.004), (0.074, 0.085, 0.095))
-    shape = blend(shape, ellipsoid(points, (0, 1.598, -0.026), (0.062, 0.070, 0.064)), 0.03)
-    shape = blend(shape, capsule(right, (0.036, 1.572, -0.008), (0.008, 1.531, -0.066), (0.020, 0.018)), 0.03)
-    shape = blend(shape, ellipsoid(points, (0, 1.657, -0.060), (0.058, 0.020, 0.035)), 0.02)
-    shape = blend(shape, capsule(points, (0, 1.626, -0.086), (0, 1.591, -0.100), (0.006, 0.010)), 0.016)
-    shape = blend(shape, ellipsoid(right, (0.070, 1.618, 0.008), (0.011, 0.028, 0.018)), 0.012)
+    shape = blend(shape, ellipsoid(points, (0, 1.596, -0.024), (0.064, 0.072, 0.066)), 0.025)
+    shape = blend(shape, ellipsoid(points, (0, 1.552, -0.046), (0.038, 0.034, 0.041)), 0.025)
+    shape = blend(shape, ellipsoid(points, (0, 1.655, -0.054), (0.056, 0.022, 0.036)), 0.02)
+    shape = blend(shape, capsule(points, (0, 1.626, -0.086), (0, 1.592, -0.096), (0.006, 0.011)), 0.02)
+    shape = blend(shape, ellipsoid(right, (0.069, 1.620, 0.008), (0.010, 0.025, 0.016)), 0.012)
     return shape - 0.003 * ramp(visor(points), 0.006, -0.008)
 
 
@@ -128,8 +132,7 @@ def shoe(points: Floats) -> Floats:
     x, _, z = in_joint(points, humanoid.FOOT[1]).T
     y = points[:, 1] - floor_level()
     shape = loft(-z, x, y - 0.018, _SHOE, caps=(0.042, 0.058), squareness=2.3)
-    ankle = np.stack([x, y, z], axis=1)
-    shape = blend(shape, ellipsoid(ankle, (0, 0.078, 0.004), (0.038, 0.062, 0.047)), 0.025)
+    shape = blend(shape, loft(y, x, z, _SHOE_COLLAR, caps=(0.03, 0.016)), 0.02)
     return -blend(-shape, y, 0.012)
 
 

@@ -18,7 +18,7 @@ def ramp(values: Floats, start: ArrayLike, end: ArrayLike) -> Floats:
     return t * t * (3 - 2 * t)
 
 
-def blend(a: Floats, b: Floats, width: float) -> Floats:
+def blend(a: Floats, b: Floats, width: float | Floats) -> Floats:
     """Unite two shapes, and fill their seam over about `width`."""
     overlap = np.maximum(1 - np.abs(a - b) / width, 0)
     return np.minimum(a, b) - overlap**3 * width / 6

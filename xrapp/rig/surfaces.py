@@ -26,6 +26,19 @@ def strongest_four(joints: Ints, weights: Floats) -> tuple[Ints, Floats]:
     return np.take_along_axis(joints, strongest, axis=1), kept / kept.sum(axis=1, keepdims=True)
 
 
+def hand_over(mesh: SkinnedMesh, giver: int, taker: int, share: Floats) -> SkinnedMesh:
+    """Move the `share` (V,) of each vertex's weight on the joint `giver` to `taker`, which has none yet."""
+    rows = np.flatnonzero((share > 0) & ((mesh.joints == giver) & (mesh.weights > 0)).any(axis=1))
+    joints, weights = mesh.joints.copy(), mesh.weights.copy()
+    is_giver = joints[rows] == giver
+    held = (weights[rows] * is_giver).sum(axis=1)
+    joints[rows], weights[rows] = strongest_four(
+        np.column_stack([joints[rows], np.tile((giver, taker), (len(rows), 1))]),
+        np.column_stack([weights[rows] * ~is_giver, held * (1 - share[rows]), held * share[rows]]),
+    )
+    return replace(mesh, joints=joints, weights=weights)
+
+
 def posed(mesh: SkinnedMesh, matrices: Floats) -> SkinnedMesh:
     """Return `mesh` with a pose as its new bind pose. The skin matrices (J, 4, 4) may stretch or mirror."""
     blended = sum(mesh.weights[:, k, None, None] * matrices[mesh.joints[:, k], :3] for k in range(4))
