@@ -1,7 +1,7 @@
 """The simulator at a keyboard: a character to walk, or a headset to wear, and hands for both."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -95,7 +95,8 @@ class DesktopDriver(Driver):
         self._state = state
         if self._window is not None:
             heading = self._heading + (state.origin.heading if self.is_headset else 0.0)
-            gaze = Gaze("first" if self._camera == "first" else "third", heading, self._pitch, self._distance)
+            mode: Literal["first", "third"] = "first" if self._camera == "first" else "third"
+            gaze = Gaze(mode, heading, self._pitch, self._distance, self.is_headset)
             self._window.gaze = None if self._camera == "watch" else gaze
 
     def status(self) -> dict[str, Any]:

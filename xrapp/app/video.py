@@ -58,7 +58,8 @@ def _mp4(path: Path, size: tuple[int, int]) -> Iterator[AddFrame]:
             start_new_session=True,
             creationflags=group,
         )
-        assert (pipe := process.stdin) is not None
+        pipe = process.stdin
+        assert pipe is not None
 
         def failure() -> OSError:
             process.wait()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from xrapp.render.controls import Controls, Gaze
 from xrapp.render.sight import Obstacles
 from xrapp.rig import humanoid
 from xrapp.spatial.pose import Pose
@@ -24,6 +25,9 @@ _COMPANY_METRES = 7.0
 _TURNS = np.radians([35, -35, 20, -20, 55, -55, 0, 80, -80, 110, -110, 145, -145, 180])
 """From the way that the person faces, best first."""
 _WALL_MARGIN = 0.15
+_FIELDS = {"first": math.radians(80), "third": math.radians(52)}
+
+ORBIT_HELP = {"Drag": "orbit", "Wheel": "zoom", "Right drag": "pan, and stop following", "F": "follow again"}
 
 
 def lens(pose: Pose, aspect: float, field: float = FIELD) -> View:
@@ -58,7 +62,7 @@ class Orbit:
         return looking(self.target, self.bearing + math.pi, -self.elevation) @ Pose((0.0, 0.0, self.distance))
 
     def fitted(self, points: Floats, aspect: float, margin: float = 0.2) -> "Orbit":
-        """Return the orbit in this direction that just shows `points` (N, 3), with `margin` metres round them."""
+        """Return the orbit in this direction that just shows `points` (N, 3) and `margin` metres more."""
         axes = self.pose.matrix()[:3, :3]
         local = points @ axes
         centre = (local.min(axis=0) + local.max(axis=0)) / 2
@@ -105,19 +109,36 @@ def subjects(state: State) -> tuple[list[Floats], float]:
 class AutoCamera:
     """Follows people from the front three-quarter, gliding, and cuts to another side when a wall intrudes.
 
-    The user may take over its direction (`turn`), its distance (`zoom`) and its target (`pan`).
+    The user may take over its direction (`turn`), its distance (`zoom`) and its target (`pan`), and a
+    driver may ask it to `accompany` the local person instead.
     """
 
-    def __init__(self, shapes: Iterable[Shape] = ()) -> None:
-        self._fixed = Obstacles(shapes)
+    def __init__(self, shapes: Iterable[Shape] = (), zoom: float = 1.0) -> None:
+        self._fixed, self._first_zoom = Obstacles(shapes), zoom
         self.reset()
 
     def reset(self) -> None:
         """Take back all control, and frame the next State afresh."""
         self.orbit: Orbit | None = None
+        self._chase: Orbit | None = None
         self._steered = self._free = False
-        self._zoom, self._time, self._turn = 1.0, math.nan, THREE_QUARTER
+        self._zoom, self._time, self._turn = self._first_zoom, math.nan, THREE_QUARTER
         self._blocked_share = 1.0
+
+    @property
+    def focus(self) -> Vec3 | None:
+        """What it looks at, unless it is with the local person."""
+        return None if self.orbit is None else self.orbit.target
+
+    def steer(self, controls: Controls) -> None:
+        """Obey the mouse as `ORBIT_HELP` says."""
+        if "F" in controls.pressed:
+            self.reset()
+        if any(controls.left_drag):
+            self.turn(-3.5 * controls.left_drag[0], -2.5 * controls.left_drag[1])
+        if any(controls.right_drag):
+            self.pan(-0.7 * controls.right_drag[0], -0.7 * controls.right_drag[1])
+        self.zoom(0.9**controls.scroll)
 
     def turn(self, right: float, up: float) -> None:
         """Swing the camera round its target, in radians."""
@@ -149,6 +170,28 @@ class AutoCamera:
         clear = shown.clear_of(self._fixed)
         field = 2 * math.atan(math.tan(FIELD / 2) * shown.distance / max(clear.distance, 1e-3))
         return lens(clear.pose, aspect, min(field, math.radians(100)))
+
+    def accompany(self, state: State, head: Pose, gaze: Gaze, aspect: float) -> tuple[View, bool]:
+        """Return a view from or behind the local person's `head`, and whether it is inside that."""
+        self.orbit = None
+        if gaze.mode == "first":
+            pose = head if gaze.worn else looking(head.position, gaze.heading, gaze.pitch)
+            return lens(pose, aspect, _FIELDS["first"]), True
+        x, y, z = head.position
+        wanted = Orbit((x, y - 0.45, z), gaze.heading + math.pi, -gaze.pitch, gaze.distance)
+        if self._chase is not None and 0 <= (elapsed := state.time - self._time) < 0.5:
+            # The head bobs and sways, which the camera should not; and it backs away from a wall slowly.
+            eased = _glide(self._chase, wanted, elapsed) if self._chase.distance > 0.5 else wanted
+            wanted = replace(
+                wanted, target=(x, eased.target[1], z), distance=min(eased.distance, gaze.distance)
+            )
+        above_floor = (wanted.target[1] - 0.1) / max(math.sin(gaze.pitch), 1e-6)
+        wanted = replace(wanted, distance=max(min(wanted.distance, above_floor), 0.0))
+        orbit = self._chase = wanted.clear_of(self._fixed).clear_of(Obstacles(state.shapes))
+        self._time = state.time
+        if orbit.distance < 0.45:
+            return lens(looking(head.position, gaze.heading, gaze.pitch), aspect, _FIELDS["third"]), True
+        return lens(orbit.pose, aspect, _FIELDS["third"]), False
 
     def _follow(self, state: State, aspect: float) -> Orbit:
         groups, heading = subjects(state)

@@ -38,10 +38,16 @@ def offscreen_context() -> moderngl.Context:
     causes = []
     for settings in attempts:
         try:
-            return moderngl.create_context(require=330, standalone=True, **settings)
+            return collecting(moderngl.create_context(require=330, standalone=True, **settings))
         except Exception as error:  # glcontext raises nothing more specific.
             causes.append(error)
     raise no_gl_error(causes[0])
+
+
+def collecting(context: moderngl.Context) -> moderngl.Context:
+    """Have `context.gc()` delete the GL objects that Python has let go of, on the thread that calls it."""
+    context.gc_mode = "context_gc"
+    return context
 
 
 def shader_source(name: str) -> str:

@@ -35,3 +35,5 @@ class Gaze(NamedTuple):
     pitch: float
     distance: float = 3.0
     """Metres behind the person, in third person."""
+    worn: bool = False
+    """Whether first person takes the head's own rotation, as a headset does."""

@@ -40,6 +40,7 @@ class Renderer:
     def __init__(
         self, context: moderngl.Context, shapes: Iterable[Shape] = (), wardrobe: Wardrobe | None = None
     ) -> None:
+        context.gc()  # What an earlier renderer of this context held.
         self.context = context
         self.people = People(wardrobe or Wardrobe())
         self.corners = context.buffer(np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)], np.float32))

@@ -77,9 +77,10 @@ class Window:
             self._captured = captured
             self.native.set_exclusive_mouse(captured)
 
-    def add_panel(self, title: str, draw: Callable[[], None], key: str = "", shown: bool = True) -> None:
+    def add_panel(self, title: str, draw: Callable[[], None], key: str = "", shown: bool = True) -> Panel:
         """Show a panel at the right, which `draw` fills with ImGui widgets and `key` hides and shows."""
         self.panels.append(Panel(title, draw, key, shown, place="right"))
+        return self.panels[-1]
 
     def make_current(self) -> None:
         """Take the context back from a headset's runtime that changed it."""
@@ -106,6 +107,8 @@ class Window:
 
     def close(self) -> None:
         self.closed = True
+        if self.native.context is None:
+            return
         self.gui.close()
         self.context.release()
         self.native.close()
@@ -122,8 +125,9 @@ def _open_native(title: str, size: tuple[int, int]) -> Any:
         except Exception as error:  # Each platform has errors of its own, and a missing library another.
             causes.append(error)
     if sys.platform == "linux" and type(causes[-1]).__name__ == "NoSuchDisplayException":
+        display = os.environ.get("DISPLAY") or "not set"
         raise XrappError(
-            f"No window can open, because there is no display (DISPLAY is {os.environ.get('DISPLAY', 'unset')}). "
+            f"No window can open, because there is no display (DISPLAY is {display}). "
             "Run it on a desktop, or without a window: --headless with --screenshot or --video."
         )
     raise no_gl_error(causes[-1])

@@ -1,0 +1,78 @@
+"""A run's screenshot and video, each written whole or not at all."""
+
+import math
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from PIL import Image
+
+from xrapp.app import video
+from xrapp.errors import XrappError
+from xrapp.files import whole_file
+
+SCREENSHOT_SIZE = (1280, 720)
+_SCREENSHOT_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
+_LONGEST_STILL = 10.0
+"""Seconds of video that one State may fill. A longer gap in time is cut short."""
+
+
+def check_outputs(screenshot: Path | None, film: Path | None) -> None:
+    """Refuse now what would otherwise fail only when the run is over."""
+    if screenshot is not None and screenshot.suffix.lower() not in _SCREENSHOT_SUFFIXES:
+        raise XrappError(f"{screenshot} is not a kind of picture that xrapp writes. End it in .png or .jpg.")
+    if film is not None:
+        video.check_video(film)
+    if screenshot is not None and film is not None and screenshot.resolve() == film.resolve():
+        raise XrappError(f"{film} is both the screenshot and the video. Give each a name of its own.")
+    for path in filter(None, (screenshot, film)):
+        if path.is_dir():
+            raise XrappError(f"{path} is a folder. Name a file to write.")
+        folder = next(
+            parent for parent in path.absolute().parents if parent.exists() or parent.parent == parent
+        )
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise XrappError(
+                f"{path} cannot be written, because {folder} is no folder that you may write in."
+            )
+
+
+def save_picture(path: Path, picture: Image.Image) -> None:
+    with whole_file(path) as partial:
+        picture.save(partial, quality=92)
+
+
+class Film:
+    """A video that keeps the time of the States, whatever their rate."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self.size = path, video.SIZES[path.suffix.lower()]
+        self._open = ExitStack()
+        self._add: video.AddFrame | None = None
+        self._start, self._frames = math.nan, 0
+
+    def is_due(self, time: float) -> bool:
+        return self._add is None or self._owed(time) > 0
+
+    def shoot(self, time: float, picture: Callable[[], Image.Image]) -> None:
+        """Add `picture` as often as the video needs to reach `time`."""
+        if self._add is None:
+            self._start, self._add = time, self._open.enter_context(video.open_video(self._path, self.size))
+        owed, still = self._owed(time), picture()
+        self._frames += owed
+        try:
+            for _ in range(min(owed, int(_LONGEST_STILL * video.RATE))):
+                self._add(still)
+        except OSError:
+            with self._open:  # It removes the partial file, and words the error for the user.
+                raise
+
+    def close(self, complete: bool) -> None:
+        if complete:
+            self._open.close()
+        else:
+            self._open.__exit__(RuntimeError, RuntimeError("The run failed."), None)
+
+    def _owed(self, time: float) -> int:
+        return math.floor((time - self._start) * video.RATE + 0.25) + 1 - self._frames

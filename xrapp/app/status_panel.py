@@ -1,0 +1,59 @@
+"""The panel that says how a run is going: its pace, its drivers and its latest events."""
+
+import statistics
+import time
+from collections import deque
+from collections.abc import Sequence
+
+from imgui_bundle import imgui
+
+from xrapp.render.panels import facts
+from xrapp.tracking.driver import Driver
+from xrapp.world.state import Event, State
+
+_REFRESH_SECONDS = 0.25
+"""Figures that change every frame cannot be read."""
+
+
+class StatusPanel:
+    def __init__(self, drivers: Sequence[Driver]) -> None:
+        self._drivers = drivers
+        self._ticks: deque[float] = deque(maxlen=90)
+        self._draws: deque[float] = deque([0.0], maxlen=30)
+        self._events: deque[tuple[float, Event]] = deque(maxlen=5)
+        self._rows: list[tuple[str, object]] = []
+        self._event_rows: list[tuple[str, object]] = []
+        self._refreshed = -_REFRESH_SECONDS
+
+    def observe(self, state: State) -> str:
+        """Note a tick. Return any new text that will be shown, so that its letters can be found."""
+        now = time.perf_counter()
+        self._ticks.append(now)
+        self._events.extend((state.time, event) for event in state.events)
+        if now - self._refreshed < _REFRESH_SECONDS:
+            return ""
+        self._refreshed = now
+        tick = (now - self._ticks[0]) / max(len(self._ticks) - 1, 1)
+        self._rows = [
+            ("time", f"{state.time:.1f} s"),
+            ("frame", f"{tick * 1e3:.1f} ms, drawing {statistics.median(self._draws) * 1e3:.1f}"),
+            *([("others", ", ".join(person.name for person in state.others))] if state.others else []),
+            *(row for driver in self._drivers for row in driver.status().items()),
+        ]
+        self._event_rows = [(f"{when:.1f}", describe_event(event)) for when, event in reversed(self._events)]
+        return "".join(str(value) for _, value in (*self._rows, *self._event_rows))
+
+    def note_drawing(self, seconds: float) -> None:
+        self._draws.append(seconds)
+
+    def draw(self) -> None:
+        facts(self._rows, 6.5)
+        if self._event_rows:
+            imgui.separator_text("Events")
+            facts(self._event_rows, 3.5)
+
+
+def describe_event(event: Event) -> str:
+    """Return an event in one short line."""
+    values = (f"{value:.3g}" if isinstance(value, float) else str(value) for value in event.data.values())
+    return " ".join([event.name, *values])[:120]

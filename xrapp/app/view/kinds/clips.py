@@ -1,0 +1,124 @@
+"""Libraries and animation files, as the matcher sees them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from xrapp.app.matcher_panel import draw_path
+from xrapp.app.view.subject import Lane, Subject
+from xrapp.formats.clip_files import CLIP_SUFFIXES, read_clips
+from xrapp.formats.npz import kind_of, read_npz
+from xrapp.motion.database import Database
+from xrapp.motion.features import PATH_TIMES
+from xrapp.motion.library import MIN_FRAMES, RATE, Library, build_library, load_library
+from xrapp.render import overlay as colours
+from xrapp.render.overlay import Overlay
+from xrapp.render.strip import as_state
+from xrapp.rig.clip import Clip
+from xrapp.rig.humanoid import FOOT, HIPS, TOES, Side
+from xrapp.spatial.types import Bools, Floats
+from xrapp.world.state import State
+
+FILES = f"libraries (.npz) and animations ({', '.join(CLIP_SUFFIXES)})"
+
+_FOOT_COLOURS = (colours.RED, colours.GREEN)
+_ARROW_SECONDS = 0.25
+"""A joint's velocity is drawn as the way that it would go in this time, and the root's in twice that."""
+
+
+def open_subject(path: Path) -> Subject | None:
+    if path.suffix.lower() in CLIP_SUFFIXES:
+        return Clips(read_clips(path))
+    if path.suffix.lower() == ".npz" and kind_of(read_npz(path)) == "library":
+        return Clips(load_library(path).clips, conformed=True)
+    return None
+
+
+class Clips(Subject):
+    """Only the chosen clip is analysed, so a large library opens as fast as it loads."""
+
+    layers = ("root velocity", "path", "contacts", "feature points")
+    frame_seconds = 1 / RATE
+
+    def __init__(self, clips: Sequence[Clip], conformed: bool = False) -> None:
+        self._clips, self._conformed = clips, conformed
+        self.parts = [clip.name for clip in clips]
+
+    def select(self, part: int) -> None:
+        source = self._source = self._clips[part]
+        library = Library((source,)) if self._conformed else build_library([_long_enough(source)])
+        self._clip, self._database = library.clips[0], Database(library)
+        count, self.duration = len(self._clip), source.seconds
+        root = self._database.root[:count]
+        self._path = np.stack([root.real, np.full(count, 0.005), root.imag], axis=1)
+        self._contacts = self._database.contacts[:count]
+        self.lanes = [Lane(f"{s.label} foot", _spans(self._contacts[:, s]), _FOOT_COLOURS[s]) for s in Side]
+        for name in dict.fromkeys(tag.name for tag in source.tags):
+            spans = [(tag.start, min(tag.end, self.duration)) for tag in source.tags if tag.name == name]
+            self.lanes.append(Lane(name, np.array(spans), colours.BLUE))
+
+    def state(self, time: float) -> State:
+        return as_state(self._clip.body(self._frame(time)), time)
+
+    def overlay(self, time: float, layers: set[str]) -> Overlay:
+        overlay, frame, database = Overlay(), self._frame(time), self._database
+        joints, last = database.positions[frame], len(self._clip) - 1
+        if "path" in layers:
+            overlay.path(self._path[max(frame - 1800, 0) : frame + 1800 : 3], colours.WHITE, 0.008)
+        if "root velocity" in layers:
+            velocity = database.velocity[frame] / database.unturn[frame] * 2 * _ARROW_SECONDS
+            overlay.arrows(
+                self._path[frame] + (0, 0.04, 0), (velocity.real, 0, velocity.imag), colours.ORANGE, 0.02
+            )
+        for side in Side:
+            if "contacts" in layers and self._contacts[frame, side]:
+                sole = joints[[FOOT[side], TOES[side]]].mean(axis=0) * (1, 0, 1) + (0, 0.005, 0)
+                turn = np.linspace(0, 2 * np.pi, 25)
+                ring = np.stack([np.cos(turn), 0 * turn, np.sin(turn)], axis=1)
+                overlay.path(sole + 0.16 * ring, _FOOT_COLOURS[side], 0.012)
+        if "feature points" in layers:
+            ahead = [min(frame + round(seconds * RATE), last) for seconds in (0, *PATH_TIMES)]
+            draw_path(
+                overlay,
+                np.column_stack([self._path[ahead, ::2], database.heading[ahead]]),
+                colours.BLUE,
+                0.01,
+            )
+            matched, (before, after) = [*FOOT, HIPS], (max(frame - 2, 0), min(frame + 2, last))
+            moved = database.positions[after, matched] - database.positions[before, matched]
+            overlay.points(joints[matched], colours.YELLOW, 0.05)
+            overlay.arrows(joints[matched], moved * RATE / (after - before) * _ARROW_SECONDS, colours.YELLOW)
+        return overlay
+
+    def facts(self, time: float) -> list[tuple[str, object]]:
+        frame, source = self._frame(time), self._source
+        velocity, turn = (
+            self._database.velocity[frame],
+            np.gradient(self._database.heading[: len(self._clip)]),
+        )
+        return [
+            ("clip", source.name),
+            ("frame", f"{round(time * source.rate)} of {len(source)} at {source.rate:.4g} Hz"),
+            ("speed", f"{abs(velocity):.2f} m/s"),
+            ("ahead, right", f"{-velocity.imag:.2f}, {velocity.real:.2f} m/s"),
+            ("turning left", f"{np.degrees(turn[frame]) * RATE:.0f} °/s"),
+            ("planted", ", ".join(side.label for side in Side if self._contacts[frame, side]) or "neither"),
+            ("tags", ", ".join(tag.name for tag in source.tags if tag.start <= time <= tag.end) or "none"),
+        ]
+
+    def _frame(self, time: float) -> int:
+        return min(round(time * RATE), len(self._clip) - 1)
+
+
+def _long_enough(clip: Clip) -> Clip:
+    """Hold the last pose of a clip, such as a single T-pose, that is too short for a library."""
+    frames = np.minimum(np.arange(int(MIN_FRAMES / RATE * clip.rate) + 3), len(clip) - 1)
+    if len(frames) <= len(clip):
+        return clip
+    return Clip(clip.name, clip.rate, clip.offsets, clip.hips[frames], clip.rotations[frames], clip.tags)
+
+
+def _spans(flags: Bools) -> Floats:
+    """Return the start and end (N, 2) in seconds of each run of frames that are set."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2) / RATE

@@ -1,0 +1,145 @@
+"""What a run shows: its window, its screenshot and its video."""
+
+import math
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from PIL import Image
+
+from xrapp.app.pictures import SCREENSHOT_SIZE, Film, check_outputs, save_picture
+from xrapp.render.camera import ORBIT_HELP, AutoCamera
+from xrapp.render.canvas import Canvas
+from xrapp.render.context import offscreen_context
+from xrapp.render.overlay import Overlay
+from xrapp.render.renderer import Renderer
+from xrapp.render.solids import scene_model
+from xrapp.render.wardrobe import Wardrobe
+from xrapp.tracking.driver import Driver, View
+from xrapp.tracking.frame import Command
+from xrapp.world.state import State
+
+if TYPE_CHECKING:
+    from xrapp.app.settings import RunSettings
+    from xrapp.motion.animator import Inspection
+    from xrapp.render.window import Window
+    from xrapp.world.scene import Scene
+
+_LONGEST_FREEZE = 0.2
+"""Seconds for which a window that cannot keep up may go without a new picture."""
+
+
+def has_display() -> bool:
+    """Whether a window could open."""
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
+
+
+class Viewer:
+    """Making one checks every file and tool that it will need. Then `show` each State, and `close`."""
+
+    def __init__(self, scene: "Scene", settings: "RunSettings", drivers: Sequence[Driver]) -> None:
+        check_outputs(settings.screenshot, settings.video)
+        shapes = scene.shapes()
+        for path in {shape.model for shape in shapes if shape.kind == "model"}:
+            scene_model(path)
+        wardrobe = Wardrobe(settings.avatar, settings.hand_mesh, live=not settings.headless)
+        self.inspect: Callable[[], Inspection | None] = lambda: None
+        """Gives the matcher's panel its figures."""
+        self.window: Window | None = None if settings.headless else self._open_window(drivers)
+        context = offscreen_context() if self.window is None else self.window.context
+        self.renderer = Renderer(context, shapes, wardrobe)
+        self._camera = AutoCamera(shapes)
+        self._screenshot = settings.screenshot
+        self._film = None if settings.video is None else Film(settings.video)
+        self._canvases: dict[tuple[int, int], Canvas] = {}
+        self._commands: list[Command] = []
+        self._last: State | None = None
+        self._next_drawing = -math.inf
+
+    @property
+    def closed(self) -> bool:
+        """Whether the user has asked to close the window."""
+        return self.window is not None and self.window.closed
+
+    def send(self, command: Command) -> None:
+        """Put a command into the next Frame."""
+        self._commands.append(command)
+
+    def take_commands(self) -> tuple[Command, ...]:
+        commands, self._commands = tuple(self._commands), []
+        return commands
+
+    def show(self, state: State) -> None:
+        self._last = state
+        film = self._film if self._film is not None and self._film.is_due(state.time) else None
+        if self.window is not None:
+            self._show_in_window(self.window, state, must_draw=film is not None)
+        elif film is not None:
+            self.renderer.prepare(state, focus=self._camera.focus)
+        if film is not None:
+            film.shoot(state.time, lambda: self._picture(state, film.size))
+
+    def close(self, complete: bool = True) -> None:
+        """Write the screenshot and finish the video, unless the run failed."""
+        state, self._last = self._last, None
+        try:
+            if self._film is not None:
+                self._film.close(complete)
+            if complete and state is not None and self._screenshot is not None:
+                if self.window is None:
+                    self._camera.reset()  # A still wants the best view, not the one that follows smoothly.
+                self._view(state, SCREENSHOT_SIZE[0] / SCREENSHOT_SIZE[1])
+                self.renderer.prepare(state, focus=self._camera.focus)
+                save_picture(self._screenshot, self._picture(state, SCREENSHOT_SIZE))
+        finally:
+            if self.window is not None:
+                self.window.close()
+
+    def _open_window(self, drivers: Sequence[Driver]) -> "Window":
+        from xrapp.app.matcher_panel import MatcherPanel
+        from xrapp.app.status_panel import StatusPanel
+        from xrapp.render.window import Window
+
+        window = Window()
+        self._status, self._matcher = StatusPanel(drivers), MatcherPanel(self.send)
+        window.add_panel("Status", self._status.draw, "F2")
+        self._matcher_panel = window.add_panel("Matcher", self._matcher.draw, "F3", shown=False)
+        return window
+
+    def _show_in_window(self, window: "Window", state: State, must_draw: bool) -> None:
+        window.gui.learn_letters(self._status.observe(state))
+        if window.gaze is None:
+            window.help["Camera"] = ORBIT_HELP
+            self._camera.steer(window.controls)
+        else:
+            window.help.pop("Camera", None)
+        # Where a picture takes longer than a tick, ticks go undrawn and the run keeps its pace.
+        if must_draw or state.time >= self._next_drawing:
+            began, overlay, canvas = time.perf_counter(), Overlay(), window.canvas
+            if self._matcher_panel.shown:
+                self._matcher.observe(state.time, self.inspect(), overlay)
+            view, first_person = self._view(state, canvas.aspect)
+            self.renderer.prepare(state, overlay, self._camera.focus)
+            self.renderer.draw(view, canvas, first_person)
+            window.present()
+            spent = time.perf_counter() - began
+            self._status.note_drawing(spent)
+            self._next_drawing = state.time + min(1.2 * spent, _LONGEST_FREEZE)
+        window.poll()
+
+    def _view(self, state: State, aspect: float) -> tuple[View, bool]:
+        """Return the camera, and whether it is in the local person's head."""
+        gaze = None if self.window is None else self.window.gaze
+        if gaze is None or state.me.head is None:
+            return self._camera.view(state, aspect), False
+        return self._camera.accompany(state, state.me.head, gaze, aspect)
+
+    def _picture(self, state: State, size: tuple[int, int]) -> Image.Image:
+        if size not in self._canvases:
+            self._canvases[size] = Canvas(self.renderer.context, size)
+        canvas = self._canvases[size]
+        view, first_person = self._view(state, canvas.aspect)
+        self.renderer.draw(view, canvas, first_person)
+        return canvas.picture()
