@@ -5,6 +5,7 @@ A foot is placed by its toe joint, which therefore cannot slide while it is down
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -24,23 +25,24 @@ from xrapp.motion.generated.signals import (
 from xrapp.rig import humanoid
 from xrapp.rig.humanoid import TOES, Side
 from xrapp.spatial import quat
-from xrapp.spatial.types import Bools, Floats
+from xrapp.spatial.types import Bools, Floats, Ints
 
 _HEEL_BEHIND = 0.05  # m from the ankle
+_TOE_WAIT = 0.016  # s: a toe rises before it travels and arrives before it lands, or it scuffs the floor
 _CLEARANCE = 0.14  # m between the ankles as they pass
 
 # A step's keys: half way through the heel's rise, then at these shares of the swing.
 _SWING_KEYS = np.array([0.0, 0.15, 0.35, 0.55, 0.75, 0.88, 1.0])
 # Each style gives the foot's pitch in degrees (toes up), and the toe joint's lift in centimetres.
-_IN_PLACE = ((-4, -12, -17, -14, -9, -5, -4, -4), (0, 0, 3.0, 4.2, 4.2, 3.8, 2.7, 0))
-_STROLL = ((-9, -33, -48, -38, -14, 3, 11, 12), (0, 0, 4.5, 4.6, 3.8, 4.6, 5.6, 0))
-_WALK = ((-16, -46, -64, -50, -17, 7, 19, 19), (0, 0, 5.5, 5.8, 4.2, 6.0, 8.6, 0))
-_JOG = ((-16, -46, -72, -78, -50, -12, 4, 6), (0, 0, 9, 17, 14, 8, 6, 0))
-_RUN = ((-20, -56, -98, -114, -76, -20, 2, 3), (0, 0, 22, 46, 36, 16, 8.5, 0))
-_BACK = ((1, 8, 8, -8, -28, -42, -42, -34), (0, 0, 5.0, 4.4, 4.4, 4.6, 3.4, 0))
-_BACK_RUN = ((-6, -10, -12, -26, -48, -58, -52, -40), (0, 0, 6, 10, 13, 11, 5.5, 0))
-_SIDE = ((-8, -24, -30, -24, -16, -13, -13, -13), (0, 0, 3.8, 5.4, 5.4, 4.6, 3.2, 0))
-_SIDE_RUN = ((-14, -34, -44, -42, -32, -22, -20, -18), (0, 0, 5.5, 10, 10, 7.5, 4.5, 0))
+_IN_PLACE = ((-4, -11, -16, -14, -10, -8, -7, -7), (0, 0, 2.4, 3.6, 3.8, 3.3, 2.0, 0))
+_STROLL = ((-8, -27, -43, -38, -15, 3, 11, 12), (0, 0, 4.0, 4.4, 3.4, 3.8, 4.6, 0))
+_WALK = ((-14, -39, -60, -52, -19, 6, 18, 19), (0, 0, 5.4, 6.0, 4.0, 4.8, 6.8, 0))
+_JOG = ((-15, -42, -68, -78, -52, -16, 0, 1), (0, 0, 8.5, 17, 13, 8, 6, 0))
+_RUN = ((-18, -50, -92, -116, -82, -26, -4, -3), (0, 0, 20, 46, 36, 16, 9, 0))
+_BACK = ((1, 8, 8, -8, -26, -38, -39, -34), (0, 0, 4.6, 4.0, 3.8, 4.0, 2.8, 0))
+_BACK_RUN = ((-6, -10, -12, -26, -48, -58, -52, -40), (0, 0, 5.5, 9, 12, 10, 5, 0))
+_SIDE = ((-8, -22, -28, -24, -16, -13, -13, -13), (0, 0, 3.6, 5.0, 5.0, 4.4, 3.0, 0))
+_SIDE_RUN = ((-14, -32, -42, -42, -32, -22, -20, -18), (0, 0, 5.0, 9, 9, 7, 4.2, 0))
 _BY_DIRECTION = (
     ((0.1, 0.7, 1.3, 1.85, 2.25, 4.5), (_IN_PLACE, _STROLL, _WALK, _WALK, _JOG, _RUN)),
     ((0.1, 1.2, 1.85, 2.6), (_IN_PLACE, _BACK, _BACK, _BACK_RUN)),
@@ -48,19 +50,43 @@ _BY_DIRECTION = (
 )
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Foot:
     """One foot on each frame, in world space."""
 
-    ankle: Floats
-    """(T, 3) metres."""
+    toe: Floats
+    """(T, 3) metres: the toe joint."""
     heading: Floats
     """(T,) radians."""
-    rotations: Floats
-    """(T, 2, 4): of the foot and of its toes."""
-    planted: Bools
+    pitch: Floats
+    """(T,) radians, toes up."""
     airborne: Floats
     """(T,) seconds to the nearest moment on the floor."""
+    landed: Floats
+    """(T,) seconds since the landing, which from the middle of a swing is the coming one."""
+    bone: Floats
+    """(3,) metres from the ankle to the toe joint of a flat foot."""
+    floor: float
+    """The height of that toe joint."""
+
+    @property
+    def planted(self) -> Bools:
+        return self.airborne == 0
+
+    @cached_property
+    def rotations(self) -> Floats:
+        """(T, 2, 4): of the foot, and of its toes, which stay flat while the heel rises."""
+        up = np.maximum(self.pitch, 0)
+        toes = up + (self.pitch - up) * ease(self.toe[:, 1] - self.floor, 0, 0.11)
+        return turned(self.heading[:, None], np.column_stack([self.pitch, toes]))
+
+    @property
+    def ankle(self) -> Floats:
+        return self.toe - quat.rotate(self.rotations[:, 0], self.bone)
+
+    @property
+    def heel_height(self) -> Floats:
+        return np.maximum(self.toe[:, 1] - self.floor - (_HEEL_BEHIND - self.bone[2]) * np.sin(self.pitch), 0)
 
 
 def move_feet(pace: Pace, steps: Sequence[Step], offsets: Floats) -> list[Foot]:
@@ -71,8 +97,8 @@ def move_feet(pace: Pace, steps: Sequence[Step], offsets: Floats) -> list[Foot]:
     beside = np.exp(-((dot(between, ahead_of(pace.stance)) / 0.35) ** 2))
     lack = smooth(np.clip(_CLEARANCE - dot(between, right), 0, 0.3) * beside, 0.04)
     for side, foot in enumerate(feet):
-        bow = 1.2 * (2 * side - 1) * lack * ease(foot.airborne, 0.02, 0.16)
-        feet[side] = replace(foot, ankle=foot.ankle + np.insert(right * bow[:, None], 1, 0, axis=1))
+        bow = 1.3 * (2 * side - 1) * lack * ease(foot.airborne, 0.0, 0.15)
+        feet[side] = replace(foot, toe=foot.toe + np.insert(right * bow[:, None], 1, 0, axis=1))
     return feet
 
 
@@ -87,10 +113,11 @@ def _move_foot(pace: Pace, steps: Sequence[Step], offsets: Floats) -> Foot:
     before = np.maximum(now - 1, 0)
     airborne = np.maximum(np.minimum(times - lifts[now], lands[now] - times), 0)
     pitch, height = _roll(pace, lifts, lands, sole)
-    # The toe rises before it travels, and arrives before it comes down: otherwise it scuffs the floor.
-    wait = np.interp(np.interp(lifts, times, pace.effort), (1.85, 3.2), (0.025, 0.016))
-    settle = np.where(np.interp(lands, times, pitch) > 0.12, 0.0, 0.6 * wait)
-    progress = ease((times - (lifts + wait)[now]) / (lands - lifts - wait - settle)[now])
+    # A runner's foot trails while the knee folds, and comes through late.
+    trail = np.interp(np.interp(lifts, times, pace.forward), (1.85, 2.5, 4.5), (0.0, 1.8, 2.2))[now]
+    settle = _TOE_WAIT * (1 - ease(np.interp(lands, times, pitch), 0.0, 0.15))
+    share = np.clip((times - (lifts + _TOE_WAIT)[now]) / (lands - lifts - _TOE_WAIT - settle)[now], 0, 1)
+    progress = ease(share) - trail * share**2 * (1 - share) ** 3
     toe = prints[before] + progress[:, None] * (prints[now] - prints[before])
 
     # A foot that the hips have turned far from swivels on its ball.
@@ -102,11 +129,9 @@ def _move_foot(pace: Pace, steps: Sequence[Step], offsets: Floats) -> Foot:
     on_heel = np.maximum(pitch, 0)
     toe -= ahead_of(heading) * (sole * (1 - np.cos(on_heel)))[:, None]
     height = np.maximum(height, sole * np.sin(on_heel))
-    rest = humanoid.rest_positions(offsets)[TOES[side], 1]
-    toe_pitch = on_heel + (pitch - on_heel) * ease(height, 0, 0.11)
-    rotations = turned(heading[:, None], np.column_stack([pitch, toe_pitch]))
-    ankle = np.insert(toe, 1, rest + height, axis=1) - quat.rotate(rotations[:, 0], bone)
-    return Foot(ankle, heading, rotations, airborne == 0, airborne)
+    floor = float(humanoid.rest_positions(offsets)[TOES[side], 1])
+    landed = times - lands[np.where(times < (lifts + lands)[now] / 2, before, now)]
+    return Foot(np.insert(toe, 1, floor + height, axis=1), heading, pitch, airborne, landed, bone, floor)
 
 
 def _roll(pace: Pace, lifts: Floats, lands: Floats, sole: float) -> tuple[Floats, Floats]:
@@ -117,7 +142,13 @@ def _roll(pace: Pace, lifts: Floats, lands: Floats, sole: float) -> tuple[Floats
     lift, land = lifts[1:, None], lands[1:, None]
     rise = np.minimum(0.55 * stances[:-1, None], 0.34)
     keys = np.hstack([lift - 0.36 * rise, lift + _SWING_KEYS * (land - lift)])
-    pitch, height = _styles(pace, np.minimum(keys * RATE, len(pace) - 1).astype(int))
+    frames = np.minimum(keys * RATE, len(pace) - 1).astype(int)
+    pitch, height = _styles(pace, frames)
+    # With its heel down a foot cannot cushion the knee, so it leaves and meets the floor gently.
+    for near, end in ((slice(2, 3), slice(1, 2)), (slice(-3, -1), slice(-1, None))):
+        speed = 0.5 + 1.2 * pace.running[frames[:, end]] + 1.5 * ease(pitch[:, end], -0.08, -0.3)
+        most = sole * np.sin(np.maximum(pitch[:, near], 0)) + speed * np.abs(keys[:, near] - keys[:, end])
+        height[:, near] = np.minimum(height[:, near], most)
     height = np.maximum(height, sole * np.sin(pitch))
     # A heel strike slaps down, and a foot that lands on its ball sinks slowly.
     flat = land + np.minimum(np.where(pitch[:, -1:] > 0, 0.12, 0.24), 0.42 * stances[1:, None])
@@ -127,7 +158,7 @@ def _roll(pace: Pace, lifts: Floats, lands: Floats, sole: float) -> tuple[Floats
     return pitch, height
 
 
-def _styles(pace: Pace, frames: Floats) -> tuple[Floats, Floats]:
+def _styles(pace: Pace, frames: Ints) -> tuple[Floats, Floats]:
     """Blend the styles for the keys (S, K) of all steps, each by how the body moves at its own frame."""
     forward, sideways, effort = pace.forward[frames], pace.sideways[frames], pace.effort[frames]
     shares = np.array([np.maximum(forward, 0), np.minimum(forward, 0), sideways]) ** 2 + 1e-9

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from xrapp.motion.generated.pace import Pace
-from xrapp.motion.generated.signals import RATE, ahead_of, right_of
+from xrapp.motion.generated.signals import RATE, ahead_of, dot, right_of
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.types import Floats
 
 _ANKLE_BEHIND = 0.03  # m: a person stands with the hips over the arch
 _BRACE = 0.03  # m for each m/s^2: feet land against the acceleration, which leans the whole body
 _MIN_GAP = 0.13  # m sideways from the planted foot
-_MAX_TRAIL = 0.56  # m from the hips to where a planted foot's ankle was
+_MAX_LEAD = 0.36  # m from the hips to an ankle that lands
 _MIN_STANCE = 0.15  # s
 
 
@@ -67,6 +67,8 @@ class _Homes:
             + right_of(pace.stance) * (sign * pace.half_width)[:, None]
             - ahead_of(pace.stance) * _ANKLE_BEHIND * np.exp(-2 * pace.effort)[:, None]
             - _BRACE * pace.acceleration
+            + ahead_of(pace.stance)
+            * (0.6 * _BRACE * np.maximum(dot(pace.acceleration, ahead_of(pace.stance)), 0))[:, None]
         )
         self.headings = pace.stance - sign * np.radians(np.interp(pace.effort, (0, 1.3, 3), (9, 6, 4)))
 
@@ -86,7 +88,9 @@ def _next_step(pace: Pace, homes: _Homes, side: Side, lift: float, other: Step) 
     if _at(pace.running, land) < 0.5:
         outwards = right_of(_at(pace.stance, land)) * (2 * side - 1)
         gap = float((ankle - other.ankle) @ outwards)
-        ankle = ankle + outwards * min(max(_MIN_GAP - gap, 0.0), 0.12)
+        ankle = ankle + outwards * min(max(_MIN_GAP - gap, 0.0), 0.25)
+    lead = ankle - _at(pace.positions, land)
+    ankle = ankle - lead * max(1 - _MAX_LEAD / max(math.hypot(*lead), 1e-9), 0.0)
     # A hip turns out much further than in.
     outward = (1 - 2 * side) * float(_at(homes.headings, passing) - _at(pace.stance, land))
     heading = float(_at(pace.stance, land)) + (1 - 2 * side) * min(max(outward, -0.25), 0.8)
@@ -101,8 +105,10 @@ def _next_lift(pace: Pace, step: Step, planted: Step) -> float:
     """Return when the `planted` foot follows `step`: on the beat, or sooner if it would be left behind."""
     beat = float(_at(pace.step_seconds, step.lift + 0.2))
     lift = step.lift + beat
-    earliest = max(step.lift + 0.6 * beat, planted.land + _MIN_STANCE)
-    while lift > earliest and math.dist(_at(pace.positions, lift), planted.ankle) > _MAX_TRAIL:
+    earliest = max(step.lift + 0.14, planted.land + _MIN_STANCE)
+    # Rolling over the toe lengthens a leg that trails behind, but not one that is left ahead or aside.
+    most = float(np.interp(_at(pace.forward, lift), (0.0, 1.3, 3.0, 4.5), (0.42, 0.52, 0.57, 0.62)))
+    while lift > earliest and math.dist(_at(pace.positions, lift), planted.ankle) > most:
         lift -= 0.01
     return max(lift, earliest)
 

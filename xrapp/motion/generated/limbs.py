@@ -13,6 +13,19 @@ def span(bones: Floats, flexion: Floats | float) -> Floats:
     return np.sqrt(upper**2 + lower**2 + 2 * upper * lower * np.cos(flexion))
 
 
+def flexion(bones: Floats, length: Floats) -> Floats:
+    """Invert `span`. A length out of reach gives 0."""
+    upper, lower = np.linalg.norm(bones, axis=1)
+    return np.arccos(np.clip((length**2 - upper**2 - lower**2) / (2 * upper * lower), -1, 1))
+
+
+def soft_length(length: Floats, bones: Floats, soft: Floats | float) -> Floats:
+    """Shorten the lengths that would leave a limb straighter than `soft` radians, so that it never locks."""
+    free = span(bones, soft)
+    spare = span(bones, 0.0) - free
+    return free + spare * soft_limit((length - free) / spare, 0.0, 0.8)
+
+
 def bend_limb(reach: Floats, hinge: Floats, bones: Floats, rest_hinge: Vec3, soft: Floats | float) -> Floats:
     """Return the world rotations (T, 2, 4) of two bones that span `reach` (T, 3).
 
@@ -20,11 +33,7 @@ def bend_limb(reach: Floats, hinge: Floats, bones: Floats, rest_hinge: Vec3, sof
     hinge x reach. Straighter than `soft` radians it falls short of its goal, so that it cannot snap.
     """
     upper, lower = np.linalg.norm(bones, axis=1)
-    free = span(bones, soft)
-    length = free + (upper + lower - free) * soft_limit(
-        (np.linalg.norm(reach, axis=1) - free) / (upper + lower - free), 0.0, 0.8
-    )
-    length = np.maximum(length, span(bones, 2.7))
+    length = np.maximum(soft_length(np.linalg.norm(reach, axis=1), bones, soft), span(bones, 2.7))
     along = quat.normalize(reach)
     axis = quat.normalize(hinge - along * dot(hinge, along)[:, None])
     ahead = (upper**2 - lower**2 + length**2) / (2 * length)

@@ -12,7 +12,7 @@ from xrapp.motion.generated.signals import RATE, smooth, through_keys
 from xrapp.spatial.types import Floats, Vec2
 
 _MAX_ACCELERATION = 6.5  # m/s^2
-_MAX_TURN_RATE = 5.0  # rad/s
+_MAX_SPIN = 5.5  # rad/s
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -81,6 +81,7 @@ def steer(moves: Sequence[Move], half_life: float = 0.2) -> Route:
     Velocity and heading follow critically damped springs, within what legs can do.
     """
     rate, dt = 2 * math.log(2) / half_life, 1 / RATE
+    turn_rate = 0.8 * rate
     # x + iz: multiplying by exp(-ia) turns left by a.
     position, push, velocity = 0j, 0j, complex(*moves[0].velocity)
     heading = goal = _facing(moves[0], 0.0)
@@ -96,8 +97,8 @@ def steer(moves: Sequence[Move], half_life: float = 0.2) -> Route:
             push *= _MAX_ACCELERATION / max(abs(push), _MAX_ACCELERATION)
             velocity += dt * push
             position += dt * velocity
-            spin += dt * rate * (rate * (goal - heading) - 2 * spin)
-            spin = min(max(spin, -_MAX_TURN_RATE), _MAX_TURN_RATE)
+            spin += dt * turn_rate * (turn_rate * (goal - heading) - 2 * spin)
+            spin = min(max(spin, -_MAX_SPIN), _MAX_SPIN)
             heading += dt * spin
     values = np.array(rows).reshape(-1, 3)
     return Route(values[:, :2], values[:, 2])

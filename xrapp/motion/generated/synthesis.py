@@ -5,17 +5,17 @@ import numpy as np
 from xrapp.motion.conform import leg_length
 from xrapp.motion.generated.acting import Acting, Reach, spread
 from xrapp.motion.generated.arms import reach_arm, swing_arm
-from xrapp.motion.generated.feet import Foot, move_feet
+from xrapp.motion.generated.feet import move_feet
 from xrapp.motion.generated.footsteps import plan_steps
-from xrapp.motion.generated.limbs import bend_limb
+from xrapp.motion.generated.legs import pose_legs
 from xrapp.motion.generated.pace import LEG_LENGTH, find_pace
 from xrapp.motion.generated.rhythm import find_rhythm
 from xrapp.motion.generated.route import Route
-from xrapp.motion.generated.signals import RATE, ease, right_of
-from xrapp.motion.generated.trunk import STRAIGHT_KNEE, place_hips, pose_trunk
+from xrapp.motion.generated.signals import RATE
+from xrapp.motion.generated.trunk import place_hips, pose_trunk
 from xrapp.rig import humanoid, kinematics
 from xrapp.rig.clip import Clip, Tag
-from xrapp.rig.humanoid import HEAD, HIPS, LOWER_LEG, SHOULDER, UPPER_CHEST, UPPER_LEG, Side
+from xrapp.rig.humanoid import HEAD, HIPS, SHOULDER, UPPER_CHEST, UPPER_LEG, Side
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 
@@ -56,8 +56,8 @@ def synthesise(
     rotations[:, : HEAD + 1] = pose_trunk(pace, rhythm, angles)
     pelvis = rotations[:, HIPS]
     hips = place_hips(pace, rhythm, feet, pelvis, bones, curve(acting.crouch) / size, angles[1])
+    rotations[:, UPPER_LEG[Side.LEFT] :] = pose_legs(pace, feet, hips, pelvis, bones)
     for side, reach in zip(Side, (acting.left, acting.right)):
-        rotations[:, UPPER_LEG[side] :][:, :4] = _pose_leg(side, feet[side], hips, pelvis, pace.stance, bones)
         arm = swing_arm(pace, rhythm, side, rotations[:, UPPER_CHEST])
         if reach:
             joints = kinematics.world_positions(humanoid.PARENTS, offsets, hips * size, rotations)
@@ -69,14 +69,3 @@ def synthesise(
     kept = slice(_MARGIN, -_MARGIN)
     contacts = np.column_stack([foot.planted[kept] for foot in feet])
     return Clip(name, RATE, offsets, hips[kept] * size, quat.unroll(rotations[kept]), tags, contacts)
-
-
-def _pose_leg(
-    side: Side, foot: Foot, hips: Floats, pelvis: Floats, stance: Floats, offsets: Floats
-) -> Floats:
-    """Return the world rotations (T, 4, 4) from thigh to toes."""
-    reach = foot.ankle - hips - quat.rotate(pelvis, offsets[UPPER_LEG[side]])
-    hinge = np.insert(right_of(stance + 0.65 * (foot.heading - stance)), 1, 0, axis=1)
-    soft = STRAIGHT_KNEE + 0.2 * ease(foot.airborne, 0.0, 0.1)
-    leg = bend_limb(reach, hinge, offsets[LOWER_LEG[side] :][:2], (1.0, 0.0, 0.0), soft)
-    return np.concatenate([leg, foot.rotations], axis=1)

@@ -5,16 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from xrapp.motion.generated.feet import Foot
+from xrapp.motion.generated.legs import STRAIGHT_KNEE
 from xrapp.motion.generated.limbs import span
 from xrapp.motion.generated.pace import Pace
 from xrapp.motion.generated.rhythm import Rhythm
-from xrapp.motion.generated.signals import ahead_of, dot, right_of, shifted, smooth, turned
+from xrapp.motion.generated.signals import ahead_of, dot, ease, right_of, shifted, smooth, turned
 from xrapp.rig.humanoid import HIPS, LOWER_LEG, UPPER_LEG
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
-
-STRAIGHT_KNEE = np.radians(8.0)
-"""The least that the knee of a planted leg bends."""
 
 # One figure for each of `pace.EFFORTS`: degrees, or metres.
 _PELVIS_YAW = (2, 3, 4.5, 6, 8, 6, 8, 10)
@@ -22,7 +20,9 @@ _PELVIS_ROLL = (2, 2.5, 3.2, 4, 4.5, 5, 6, 7)
 _CHEST_YAW = (1, 2, 3, 4, 5.5, 8, 10, 12)
 _LEAN = (0, 0.5, 1.2, 2, 4, 6, 7.5, 9)
 _SWAY = (0.04, 0.04, 0.028, 0.02, 0.015, 0.01, 0.008, 0.006)
-_SINK = (0.002, 0.005, 0.006, 0.008, 0.014, 0.036, 0.04, 0.044)
+_READY = (2, 3, 3, 3, 4, 17, 20, 22)
+_GIVE = (2, 3, 6, 10, 12, 12, 12, 12)
+_SINK = (0.003, 0.008, 0.01, 0.012, 0.018, 0.042, 0.046, 0.05)
 _BOUNCE = (0, 0, 0, 0, 0, 0.033, 0.035, 0.033)
 
 _LEAN_PER_PUSH = 0.05  # rad for each m/s^2: half of what balances it, since the legs lean too
@@ -93,12 +93,19 @@ def place_hips(
     ceiling = np.full(len(pace), np.inf)
     for side, foot in enumerate(feet):
         socket = quat.rotate(pelvis, offsets[UPPER_LEG[side]])
-        length = span(offsets[LOWER_LEG[side] :][:2], STRAIGHT_KNEE)
+        # The knee lands a little bent, and gives as it takes the load.
+        give = (
+            np.radians(pace.by_effort(_GIVE)) * ease(foot.landed, -0.03, 0.13) * ease(foot.landed, 0.45, 0.13)
+        )
+        ready = np.radians(pace.by_effort(_READY)) * ease(foot.landed, 0.2, 0.05)
+        length = span(offsets[LOWER_LEG[side] :][:2], STRAIGHT_KNEE + give + ready)
         apart = np.linalg.norm(ground + socket[:, ::2] - foot.ankle[:, ::2], axis=1)
         above = np.sqrt(np.maximum(length**2 - apart**2, 0.2))
-        # A foot in the air may fall short of its curve, more so the further it is from the floor.
-        ceiling = np.minimum(ceiling, foot.ankle[:, 1] + above - socket[:, 1] + 6 * foot.airborne**2)
+        # A foot in the air may fall short of its curve, and a raised heel may rise further.
+        spare = 6 * foot.airborne**2 + 0.012 * ease(foot.heel_height, 0.03, 0.08)
+        ceiling = np.minimum(ceiling, foot.ankle[:, 1] + above - socket[:, 1] + spare)
     wanted = offsets[HIPS, 1] - pace.by_effort(_SINK) + pace.by_effort(_BOUNCE) * rhythm.bounce - crouch
+    wanted -= 0.009 * smooth(np.linalg.norm(pace.acceleration, axis=1), 0.1)
     return np.insert(ground, 1, _glide_under(wanted, ceiling), axis=1)
 
 
