@@ -7,10 +7,14 @@ from pathlib import Path
 from xrapp.errors import XrappError, suggest
 from xrapp.files import check_readable
 from xrapp.formats.bvh import read_bvh
+from xrapp.formats.clip_decisions import Decisions, describe_decisions
+from xrapp.formats.fbx import read_fbx_takes
+from xrapp.formats.gltf_clips import read_gltf_takes
 from xrapp.formats.sidecar import Edits, Sidecar, read_sidecar
-from xrapp.rig import rest_pose
+from xrapp.rig import glitches, humanoid, rest_pose
 from xrapp.rig.clip import Clip
 from xrapp.rig.retarget import Actor
+from xrapp.rig.spans import list_frames
 from xrapp.rig.take import Take
 
 CLIP_SUFFIXES = (".bvh", ".gltf", ".glb", ".vrma", ".fbx")
@@ -32,12 +36,27 @@ class ClipFile:
     path: Path
     clips: list[Clip]
     edits: list[Edits]
-    decisions: dict[str, str]
+    decisions: Decisions
 
 
 def read_clips(path: Path) -> list[Clip]:
     """Return a file's animations on the humanoid, with all their frames and at their own rate."""
     return convert_files([open_file(path)])[0].clips
+
+
+def describe_clips(path: Path) -> list[str]:
+    """Return lines that say what a file holds and what was decided about it."""
+    (file,) = convert_files([open_file(path)])
+    lines = [*file.decisions.skeleton, *file.decisions.file]
+    for clip in file.clips:
+        line = f"clip {clip.name}: {len(clip):,} frames at {clip.rate:g} Hz, {clip.seconds:.1f} s"
+        for reason, found in (
+            ("T-pose", glitches.find_t_poses(clip)),
+            ("glitch", glitches.find_glitches(clip)),
+        ):
+            line += f"; a {reason} at {list_frames(found)}" if found.any() else ""
+        lines.append(line + "".join(f"; tag {tag.name}" for tag in clip.tags))
+    return lines
 
 
 def open_file(path: Path) -> OpenFile:
@@ -69,6 +88,10 @@ def _read_takes(path: Path, sidecar: Sidecar) -> list[Take]:
     suffix = path.suffix.lower()
     if suffix == ".bvh":
         return [read_bvh(path, sidecar.positions)]
+    if suffix == ".fbx":
+        return read_fbx_takes(path)
+    if suffix in CLIP_SUFFIXES:
+        return read_gltf_takes(path)
     raise XrappError(
         f"{path} is no animation file that xrapp reads. Those end in {', '.join(CLIP_SUFFIXES)}."
     )
@@ -78,9 +101,7 @@ def _convert(file: OpenFile, t_pose: rest_pose.RestPose) -> ClipFile:
     clips, floor, error = file.actor.clips(t_pose.turns)
     edits = [file.sidecar.animations.get(clip.name, file.sidecar.edits) for clip in clips]
     clips = [replace(clip, tags=each.tags) for clip, each in zip(clips, edits)]
+    eyes = humanoid.eye_height(clips[0].offsets)
     return ClipFile(
-        file.path,
-        clips,
-        edits,
-        {"floor": f"{floor:.3f}", "error": f"{error:.4f}", "motion": str(t_pose.from_motion)},
+        file.path, clips, edits, describe_decisions(file.actor, t_pose, file.sidecar, floor, error, eyes)
     )

@@ -14,7 +14,7 @@ Span = tuple[float, float]
 """Seconds from the animation's first frame."""
 
 _FILE_KEYS = ("units", "up", "forward", "mirror", "floor", "rest", "positions", "rate", "joints", "animation")
-_CLIP_KEYS = ("skip", "start", "end", "drop", "clean", "speed", "tags", "tag", "planted")
+_CLIP_KEYS = ("skip", "start", "end", "drop", "clean", "level", "speed", "tags", "tag", "planted")
 _DAY = 86_400.0
 
 
@@ -27,6 +27,8 @@ class Edits:
     drop: tuple[Span, ...] = ()
     clean: bool = True
     """Whether the bake drops T-poses and glitches by itself."""
+    level: bool = True
+    """Whether the bake puts every planted foot on the floor."""
     speed: float | None = None
     """Metres a second at which a walk on the spot should travel; 0 leaves it there."""
     tags: tuple[Tag, ...] = ()
@@ -67,7 +69,7 @@ def read_sidecar(clip: Path) -> Sidecar:
         rest=_rest(table),
         joints={name: joints.text(name) for name in joints.values},
     )
-    edits = _edits(table, Edits())
+    edits = _edits(table, Edits(level=overrides.floor is None))
     animations = {
         each.text("name"): _edits(each, edits) for each in table.tables("animation", ("name", *_CLIP_KEYS))
     }
@@ -114,6 +116,7 @@ def _edits(table: Table, inherited: Edits) -> Edits:
         keep=_span(table, inherited.keep),
         drop=inherited.drop + _spans(table, "drop"),
         clean=table.flag("clean", inherited.clean),
+        level=table.flag("level", inherited.level),
         speed=table.number("speed", low=0, high=20) if "speed" in table else inherited.speed,
         tags=(*inherited.tags, *map(Tag, names), *timed),
         planted=tuple(

@@ -137,7 +137,8 @@ def _named_limb(
         loose = (u not in tree.path(m)) + (m not in tree.path(e))
         above = tree.parents[u]
         central = above >= 0 and parsed[above].side is None and tree.bones[u] < 0.02 * upper
-        cost = a + b + c + 2 * abs(math.log(lower / upper / 0.97)) + 2 * loose + 2 * central
+        skips = any(parsed[j].part not in ("", "helper", parsed[u].part) for j in tree.between(u, m))
+        cost = a + b + c + 2 * (abs(math.log(lower / upper / 0.97)) + loose + central + skips)
         if cost < best_cost:
             best, best_cost = (u, m, e), cost
     return best

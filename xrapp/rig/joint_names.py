@@ -9,8 +9,8 @@ from xrapp.rig.humanoid import Side
 _SIDES = {
     Side.LEFT: "l left lft lf links linke linker linkes gauche izq izquierda izquierdo sinistra sinistro sx "
     "esquerda esquerdo 左",
-    Side.RIGHT: "r right rgt rt rechts rechte rechter rechtes droit droite der derecha derecho destra destro dx "
-    "direita direito 右",
+    Side.RIGHT: "r right rgt rt rechts rechte rechter rechtes droit droite der derecha derecho destra destro "
+    "dx direita direito 右",
 }
 # Words that rigs use for different joints, such as `leg`, `shoulder` and `hip`, are settled by geometry.
 _PARTS = {

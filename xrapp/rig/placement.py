@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from xrapp.rig import humanoid
-from xrapp.rig.humanoid import FOOT, HEAD, HIPS, LOWER_LEG, TOES, UPPER_ARM, UPPER_LEG, Side
+from xrapp.rig.humanoid import FOOT, HEAD, HIPS, LOWER_LEG, TOES, UPPER_LEG, Side
 from xrapp.rig.skeleton import TOE_TIP
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
@@ -72,12 +72,6 @@ def is_mirrored(points: Floats) -> bool:
         foot = quat.normalize(points[:, TOE_TIP[side]] - ankle)
         votes += np.sum((np.cross(shin, thigh) + np.cross(shin, foot)) * right, axis=-1).mean()
     return bool(votes < -0.1)
-
-
-def facing(points: Floats) -> Floats:
-    """Return the direction in which one standing pose (30, 3) faces."""
-    up = points[UPPER_ARM, :].mean(axis=0) - points[UPPER_LEG, :].mean(axis=0)
-    return quat.normalize(np.cross(up, points[UPPER_LEG[1]] - points[UPPER_LEG[0]]))
 
 
 def find_floor(joints: Floats) -> float:

@@ -30,6 +30,7 @@ from xrapp.rig.humanoid import (
     Side,
 )
 from xrapp.rig.skeleton import Poses
+from xrapp.rig.spans import lows
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 
@@ -57,9 +58,9 @@ def gather_evidence(poses: Poses, rate: float, most: int = 300) -> Evidence:
     speed = np.linalg.norm(poses.points[after, HIPS] - poses.points[before, HIPS], axis=-1) / seconds
     feet = poses.rotations[:, FOOT]
     rolling = quat.angle_between(feet[before], feet[after]) / seconds[:, None]
-    ankles = poses.points[frames][:, FOOT, 1]
-    lift = np.maximum(ankles - np.percentile(ankles, 3), 0)
-    flatness = np.exp(-((lift / 0.025) ** 2)) / (1 + (rolling / 0.5) ** 2) ** 2
+    ankles = poses.points[:, FOOT, 1]
+    lift = (ankles - lows(ankles.min(axis=1), round(rate))[:, None])[frames]
+    flatness = np.exp(-((lift / 0.03) ** 2)) / (1 + (rolling / 0.5) ** 2) ** 2
     sample = Poses(poses.points[frames], poses.rotations[frames])
     return Evidence(sample, np.exp(-((speed / 0.25) ** 2)), flatness)
 
@@ -222,7 +223,7 @@ class RestPose:
         for n, guess in enumerate(guesses):
             if guess is not None and not self._certain:
                 guesses[n] = frame(UP, quat.rotate(guess, UP), -BACK, ahead)
-        tolerance = 8 if np.sum(flat > 0.5) >= 3 else 35 if flat.max() > 1e-3 else 70
+        tolerance = 8 if np.sum(flat > 0.5) >= 3 else 60
         self._choose(joint, guesses, frame(UP, up, -BACK, ahead), tolerance)
         if has_toes:
             measured = self._mean_turn(toes, self._world(joint), flat**2 + 1e-9)

@@ -8,7 +8,7 @@ import numpy as np
 from xrapp.errors import XrappError
 from xrapp.rig import humanoid, placement, rest_pose
 from xrapp.rig.clip import Clip
-from xrapp.rig.humanoid import FOOT, HIPS, NECK, PARENTS, SHOULDER, TOES, UPPER_CHEST, UPPER_LEG, Side
+from xrapp.rig.humanoid import FOOT, HIPS, NECK, PARENTS, SHOULDER, TOES, UPPER_CHEST, Side
 from xrapp.rig.joint_map import map_joints
 from xrapp.rig.joint_names import parse_name
 from xrapp.rig.rest_pose import Evidence, RestPose
@@ -68,7 +68,13 @@ class Actor:
         self.names, self.rates = [take.name for take in takes], [take.rate for take in takes]
         self.poses = [self._place(self.skeleton.poses(take)) for take in takes]
         self.rest, self.rest_source = self._find_rest(first, source)
-        self.is_native &= self.rest_source == "zero" and _is_exact_t_pose(self.rest.points[0])
+        self.stance = (
+            None if self.rest_source == "motion" else rest_pose.stance(self.rest.points[0], self._forward())
+        )
+        """The body's turn in the rest pose, if it stands there."""
+        self.is_native &= (
+            self.rest_source == "zero" and self.stance is not None and abs(self.stance[3]) > 0.99
+        )
         self.evidence = rest_pose.pool(list(map(rest_pose.gather_evidence, self.poses, self.rates)))
 
     @property
@@ -86,10 +92,9 @@ class Actor:
 
     def find_t_pose(self, evidence: Evidence) -> RestPose:
         has = [self.skeleton.has(joint) for joint in range(humanoid.JOINT_COUNT)]
-        rest = None if self.overrides.rest == "motion" else self.rest
-        stance = None if rest is None else rest_pose.stance(rest.points[0], self._forward())
+        rest = None if self.rest_source == "motion" else self.rest
         certain = self.overrides.rest not in (None, "motion") or self.is_native
-        return RestPose(evidence, rest, stance, has, certain)
+        return RestPose(evidence, rest, self.stance, has, certain)
 
     def clips(self, turns: Floats) -> tuple[list[Clip], float, float]:
         """Return the takes as clips, the floor's height in the file, and the largest error, in metres."""
@@ -157,20 +162,13 @@ class Actor:
         offsets[HIPS] = 0
         toes_below = humanoid.rest_positions(offsets)[TOES, 1].mean()
         offsets[HIPS, 1] = placement.TOE_HEIGHT - toes_below
-        stated = self.rest.points[0, HIPS, 1]
-        if self.is_native and abs(stated - offsets[HIPS, 1]) < 0.1:
-            offsets[HIPS, 1] = stated
+
         return offsets
 
 
 def _has_named_sides(take: Take, joints: dict[str, int], overrides: Overrides) -> bool:
     named = any(parse_name(take.names[joint]).side is not None for joint in joints.values())
     return named or any(name.startswith(("left", "right")) for name in overrides.joints)
-
-
-def _is_exact_t_pose(points: Floats) -> bool:
-    right = quat.normalize(points[UPPER_LEG[1]] - points[UPPER_LEG[0]])
-    return rest_pose.is_t_pose(points) and right[0] > 0.95
 
 
 def _follow(rotations: Floats, offsets: Floats, points: Floats, skeleton: Skeleton) -> float:

@@ -1,0 +1,133 @@
+"""Writing BVH, in centimetres with +Y up and in the world's own axes."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from xrapp.errors import XrappError
+from xrapp.files import whole_file
+from xrapp.rig import humanoid, kinematics
+from xrapp.rig.clip import Clip
+from xrapp.rig.humanoid import HAND, HEAD, TOES
+from xrapp.spatial import quat
+from xrapp.spatial.types import Floats, Ints
+
+_CENTIMETRES = 100.0
+_TIPS = {
+    HEAD: (0, 0.19, 0),
+    HAND[0]: (-0.17, 0, 0),
+    HAND[1]: (0.17, 0, 0),
+    TOES[0]: (0, 0, -0.06),
+    TOES[1]: (0, 0, -0.06),
+}
+
+
+def write_bvh(path: Path, clip: Clip) -> None:
+    """Write a clip with the humanoid's joint names. Its zero pose is the T-pose."""
+    tips = np.array([_TIPS.get(joint, (0, 0, 0)) for joint in range(humanoid.JOINT_COUNT)], float)
+    local = kinematics.local_rotations(humanoid.PARENTS, quat.normalize(clip.rotations))
+    write_skeleton_bvh(
+        path, humanoid.NAMES, humanoid.PARENTS, clip.offsets, clip.hips, local, clip.rate, tips
+    )
+
+
+def write_skeleton_bvh(
+    path: Path,
+    names: Sequence[str],
+    parents: Ints,
+    offsets: Floats,
+    root_positions: Floats,
+    local_rotations: Floats,
+    rate: float,
+    tips: Floats | None = None,
+) -> None:
+    """Write the motion of any tree with one root, whose parent is -1.
+
+    `offsets` (J, 3) are metres in each parent's space, or (T, J, 3) where joints slide. `root_positions`
+    (T, 3) are in the world, and `local_rotations` (T, J, 4) relative to the parents. `tips` (J, 3) places
+    the End Site of each joint that has no child; by default it goes on a little the way that its bone came.
+    """
+    if np.count_nonzero(np.asarray(parents) < 0) != 1:
+        raise XrappError(
+            f"{path} cannot be written: BVH needs a skeleton with one root. Write an .npz instead."
+        )
+    if len(root_positions) == 0:
+        raise XrappError(f"{path} cannot be written: there are no frames.")
+    if not all(np.isfinite(part).all() for part in (offsets, root_positions, local_rotations)):
+        raise XrappError(
+            f"{path} cannot be written: the motion has gaps, which BVH cannot hold. Write an .npz instead."
+        )
+    moves = np.array(np.broadcast_to(offsets, (len(root_positions), len(names), 3)), float) * _CENTIMETRES
+    rest = np.median(moves, axis=0)
+    root = int(np.argmin(parents))
+    moves[:, root] = np.asarray(root_positions, float) * _CENTIMETRES
+    slides = np.ptp(moves, axis=0).max(axis=1) > 1e-4
+    slides[root] = True
+    ends = quat.normalize(rest) * 5 if tips is None else tips * _CENTIMETRES
+    # Readers disagree on whether position channels add to an OFFSET, so a joint that has them gets none.
+    lines, order = _hierarchy(
+        _plain_names(names), list(parents), np.where(slides[:, None], 0, rest), ends, list(slides), root
+    )
+    angles = np.degrees(np.unwrap(_euler_zxy(local_rotations), axis=0))
+    columns = [
+        part[:, joint] for joint in order for part in ((moves, angles) if slides[joint] else (angles,))
+    ]
+    with whole_file(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+        file.write(
+            "\n".join(
+                ["HIERARCHY", *lines, "MOTION", f"Frames: {len(moves)}", f"Frame Time: {1 / rate:.10f}", ""]
+            )
+        )
+        np.savetxt(file, np.round(np.hstack(columns), 6) + 0.0, "%.6f")
+
+
+def _plain_names(names: Sequence[str]) -> list[str]:
+    """Return names that differ and hold no space or brace, which other readers stumble over."""
+    plain: list[str] = []
+    for name in names:
+        word = re.sub(r"[\s{};]+", "_", name) or "joint"
+        while word in plain:
+            word += "_"
+        plain.append(word)
+    return plain
+
+
+def _hierarchy(
+    names: list[str], parents: list[int], offsets: Floats, ends: Floats, slides: list[bool], root: int
+) -> tuple[list[str], list[int]]:
+    """Return the lines that describe the tree, and the joints in their order there."""
+    lines: list[str] = []
+    order: list[int] = []
+
+    def offset(vector: Floats) -> str:
+        return "OFFSET " + " ".join(f"{value + 0.0:.6f}" for value in vector)
+
+    def add(joint: int, indent: str) -> None:
+        order.append(joint)
+        channels = "6 Xposition Yposition Zposition" if slides[joint] else "3"
+        lines.extend([f"{indent}{'JOINT' if indent else 'ROOT'} {names[joint]}", indent + "{"])
+        inner = indent + "\t"
+        lines.extend(
+            [inner + offset(offsets[joint]), f"{inner}CHANNELS {channels} Zrotation Xrotation Yrotation"]
+        )
+        children = [child for child, parent in enumerate(parents) if parent == joint]
+        for child in children:
+            add(child, inner)
+        if not children:
+            lines.extend([inner + "End Site", inner + "{", f"{inner}\t{offset(ends[joint])}", inner + "}"])
+        lines.append(indent + "}")
+
+    add(root, "")
+    return lines, order
+
+
+def _euler_zxy(rotations: Floats) -> Floats:
+    """Return radians (..., 3) about Z, X and Y, such that each rotation is Rz Rx Ry."""
+    x, y, z, w = np.moveaxis(np.asarray(rotations, float), -1, 0)
+    # Half the sum and half the difference of the outer angles. At gimbal lock one of them is arbitrary.
+    total, difference = np.arctan2(z + y, w + x), np.arctan2(z - y, w - x)
+    middle = 2 * np.arctan2(np.hypot(w + x, z + y), np.hypot(w - x, z - y)) - np.pi / 2
+    angles = np.stack([total + difference, middle, total - difference], axis=-1)
+    return (angles + np.pi) % (2 * np.pi) - np.pi
