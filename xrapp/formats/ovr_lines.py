@@ -32,7 +32,7 @@ MAX_BYTES = 1 << 30
 """About two hours of two hands at 90 Hz."""
 VERSION = 1
 _MAX_VALUE = 1e15
-_SCALES = (0.2, 5.0)
+_SCALES = (0.25, 2.5)
 
 _LINE_KEYS = ("t", "left", "right", "head", "convention", "version")
 _HAND_KEYS = ("root_position", "root_rotation", "bone_rotations", "root_scale", "valid", "confidence")

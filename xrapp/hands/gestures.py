@@ -17,9 +17,13 @@ _GRIP_OTHERS_CURL = (math.radians(160), math.radians(125))
 _POINT_INDEX_CURL = (math.radians(50), math.radians(75))
 _POINT_OTHERS_CURL = (math.radians(140), math.radians(105))
 
-_STANDARD_FINGERS = 0.3469
+_CLOSING_CURL, _CLOSING_SPREAD, _CLOSING_GAP = math.radians(105), math.radians(25), 0.01
+"""While all four fingers curl together, the index tip brushes past the thumb: a pinch must then be tight."""
+
+_STANDARD_FINGERS = 0.343
 """Metres: the length of the standard hand's four fingers together."""
-_PLAUSIBLE_SIZE = (0.2, 5.0)
+_SMALLEST_SIZE = 0.2
+_LONGEST_HAND = 0.5
 _PINCH, _GRIP, _POINT = Gesture.PINCH.value, Gesture.GRIP.value, Gesture.POINT.value
 _GESTURES = tuple(Gesture(bits) for bits in range(8))
 
@@ -38,7 +42,7 @@ class Shape(NamedTuple):
 def shape_of(hand: Hand) -> Shape | None:
     """Measure `hand`. Joints that are not finite, all zero or collapsed give None."""
     size, gap, index, others = _measure(hand.joints)
-    return Shape(gap, index, others) if _PLAUSIBLE_SIZE[0] < size < _PLAUSIBLE_SIZE[1] else None
+    return Shape(gap, index, others) if size > _SMALLEST_SIZE else None
 
 
 def recognise(shape: Shape, held: Gesture = Gesture.NONE, strength: float = math.nan) -> Gesture:
@@ -48,7 +52,10 @@ def recognise(shape: Shape, held: Gesture = Gesture.NONE, strength: float = math
     """
     gap, index, others = shape
     pinched, gripped, pointed = held == _PINCH, held == _GRIP, held == _POINT
-    touches = strength >= _PINCH_STRENGTH[pinched] if math.isfinite(strength) else gap < _PINCH_GAP[pinched]
+    closing = not pinched and others > _CLOSING_CURL and abs(index - others) < _CLOSING_SPREAD
+    touches = gap < (_CLOSING_GAP if closing else _PINCH_GAP[pinched])
+    if math.isfinite(strength):
+        touches = strength >= _PINCH_STRENGTH[pinched]
     grips = index > _GRIP_INDEX_CURL[gripped] and others > _GRIP_OTHERS_CURL[gripped]
     # In a fist the thumb lies near the index tip too, but that finger is rolled up.
     if touches and index < _PINCH_INDEX_CURL[pinched] and not (gripped and grips):
@@ -66,13 +73,16 @@ def _measure(joints: Floats) -> tuple[float, float, float, float]:
         x, y, z, w = quat_at(joints, joint, 3)
         if not (0.5 < x * x + y * y + z * z + w * w < 2.0 and length(vec_at(joints, joint, 0)) < math.inf):
             return 0.0, 0.0, 0.0, 0.0
+        # A joint far from the wrist is one that the runtime left at the origin.
+        if length(sub(vec_at(joints, joint, 0), vec_at(joints, WRIST, 0))) > _LONGEST_HAND:
+            return 0.0, 0.0, 0.0, 0.0
     flexion = rotate(quat_at(joints, WRIST, 3), (-1.0, 0.0, 0.0))
     total = index = others = 0.0
     for knuckle in range(7, JOINT_COUNT, 5):
         before, curl = sub(vec_at(joints, knuckle, 0), vec_at(joints, WRIST, 0)), 0.0
         for joint in range(knuckle, knuckle + 3):
             bone = sub(vec_at(joints, joint + 1, 0), vec_at(joints, joint, 0))
-            if not (0.001 < length(bone) < 0.25 and 0.001 < length(before) < 0.5):
+            if min(length(bone), length(before)) < 0.001:
                 return 0.0, 0.0, 0.0, 0.0
             # A bend backwards is no curl, so a stretched finger counts as straight.
             bend = math.atan2(length(cross(before, bone)), dot(before, bone))

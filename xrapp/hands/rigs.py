@@ -13,16 +13,27 @@ from xrapp.rig.joint_names import parse_name
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 
-DIGITS = ("thumb", "index", "middle", "ring", "little")
-_DIGIT_OF = {name: digit for digit, name in enumerate(DIGITS)} | {
-    "pointer": 1, "forefinger": 1, "mid": 2,
-    "pinky": 4, "pinkie": 4, "small": 4,
+DIGITS = ("thumb", "index finger", "middle finger", "ring finger", "little finger")
+_DIGIT_OF = {name.split()[0]: digit for digit, name in enumerate(DIGITS)} | {
+    "pointer": 1,
+    "forefinger": 1,
+    "mid": 2,
+    "pinky": 4,
+    "pinkie": 4,
+    "small": 4,
 }
 _METACARPAL, _TIP = -1, 100
 _RANK_OF = {
     **dict.fromkeys(("metacarpal", "meta", "carpal"), _METACARPAL),
-    "proximal": 1, "intermediate": 2, "medial": 2, "middle": 2, "mid": 2, "distal": 3,
-    "a": 1, "b": 2, "c": 3,
+    "proximal": 1,
+    "intermediate": 2,
+    "medial": 2,
+    "middle": 2,
+    "mid": 2,
+    "distal": 3,
+    "a": 1,
+    "b": 2,
+    "c": 3,
     **dict.fromkeys(("tip", "end", "null", "nub", "leaf"), _TIP),
 }
 _CONTROLS = {"aux", "marker", "ik", "twist", "mch", "ctrl", "master", "nail", "toe", "foot", "forearm", "ref"}

@@ -16,7 +16,7 @@ def skin_weights(points: Floats) -> tuple[Ints, Floats]:
     # Neighbouring fingers share their web, and nothing further up.
     fingers = distances[1:]
     reach = np.array([past(points, knuckle)[0] for knuckle in KNUCKLES])
-    softness = 0.3 + 2.2 * ramp(reach[fingers.argmin(axis=0), np.arange(len(points))], 30, 10)
+    softness = 0.3 + 3.4 * ramp(reach[fingers.argmin(axis=0), np.arange(len(points))], 30, 10)
     shares = np.exp((fingers.min(axis=0) - fingers) / softness)
     shares *= ramp(distances[0] - fingers.min(axis=0), -4, 12) / shares.sum(axis=0)
     for knuckle, share in zip(KNUCKLES, shares):
