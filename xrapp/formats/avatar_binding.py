@@ -77,8 +77,7 @@ def bind(character: Character) -> Avatar:
     meshes = [replace(mesh, joints=bones[mesh.joints]) for mesh in character.meshes]
     for side in Side:
         meshes = _spread_twist(meshes, places, side)
-        if not has[TOES[side]]:
-            meshes = _add_toes(meshes, places, side)
+        meshes = _ensure_toes(meshes, places, side)
 
     offsets = quat.rotate(quat.inverse(turns[PARENTS]), places - places[PARENTS])
     offsets[HIPS] = places[HIPS]
@@ -115,7 +114,7 @@ def _snapped(vector: Floats, degrees: float) -> Floats:
 
 
 def _stance(places: Floats) -> Floats:
-    """Return the rotations (22, 4) that take a T-pose to the modelled one. Trunk and feet count as at rest."""
+    """Return the rotations (22, 4) that take a T-pose to the modelled one. Trunk and feet are at rest."""
     turns = quat.identity(humanoid.JOINT_COUNT)
     for joint in sorted(_LIMBS):
         above = turns[PARENTS[joint]]
@@ -204,12 +203,16 @@ def _spread_twist(meshes: list[SkinnedMesh], places: Floats, side: Side) -> list
     return spread
 
 
-def _add_toes(meshes: list[SkinnedMesh], places: Floats, side: Side) -> list[SkinnedMesh]:
+def _ensure_toes(meshes: list[SkinnedMesh], places: Floats, side: Side) -> list[SkinnedMesh]:
     """Put a joint at the ball of a stiff foot, whose tip would go through the floor as the heel lifts."""
-    foot = _vertices_on(meshes, [FOOT[side]])
+    foot = _vertices_on(meshes, [FOOT[side], TOES[side]])
     if not len(foot):
         return meshes
     tip, length = foot[:, 2].min(), np.ptp(foot[:, 2]) + 1e-6
+    if places[TOES[side], 2] < min(tip + 0.45 * length, places[FOOT[side], 2] - 0.1 * length):
+        return meshes
+    # A toe joint under the ankle is no ball either.
+    meshes = [replace(m, joints=np.where(m.joints == TOES[side], FOOT[side], m.joints)) for m in meshes]
     ball = tip + 0.27 * length
     places[TOES[side], 1:] = foot[:, 1].min() + 0.08 * length, ball
     shares = (ramp(mesh.vertices[:, 2], ball + 0.1 * length, ball - 0.1 * length) for mesh in meshes)

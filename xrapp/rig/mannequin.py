@@ -9,7 +9,7 @@ from xrapp.cache import cached_file
 from xrapp.rig import humanoid
 from xrapp.rig.avatar import Avatar, Tailoring
 from xrapp.rig.avatar_bones import OWNERS
-from xrapp.rig.humanoid import FOOT, HEAD, LOWER_ARM, LOWER_LEG, NECK, TOES, UPPER_ARM, UPPER_LEG
+from xrapp.rig.humanoid import FOOT, HEAD, LOWER_ARM, LOWER_LEG, NECK, SHOULDER, TOES, UPPER_ARM, UPPER_LEG
 from xrapp.rig.mannequin_mesh import make_mesh
 from xrapp.rig.mannequin_shape import NECK_BASE, STANCE
 from xrapp.rig.mesh import SkinnedMesh
@@ -43,18 +43,25 @@ def tailor(offsets: Floats) -> Tailoring:
     anchors, targets = _OWN.copy(), joints.copy()
 
     own_seat, seat = _middle(_OWN, UPPER_LEG), _middle(joints, UPPER_LEG)
+    own_shoulders, shoulders = _middle(_OWN, UPPER_ARM), _middle(joints, UPPER_ARM)
+    # Many skeletons put the head joint high above the shoulders. Sloping shoulders and a head that sits
+    # a little lower take up most of what would be a giraffe's neck.
+    excess = (joints[HEAD] - shoulders)[1] - size * (_OWN[HEAD] - own_shoulders)[1]
+    lift, drop = np.clip(0.5 * excess, -0.02, 0.05), np.clip(0.35 * excess, 0, 0.03)
+    head = joints[HEAD] - (0, drop, 0)
     trunk = np.eye(3) * size
     trunk[0, 0] = np.clip(np.ptp(joints[UPPER_ARM, 0]) / np.ptp(_OWN[UPPER_ARM, 0]), 0.9 * size, 1.1 * size)
-    trunk[:, 1] = (_middle(joints, UPPER_ARM) - seat) / (_middle(_OWN, UPPER_ARM) - own_seat)[1]
+    trunk[:, 1] = (shoulders + (0, lift, 0) - seat) / (own_shoulders - own_seat)[1]
     linear[:NECK], anchors[:NECK], targets[:NECK] = trunk, own_seat, seat
-    linear[humanoid.SHOULDER,] = trunk
-    anchors[humanoid.SHOULDER,], targets[humanoid.SHOULDER,] = _OWN[UPPER_ARM,], joints[UPPER_ARM,]
+    for collar, arm in zip(SHOULDER, UPPER_ARM):
+        linear[collar], anchors[collar], targets[collar] = trunk, _OWN[arm], joints[arm]
+        linear[collar, :, 0] = (joints[arm] - shoulders - (0, lift, 0)) / _OWN[arm, 0]
     targets[NECK] = seat + trunk @ (_OWN[NECK] - own_seat)
-    linear[NECK, :, 1] = (joints[HEAD] - targets[NECK]) / humanoid.DEFAULT_OFFSETS[HEAD, 1]
+    linear[NECK, :, 1] = (head - targets[NECK]) / humanoid.DEFAULT_OFFSETS[HEAD, 1]
     linear[NECK, 1, 1] = max(linear[NECK, 1, 1], 0.3 * size)
     linear[HEAD] = np.eye(3) * np.sqrt(size)
     anchors[HEAD] += humanoid.EYES_FROM_HEAD
-    targets[HEAD] += humanoid.EYES_FROM_HEAD
+    targets[HEAD] = head + humanoid.EYES_FROM_HEAD
 
     lengths = np.linalg.norm(humanoid.DEFAULT_OFFSETS[_LIMBS + 1], axis=1, keepdims=True)
     linear[_LIMBS] += (offsets[_LIMBS + 1] / lengths - size * _LIMB_AXES)[:, :, None] * _LIMB_AXES[:, None]

@@ -42,7 +42,7 @@ _TRUNK = (
 )
 # From the shoulder joint, then the radii to the top, the underside, the back and the front.
 _ARM = (
-    (0.020, 0.039, 0.044, 0.054, 0.052),
+    (0.020, 0.041, 0.044, 0.052, 0.050),
     (0.085, 0.047, 0.044, 0.054, 0.052),
     (0.150, 0.043, 0.041, 0.049, 0.048),
     (0.210, 0.040, 0.040, 0.043, 0.046),
@@ -87,12 +87,12 @@ def trunk(points: Floats) -> Floats:
     shape = loft(y, x, z, _TRUNK, caps=(0.085, 0.135), squareness=2.3)
     shape = blend(shape, ellipsoid(right, (0.068, 0.905, 0.045), (0.078, 0.088, 0.074)), 0.03)
     shape = blend(shape, ellipsoid(right, (0.066, 1.315, -0.062), (0.078, 0.066, 0.052)), 0.03)
-    shape = blend(shape, capsule(right, (0.02, 1.455, 0.024), (0.165, 1.404, 0.004), (0.043, 0.043)), 0.045)
+    shape = blend(shape, capsule(right, (0.02, 1.455, 0.024), (0.172, 1.402, 0.003), (0.043, 0.047)), 0.045)
     return blend(shape, capsule(points, (0, 1.44, 0.018), (0, 1.575, 0.004), (0.053, 0.046)), 0.03)
 
 
 def arm(points: Floats) -> Floats:
-    return loft(*in_joint(points, UPPER_ARM[1]).T, _ARM, caps=(0.062, 0.018))
+    return loft(*in_joint(points, UPPER_ARM[1]).T, _ARM, caps=(0.048, 0.018))
 
 
 def leg(points: Floats) -> Floats:
@@ -114,7 +114,7 @@ def head(points: Floats) -> Floats:
     shape = blend(shape, ellipsoid(points, (0, 1.552, -0.046), (0.038, 0.034, 0.041)), 0.025)
     shape = blend(shape, ellipsoid(points, (0, 1.655, -0.054), (0.056, 0.022, 0.036)), 0.02)
     shape = blend(shape, capsule(points, (0, 1.626, -0.086), (0, 1.592, -0.096), (0.006, 0.011)), 0.02)
-    shape = blend(shape, ellipsoid(right, (0.069, 1.620, 0.008), (0.010, 0.025, 0.016)), 0.012)
+    shape = blend(shape, ellipsoid(right, (0.066, 1.620, 0.008), (0.013, 0.025, 0.018)), 0.018)
     return shape - 0.003 * ramp(visor(points), 0.006, -0.008)
 
 

@@ -1,0 +1,143 @@
+"""Motion as an animated GLB. World coordinates are kept, so a body with heading 0 faces -Z."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from xrapp.errors import XrappError
+from xrapp.formats.gltf.builder import INDICES, VERTICES, Builder
+from xrapp.hands.hinges import from_hinges
+from xrapp.hands.model import builtin_hand
+from xrapp.hands.poses import POSES
+from xrapp.rig import humanoid, kinematics
+from xrapp.rig.avatar_bones import FIRST_HALF, HALVED, OWNERS
+from xrapp.rig.body import Body
+from xrapp.rig.clip import Clip
+from xrapp.rig.mannequin import mannequin
+from xrapp.rig.mannequin_mesh import SKIN
+from xrapp.rig.mesh import SkinnedMesh, skin
+from xrapp.rig.surfaces import joined, strongest_four
+from xrapp.spatial import quat
+from xrapp.spatial.types import Floats, Ints
+
+
+def write_glb(path: Path, clip: Clip) -> None:
+    """Write the mannequin, at the clip's proportions and skinned to the 22 humanoid joints, playing `clip`."""
+    builder = Builder()
+    times = np.arange(len(clip)) / clip.rate
+    skeleton = (humanoid.NAMES, humanoid.PARENTS, clip.offsets)
+    _add_motion(builder, clip.name, *skeleton, times, clip.positions(), clip.rotations)
+    rest = humanoid.rest_positions(clip.offsets)
+    inverse_binds = builder.accessor(quat.to_transform(-rest, quat.identity(len(rest))).mT)
+    joints = {"joints": list(range(len(rest))), "skeleton": 0, "inverseBindMatrices": inverse_binds}
+    figure = {
+        "mesh": _add_mesh(builder, _t_posed_mannequin(clip.offsets)),
+        "skin": builder.add("skins", joints),
+    }
+    builder.root["scenes"][0]["nodes"].append(builder.add("nodes", {"name": "mannequin"} | figure))
+    builder.write(path)
+
+
+def write_skeleton_glb(
+    path: Path,
+    names: Sequence[str],
+    parents: Ints,
+    offsets: Floats,
+    times: Floats,
+    positions: Floats,
+    rotations: Floats,
+) -> None:
+    """Write any skeleton without a mesh, as a skin, so that Blender makes an armature of it.
+
+    `parents` (J,) has -1 for a root, and `offsets` (J, 3) is the rest pose in each parent's space.
+    `positions` (T, J, 3) and `rotations` (T, J, 4) are in world space at `times` (T,). Joints may slide.
+    """
+    builder = Builder()
+    _add_motion(builder, path.stem, names, np.asarray(parents), offsets, times, positions, rotations)
+    roots = builder.root["scenes"][0]["nodes"]
+    if len(roots) > 1:
+        # The joints of a skin must have a common ancestor.
+        builder.root["scenes"][0]["nodes"] = [builder.add("nodes", {"name": "skeleton", "children": roots})]
+    rest = np.array(offsets, float)
+    above = np.array(parents)
+    while (hung := above >= 0).any():
+        rest[hung] += offsets[above[hung]]
+        above[hung] = np.asarray(parents)[above[hung]]
+    inverse_binds = builder.accessor(quat.to_transform(-rest, quat.identity(len(rest))).mT)
+    builder.add("skins", {"joints": list(range(len(names))), "inverseBindMatrices": inverse_binds})
+    builder.write(path)
+
+
+def _add_motion(
+    builder: Builder,
+    title: str,
+    names: Sequence[str],
+    parents: Ints,
+    offsets: Floats,
+    times: Floats,
+    positions: Floats,
+    rotations: Floats,
+) -> None:
+    """Add the joints as the first nodes, a scene, and the animation. Frames that hold NaN get no key."""
+    known = np.isfinite(positions).all(axis=(1, 2)) & np.isfinite(rotations).all(axis=(1, 2))
+    if not known.any():
+        raise XrappError(f"{title} has no frame with a whole pose, so there is nothing to export.")
+    for joint, name in enumerate(names):
+        node = {"name": str(name), "translation": offsets[joint].tolist()}
+        children = np.flatnonzero(parents == joint).tolist()
+        builder.add("nodes", node | ({"children": children} if children else {}))
+    builder.root["scene"] = builder.add("scenes", {"nodes": np.flatnonzero(parents < 0).tolist()})
+
+    positions, rotations = positions[known], quat.normalize(rotations[known])
+    turns = quat.unroll(kinematics.local_rotations(parents, rotations))
+    shifts = quat.rotate(quat.inverse(rotations[:, parents]), positions - positions[:, parents])
+    shifts[:, parents < 0] = positions[:, parents < 0]
+    slides = np.flatnonzero((np.abs(shifts - offsets) > 1e-5).any(axis=(0, 2)) | (parents < 0))
+    tracks = [(joint, "rotation", turns[:, joint]) for joint in range(len(names))]
+    tracks += [(joint, "translation", shifts[:, joint]) for joint in slides.tolist()]
+    keys = builder.accessor((times - times[0])[known], bounds=True)
+    samplers = [{"input": keys, "output": builder.accessor(values)} for _, _, values in tracks]
+    channels = [{"sampler": n, "target": {"node": j, "path": path}} for n, (j, path, _) in enumerate(tracks)]
+    builder.add("animations", {"name": title, "samplers": samplers, "channels": channels})
+
+
+def _t_posed_mannequin(offsets: Floats) -> SkinnedMesh:
+    """Return it with relaxed hands, and weighted to the humanoid's own joints only."""
+    body, avatar = Body.t_pose(offsets), mannequin()
+    # A half-turning bone becomes its two neighbours in equal parts.
+    shares = np.eye(humanoid.JOINT_COUNT)[OWNERS]
+    shares[FIRST_HALF:] = (shares[FIRST_HALF:] + np.eye(humanoid.JOINT_COUNT)[humanoid.PARENTS[HALVED,]]) / 2
+    (figure,) = avatar.meshes
+    weights = np.einsum("vk,vkj->vj", figure.weights, shares[figure.joints])
+    parts = [_reweighted(figure, avatar.matrices(body), weights)]
+    for side in humanoid.Side:
+        model, hand = builtin_hand(side), from_hinges(side, body.wrist(side), POSES["relaxed"], 1.0)
+        for mesh in model.meshes:
+            weights = np.tile(shares[humanoid.HAND[side]], (len(mesh.vertices), 1))
+            plain = replace(mesh, colours=np.tile(SKIN, (len(weights), 1)))
+            parts.append(_reweighted(plain, model.matrices(hand), weights))
+    return joined(parts)[0]
+
+
+def _reweighted(mesh: SkinnedMesh, matrices: Floats, weights: Floats) -> SkinnedMesh:
+    """Pose `mesh`, and give it new `weights` (V, 22)."""
+    joints, kept = strongest_four(np.indices(weights.shape)[1], weights * (weights > 1e-4))
+    return SkinnedMesh(*skin(mesh, matrices), mesh.triangles, joints * (kept > 0), kept, colours=mesh.colours)
+
+
+def _add_mesh(builder: Builder, mesh: SkinnedMesh) -> int:
+    attributes = {
+        "POSITION": builder.accessor(mesh.vertices, target=VERTICES, bounds=True),
+        "NORMAL": builder.accessor(mesh.normals, target=VERTICES),
+        "JOINTS_0": builder.accessor(mesh.joints, "u1", VERTICES),
+        "WEIGHTS_0": builder.accessor(mesh.weights, target=VERTICES),
+    }
+    if mesh.colours is not None:
+        attributes["COLOR_0"] = builder.accessor(mesh.colours, target=VERTICES)
+    matte = builder.add("materials", {"pbrMetallicRoughness": {"metallicFactor": 0, "roughnessFactor": 0.7}})
+    indices = builder.accessor(mesh.triangles.ravel(), "<u4", INDICES)
+    return builder.add(
+        "meshes", {"primitives": [{"attributes": attributes, "indices": indices, "material": matte}]}
+    )
