@@ -39,6 +39,8 @@ SCHEMES = {
     "mixamo": scheme("mixamorig:LeftHand", "mixamorig:LeftHand{}{}", [None, 1, 2, 3, 4]),
     "unreal": scheme("hand_l", "{}_{}_l", ["metacarpal", "01", "02", "03", None], LOWER),
     "rigify": scheme("DEF-hand.L", "DEF-f_{}.{}.L", [None, "01", "02", "03", None], LOWER),
+    "vroid": scheme("J_Bip_L_Hand", "J_Bip_L_{}{}", [None, 1, 2, 3, "3_end"]),
+    "ovr sdk": scheme("Hand_WristRoot", "Hand_{}{}", [None, 1, 2, 3, "Tip"]),
     "unity": scheme("LeftHand", "Left {} {}", [None, "Proximal", "Intermediate", "Distal", None]),
     "steamvr": scheme("wrist_l", "finger_{}_{}", ["meta_l", "0_l", "1_l", "2_l", "l_end"], LOWER),
     "biped": scheme("Bip01 L Hand", "Bip01 L Finger{}{}", [None, "", 1, 2, "Nub"], "0 1 2 3 4"),

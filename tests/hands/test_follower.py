@@ -30,6 +30,7 @@ UNUSABLE = {
     "invalid": lambda: replace(posed_hand(), valid=False),
     "unsure": lambda: replace(posed_hand(), confidence=0.3),
     "no confidence": lambda: replace(posed_hand(), confidence=math.nan),
+    "no scale": lambda: replace(posed_hand(), scale=0.0),
     "zeros": lambda: broken(slice(None), 0),
     "collapsed": lambda: broken(slice(None), (0, 1.6, 0), slice(3)),
     "one NaN": lambda: broken(4, math.nan, 1),

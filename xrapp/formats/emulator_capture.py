@@ -59,8 +59,8 @@ def read_capture(path: Path) -> list[Frame]:
         sources = {index: _source(entry) for index, entry in schema}
     except _MALFORMED:
         raise XrappError(
-            f"{path} has a schema that is not a list of [index, input] with WebXR's 25 joint names "
-            "for a hand. Export the capture again."
+            f"{path} has a schema that is not a list of [index, input] with a handedness of left, "
+            "right or none, and WebXR's 25 joint names for a hand. Export the capture again."
         ) from None
     frames: list[Frame] = []
     for number, row in enumerate(rows, 1):
@@ -100,7 +100,7 @@ def _read_document(path: Path) -> tuple[list[Any], list[Any]]:
 
 def _source(entry: dict[str, Any]) -> _Source:
     entry = {key.casefold(): value for key, value in entry.items()}
-    side = {"left": Side.LEFT, "right": Side.RIGHT}.get(entry["handedness"].casefold())
+    side = {"left": Side.LEFT, "right": Side.RIGHT, "none": None}[entry["handedness"].strip().casefold()]
     names = [name.casefold() for name in entry.get("jointsequence", WEBXR_NAMES)]
     order = [names.index(name) for name in WEBXR_NAMES] if entry.get("hashand") else None
     return _Source(side, bool(entry.get("hasgrip")), order)
@@ -138,7 +138,7 @@ def _add_hands(source: _Source) -> None:
     if source.side is None or not source.samples:
         return
     samples = np.array(source.samples)
-    sound = (np.abs(samples) < _MAX_VALUE).all(axis=(1, 2)) & samples[..., 3:].any(axis=2).all(axis=1)
+    sound = (np.abs(samples) < _MAX_VALUE).all(axis=(1, 2)) & np.all(samples[..., 3:].any(axis=2), axis=1)
     rays, local = samples[sound, :1], samples[sound, 1:]
     joints = np.empty((len(rays), JOINT_COUNT, 7))
     joints[:, 1:, :3] = rays[..., :3] + quat.rotate(rays[..., 3:], local[..., :3])

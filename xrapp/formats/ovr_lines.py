@@ -102,10 +102,10 @@ class _Reader:
                 self._read_hand(side, self._object(record[side.label], "a hand", _HAND_KEYS), frame)
 
     def _read_settings(self, record: dict[str, Any]) -> None:
-        if record.get("version", VERSION) != VERSION:
+        if str(record.get("version", VERSION)).removesuffix(".0") != str(VERSION):
             raise _BadLine(f"this xrapp reads version {VERSION} of the format, and no other. Update xrapp.")
         if "convention" in record:
-            name = str(record["convention"]).casefold()[:40]
+            name = str(record["convention"]).strip().casefold()[:40]
             if name not in ("ovr", "unity"):
                 raise _BadLine(f"{name!r} is no convention. {suggest(name, ('ovr', 'unity'))}")
             self._unity = name == "unity"
@@ -132,7 +132,7 @@ class _Reader:
         if not isinstance(value, dict):
             raise _BadLine(f"{what} must be an object with the keys {', '.join(valid)}.")
         spelling = {key.replace("_", ""): key for key in valid}
-        record = {spelling.get(key.casefold().replace("_", ""), key): each for key, each in value.items()}
+        record = {spelling.get(key.casefold().replace("_", "")) or key: each for key, each in value.items()}
         self.unknown_keys.update((key, valid) for key in record if key not in valid)
         return record
 

@@ -42,7 +42,7 @@ class Shape(NamedTuple):
 def shape_of(hand: Hand) -> Shape | None:
     """Measure `hand`. Joints that are not finite, all zero or collapsed give None."""
     size, gap, index, others = _measure(hand.joints)
-    return Shape(gap, index, others) if size > _SMALLEST_SIZE else None
+    return Shape(gap, index, others) if size > _SMALLEST_SIZE and 0 < hand.scale < math.inf else None
 
 
 def recognise(shape: Shape, held: Gesture = Gesture.NONE, strength: float = math.nan) -> Gesture:

@@ -197,9 +197,9 @@ def slope(points: Floats, step: float = 0.5) -> tuple[Floats, Floats]:
     return values.mean(axis=0), values.T @ corners / (4 * step)
 
 
-def ramp(values: Floats, start: ArrayLike, end: ArrayLike) -> Floats:
+def ramp(values: Floats, start: Floats | float, end: Floats | float) -> Floats:
     """Go smoothly from 0 at `start` to 1 at `end`."""
-    t = np.clip((values - start) / np.subtract(end, start), 0, 1)
+    t = np.clip((values - start) / (end - start), 0, 1)
     return t * t * (3 - 2 * t)
 
 
