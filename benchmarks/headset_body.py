@@ -14,6 +14,7 @@ from motion_measures import footwork, pop
 from xrapp.motion.animator import Animator, Goal
 from xrapp.motion.arms import Arms
 from xrapp.motion.conform import resample
+from xrapp.motion.generated.library import default_library
 from xrapp.motion.library import Library
 from xrapp.motion.stature import Stature
 from xrapp.rig import humanoid
@@ -94,8 +95,6 @@ def report(name: str, takes: list[Take], method: Callable[[Take], list[Body]], w
 
 
 def main() -> None:
-    from xrapp.motion.generated.library import default_library
-
     female, male = baked(LOCOMOTION / "female1"), baked(LOCOMOTION / "male1")
     print(
         f"| Body | All {humanoid.JOINT_COUNT} joints (cm) | Knees, ankles and toes in walks (cm) | Head, worst (cm) "

@@ -13,7 +13,9 @@ import numpy as np
 from motion_measures import footwork, pop, toe_depth
 
 from xrapp.motion.animator import Animator, Goal
-from xrapp.motion.library import Library, build_library
+from xrapp.motion.bake import bake
+from xrapp.motion.generated.library import default_library
+from xrapp.motion.library import Library
 from xrapp.rig.humanoid import HIPS
 from xrapp.spatial.types import Floats
 
@@ -109,14 +111,10 @@ def report_clips(library: Library) -> None:
 
 
 def baked(folder: Path) -> Library:
-    from xrapp.motion.bake import prepare_clips
-
-    return build_library(prepare_clips(sorted(folder.rglob("*.bvh"))).clips)
+    return bake([folder]).library
 
 
 def main() -> None:
-    from xrapp.motion.generated.library import default_library
-
     courses = int(sys.argv[1]) if len(sys.argv) > 1 else 10
     print(
         "| Library | Gait | Hz | Skate (cm/s) | Toe down (%) | Toe under floor (cm) | Pop (cm) "

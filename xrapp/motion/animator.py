@@ -38,7 +38,7 @@ _MAX_DT = 0.5
 _MAX_SPEED = 20.0
 _HEAD_JUMP = 0.6
 """Metres. A head that turns up further than this from the body's takes the whole body along."""
-_CONTACT_LEAD = 3
+_CONTACT_LEAD = 4
 """Frames by which contacts are read ahead, since planting and lifting a foot take time."""
 _TO_HEAD_JOINT = Pose(humanoid.EYES_FROM_HEAD).inverse()
 _UNGUIDED = Guide()

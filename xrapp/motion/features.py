@@ -9,7 +9,7 @@ from xrapp.motion import floor
 from xrapp.motion.database import Database
 from xrapp.motion.floor import Complexes
 from xrapp.motion.search import Tree
-from xrapp.rig.humanoid import FOOT, HAND, HEAD, HIPS
+from xrapp.rig.humanoid import FOOT, HAND, HEAD, HIPS, NECK
 from xrapp.spatial.types import Floats
 
 PATH_TIMES = (1 / 3, 2 / 3, 1.0)
@@ -112,12 +112,21 @@ def path_directions(database: Database) -> Floats:
 
 
 def fidget(database: Database) -> Floats:
-    """Return how far, in metres, head and hands are from their usual place in a frame that stands."""
-    slow = np.clip((0.6 - np.abs(database.velocity)) / 0.3, 0, 1)
+    """Return how restless a frame that stands is, in metres. It is 0 for one that walks or turns.
+
+    Standing matches any shuffle, stoop or look round equally well, so queries ask for none of this.
+    """
+    ahead = path_positions(database)[:, -2:]
+    turn = np.abs(database.shifted(database.heading, PATH_TIMES[-1]) - database.heading)
+    still = np.clip((0.45 - np.linalg.norm(ahead, axis=1)) / 0.25, 0, 1) * np.clip((0.8 - turn) / 0.4, 0, 1)
+    standing = still >= still.max()
     points = database.from_root(database.positions[:, (HEAD, *HAND)])
-    usual = np.median(points[slow >= slow.max()], axis=0)
-    distances = np.linalg.norm(points - usual, axis=-1) @ (1.0, 0.3, 0.3)
-    return slow * np.maximum(distances - 0.1, 0)
+    stoop = np.linalg.norm(points - np.median(points[standing], axis=0), axis=-1) @ (1.0, 0.3, 0.3)
+    look = np.linalg.norm(database.poses[:, (NECK, HEAD), 1], axis=1)
+    lower = database.positions[:, (HIPS, *FOOT)]
+    soon, later = (database.shifted(lower, seconds) for seconds in (0.3, 0.7))
+    shuffle = np.linalg.norm(later - soon, axis=-1) @ (1.5, 0.5, 0.5)
+    return still * (np.maximum(stoop + 0.5 * look - 0.12, 0) + shuffle)
 
 
 STICK_FEATURES = (

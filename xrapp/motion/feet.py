@@ -22,14 +22,16 @@ from xrapp.spatial.types import Floats, Quat, Vec3
 _ease = kernel(ease)
 
 # Columns of a foot's state. Each "aim" is where the clip wanted the foot a tick ago.
-_X, _Z, _YAW, _AIM_X, _AIM_Z, _AIM_YAW, _PLANTED, _STEP, _COLUMNS = range(9)
+_X, _Z, _YAW, _AIM_X, _AIM_Z, _AIM_YAW, _PLANTED, _STEP, _PLANTING, _VX, _VZ, _COLUMNS = range(12)
 
-_PLANT_SECONDS = 0.11
+_PLANT_SECONDS = 0.13
 _STEP_SECONDS = 0.26
 _CLEARANCE = 0.042
 """Metres by which a travelling toe clears the floor."""
 _CATCH_UP = 14.0
 """The rate in 1/s at which a free foot closes on the clip's."""
+_TOE_ACCELERATION = 105.0
+"""In m/s^2, the most that a walker's toe has. A runner's has more."""
 _HEEL = 0.05
 _TOE_TIP = 0.06
 
@@ -38,8 +40,8 @@ class Feet(Memory):
     def __init__(self) -> None:
         self.state = np.zeros((2, _COLUMNS))
         self.placed = False
-        self.travel = self.travel_rate = self.surplus = self.surplus_rate = 0j
-        """The clip's velocity in root space, and by how much the root's exceeds it."""
+        self.stretch = self.stretch_rate = self.shear = self.shear_rate = 0j
+        """The stride warp: a foot at p in root space moves by stretch * p + shear * conjugate(p)."""
         self.sink = self.sink_rate = self.sink_goal = 0.0
         """Metres by which the hips are lowered so that the legs reach."""
         self.speed = 0.0
@@ -49,14 +51,22 @@ class Feet(Memory):
             for x in (_X, _AIM_X):
                 point = floor.moved(complex(foot[x], foot[x + 1]), by)
                 foot[x : x + 3] = point.real, point.imag, foot[x + 2] + by.heading
+            velocity = complex(foot[_VX], foot[_VZ]) * floor.turn(by.heading)
+            foot[_VX], foot[_VZ] = velocity.real, velocity.imag
 
     def warp(self, dt: float, root: Root, clip_velocity: complex) -> None:
         """Note how the root's velocity differs from the clip's (in root space), which strides make up for."""
         surplus = floor.soft_limit(
             root.velocity * floor.turn(-root.heading) - clip_velocity, abs(clip_velocity) + 0.01
         )
-        self.travel, self.travel_rate = spring(self.travel, self.travel_rate, clip_velocity, 0.1, dt)
-        self.surplus, self.surplus_rate = spring(self.surplus, self.surplus_rate, surplus, 0.15, dt)
+        along = clip_velocity / (abs(clip_velocity) ** 2 + 0.15)
+        # Strides shorten freely, but soon become too long for the legs.
+        ratio = surplus * along.conjugate()
+        surplus /= 2 * (1 + 3 * max(ratio.real, 0.0) + abs(ratio.imag))
+        self.stretch, self.stretch_rate = spring(
+            self.stretch, self.stretch_rate, surplus * along.conjugate(), 0.15, dt
+        )
+        self.shear, self.shear_rate = spring(self.shear, self.shear_rate, surplus * along, 0.15, dt)
         self.sink, self.sink_rate = spring(self.sink, self.sink_rate, self.sink_goal, 0.08, dt)
         self.speed = damp(self.speed, abs(root.velocity), 0.1, dt)
 
@@ -72,14 +82,10 @@ class Feet(Memory):
     ) -> None:
         """Solve the legs of `joints` (22, 7) for the feet of `clip`, moved `ahead` by so many metres."""
         turn = floor.turn(root.heading)
-        along = self.travel * turn / (abs(self.travel) ** 2 + 0.15)
-        surplus = self.surplus * turn
-        # Strides shorten freely, but soon become too long for the legs.
-        surplus /= 1 + 2 * max((surplus * along.conjugate()).real, 0.0)
-        shear = (root.position, along, surplus, floor.AHEAD * turn * ahead)
+        warp = (root.position, self.stretch, self.shear * turn * turn, floor.AHEAD * turn * ahead)
         contact = (contacts[0], contacts[1])
         self.sink_goal = _plant(
-            dt, self.placed, contact, shear, self.speed, self.sink, clip, offsets, self.state, joints
+            dt, self.placed, contact, warp, self.speed, self.sink, clip, offsets, self.state, joints
         )
         self.placed = True
 
@@ -89,7 +95,7 @@ def _plant(
     dt: float,
     placed: bool,
     contacts: tuple[bool, bool],
-    shear: tuple[complex, complex, complex, complex],
+    warp: tuple[complex, complex, complex, complex],
     speed: float,
     sunk: float,
     clip: Floats,
@@ -98,7 +104,7 @@ def _plant(
     joints: Floats,
 ) -> float:
     """Return by how much the hips should be lowered."""
-    centre, along, surplus, shift = shear
+    centre, stretch, shear, shift = warp
     sink = 0.0
     for side in range(2):
         toe, foot = scalar.vec_at(clip, TOES[side], 0), scalar.quat_at(clip, FOOT[side], 3)
@@ -113,12 +119,12 @@ def _plant(
         height = toe[1] - rest
         heel = scalar.sub((0.0, sole[1], _HEEL), sole)
         lowest = height + min(scalar.rotate(foot, heel)[1], 0.0)
-        ankle = complex(clip[FOOT[side], 0], clip[FOOT[side], 2])
-        aim = complex(toe[0], toe[2]) + shift + surplus * ((ankle - centre) * along.conjugate()).real
+        ankle = complex(clip[FOOT[side], 0], clip[FOOT[side], 2]) - centre
+        aim = complex(toe[0], toe[2]) + shift + stretch * ankle + shear * ankle.conjugate()
         yaw = scalar.heading(foot)
         if not placed:
             scalar.put(
-                state, side, (aim.real, aim.imag, yaw, aim.real, aim.imag, yaw, 1.0 * contacts[side], 0.0), 0
+                state, side, (aim.real, aim.imag, yaw, aim.real, aim.imag, yaw, 1.0 * contacts[side]), 0
             )
         _move_foot(dt, state, side, aim, yaw, contacts[side] and lowest < 0.08, speed)
 
@@ -126,12 +132,13 @@ def _plant(
         down = height - lowest  # A toe that is up only because the heel is down.
         down *= _ease(down, 0.015, 0.06)
         up = _CLEARANCE + _ramp(max(height, height - lowest) - _CLEARANCE, 0.015)
-        height = down + (up - down) * _ease(free, 0.0, 0.6)
+        height = down + (up - down) * _ease(free, 0.0, 0.7)
         target = (state[side, _X], rest + height, state[side, _Z])
         turn = scalar.from_heading(scalar.wrap(state[side, _YAW] - yaw))
         foot = _level(scalar.mul(turn, foot), heel, height)
         planted = _ease(free, 1.0, 0.0)
-        zone = 0.004 + 0.02 * _ease(speed + free, 0.0, 1.0)
+        zone = 0.01 + 0.015 * _ease(speed + free, 0.0, 1.0) + 0.03 * _ease(speed, 1.0, 3.0)
+        zone += 0.15 * free * abs(aim - complex(target[0], target[2]))  # It is about to hurry.
         short = _solve_leg(side, target, foot, turn, planted, zone, clip, offsets, joints)
         sink = max(sink, min(planted * (short + sunk), 0.08))
         toes = scalar.mul(turn, scalar.quat_at(clip, TOES[side], 3))
@@ -157,19 +164,28 @@ def _move_foot(
         behind / (0.11 + 0.14 * _ease(speed, 0.1, 0.8)), twisted / (0.5 + 0.5 * _ease(speed, 0.1, 0.8))
     )
     foot[_STEP] = max(foot[_STEP] - dt, 0.0)
-    if foot[_PLANTED] == 1.0 and strain > (1.0 if other[_PLANTED] == 1.0 else 1.7):
+    if foot[_PLANTED] == 1.0 and strain > (
+        1.0 if other[_PLANTED] == 1.0 else 1.6 - 0.5 * _ease(speed, 0.8, 1.8)
+    ):
         foot[_STEP] = _STEP_SECONDS
-    change = dt / (_PLANT_SECONDS - 0.03 * _ease(speed, 1.5, 3.0))
-    foot[_PLANTED] = scalar.clamp(
-        foot[_PLANTED] + (change if contact and foot[_STEP] == 0 else -change), 0.0, 1.0
-    )
+    change = dt / (_PLANT_SECONDS - 0.04 * _ease(speed, 1.5, 3.0))
+    way = 1.0 if contact and foot[_STEP] == 0 else -1.0
+    if 0.0 < foot[_PLANTED] < 1.0:  # A foot on its way takes a moment to change its mind.
+        way = foot[_PLANTING] + scalar.clamp(way - foot[_PLANTING], -dt / 0.035, dt / 0.035)
+    foot[_PLANTING], foot[_PLANTED] = way, scalar.clamp(foot[_PLANTED] + way * change, 0.0, 1.0)
 
-    free = _ease(1.0 - foot[_PLANTED], 0.3, 1.0)
+    free = _ease(1.0 - foot[_PLANTED], 0.35, 0.9)
     closing = 1.0 - math.exp(-_CATCH_UP * dt)
-    place += free * (aim - before + (before - place) * closing)
-    gap = abs(aim - place)
-    if gap > 0.5:  # After a stall, or when the body is swept along.
-        place += (aim - place) * (1 - 0.5 / gap)
+    if dt > 0:
+        gap = abs(before - place)
+        # When the body is swept along, even a planted foot must give.
+        pull = free / (1 + gap / 0.3) + 2 * _ramp(gap - 0.45, 0.15) / max(gap, 1e-9)
+        velocity = complex(foot[_VX], foot[_VZ])
+        change_wanted = (free * (aim - before) + (before - place) * min(pull * closing, 1.0)) / dt - velocity
+        most = dt * (_TOE_ACCELERATION + 80 * _ease(speed, 1.7, 2.6))
+        velocity += change_wanted * min(1.0, most / max(abs(change_wanted), 1e-9))
+        place += velocity * dt
+        foot[_VX], foot[_VZ] = velocity.real, velocity.imag
     turned = scalar.wrap(yaw - foot[_AIM_YAW])
     twist = scalar.wrap(foot[_YAW] - foot[_AIM_YAW])
     twist -= (1.0 - free) * turned + free * twist * closing
@@ -212,11 +228,10 @@ def _solve_leg(
     # A planted foot makes up for a leg that is too short by raising its heel.
     wanted = distance + (reach - distance) * planted
     a, b = scalar.length(to_hip), scalar.length(instep)
-    angle = math.acos(scalar.clamp(scalar.dot(instep, to_hip) / max(a * b, 1e-12), -1.0, 1.0))
-    rise = angle - math.acos(
-        scalar.clamp((a * a + b * b - wanted * wanted) / max(2 * a * b, 1e-12), -1.0, 1.0)
-    )
-    rise = min(rise, max(angle - 0.25, 0.0), 0.9)
+    cosine = scalar.clamp(scalar.dot(instep, to_hip) / max(a * b, 1e-12), -1.0, 1.0)
+    room = 0.85 * (1.0 - cosine) + 1e-9
+    raised = cosine + room * math.tanh((distance * distance - wanted * wanted) / max(2 * a * b * room, 1e-12))
+    rise = math.acos(cosine) - math.acos(min(raised, 1.0))
     foot = scalar.mul(scalar.from_rotvec(scalar.scale(scalar.unit(scalar.cross(instep, to_hip)), rise)), foot)
     span = scalar.sub(scalar.sub(toe, scalar.rotate(foot, sole)), hip)
     span = scalar.scale(scalar.unit(span), min(scalar.length(span), reach))

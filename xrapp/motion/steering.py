@@ -17,8 +17,9 @@ from xrapp.spatial.types import Floats
 Path = list[tuple[complex, float]]
 """Places and headings at `PATH_TIMES`, relative to the root's, along the world's axes."""
 
-_VELOCITY_HALF_LIFE = 0.2
-_HEADING_HALF_LIFE = 0.25
+_GO_HALF_LIFE = 0.3
+_STOP_HALF_LIFE = 0.19
+_HEADING_HALF_LIFE = 0.28
 _STANDING = 0.05
 """Below this many m/s the stick gives no direction."""
 
@@ -84,12 +85,10 @@ class Steering(Memory):
             pace = self._paces.nearest(goal * floor.turn(-facing) / scale) * scale
             self.pace_goal = goal * (pace / abs(goal)) if pace else 0j
         self.goal, self.facing = goal, facing
-        self.position += spring_integral(self.velocity, self.acceleration, goal, _VELOCITY_HALF_LIFE, dt)
-        self.velocity, self.acceleration = spring(
-            self.velocity, self.acceleration, goal, _VELOCITY_HALF_LIFE, dt
-        )
+        self.position += spring_integral(self.velocity, self.acceleration, goal, self._half_life, dt)
+        self.velocity, self.acceleration = spring(self.velocity, self.acceleration, goal, self._half_life, dt)
         self.pace, self.pace_acceleration = spring(
-            self.pace, self.pace_acceleration, self.pace_goal, _VELOCITY_HALF_LIFE, dt
+            self.pace, self.pace_acceleration, self.pace_goal, self._half_life, dt
         )
         self.heading, self.turn_rate = self._turned(dt)
         return sharp
@@ -110,11 +109,11 @@ class Steering(Memory):
         speed = abs(self.velocity)
         stray = root.position + self.velocity * dt - self.position
         astray = floor.wrap(root.heading + self.turn_rate * dt - self.heading)
-        own = floor.soft_limit(clip_velocity * floor.turn(root.heading) - self.velocity, 0.04 + 0.25 * speed)
+        own = floor.soft_limit(clip_velocity * floor.turn(root.heading) - self.velocity, 0.02 + 0.25 * speed)
         turning = 0.1 + 0.6 * min(speed, 1.5) + 0.5 * abs(self.turn_rate)
         own_turn = turning * math.tanh((clip_turn - self.turn_rate) / turning)
-        moving = ease(speed, 0.0, 0.6)
-        pull = 1 - math.exp(-(0.3 + 3.0 * moving + 25 * pin) * dt)
+        moving = ease(speed, 0.02, 0.15)
+        pull = 1 - math.exp(-(0.3 + 2.0 * moving + 25 * pin) * dt)
         stray += own * ((1 - pin) * min(dt, 0.1)) - stray * pull
         astray += own_turn * (1 - pin) * min(dt, 0.1) - astray * (1 - math.exp(-(3.0 + 25 * pin) * dt))
         position = self.position + stray
@@ -124,12 +123,14 @@ class Steering(Memory):
 
     def path(self, root: Root) -> tuple[Path, float]:
         """Return the path to search for, and the length in metres that is really wanted of it."""
-        state = self.pace, self.pace_acceleration, self.pace_goal, _VELOCITY_HALF_LIFE
+        state = self.pace, self.pace_acceleration, self.pace_goal, self._half_life
         path = [(spring_integral(*state, t), self._turned(t)[0] - root.heading) for t in PATH_TIMES]
-        way = spring_integral(
-            self.velocity, self.acceleration, self.goal, _VELOCITY_HALF_LIFE, PATH_TIMES[-1]
-        )
+        way = spring_integral(self.velocity, self.acceleration, self.goal, self._half_life, PATH_TIMES[-1])
         return path, abs(way)
+
+    @property
+    def _half_life(self) -> float:
+        return _GO_HALF_LIFE if abs(self.goal) > _STANDING else _STOP_HALF_LIFE
 
     def _turned(self, dt: float) -> tuple[float, float]:
         goal = self.heading + floor.wrap(self.facing - self.heading)
