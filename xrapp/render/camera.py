@@ -18,7 +18,7 @@ from xrapp.world.state import State
 
 FIELD = math.radians(38)
 """From the bottom to the top of the picture."""
-THREE_QUARTER = math.radians(35)
+THREE_QUARTER, ELEVATION = math.radians(35), math.radians(11)
 
 _COMPANY_METRES = 7.0
 """Someone farther from the local person would make both too small, and is left out of the framing."""
@@ -54,7 +54,7 @@ class Orbit:
     target: Vec3
     bearing: float
     """The heading from the target to the camera, in radians."""
-    elevation: float = math.radians(11)
+    elevation: float = ELEVATION
     distance: float = 3.0
 
     @property
@@ -113,8 +113,8 @@ class AutoCamera:
     driver may ask it to `accompany` the local person instead.
     """
 
-    def __init__(self, shapes: Iterable[Shape] = (), zoom: float = 1.0) -> None:
-        self._fixed, self._first_zoom = Obstacles(shapes), zoom
+    def __init__(self, shapes: Iterable[Shape] = (), zoom: float = 1.0, elevation: float = ELEVATION) -> None:
+        self._fixed, self._first_zoom, self._elevation = Obstacles(shapes), zoom, elevation
         self.reset()
 
     def reset(self) -> None:
@@ -213,7 +213,8 @@ class AutoCamera:
             if _seen(sights[:1], np.array([glided.pose.position]), obstacles).min() >= self._blocked_share:
                 return glided
         options = [
-            Orbit((0, 0, 0), heading + turn).fitted(points, aspect, margin) for turn in _TURNS.tolist()
+            Orbit((0, 0, 0), heading + turn, self._elevation).fitted(points, aspect, margin)
+            for turn in _TURNS.tolist()
         ]
         eyes = np.array([option.pose.position for option in options])
         seen = _seen(sights, eyes, obstacles)

@@ -45,9 +45,16 @@ def offscreen_context() -> moderngl.Context:
 
 
 def collecting(context: moderngl.Context) -> moderngl.Context:
-    """Have `context.gc()` delete the GL objects that Python has let go of, on the thread that calls it."""
+    """Have `context` gather the GL objects that Python lets go of, on whichever thread that happens."""
     context.gc_mode = "context_gc"
     return context
+
+
+def delete_unused(context: moderngl.Context) -> None:
+    """Delete what `collecting` has gathered. moderngl's own `gc` fails on objects that were released."""
+    while context.objects:
+        if release := getattr(context.objects.popleft(), "release", None):
+            release()
 
 
 def shader_source(name: str) -> str:

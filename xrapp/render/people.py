@@ -8,8 +8,7 @@ from xrapp.render.meshes import Batch, Model, linear, paint
 from xrapp.render.wardrobe import Wardrobe
 from xrapp.rig.avatar import Avatar
 from xrapp.rig.body import Body
-from xrapp.rig.humanoid import Side
-from xrapp.spatial.pose import Pose
+from xrapp.rig.humanoid import HAND, WRIST_FROM_HAND, Side
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.person import Person
 from xrapp.world.shapes import Label
@@ -25,8 +24,8 @@ class People:
 
     def __init__(self, wardrobe: Wardrobe) -> None:
         self.wardrobe = wardrobe
-        self._relaxed_hands = [from_hinges(side, Pose(), POSES["relaxed"], 1.0) for side in Side]
-        self._relaxed = [model.matrices(hand) for model, hand in zip(wardrobe.hands, self._relaxed_hands)]
+        self._relaxed_hands = [from_hinges(side, WRIST_FROM_HAND[side], POSES["relaxed"]) for side in Side]
+        """In the space of the body's hand joints."""
         self._groups: dict[tuple[Model, bool], list[Floats]] = {}
 
     def batches(self, state: State) -> list[Batch]:
@@ -59,6 +58,7 @@ class People:
         """Return batches that use every model that is known now, by every path."""
         body, models = Body.t_pose(), [hand.meshes for hand in self.wardrobe.hands]
         fingers = (self._relaxed_hands[0].joints, self._relaxed_hands[1].joints)
+        self.wardrobe.hands[0].matrices(self._relaxed_hands[0].moved(body.eyes))
         for avatar in (self.wardrobe.own, self.wardrobe.mannequin):
             avatar.matrices(body, hands=(None, None), hide_head=True)
             avatar.matrices(body, hands=fingers, hide_head=False)
@@ -77,7 +77,8 @@ class People:
                 self._put(model.meshes, opacity < 1, finish, model.matrices(shown.hand))
             if body is not None and opacity < 1 and not fingers_of_its_own:
                 finish = _painted(self.wardrobe.colour(person.name), True, 1 - opacity)
-                self._put(model.meshes, opacity > 0, finish, body.wrist(side).matrix() @ self._relaxed[side])
+                relaxed = self._relaxed_hands[side].moved(body.pose(HAND[side]))
+                self._put(model.meshes, opacity > 0, finish, model.matrices(relaxed))
 
     def _add_body(self, person: Person, body: Body, avatar: Avatar, hide_head: bool = False) -> None:
         left, right = (None if shown is None else shown.hand.joints for shown in person.hands)

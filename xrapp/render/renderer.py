@@ -8,7 +8,7 @@ import numpy as np
 
 from xrapp.render.annotations import Labels, Strokes
 from xrapp.render.canvas import GL_FRAMEBUFFER_SRGB, Canvas
-from xrapp.render.context import build_program
+from xrapp.render.context import build_program, delete_unused
 from xrapp.render.meshes import Instances, MeshStore
 from xrapp.render.overlay import ORANGE, WHITE, Overlay
 from xrapp.render.people import People
@@ -40,7 +40,7 @@ class Renderer:
     def __init__(
         self, context: moderngl.Context, shapes: Iterable[Shape] = (), wardrobe: Wardrobe | None = None
     ) -> None:
-        context.gc()  # What an earlier renderer of this context held.
+        delete_unused(context)  # What an earlier renderer of this context held.
         self.context = context
         self.people = People(wardrobe or Wardrobe())
         self.corners = context.buffer(np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)], np.float32))

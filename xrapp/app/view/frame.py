@@ -1,5 +1,6 @@
 """The camera, timeline and side panel round a Subject, in a window or in one picture."""
 
+import math
 import time
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from xrapp.render.gui import Gui
 from xrapp.render.panels import Panel, draw_panels, facts
 from xrapp.render.renderer import Renderer
 from xrapp.render.wardrobe import Wardrobe
+from xrapp.tracking.driver import View
 
 _FRAME_SECONDS = 1 / 60
 _ROOM_FOR_PANELS = 1.4
@@ -60,7 +62,7 @@ class ViewFrame:
         self.title, self.subject, self.part = title, subject, part
         subject.select(part)
         self.timeline = timeline.Timeline(subject)
-        self.camera = AutoCamera(subject.shapes, _ROOM_FOR_PANELS)
+        self.camera = AutoCamera(subject.shapes, _ROOM_FOR_PANELS, math.radians(20))
         self.layers = set(subject.layers)
         self.panels = [
             Panel(title.replace("##", "# #"), self._draw_side, "F2", place="right"),
@@ -86,7 +88,9 @@ class ViewFrame:
         state = self.subject.state(self.timeline.time)
         view = self.camera.view(state, canvas.aspect)
         renderer.prepare(state, self.subject.overlay(self.timeline.time, self.layers), self.camera.focus)
-        renderer.draw(view, canvas)
+        left, right, bottom, top = view.tangents
+        lift = 0.2 * top  # Clear of the timeline.
+        renderer.draw(View(view.pose, (left, right, bottom - lift, top - lift)), canvas)
 
     def _select(self, part: int) -> None:
         if part != self.part:

@@ -1,0 +1,106 @@
+"""The Python cost of drawing both eyes, beside the same frame skinned by numpy.
+
+A software rasteriser does a graphics card's work inside each draw call. So the frame is timed with every
+draw cut to one triangle an instance and with tiny images, which leaves our own code, the uploads and the
+driver's handling of each call. The time of the whole picture on this machine's GL is given apart.
+"""
+
+import math
+import time
+
+import moderngl
+import numpy as np
+
+from xrapp.hands.hand import ShownHand
+from xrapp.hands.hinges import from_hinges
+from xrapp.hands.poses import POSES
+from xrapp.render import renderer as rendering
+from xrapp.render.camera import lens
+from xrapp.render.canvas import Canvas
+from xrapp.render.context import offscreen_context
+from xrapp.rig.body import Body
+from xrapp.rig.humanoid import Side
+from xrapp.rig.mesh import skin
+from xrapp.spatial.pose import Pose
+from xrapp.tracking.driver import View
+from xrapp.tracking.person import Person
+from xrapp.world.shapes import Label, Shape
+from xrapp.world.state import State
+
+EYES = ((-0.032, (-1.38, 0.84, -1.43, 0.97)), (0.032, (-0.84, 1.38, -1.43, 0.97)))
+ROOM = [Shape("box", Pose((n - 20.0, 1.3, -6.0)), (0.9, 2.6, 0.1)) for n in range(40)]
+
+
+def crowd(count: int, tracked: bool = True) -> State:
+    """Return people in a ring, with 30 moving shapes and a label."""
+    rest, people = Body.t_pose(), []
+    for n in range(count):
+        place = Pose.on_floor(0, 0, n * math.tau / count) @ Pose((0.0, 0.0, 2.5))
+        body = Body(place.apply_rows(rest.joints), rest.offsets)
+        left, right = (ShownHand(from_hinges(side, body.wrist(side), POSES["point"])) for side in Side)
+        people.append(Person(f"person {n}", body.eyes, (left, right) if tracked else (None, None), body))
+    kinds = ("box", "sphere", "cylinder")
+    shapes = tuple(Shape(kinds[n % 3], Pose((n / 10 - 1.5, 1.0, 0.0)), (0.06, 0.06, 0.06)) for n in range(30))
+    return State(0.0, Pose(), people[0], tuple(people[1:]), (), shapes, (Label("A label", (0.0, 1.3, 0.0)),))
+
+
+def milliseconds(work, repeats: int, clock=time.thread_time) -> str:
+    times = []
+    for _ in range(repeats + 3):
+        began = clock()
+        work()
+        times.append(clock() - began)
+    median, worst = np.percentile(times[3:], (50, 99)) * 1e3
+    return f"{median:8.2f} {worst:8.2f}"
+
+
+def main() -> None:
+    context = offscreen_context()
+    print(f"{context.info['GL_RENDERER']}\n{'ms a frame':58} {'median':>8} {'p99':>8}")
+    renderer, picture, busiest = rendering.Renderer(context, ROOM), Canvas(context, (1280, 720)), crowd(8)
+
+    def whole_picture() -> None:
+        renderer.prepare(busiest)
+        renderer.draw(lens(busiest.me.head, picture.aspect, 1.4), picture, first_person=True)
+        picture.picture()
+
+    def skin_in_numpy() -> None:
+        wardrobe = renderer.people.wardrobe
+        for person in busiest.people:
+            skin(wardrobe.own.meshes[0], wardrobe.own.matrices(person.body))
+            for model, shown in zip(wardrobe.hands, person.hands):
+                skin(model.meshes[0], model.matrices(shown.hand))
+
+    print(
+        f"{'8 people, one whole 1280 x 720 picture, wall clock':58}",
+        milliseconds(whole_picture, 10, time.perf_counter),
+    )
+    print(f"{'8 people, skinning alone in numpy':58}", milliseconds(skin_in_numpy, 10))
+
+    render, calls = moderngl.VertexArray.render, []
+
+    def render_one_triangle(array, mode=None, vertices=-1, first=0, instances=-1):
+        calls.append(1)
+        render(array, mode, 3, first, instances)
+
+    moderngl.VertexArray.render, rendering.SHADOW_PIXELS = render_one_triangle, 16
+    renderer, canvas = rendering.Renderer(context, ROOM), Canvas(context, (16, 16))
+    targets = [context.framebuffer(context.texture(canvas.size, 4)) for _ in EYES]
+    for count, tracked in ((1, True), (8, True), (8, False), (32, True)):
+        state = crowd(count, tracked)
+
+        def both_eyes(state: State = state) -> None:
+            calls.clear()
+            renderer.prepare(state)
+            for (offset, tangents), target in zip(EYES, targets):
+                renderer.draw(
+                    View(state.me.head @ Pose((offset, 0.0, 0.0)), tangents), canvas, first_person=True
+                )
+                canvas.resolve(target)
+
+        figures, hands = milliseconds(both_eyes, 500), "tracked" if tracked else "relaxed"
+        print(f"{f'{count} people, {hands} hands, both eyes, {len(calls)} draw calls':58}", figures)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,107 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from xrapp.render.camera import AutoCamera, person_points
+from xrapp.render.controls import Controls, Gaze
+from xrapp.render.sight import Obstacles
+from xrapp.rig.body import Body
+from xrapp.spatial.pose import Pose
+from xrapp.tracking.person import Person
+from xrapp.world.shapes import Shape
+from xrapp.world.state import State
+
+ASPECT = 16 / 9
+WALL = Shape("box", Pose((0.0, 1.5, 0.0)), (30.0, 3.0, 0.1))
+headings = st.floats(-math.pi, math.pi)
+
+
+def person(x, z, heading=0.0):
+    rest = Body.t_pose()
+    body = Body(Pose.on_floor(x, z, heading).apply_rows(rest.joints), rest.offsets)
+    return Person("a", body.eyes, body=body)
+
+
+def state(*people, time=0.0):
+    return State(time, Pose(), people[0], people[1:])
+
+
+def on_screen(view, someone):
+    """Return their points from -1 to 1 across the picture."""
+    local = np.array([view.pose.inverse().apply(tuple(point)) for point in person_points(someone)])
+    assert (local[:, 2] < 0).all()
+    return local[:, :2] / -local[:, 2:] / view.tangents[1::2]
+
+
+@given(headings)
+def test_one_person_fills_the_picture_from_the_front_three_quarter(heading):
+    me = person(3, -2, heading)
+    view = AutoCamera().view(state(me), ASPECT)
+    points = on_screen(view, me)
+    assert np.abs(points).max() < 1
+    assert np.ptp(points[:, 1]) > 1.2
+    x, _, z = me.head.inverse().apply(view.pose.position)
+    assert 20 < abs(math.degrees(math.atan2(x, -z))) < 50
+
+
+@given(headings, st.floats(-4, 4), st.floats(-4, 4))
+def test_company_is_in_the_picture(heading, x, z):
+    people = person(0, 0, heading), person(x, z)
+    view = AutoCamera().view(state(*people), ASPECT)
+    assert all(np.abs(on_screen(view, each)).max() < 1 for each in people)
+
+
+@given(headings, st.floats(0.3, 4))
+def test_camera_is_never_behind_a_wall(heading, distance):
+    assert AutoCamera([WALL]).view(state(person(0, distance, heading)), ASPECT).pose.position[2] > 0.05
+
+
+def test_camera_stays_inside_a_small_room():
+    walls = [WALL._replace(pose=Pose.on_floor(0, 0, n * math.pi / 2) @ Pose((0, 1.5, 1.4))) for n in range(4)]
+    me = person(0, 0)
+    view = AutoCamera(walls).view(state(me), ASPECT)
+    assert np.abs(view.pose.position[::2]).max() < 1.35
+    assert np.abs(on_screen(view, me)).max() < 1.1
+
+
+def test_camera_follows_a_walk_towards_a_wall_with_few_cuts():
+    camera, eyes = AutoCamera([WALL]), []
+    for tick in range(200):
+        me = person(0, 8.5 - tick * 0.04)
+        view = camera.view(state(me, time=tick / 30), ASPECT)
+        assert view.pose.position[2] > 0.05
+        assert np.abs(on_screen(view, me)).max() < 1
+        eyes.append(view.pose.position)
+    assert (np.linalg.norm(np.diff(eyes, axis=0), axis=1) > 0.2).sum() <= 3
+
+
+def test_user_orbits_and_zooms_until_told_to_follow_again():
+    camera, still = AutoCamera(), state(person(0, 0))
+    first = camera.view(still, ASPECT)
+    camera.steer(Controls(left_drag=(0.4, 0.0), scroll=5))
+    moved = camera.view(still, ASPECT)
+    assert abs(math.remainder(moved.pose.heading - first.pose.heading, math.tau)) > 1
+    assert math.hypot(*moved.pose.position[::2]) < 0.7 * math.hypot(*first.pose.position[::2])
+    camera.steer(Controls(pressed=["F"]))
+    assert camera.view(still, ASPECT) == first
+
+
+@given(headings, st.floats(-1.4, 1.4))
+def test_third_person_camera_keeps_out_of_walls_and_the_floor(heading, pitch):
+    me = person(0, 1.0)
+    view, _ = AutoCamera([WALL]).accompany(state(me), me.head, Gaze("third", heading, pitch), ASPECT)
+    assert min(view.pose.position[1:]) > 0.05
+
+
+def test_nobody_and_nothing_still_gives_a_view():
+    assert AutoCamera().view(state(Person("observer")), ASPECT).pose.is_finite
+
+
+def test_sight_ends_at_a_turned_box_and_passes_a_thin_post():
+    wall = Shape("box", Pose.on_floor(4, 0, math.pi / 2), (3.0, 3.0, 0.2))
+    obstacles = Obstacles([wall, Shape("cylinder", Pose((1, 0, 0)), (0.1, 3, 0.1))])
+    shares = obstacles.clear_share(np.zeros(3), np.array([(10.0, 0, 0), (-10, 0, 0), (10, 0, 5)]))
+    assert shares == pytest.approx([0.39, 1, 1])

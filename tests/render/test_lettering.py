@@ -1,0 +1,29 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from xrapp.render.lettering import LINE_PIXELS, MAX_LINES, letter
+
+
+def test_letters_of_other_scripts_are_not_boxes():
+    assert len({letter(character).tobytes() for character in "éЖλשع\U0010fffd"}) == 6
+
+
+def test_markup_is_shown_as_it_is():
+    assert letter("<b>a</b> {color}").width > 3 * letter("a").width
+
+
+def test_accent_is_the_same_whole_or_in_parts():
+    assert np.array_equal(letter("Zoe\u0308"), letter("Zo\xeb"))
+
+
+def test_huge_text_gives_a_picture_that_any_card_can_hold():
+    picture = letter(("W" * 5000 + "\n") * 5000)
+    assert picture.width <= 8192
+    assert picture.height == MAX_LINES * LINE_PIXELS
+
+
+@settings(max_examples=15)
+@given(st.text(st.characters(), max_size=4))
+def test_any_text_can_be_lettered(text):
+    assert letter(text).height == LINE_PIXELS * (text.count("\n") + 1)

@@ -1,0 +1,42 @@
+import pytest
+
+from xrapp.errors import XrappError, XrappWarning
+from xrapp.formats import avatar
+from xrapp.render.wardrobe import PALETTE, Wardrobe
+
+
+@pytest.fixture
+def wardrobe(tmp_path, monkeypatch):
+    """One whose avatars are the names of their files."""
+
+    def load(path):
+        if path.stem == "broken":
+            raise XrappError("It is cut.")
+        return path.name
+
+    (tmp_path / "ours").mkdir()
+    for name in ("ours/mine.glb", "ours/Zoë.VRM", "ours/broken.glb", "ours/notes.txt", "outside.glb"):
+        (tmp_path / name).touch()
+    monkeypatch.setattr(avatar, "load_avatar", load)
+    return Wardrobe(tmp_path / "ours" / "mine.glb")
+
+
+def test_peer_wears_the_model_of_that_name_beside_ours(wardrobe):
+    assert [wardrobe.peer_avatar(name) for name in ("zoë", "mine")] == ["Zoë.VRM", "mine.glb"]
+
+
+def test_peers_name_for_an_avatar_is_never_a_path(wardrobe, tmp_path):
+    for name in ("", "../outside", "..\\outside", str(tmp_path / "outside"), "notes", "*", "a\0b"):
+        assert wardrobe.peer_avatar(name) is wardrobe.mannequin
+
+
+def test_peers_broken_avatar_warns_and_becomes_the_mannequin(wardrobe):
+    with pytest.warns(XrappWarning, match="cut"):
+        assert wardrobe.peer_avatar("broken") is wardrobe.mannequin
+
+
+def test_eight_people_get_eight_colours_and_keep_them():
+    wardrobe = Wardrobe()
+    colours = [wardrobe.colour(f"person {n}") for n in range(8)]
+    assert set(colours) == set(PALETTE)
+    assert colours == [wardrobe.colour(f"person {n}") for n in range(8)]
