@@ -8,19 +8,26 @@ const vec3 BOUNCE = vec3(0.31, 0.28, 0.25);
 const vec3 HORIZON = vec3(0.70, 0.74, 0.79);
 const vec3 ZENITH = vec3(0.20, 0.34, 0.60);
 
-// The share of the key light that arrives, through a tent filter four texels wide.
+// The share of the key light that arrives, through a cubic B-spline four texels wide.
 float sunlit(vec3 position, vec3 normal) {
     vec3 at = (shadow_from_world * vec4(position + normal * (2.2 * light.w), 1.0)).xyz;
     vec2 from_centre = abs(at.xy - 0.5);
     float outside = smoothstep(0.44, 0.495, max(from_centre.x, from_centre.y));
-    vec2 texel = 1.0 / vec2(textureSize(shadow_map, 0));
-    float sum = 0.0;
-    for (int y = -1; y <= 1; y++)
-        for (int x = -1; x <= 1; x++) {
-            vec3 tap = vec3(at.xy + vec2(x, y) * texel, min(at.z, 1.0) - 0.0001);
-            sum += textureLod(shadow_map, tap, 0.0) * (x == 0 ? 1.3 : 1.0) * (y == 0 ? 1.3 : 1.0);
-        }
-    return mix(sum / (3.3 * 3.3), 1.0, outside);
+    // Each tap compares and mixes four texels, so placing four taps well weighs sixteen texels.
+    vec2 size = vec2(textureSize(shadow_map, 0));
+    vec2 base = floor(at.xy * size - 0.5), t = at.xy * size - 0.5 - base;
+    vec2 inner = 4.0 - 6.0 * t * t + 3.0 * t * t * t, outer = t * t * t;
+    vec2 low_share = (inner + (1.0 - t) * (1.0 - t) * (1.0 - t)) / 6.0;
+    vec2 low = (base - 0.5 + inner / (6.0 * low_share)) / size;
+    vec2 high = (base + 1.5 + outer / (6.0 - 6.0 * low_share)) / size;
+    float depth = min(at.z, 1.0) - 0.0001;
+    vec4 taps = vec4(
+        textureLod(shadow_map, vec3(high.x, high.y, depth), 0.0),
+        textureLod(shadow_map, vec3(high.x, low.y, depth), 0.0),
+        textureLod(shadow_map, vec3(low.x, high.y, depth), 0.0),
+        textureLod(shadow_map, vec3(low.x, low.y, depth), 0.0));
+    vec2 rows = mix(taps.xy, taps.zw, low_share.x);
+    return mix(mix(rows.x, rows.y, low_share.y), 1.0, outside);
 }
 
 vec3 shade(vec3 albedo, vec3 position, vec3 normal, float gloss, float openness) {

@@ -9,6 +9,7 @@ import ctypes
 import moderngl
 from imgui_bundle import imgui
 
+from xrapp.render.canvas import BLEND_OVER
 from xrapp.render.context import build_program
 from xrapp.render.lettering import file_for, main_font_file
 
@@ -65,12 +66,7 @@ class Gui:
         width, height = self.io.display_size.x, self.io.display_size.y
         target.use()
         self._context.enable_only(moderngl.BLEND)
-        self._context.blend_func = (
-            moderngl.SRC_ALPHA,
-            moderngl.ONE_MINUS_SRC_ALPHA,
-            moderngl.ZERO,
-            moderngl.ONE,
-        )
+        self._context.blend_func = BLEND_OVER
         self._program["display"].value = (width, height)
         for commands in imgui.get_draw_data().cmd_lists:
             for buffer, source, stride in (

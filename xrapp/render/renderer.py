@@ -7,7 +7,7 @@ import moderngl
 import numpy as np
 
 from xrapp.render.annotations import Labels, Strokes
-from xrapp.render.canvas import GL_FRAMEBUFFER_SRGB, Canvas
+from xrapp.render.canvas import BLEND_OVER, GL_FRAMEBUFFER_SRGB, Canvas
 from xrapp.render.context import build_program, delete_unused
 from xrapp.render.meshes import Instances, MeshStore
 from xrapp.render.overlay import ORANGE, WHITE, Overlay
@@ -32,6 +32,7 @@ _TO_LIGHT = quat.normalize((-0.58, 0.76, 0.29))
 _ACROSS = quat.normalize(np.cross((0.0, 1.0, 0.0), _TO_LIGHT))
 _LIGHT_AXES = np.stack([_ACROSS, np.cross(_TO_LIGHT, _ACROSS), -_TO_LIGHT])
 _MARKER_SIZE = 0.02
+_KEEP_COLOUR = (moderngl.ZERO, moderngl.ONE)
 
 
 class Renderer:
@@ -109,12 +110,10 @@ class Renderer:
         self._floor.render()
         self._sky.render(moderngl.TRIANGLE_STRIP)
         context.enable(moderngl.BLEND)
-        # The picture stays opaque, or a compositor would show the real room through a label.
-        context.blend_func = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA, moderngl.ZERO, moderngl.ONE)
-        if self._moving.has_translucent:
-            # Depth first, so that only the nearest surface of a fading hand is blended.
-            for shown in (False, True):
-                target.color_mask = (shown,) * 4
+        # Depth first, so that only the nearest surface of a fading hand is blended.
+        for blending in (_KEEP_COLOUR, BLEND_OVER):
+            context.blend_func = blending
+            if self._moving.has_translucent:
                 self._moving.draw("mesh", first_person, translucent=True)
         target.depth_mask = False
         context.disable(moderngl.CULL_FACE)
