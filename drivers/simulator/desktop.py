@@ -53,7 +53,7 @@ class DesktopDriver(Driver):
         self._state: State | None = None
         self._hands = keyed_hands.KeyedHands()
         self._camera = "third"
-        self._heading, self._pitch, self._distance = 0.0, -0.2, 3.2
+        self._heading, self._pitch, self._distance = 0.0, -0.2, 3.4
         """Where the user looks: in tracking space for a headset, and in the world for a character."""
         self._neck = np.zeros(3)
         self._posture = np.zeros((2, 5))

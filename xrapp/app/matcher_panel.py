@@ -35,7 +35,7 @@ class MatcherPanel:
         if due:
             self._costs.extend([inspection.costs] * due)
             self._sampled = time
-        draw_path(overlay, inspection.matched, BLUE, 0.01)
+        draw_path(overlay, inspection.matched, BLUE, 0.005, width=0.026)
         draw_path(overlay, inspection.wanted, ORANGE, 0.03)
 
     def draw(self) -> None:
@@ -74,10 +74,10 @@ class MatcherPanel:
             self._send(Command.of("weights", weights={name: round(weight, 2)}))
 
 
-def draw_path(overlay: Overlay, path: Floats, colour: Vec3, height: float) -> None:
+def draw_path(overlay: Overlay, path: Floats, colour: Vec3, height: float, width: float = 0.012) -> None:
     """Add a path (N, 3) of x, z and heading, `height` above the floor."""
     points = np.stack([path[:, 0], np.full(len(path), height), path[:, 1]], axis=1)
     ahead = np.stack([-np.sin(path[:, 2]), np.zeros(len(path)), -np.cos(path[:, 2])], axis=1)
-    overlay.path(points, colour, 0.012)
-    overlay.points(points, colour, 0.05)
-    overlay.arrows(points, ahead * 0.2, colour, 0.01)
+    overlay.path(points, colour, width)
+    overlay.points(points, colour, 0.04 + width)
+    overlay.arrows(points, ahead * 0.2, colour, width * 0.8)

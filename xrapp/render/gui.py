@@ -33,6 +33,7 @@ class Gui:
         style.window_border_size = 0.0
         style.set_color_(imgui.Col_.window_bg, imgui.ImVec4(0.08, 0.09, 0.11, 0.86))
         style.set_color_(imgui.Col_.text_disabled, imgui.ImVec4(0.62, 0.66, 0.72, 1.0))
+        style.set_color_(imgui.Col_.slider_grab, imgui.ImVec4(0.26, 0.52, 0.88, 0.55))
         style.scale_all_sizes(scale)
         style.font_scale_dpi = scale
         self._program = build_program(context, "panel")

@@ -50,8 +50,8 @@ def draw_panels(panels: Sequence[Panel]) -> None:
 
 
 def help_panel(sections: Mapping[str, Mapping[str, str]], panels: Iterable[Panel]) -> None:
-    toggles = {panel.key: panel.title for panel in panels if panel.key}
-    for heading, keys in {**sections, "Window": {" ".join(toggles): "panels", "Esc": "quit"}}.items():
+    toggles = {panel.key: panel.title[:30] for panel in panels if panel.key}
+    for heading, keys in {**sections, "Window": {**toggles, "Esc": "quit"}}.items():
         imgui.separator_text(heading)
         facts(keys.items(), 7.5, wrap=False)
 

@@ -1,6 +1,7 @@
 """Draws States: `prepare` once a frame, then `draw` once for each eye or camera."""
 
 import math
+import string
 from collections.abc import Iterable
 
 import moderngl
@@ -19,7 +20,7 @@ from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.driver import View
 from xrapp.tracking.markers import MarkerFrame
-from xrapp.world.shapes import Shape
+from xrapp.world.shapes import Label, Shape
 from xrapp.world.state import State
 
 NEAR, FAR = 0.04, 300.0
@@ -139,6 +140,7 @@ class Renderer:
         """Compile and upload now whatever a newcomer or a first prop would need in mid-run."""
         solids = shape_batches(Shape(kind, Pose(), (1, 1, 1)) for kind in ("box", "sphere", "cylinder"))
         self._moving.upload([*solids, *self.people.rehearsal()])
+        self._labels.upload([Label(string.ascii_letters + string.digits, (0.0, 0.0, 0.0))])
 
 
 def projection(tangents: tuple[float, float, float, float], near: float = NEAR) -> Floats:

@@ -50,7 +50,8 @@ class Window:
         self._screen = self.context.screen
         self._captured = False
         self._presented = time.perf_counter()
-        self.native.push_handlers(_Events(self))
+        self._events = _Events(self)  # pyglet holds its handlers weakly.
+        self.native.push_handlers(self._events)
 
     @property
     def canvas(self) -> Canvas:
