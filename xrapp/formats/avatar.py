@@ -17,7 +17,7 @@ from xrapp.rig.avatar import Avatar
 from xrapp.rig.joint_map import map_joints
 from xrapp.rig.surfaces import joined, posed
 from xrapp.rig.tree import Tree
-from xrapp.spatial.types import Floats
+from xrapp.spatial.types import Floats, Ints
 
 MAX_BONES = 4096
 
@@ -33,8 +33,11 @@ def load_avatar(path: Path) -> Avatar:
     world = nodes.world() if roles else _bind_pose(nodes, parts)
     if not all(name in roles for name in _REQUIRED):
         roles = _find_joints(document, nodes, parts, world)
+    carriers = _carriers(nodes, parts, roles)
     meshes = joined(
-        replace(posed(part.mesh, part.skin.matrices(world)), joints=part.skin.joints[part.mesh.joints])
+        replace(
+            posed(part.mesh, part.skin.matrices(world)), joints=carriers[part.skin.joints][part.mesh.joints]
+        )
         for part in parts
     )
     character = Character(meshes, nodes.names, Tree(nodes.parents, world[:, :3, 3]), roles)
@@ -66,6 +69,16 @@ def _find_joints(document: Document, nodes: Nodes, parts: list[Part], world: Flo
     names, given = [nodes.names[node] for node in bones], read_sidecar(document.path).overrides.joints
     found = map_joints(names, index[nodes.parents[bones]], world[bones, :3, 3], given, str(document.path))
     return {role: int(bones[joint]) for role, joint in found.items()}
+
+
+def _carriers(nodes: Nodes, parts: list[Part], roles: dict[str, int]) -> Ints:
+    """Return each node (N,), or its parent where the node only holds a rigid mesh on that bone."""
+    carriers = np.arange(len(nodes.names))
+    rigid = {part.node for part in parts if not part.is_skinned}
+    for node in rigid - {*roles.values(), *nodes.parents.tolist()}:
+        if nodes.parents[node] >= 0 and nodes.parents[node] not in rigid:
+            carriers[node] = nodes.parents[node]
+    return carriers
 
 
 def _bind_pose(nodes: Nodes, parts: list[Part]) -> Floats:

@@ -135,14 +135,12 @@ def _numbers_by_place(
 
 
 def _digit(tree: Tree, wrist: int, number: int, chain: list[int], centres: Floats) -> Digit:
-    # A bone inside the palm is longer than the way to it from the wrist. It stays with the hand.
-    if (
-        number != THUMB
-        and len(chain) > 2
-        and tree.distance(*chain[:2]) > 1.2 * tree.distance(wrist, chain[0])
-    ):
-        chain = chain[1:]
-    points = list(tree.positions[(chain + tree.longest_chain(chain[-1])[1:])[:4]])
+    # A bone inside the palm stays with the hand. It is long against the way to it from the wrist.
+    if number != THUMB and len(chain) > 2:
+        limit = 1.2 if len(chain) == 3 else 0.75
+        chain = chain[1:] if tree.distance(*chain[:2]) > limit * tree.distance(wrist, chain[0]) else chain
+    ends = [node for node in tree.longest_chain(chain[-1])[1:] if tree.bones[node] > 1e-4]
+    points = list(tree.positions[(chain + ends)[:4]])
     nodes = chain[:3]
     if len(points) == len(nodes):
         points.append(2 * points[-1] - points[-2] if len(points) > 1 else centres[nodes[-1]])

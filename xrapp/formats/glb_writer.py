@@ -24,7 +24,7 @@ from xrapp.spatial.types import Floats, Ints
 
 
 def write_glb(path: Path, clip: Clip) -> None:
-    """Write the mannequin, at the clip's proportions and skinned to the 22 humanoid joints, playing `clip`."""
+    """Write the mannequin playing `clip`, at its proportions and skinned to the 22 humanoid joints."""
     builder = Builder()
     times = np.arange(len(clip)) / clip.rate
     skeleton = (humanoid.NAMES, humanoid.PARENTS, clip.offsets)

@@ -9,7 +9,7 @@ import numpy as np
 from xrapp.rig.avatar_bones import Fingers, pose_bones, skin_matrices
 from xrapp.rig.body import Body
 from xrapp.rig.mesh import SkinnedMesh
-from xrapp.spatial.types import Floats, Vec3
+from xrapp.spatial.types import Floats, Vec2, Vec3
 
 _NO_HAND = np.zeros((0, 7), np.float32)
 _PEOPLE_REMEMBERED = 64
@@ -24,6 +24,8 @@ class Tailoring:
     fingers: Fingers = Fingers()  # noqa: RUF009
     follow: Callable[[Floats], Floats] | None = None
     """Takes the body's joints (22, 7) to the avatar's, where their proportions differ."""
+    shoulder_shift: Vec2 = (0.0, 0.0)
+    """Metres outwards and upwards from the body's shoulder joints to the avatar's."""
 
 
 class Avatar:
@@ -66,7 +68,7 @@ class Avatar:
 
     def bones(self, body: Body) -> Floats:
         """Return the poses (B, 7) of the avatar's own bones, the humanoid's joints first."""
-        return self._pose(self._tailored(body.offsets.tobytes()), body, (None, None))
+        return self._pose(self._tailored(body.offsets.tobytes()), body, (None, None))[:, :7]
 
     def warm_up(self) -> None:
         """Compile all that `matrices` needs. Any first call does the same."""
@@ -75,9 +77,10 @@ class Avatar:
     @staticmethod
     def _pose(tailoring: Tailoring, body: Body, hands: tuple[Floats | None, Floats | None]) -> Floats:
         left, right = hands
-        bones = np.empty((len(tailoring.binds), 7))
+        bones = np.empty((len(tailoring.binds), 8))
         pose_bones(
             tailoring.follow(body.joints) if tailoring.follow else body.joints,
+            tailoring.shoulder_shift,
             *tailoring.fingers,
             _NO_HAND if left is None else np.ascontiguousarray(left, np.float32),
             _NO_HAND if right is None else np.ascontiguousarray(right, np.float32),

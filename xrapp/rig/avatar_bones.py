@@ -10,9 +10,9 @@ import numpy as np
 
 from xrapp.kernels import kernel
 from xrapp.rig import humanoid
-from xrapp.rig.humanoid import HAND, HEAD, LOWER_ARM, NECK, UPPER_ARM, UPPER_CHEST, WRIST_FROM_HAND
+from xrapp.rig.humanoid import HAND, HEAD, LOWER_ARM, NECK, SHOULDER, UPPER_ARM, UPPER_CHEST, WRIST_FROM_HAND
 from xrapp.spatial import scalar
-from xrapp.spatial.types import Floats, Ints, Quat, Vec3
+from xrapp.spatial.types import Floats, Ints, Quat, Vec2, Vec3
 
 HALF_TWIST, FULL_TWIST = (22, 23), (24, 25)
 """By Side: the forearm with half and with all of the hand's twist. `LOWER_ARM` itself has none."""
@@ -45,6 +45,7 @@ class Fingers(NamedTuple):
 @kernel
 def pose_bones(
     joints: Floats,
+    shoulder_shift: Vec2,
     links: Ints,
     offsets: Floats,
     relaxed: Floats,
@@ -52,11 +53,14 @@ def pose_bones(
     right: Floats,
     bones: Floats,
 ) -> None:
-    """Write the poses `bones` (B, 7) for `joints` (22, 7) and two hands, (26, 7) each or empty."""
+    """Write `bones` (B, 8): a pose and a stretch along X. Hands are (26, 7), or (0, 7) when absent."""
+    for bone in range(len(bones)):
+        bones[bone, 7] = 1.0
     for joint in range(len(joints)):
         for k in range(7):
             bones[joint, k] = joints[joint, k]
     for side in range(2):
+        _shift_shoulder(bones, side, shoulder_shift)
         _twist_forearm(bones, side)
     for i in range(len(HALVED)):
         # The short way round flips at 180 degrees, which none of these joints reaches.
@@ -81,7 +85,9 @@ def skin_matrices(bones: Floats, binds: Floats, neck_base: Vec3, hide_head: bool
     for bone in range(len(bones)):
         turn = _turn(bones, bone)
         for k in range(4):
-            column = scalar.rotate(turn, (binds[bone, 0, k], binds[bone, 1, k], binds[bone, 2, k]))
+            column = scalar.rotate(
+                turn, (binds[bone, 0, k] * bones[bone, 7], binds[bone, 1, k], binds[bone, 2, k])
+            )
             for row in range(3):
                 out[bone, row, k] = column[row] + (bones[bone, row] if k == 3 else 0.0)
             out[bone, 3, k] = 1.0 if k == 3 else 0.0
@@ -93,6 +99,17 @@ def skin_matrices(bones: Floats, binds: Floats, neck_base: Vec3, hide_head: bool
                 base += out[UPPER_CHEST, row, k] * neck_base[k]
                 out[NECK, row, k] = out[HEAD, row, k] = 0.0
             out[NECK, row, 3] = out[HEAD, row, 3] = base
+
+
+@kernel
+def _shift_shoulder(bones: Floats, side: int, shift: Vec2) -> None:
+    """Move the root of the upper arm outwards and up, and keep its other end on the elbow."""
+    arm, elbow = UPPER_ARM[side], _place(bones, LOWER_ARM[side])
+    moved = scalar.rotate(_turn(bones, SHOULDER[side]), (shift[0] if side else -shift[0], shift[1], 0.0))
+    before = scalar.sub(elbow, _place(bones, arm))
+    after = scalar.sub(before, moved)
+    _put(bones, arm, scalar.sub(elbow, after), scalar.mul(scalar.between(before, after), _turn(bones, arm)))
+    bones[arm, 7] = (scalar.length(after) + 1e-9) / (scalar.length(before) + 1e-9)
 
 
 @kernel

@@ -44,18 +44,20 @@ def tailor(offsets: Floats) -> Tailoring:
 
     own_seat, seat = _middle(_OWN, UPPER_LEG), _middle(joints, UPPER_LEG)
     own_shoulders, shoulders = _middle(_OWN, UPPER_ARM), _middle(joints, UPPER_ARM)
-    # Many skeletons put the head joint high above the shoulders. Sloping shoulders and a head that sits
-    # a little lower take up most of what would be a giraffe's neck.
+    # Many skeletons put the shoulder joints far below the head, or far apart. Moving the shoulders and
+    # lowering the head a little takes up what would be a giraffe's neck or a coat hanger.
     excess = (joints[HEAD] - shoulders)[1] - size * (_OWN[HEAD] - own_shoulders)[1]
-    lift, drop = np.clip(0.5 * excess, -0.02, 0.05), np.clip(0.35 * excess, 0, 0.03)
+    lift, drop = np.clip(0.65 * excess, -0.02, 0.06), np.clip(0.3 * excess, 0, 0.025)
     head = joints[HEAD] - (0, drop, 0)
+    own_width, width = _OWN[UPPER_ARM[1], 0], (joints[UPPER_ARM[1]] - shoulders)[0]
     trunk = np.eye(3) * size
-    trunk[0, 0] = np.clip(np.ptp(joints[UPPER_ARM, 0]) / np.ptp(_OWN[UPPER_ARM, 0]), 0.9 * size, 1.1 * size)
+    trunk[0, 0] = np.clip(width / own_width, 0.92 * size, 1.08 * size)
+    outwards = np.clip(trunk[0, 0] * own_width - width, -0.05, 0.05)
     trunk[:, 1] = (shoulders + (0, lift, 0) - seat) / (own_shoulders - own_seat)[1]
     linear[:NECK], anchors[:NECK], targets[:NECK] = trunk, own_seat, seat
-    for collar, arm in zip(SHOULDER, UPPER_ARM):
-        linear[collar], anchors[collar], targets[collar] = trunk, _OWN[arm], joints[arm]
-        linear[collar, :, 0] = (joints[arm] - shoulders - (0, lift, 0)) / _OWN[arm, 0]
+    for collar, arm, sign in zip(SHOULDER, UPPER_ARM, (-1, 1)):
+        linear[collar], anchors[collar] = trunk, _OWN[arm]
+        targets[collar] = joints[arm] + (sign * outwards, lift, 0)
     targets[NECK] = seat + trunk @ (_OWN[NECK] - own_seat)
     linear[NECK, :, 1] = (head - targets[NECK]) / humanoid.DEFAULT_OFFSETS[HEAD, 1]
     linear[NECK, 1, 1] = max(linear[NECK, 1, 1], 0.3 * size)
@@ -75,7 +77,7 @@ def tailor(offsets: Floats) -> Tailoring:
     stretch = np.tile(np.eye(4), (len(_OWN), 1, 1))
     stretch[:, :3, :3] = linear
     stretch[:, :3, 3] = targets - joints - np.einsum("jik,jk->ji", linear, anchors)
-    return Tailoring((stretch @ _T_POSE_FROM_STANCE)[OWNERS])
+    return Tailoring((stretch @ _T_POSE_FROM_STANCE)[OWNERS], shoulder_shift=(float(outwards), float(lift)))
 
 
 def _middle(joints: Floats, pair: tuple[int, int]) -> Floats:
