@@ -23,7 +23,7 @@ void main() {
     float radius = max(0.5 * in_width / gl_Position.w * viewport.y / (tangents.w - tangents.z), 0.8);
     vec2 reach = in_corner * (radius + 1.0);
     gl_Position.xy += (along * reach.x + vec2(-along.y, along.x) * reach.y) * 2.0 / viewport.xy * gl_Position.w;
-    // Its front is half a width nearer than its axis, so a line on the floor is not half buried.
+    // It counts as a width nearer than its axis, so a line on the floor is not half buried.
     gl_Position.z -= 2.0 * viewport.z * in_width / gl_Position.w;
     local = vec3(reach.x + (in_corner.x < 0.0 ? 0.0 : span), reach.y, radius);
     colour = in_colour;

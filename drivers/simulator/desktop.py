@@ -86,7 +86,8 @@ class DesktopDriver(Driver):
         )
         hands, body, from_world = list(frame.hands), state.me.body, state.origin.inverse()
         for side, hand in enumerate(self._hands.hands):
-            hands[side] = hand.step(seconds, eyes, body and from_world @ body.wrist(side)) or hands[side]
+            resting = None if body is None else from_world @ body.wrist(side)
+            hands[side] = hand.step(seconds, eyes, resting) or hands[side]
         frame.hands = (hands[0], hands[1])
 
     def observe(self, state: State) -> None:

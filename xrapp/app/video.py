@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from PIL import GifImagePlugin, Image, features
+from PIL import GifImagePlugin, Image, ImageChops, features
 
 from xrapp.errors import XrappError
 from xrapp.files import whole_file
@@ -17,6 +17,9 @@ from xrapp.files import whole_file
 RATE = 30
 """Frames a second."""
 SIZES = {".mp4": (1280, 720), ".webp": (960, 540), ".gif": (640, 360)}
+
+_VISIBLE_MISS = 12
+"""Levels of grey between a pixel and its colour in a GIF."""
 
 AddFrame = Callable[[Image.Image], None]
 
@@ -91,10 +94,12 @@ def _gif(path: Path, size: tuple[int, int]) -> Iterator[AddFrame]:
 
     def add(picture: Image.Image) -> None:
         nonlocal count, palette
-        # A palette for each frame would flicker, and one for all would miss whoever comes later.
-        if count % RATE == 0:
-            palette = picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2)
+        # A palette for each frame would flicker, so one serves until it lacks a colour.
         indexed = picture.quantize(palette=palette, dither=Image.Dither.NONE)
+        misses = ImageChops.difference(indexed.convert("RGB"), picture).convert("L").histogram()
+        if count == 0 or sum(misses[_VISIBLE_MISS:]) > size[0] * size[1] / 5000:
+            palette = picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2)
+            indexed = picture.quantize(palette=palette, dither=Image.Dither.NONE)
         if count == 0:
             file.writelines(GifImagePlugin.getheader(indexed.copy(), info={"loop": 0, "optimize": False})[0])
         duration = 10 * _ticks(count, 100)

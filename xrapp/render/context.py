@@ -23,7 +23,7 @@ def no_gl_error(cause: object, version: str = "3.3") -> XrappError:
         remedy = "Install the graphics card's own driver (a remote desktop may hide the card)"
     return XrappError(
         f"Drawing needs OpenGL {version}, which this machine did not give ({cause}). "
-        f"{remedy}, or run with --headless and without --screenshot and --video."
+        f"{remedy}. `xrapp run --headless` needs none, unless it is asked for a picture or video."
     )
 
 

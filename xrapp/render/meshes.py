@@ -136,7 +136,8 @@ class Instances:
 
     def upload(self, batches: Iterable[Batch]) -> None:
         """Replace what is drawn."""
-        self._draws, arrays, used = [], [], 0
+        arrays: list[Floats] = []
+        self._draws, used = [], 0
         for batch in batches:
             count = sum(map(len, batch.slots))
             self._draws.append((batch, self._store.calls(batch.model), used, count // batch.instances))
@@ -149,7 +150,7 @@ class Instances:
         if rows > self.texture.height:
             self.texture.release()
             self._allocate(2 * rows)
-        np.concatenate(arrays, out=self._slots[:used], casting="same_kind")
+        np.concatenate(arrays, axis=0, out=self._slots[:used])
         self.texture.write(self._slots[: rows * SLOTS_A_ROW], viewport=(0, 0, 4 * SLOTS_A_ROW, rows))
 
     def draw(self, name: str, first_person: bool = False, translucent: bool | None = None) -> None:

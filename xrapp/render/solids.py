@@ -13,14 +13,14 @@ from xrapp.render.meshes import Batch, Model
 from xrapp.rig.mesh import SkinnedMesh
 from xrapp.spatial import scalar
 from xrapp.spatial.types import Floats, Ints
-from xrapp.world.shapes import Shape
+from xrapp.world.shapes import Shape, ShapeKind
 
 _GLOSS = {"box": 0.25, "sphere": 1.0, "cylinder": 1.0, "model": 0.6}
 
 
 def shape_batches(shapes: Iterable[Shape]) -> list[Batch]:
     """Return one batch for each kind of solid and each model."""
-    groups: dict[tuple[str, str], list[float]] = {}
+    groups: dict[tuple[ShapeKind, str], list[float]] = {}
     for kind, (position, rotation), size, colour, path in shapes:
         tint = (1.0, 1.0, 1.0) if kind == "model" else colour
         groups.setdefault((kind, path), []).extend((*position, *rotation, *size, *tint))
@@ -88,7 +88,7 @@ def _box() -> SkinnedMesh:
             normal, u, v = np.roll(np.eye(3), -axis, axis=0) * [[sign], [sign], [1]]
             vertices += [(normal + a * u + b * v) / 2 for a, b in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
             normals += [normal] * 4
-    triangles = 4 * np.arange(6)[:, None, None] + [(0, 1, 2), (0, 2, 3)]
+    triangles = np.arange(24).reshape(6, 4)[:, [0, 1, 2, 0, 2, 3]]
     return _rigid(np.array(vertices), np.array(normals), triangles)
 
 

@@ -129,7 +129,7 @@ def _open_native(title: str, size: tuple[int, int]) -> Any:
         display = os.environ.get("DISPLAY") or "not set"
         raise XrappError(
             f"No window can open, because there is no display (DISPLAY is {display}). "
-            "Run it on a desktop, or without a window: --headless with --screenshot or --video."
+            "Run it on a desktop, or ask for a picture: --screenshot F.png, with --headless for `xrapp run`."
         )
     raise no_gl_error(causes[-1])
 

@@ -1,6 +1,7 @@
 """Libraries and animation files, as the matcher sees them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,11 @@ from xrapp.app.matcher_panel import draw_path
 from xrapp.app.view.subject import Lane, Subject
 from xrapp.formats.clip_files import CLIP_SUFFIXES, read_clips
 from xrapp.formats.npz import kind_of, read_npz
+from xrapp.motion.conform import resample
+from xrapp.motion.contacts import find_contacts
 from xrapp.motion.database import Database
 from xrapp.motion.features import PATH_TIMES
-from xrapp.motion.library import MIN_FRAMES, RATE, Library, build_library, load_library
+from xrapp.motion.library import MIN_FRAMES, RATE, Library, load_library
 from xrapp.render import overlay as colours
 from xrapp.render.overlay import Overlay
 from xrapp.render.strip import as_state
@@ -47,8 +50,9 @@ class Clips(Subject):
 
     def select(self, part: int) -> None:
         source = self._source = self._clips[part]
-        library = Library((source,)) if self._conformed else build_library([_long_enough(source)])
-        self._clip, self._database = library.clips[0], Database(library)
+        clip = source if self._conformed else resample(_long_enough(source), RATE)
+        self._clip = clip if clip.contacts is not None else replace(clip, contacts=find_contacts(clip))
+        self._database = Database(Library((self._clip,)))
         count, self.duration = len(self._clip), source.seconds
         root = self._database.root[:count]
         self._path = np.stack([root.real, np.full(count, 0.005), root.imag], axis=1)
