@@ -13,7 +13,7 @@ from xrapp.net.clock import TickClock
 from xrapp.net.keys import load_key
 from xrapp.net.messages import Request, Settings
 from xrapp.net.refusals import explain_silence
-from xrapp.net.server import Server
+from xrapp.net.server import ChildServer
 from xrapp.net.session import Session
 from xrapp.net.udp import Port, UdpPort, open_socket
 from xrapp.tracking.driver import Driver, DriverOptions
@@ -38,8 +38,8 @@ def open_driver(argument: str, options: DriverOptions) -> Driver:
     server = None
     if host:
         address = parse_address(str(host), listening=True)
-        server = Server(address, key, bool(extra.get("no_key")), host=request.instance)
-        relay = reachable(server.port.start().address)
+        server = ChildServer(address, key, bool(extra.get("no_key")), request.instance)
+        relay = reachable(server.address)
     else:
         relay = parse_address(join)
     session = Session(relay, key, request)
@@ -85,7 +85,7 @@ def _settings(max_players: object, closed: object, hidden: object) -> Settings:
 class RoomDriver(Driver):
     """The port's thread receives and keeps the link alive. Each tick only shows and sends."""
 
-    def __init__(self, session: Session, port: Port, server: Server | None = None) -> None:
+    def __init__(self, session: Session, port: Port, server: ChildServer | None = None) -> None:
         self.session, self.port, self._server = session, port, server
         self._ticks = TickClock()
         self._stamp = 0.0
@@ -151,9 +151,8 @@ class RoomDriver(Driver):
             self.session.leave()
             self.port.flush()
         self.port.close()
-        if server := self._server:
-            server.port.wait_for(lambda: server.relay.is_drained, _LEAVE_SECONDS)
-            server.close()
+        if self._server:
+            self._server.close()
 
     def _forward(self, event: Event, my_name: str) -> None:
         data = event.data

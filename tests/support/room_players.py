@@ -3,6 +3,7 @@
 import dataclasses
 
 import numpy as np
+from simulated_network import SimulatedNetwork
 
 from xrapp.formats.clip_files import read_clips
 from xrapp.formats.emulator_capture import read_capture
@@ -137,3 +138,33 @@ def play(network, players, seconds, person=None):
         for player in players:
             time = player.driver.port.now()
             player.tick(time, person and person(time))
+
+
+def show_through(people, weather, seed=0):
+    """Send `people`, each at its `time`, over one link, and return what is shown at those times."""
+    network = SimulatedNetwork(seed)
+    sender, receiver = Player(network.join("ann")), Player(network.join("bob", weather, clock_offset=3600))
+    start, shown = network.time, []
+    for person in people:
+        network.advance(start + person.time - network.time)
+        sender.tick(person.time, person)
+        shown += receiver.tick(person.time).peers
+    return shown
+
+
+def race_for_doors(weather, doors, seed):
+    """Two people grab each door within 50 ms. Return each door's winner, or None if anyone disagrees."""
+    network, rng = SimulatedNetwork(seed), np.random.default_rng(seed)
+    players = [Player(network.join(name, weather)) for name in ("ann", "bob", "watcher")]
+    ticks = rng.integers(0, 5, (doors, 2)) + np.arange(doors)[:, None]
+    for tick in range(ticks.max() + 1):
+        for door, racer in np.argwhere(ticks == tick):
+            players[racer].grab(f"door{door}")
+        play(network, players, TICK)
+    play(network, players, 2.5)
+    winners = []
+    for door in (f"door{door}" for door in range(doors)):
+        owners = {word.owner if (word := player.word(door)) else None for player in players}
+        holders = [player.name for player in players if door in player.mine]
+        winners.append(holders[0] if holders == list(owners) and len(holders) == 1 else None)
+    return winners

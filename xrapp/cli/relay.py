@@ -35,7 +35,7 @@ def command(
     server = Server(parse_address(address, listening=True), key, no_key, log)
     with closing(server), suppress(KeyboardInterrupt):
         protection = "without a key" if key == NO_KEY else "with a key"
-        print(f"Listening on {show_address(server.port.start().address)} {protection}", flush=True)
+        print(f"Listening on {show_address(server.address)} {protection}", flush=True)
         while True:
             time.sleep(0.2)
             while not lines.empty():

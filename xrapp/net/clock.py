@@ -9,9 +9,10 @@ from xrapp.spatial.types import Floats
 
 _BLOCK = 32
 """Exchanges that are summed up together."""
-_BLOCKS = 128
+_BLOCKS = 192
 _DRIFT = 50e-6
 """How far two quartz clocks usually run apart, in seconds a second."""
+_GOOD_ENOUGH = 0.0002
 _SLEW = 0.005
 _STEP = 0.004
 """Seconds of error beyond which the clock is set, not slewed."""
@@ -22,11 +23,12 @@ class RoomClock:
 
     Half the difference between the same statistic of the two directions' delays is the offset. Which
     statistic is steadiest depends on the link: the minimum where delay has a floor, the mean where it
-    spreads both ways. So a line is fitted through each, and they are weighed by how well they fit.
+    spreads both ways. So several are weighed by their steadiness, and a line through them gives the drift.
     """
 
     def __init__(self) -> None:
         self.round_trip = math.nan
+        self._uncertainty = math.inf
         self._exchanges: list[tuple[float, float, float]] = []
         self._blocks: deque[Floats] = deque(maxlen=_BLOCKS)
         self._line = (0.0, math.nan, 0.0)  # A local time, the offset then, and the drift.
@@ -35,7 +37,7 @@ class RoomClock:
     @property
     def is_settled(self) -> bool:
         """Whether pings may slow down."""
-        return len(self._blocks) >= 12
+        return len(self._blocks) >= 12 and self._uncertainty < _GOOD_ENOUGH
 
     def restart(self) -> None:
         """Forget the measurements, since the relay may be another, but run on until there are new ones."""
@@ -54,7 +56,7 @@ class RoomClock:
             self._exchanges.clear()
             self._fit()
         elif not self._blocks:
-            self._line = (received, float(_summarise(self._exchanges)[2]), 0.0)
+            self._line = (received, float(_summarise(self._exchanges)[1, 1]), 0.0)
 
     def room_time(self, now: float) -> float:
         """Return the room's clock at a local time, or NaN before the first exchange."""
@@ -68,25 +70,31 @@ class RoomClock:
         return now + wanted
 
     def _fit(self) -> None:
-        blocks = np.array(self._blocks)
-        origin, base = blocks[:, 0].mean(), blocks[-1, 1]
-        times, offsets = blocks[:, 0] - origin, blocks[:, 1:] - base
-        if len(blocks) < 4:
-            self._line = (float(origin), float(base + offsets[:, :3].mean()), 0.0)
-            return
-        # Neighbouring blocks differ by their noise alone, whatever the drift.
-        noise = np.mean(np.diff(offsets, axis=0) ** 2, axis=0) / 2 + 1e-12
-        weights = (noise.min() / noise) ** 2
-        offset = offsets @ weights / weights.sum()
-        drift = times @ offset / (times @ times + noise.min() / _DRIFT**2)
-        self._line = (float(origin), float(base + offset.mean()), float(drift))
+        times, offsets, trips = np.array(self._blocks).transpose(1, 0, 2)
+        base = offsets[-1, 0]
+        noise, shares = 1e-8, np.array([0.25, 0.25, 0.25, 0.25])
+        if len(offsets) >= 4:
+            # Neighbouring blocks differ by their noise alone, whatever the drift.
+            steps = np.sort(np.diff(offsets, axis=0) ** 2, axis=0)
+            noises = steps[: len(steps) - len(steps) // 6].mean(axis=0) + 1e-10
+            noise, shares = noises.min(), noises**-2 / np.sum(noises**-2)
+        time, offset, trip = times[:, 0], (offsets - base) @ shares, trips @ shares
+        # A block of slow trips, as while this process compiles, may be wrong by half of its excess.
+        doubt = np.maximum((trip - trip.min()) / 2 - 4 * math.sqrt(noise), 0.0)
+        weights = 1 / (noise + 100 * doubt**2)
+        origin, mean = np.average(time, weights=weights), np.average(offset, weights=weights)
+        self._uncertainty = float(weights.sum()) ** -0.5
+        spread = weights * (time - origin)
+        drift = spread @ offset / (spread @ (time - origin) + 1 / _DRIFT**2)
+        self._line = (float(origin), float(base + mean), float(drift))
 
 
 def _summarise(exchanges: list[tuple[float, float, float]]) -> Floats:
-    """Return the mean local time, and the offsets from ever larger shares of the quickest trips."""
-    times, there, back = np.array(exchanges).T
-    offsets = (np.sort(there) - np.sort(back)) / 2
-    return np.array([times.mean(), *(offsets[:count].mean() for count in (1, 4, 16, _BLOCK - 1))])
+    """Return the time, offset and round trip (3, 4) from ever larger shares of the quickest trips."""
+    times, there, back = np.sort(np.array(exchanges).T)
+    means = np.cumsum([there - back, there + back], axis=1) / np.arange(1, len(times) + 1)
+    offsets, trips = means[:, np.minimum([0, 3, 15, _BLOCK - 2], len(times) - 1)]
+    return np.array([np.full(4, times.mean()), offsets / 2, trips])
 
 
 class TickClock:

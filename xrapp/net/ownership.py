@@ -78,8 +78,8 @@ class Ownership:
             state = _state(shared)
             if not state.is_valid or len(self._listed) >= MAX_OBJECTS // 2:
                 warn(
-                    f"The room does not share {shared.id!r}. An object needs an id of up to {MAX_ID_BYTES} bytes "
-                    f"and up to {MAX_VALUES} finite values, and one person moves up to {MAX_OBJECTS // 2}."
+                    f"The room does not share {shared.id!r}. It takes ids of up to {MAX_ID_BYTES} bytes, up "
+                    f"to {MAX_VALUES} finite values an object, and {MAX_OBJECTS // 2} objects a person."
                 )
                 continue
             self._listed[state.id] = state

@@ -92,8 +92,9 @@ class Peer:
         hands: list[ShownHand | None] = [None, None]
         for side, look in enumerate(base.hands):
             if look:
+                status = HandStatus.LOST if self.playout.has_stalled else look.status
                 hand = Hand(_SIDES[side], rows[HAND_ROWS[side] : HAND_ROWS[side] + JOINT_COUNT], *look.traits)
-                hands[side] = ShownHand(hand, look.status, look.opacity, look.gestures)
+                hands[side] = ShownHand(hand, status, look.opacity, look.gestures)
         body = None
         if base.source is not None and self._offsets is not None:
             body = Body(rows[BODY_ROW:], self._offsets, base.source)

@@ -37,6 +37,11 @@ class Playout:
         """Seconds that the buffer adds to the network's mean delay."""
         return self._delay - self._mean_transit
 
+    @property
+    def has_stalled(self) -> bool:
+        """Whether the sender's samples ran out a while ago."""
+        return self.shown - self._newest > _LONGEST_MARGIN
+
     def arrived(self, stamp: float, now: float) -> None:
         self._transits.append(now - stamp)
         if stamp > self._newest:
@@ -70,8 +75,9 @@ class Playout:
             self._wanted = mean + _USUAL_MARGIN
             return
         # Accuracy needs nearly every sample in time, and the one after the moment shown as well.
-        accurate = _quantile(usual, 0.95) + _quantile(sorted(self._steps), 0.75)
-        never_dry = _quantile(sorted(self._droughts), 0.98) + 0.002
+        step = _quantile(sorted(self._steps), 0.75)
+        accurate = _quantile(usual, 0.95) + step
+        never_dry = max(_quantile(sorted(self._droughts), 0.98) + 0.002, _quantile(usual, 0.8) + step)
         self._wanted = max(min(accurate, mean + _USUAL_MARGIN), min(never_dry, mean + _LONGEST_MARGIN))
 
 

@@ -142,7 +142,7 @@ class Relay:
                 return Refusal("rooms", MAX_ROOMS)
             room = Room(request)
         # Someone whose program crashed need not wait for their old seat to time out.
-        namesake = room.seat_of(request.name)
+        namesake = None if request.any_name else room.seat_of(request.name)
         for old in list(room.seats):
             holder = self._connections[old.link.id]
             if old.member.instance == request.instance or (
@@ -180,7 +180,7 @@ class Relay:
     ) -> None:
         if kind == Record.POSE:
             room.take_record(seat, Record.POSE, payload)
-        elif kind == Record.PING:
+        elif kind == Record.PING and connection.allowance.take(now):
             pong = wire.PONG.pack(*wire.unpack(wire.PING, payload), now + self._epoch)
             self._send(connection, [wire.record(Record.PONG, pong)])
         elif kind == Record.OBJECTS:
