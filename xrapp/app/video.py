@@ -90,7 +90,7 @@ def _mp4(path: Path, size: tuple[int, int]) -> Iterator[AddFrame]:
 
 @contextmanager
 def _gif(path: Path, size: tuple[int, int]) -> Iterator[AddFrame]:
-    count, palette = 0, Image.new("P", (1, 1))
+    count, palette = 0, Image.new("RGB", (1, 1)).quantize()
 
     def add(picture: Image.Image) -> None:
         nonlocal count, palette
