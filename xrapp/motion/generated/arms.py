@@ -6,43 +6,48 @@ import numpy as np
 
 from xrapp.motion.generated.acting import Reach
 from xrapp.motion.generated.limbs import bend_limb
-from xrapp.motion.generated.pace import Pace
+from xrapp.motion.generated.pace import EFFORTS, Pace
 from xrapp.motion.generated.rhythm import Rhythm
-from xrapp.motion.generated.signals import shifted, smooth, turned
+from xrapp.motion.generated.signals import RATE, ease, shifted, slope, smooth, turned
 from xrapp.rig.humanoid import LOWER_ARM, PALM_FROM_HAND, UPPER_ARM, Side
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 
 # Degrees, one figure for each of `pace.EFFORTS`.
-_SWING = (3, 6, 12, 18, 24, 25, 33, 42)
-_SWING_CENTRE = (0, 0, -1, -2, -4, -17, -17, -15)
-_ELBOW = (14, 15, 17, 21, 30, 80, 86, 88)
-_ELBOW_SWING = (1, 3, 7, 10, 14, 10, 14, 19)
-_SPREAD = (7.5, 8, 8.5, 9, 10, 14, 15, 16)
-_INWARD = (14, 14, 13, 12, 12, 22, 22, 20)
+_SWING = (3, 7, 15, 21, 26, 28, 38, 47)
+_SWING_CENTRE = (0, 0, -1, -2, -4, -15, -15, -13)
+_ELBOW = (13, 14, 15, 18, 28, 88, 93, 95)
+_ELBOW_SWING = (1, 3, 7, 10, 14, 9, 12, 15)
+_SPREAD = (7.5, 8, 8.5, 9, 10, 15, 16, 17)
+_INWARD = (14, 14, 13, 12, 12, 13, 13, 12)
 
 
 def swing_arm(pace: Pace, rhythm: Rhythm, side: Side, chest: Floats) -> Floats:
     """Return the world rotations (T, 4, 4) of shoulder, upper arm, forearm and hand."""
+    from scipy.ndimage import grey_closing
+
     sign = 2 * side - 1
+    # Arms take longer than legs to change gait, and stay up through a runner's pivot.
+    effort = grey_closing(pace.effort, round(0.9 * RATE))
 
     def figure(degrees: tuple[float, ...]) -> Floats:
-        # Arms take longer than legs to change gait.
-        return smooth(np.radians(pace.by_effort(degrees)), 0.12)
+        return smooth(np.radians(np.interp(effort, EFFORTS, degrees)), 0.15)
 
     ahead = -sign * rhythm.stride
-    running = smooth(pace.running, 0.2)
+    running = smooth(ease(effort, *EFFORTS[4:6]), 0.2)
     # A slack forearm trails the upper arm, and the hand trails both.
     late = shifted(ahead, -0.05) * (1 - running) + ahead * running
     swing = figure(_SWING_CENTRE) + figure(_SWING) * ahead + 0.02 * rhythm.drift[:, side]
     elbow = figure(_ELBOW) + figure(_ELBOW_SWING) * late
     spread = figure(_SPREAD) - 0.07 * running * ahead + 0.07 * smooth(np.tanh(np.abs(pace.sideways)), 0.2)
     spread += 0.03 * np.maximum(sign * rhythm.weight, 0) ** 2
-    inward = figure(_INWARD) + 0.12 * running * ahead
+    # In a turn the legs swing wide, and the arms lift clear of them.
+    spread += 0.07 * smooth(np.tanh(np.abs(slope(pace.facing)) / 2), 0.15)
+    inward = figure(_INWARD) + 0.2 * running * ahead
 
     shoulder = turned(sign * (0.04 + 0.12 * figure(_SWING) * ahead), 0.0, sign * (0.01 * rhythm.breath - 0.1))
     # Arms hang from gravity more than from a chest that bows.
-    plumb = quat.slerp(chest, quat.from_heading(quat.heading(chest)), 0.75 - 0.55 * running)
+    plumb = quat.slerp(chest, quat.from_heading(quat.heading(chest)), 0.6 - 0.5 * running)
     hanging = turned(sign * inward, 0.0, -sign * math.pi / 2)
     upper = quat.mul(plumb, quat.mul(turned(0.0, swing, sign * spread), hanging))
     lower = quat.mul(upper, turned(sign * elbow))

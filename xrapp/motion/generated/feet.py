@@ -34,12 +34,12 @@ _CLEARANCE = 0.14  # m between the ankles as they pass
 # A step's keys: half way through the heel's rise, then at these shares of the swing.
 _SWING_KEYS = np.array([0.0, 0.15, 0.35, 0.55, 0.75, 0.88, 1.0])
 # Each style gives the foot's pitch in degrees (toes up), and the toe joint's lift in centimetres.
-_IN_PLACE = ((-4, -11, -16, -14, -10, -8, -7, -7), (0, 0, 2.4, 3.6, 3.8, 3.3, 2.0, 0))
-_STROLL = ((-8, -27, -43, -38, -15, 3, 11, 12), (0, 0, 4.0, 4.4, 3.4, 3.8, 4.6, 0))
-_WALK = ((-14, -39, -60, -52, -19, 6, 18, 19), (0, 0, 5.4, 6.0, 4.0, 4.8, 6.8, 0))
+_IN_PLACE = ((-4, -11, -16, -14, -10, -8, -7, -7), (0, 0, 2.9, 3.9, 3.9, 3.6, 2.5, 0))
+_STROLL = ((-9, -30, -48, -42, -16, 4, 13, 14), (0, 0, 4.0, 4.4, 3.4, 3.8, 4.6, 0))
+_WALK = ((-14, -40, -62, -54, -19, 7, 20, 21), (0, 0, 5.4, 6.0, 4.0, 4.8, 6.8, 0))
 _JOG = ((-15, -42, -68, -78, -52, -16, 0, 1), (0, 0, 8.5, 17, 13, 8, 6, 0))
-_RUN = ((-18, -50, -92, -116, -82, -26, -4, -3), (0, 0, 20, 46, 36, 16, 9, 0))
-_BACK = ((1, 8, 8, -8, -26, -38, -39, -34), (0, 0, 4.6, 4.0, 3.8, 4.0, 2.8, 0))
+_RUN = ((-18, -50, -92, -116, -82, -26, -4, -3), (0, 0, 20, 46, 31, 13, 8, 0))
+_BACK = ((2, 11, 11, -8, -30, -45, -46, -40), (0, 0, 5.2, 4.0, 3.8, 4.0, 2.8, 0))
 _BACK_RUN = ((-6, -10, -12, -26, -48, -58, -52, -40), (0, 0, 5.5, 9, 12, 10, 5, 0))
 _SIDE = ((-8, -22, -28, -24, -16, -13, -13, -13), (0, 0, 3.6, 5.0, 5.0, 4.4, 3.0, 0))
 _SIDE_RUN = ((-14, -32, -42, -42, -32, -22, -20, -18), (0, 0, 5.0, 9, 9, 7, 4.2, 0))
@@ -92,14 +92,23 @@ class Foot:
 def move_feet(pace: Pace, steps: Sequence[Step], offsets: Floats) -> list[Foot]:
     """Return the left and right foot."""
     feet = [_move_foot(pace, [step for step in steps if step.side == side], offsets) for side in Side]
-    # A straight swing would pass through the other leg in a turn, so it bows outwards.
+    # The second pass looks only at what is still close, and takes effect sooner after the lift.
+    return _bow_apart(pace, _bow_apart(pace, feet, 0.35, 0.15), 0.16, 0.09)
+
+
+def _bow_apart(pace: Pace, feet: Sequence[Foot], within: float, seconds: float) -> list[Foot]:
+    """Bow a swing outwards where it would hit the other leg, as a straight one does in a turn.
+
+    It acts on ankles `within` about that many metres fore and aft, fully from `seconds` off the floor.
+    """
     right, between = right_of(pace.stance), (feet[1].ankle - feet[0].ankle)[:, ::2]
-    beside = np.exp(-((dot(between, ahead_of(pace.stance)) / 0.35) ** 2))
+    beside = np.exp(-((dot(between, ahead_of(pace.stance)) / within) ** 2))
     lack = smooth(np.clip(_CLEARANCE - dot(between, right), 0, 0.3) * beside, 0.04)
-    for side, foot in enumerate(feet):
-        bow = 1.3 * (2 * side - 1) * lack * ease(foot.airborne, 0.0, 0.15)
-        feet[side] = replace(foot, toe=foot.toe + np.insert(right * bow[:, None], 1, 0, axis=1))
-    return feet
+    push = np.insert(1.2 * right * lack[:, None], 1, 0, axis=1)
+    return [
+        replace(foot, toe=foot.toe + sign * push * ease(foot.airborne, 0.0, seconds)[:, None])
+        for sign, foot in zip((-1, 1), feet)
+    ]
 
 
 def _move_foot(pace: Pace, steps: Sequence[Step], offsets: Floats) -> Foot:
@@ -114,7 +123,7 @@ def _move_foot(pace: Pace, steps: Sequence[Step], offsets: Floats) -> Foot:
     airborne = np.maximum(np.minimum(times - lifts[now], lands[now] - times), 0)
     pitch, height = _roll(pace, lifts, lands, sole)
     # A runner's foot trails while the knee folds, and comes through late.
-    trail = np.interp(np.interp(lifts, times, pace.forward), (1.85, 2.5, 4.5), (0.0, 1.8, 2.2))[now]
+    trail = np.interp(np.interp(lifts[now], times, pace.forward), (1.85, 2.5, 4.5), (0.0, 1.8, 2.2))
     settle = _TOE_WAIT * (1 - ease(np.interp(lands, times, pitch), 0.0, 0.15))
     share = np.clip((times - (lifts + _TOE_WAIT)[now]) / (lands - lifts - _TOE_WAIT - settle)[now], 0, 1)
     progress = ease(share) - trail * share**2 * (1 - share) ** 3

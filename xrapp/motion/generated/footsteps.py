@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from xrapp.motion.generated.pace import Pace
-from xrapp.motion.generated.signals import RATE, ahead_of, dot, right_of
+from xrapp.motion.generated.signals import RATE, ahead_of, dot, ease, right_of
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.types import Floats
 
 _ANKLE_BEHIND = 0.03  # m: a person stands with the hips over the arch
 _BRACE = 0.03  # m for each m/s^2: feet land against the acceleration, which leans the whole body
-_MIN_GAP = 0.13  # m sideways from the planted foot
-_MAX_LEAD = 0.36  # m from the hips to an ankle that lands
+_HALF_PELVIS = 0.09  # m
+_MIN_GAP = 0.14  # m sideways from the planted foot
+_MAX_LEAD = 0.36  # m from a hip to its ankle, as it lands
 _MIN_STANCE = 0.15  # s
 
 
@@ -44,7 +45,7 @@ def plan_steps(pace: Pace, first: Side) -> list[Step]:
             planted[side] = step
             steps.append(step)
             side = Side(1 - side)
-            time = _next_lift(pace, step, planted[side])
+            time = _next_lift(pace, homes[side], step, planted[side])
             continue
         # This foot is at home. The other may still have to close up, before the person stands.
         side = Side(1 - side)
@@ -62,14 +63,13 @@ class _Homes:
 
     def __init__(self, pace: Pace, side: Side) -> None:
         sign = 2 * side - 1
-        self.ankles = (
-            pace.positions
-            + right_of(pace.stance) * (sign * pace.half_width)[:, None]
-            - ahead_of(pace.stance) * _ANKLE_BEHIND * np.exp(-2 * pace.effort)[:, None]
-            - _BRACE * pace.acceleration
-            + ahead_of(pace.stance)
-            * (0.6 * _BRACE * np.maximum(dot(pace.acceleration, ahead_of(pace.stance)), 0))[:, None]
-        )
+        right, ahead = right_of(pace.stance), ahead_of(pace.stance)
+        # Speeding up needs less bracing than braking: the foot still has to catch the body.
+        forwards = 0.6 * _BRACE * np.maximum(dot(pace.acceleration, ahead), 0)
+        forwards -= _ANKLE_BEHIND * np.exp(-2 * pace.effort)
+        self.sockets = pace.positions + right * sign * _HALF_PELVIS
+        self.ankles = pace.positions - _BRACE * pace.acceleration
+        self.ankles += right * (sign * pace.half_width)[:, None] + ahead * forwards[:, None]
         self.headings = pace.stance - sign * np.radians(np.interp(pace.effort, (0, 1.3, 3), (9, 6, 4)))
 
 
@@ -85,11 +85,17 @@ def _next_step(pace: Pace, homes: _Homes, side: Side, lift: float, other: Step) 
     land = max(land, other.land + 0.2)
     passing = land + float(_at(pace.lead_seconds, land + 0.1))
     ankle = _at(homes.ankles, passing)
-    if _at(pace.running, land) < 0.5:
-        outwards = right_of(_at(pace.stance, land)) * (2 * side - 1)
-        gap = float((ankle - other.ankle) @ outwards)
-        ankle = ankle + outwards * min(max(_MIN_GAP - gap, 0.0), 0.25)
-    lead = ankle - _at(pace.positions, land)
+    # A foot lands no further back than lets it stay for the shortest stance.
+    way = _at(pace.positions, land + _MIN_STANCE + 0.04) - _at(pace.positions, land)
+    length = math.hypot(*way) + 1e-9
+    lag = length - float((ankle - _at(homes.sockets, land)) @ way) / length
+    ankle = ankle + way / length * min(max(lag - max(0.42, 0.8 * length), 0.0), 0.3)
+    # Feet do not land across each other, unless one is well ahead.
+    outwards, apart = right_of(_at(pace.stance, land)) * (2 * side - 1), ankle - other.ankle
+    beside = float(ease(abs(apart @ ahead_of(_at(pace.stance, land))), 0.9, 0.6))
+    most = 0.25 - 0.17 * float(_at(pace.running, land))
+    ankle = ankle + outwards * beside * min(max(_MIN_GAP - float(apart @ outwards), 0.0), most)
+    lead = ankle - _at(homes.sockets, land)
     ankle = ankle - lead * max(1 - _MAX_LEAD / max(math.hypot(*lead), 1e-9), 0.0)
     # A hip turns out much further than in.
     outward = (1 - 2 * side) * float(_at(homes.headings, passing) - _at(pace.stance, land))
@@ -101,14 +107,14 @@ def _is_worth_taking(step: Step, planted: Step) -> bool:
     return math.dist(step.ankle, planted.ankle) > 0.07 or abs(step.heading - planted.heading) > 0.25
 
 
-def _next_lift(pace: Pace, step: Step, planted: Step) -> float:
+def _next_lift(pace: Pace, homes: _Homes, step: Step, planted: Step) -> float:
     """Return when the `planted` foot follows `step`: on the beat, or sooner if it would be left behind."""
     beat = float(_at(pace.step_seconds, step.lift + 0.2))
     lift = step.lift + beat
     earliest = max(step.lift + 0.14, planted.land + _MIN_STANCE)
     # Rolling over the toe lengthens a leg that trails behind, but not one that is left ahead or aside.
-    most = float(np.interp(_at(pace.forward, lift), (0.0, 1.3, 3.0, 4.5), (0.42, 0.52, 0.57, 0.62)))
-    while lift > earliest and math.dist(_at(pace.positions, lift), planted.ankle) > most:
+    most = float(np.interp(_at(pace.forward, lift), (0.0, 1.3, 3.0, 4.5), (0.4, 0.52, 0.57, 0.62)))
+    while lift > earliest and math.dist(_at(homes.sockets, lift), planted.ankle) > most:
         lift -= 0.01
     return max(lift, earliest)
 

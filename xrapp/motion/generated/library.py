@@ -16,7 +16,7 @@ from xrapp.rig.clip import Clip, Tag
 
 def generated_clips() -> list[Clip]:
     """Return the clips of the default library, not mirrored, and the same on every call."""
-    routes = [(course.name, steer(course.moves)) for course in courses()]
+    routes = [(course.name, steer(course.moves, course.half_life)) for course in courses()]
     return [
         synthesise(name, route, tags=gait_tags(route), seed=seed) for seed, (name, route) in enumerate(routes)
     ]

@@ -18,10 +18,10 @@ LEG_LENGTH = 0.82
 EFFORTS = (0.0, 0.3, 0.8, 1.3, 1.85, 2.25, 3.2, 4.5)
 """The forward speeds in m/s at which figures are given: standing, four walks, a jog and two runs."""
 
-_STEP_SECONDS = (0.50, 0.60, 0.61, 0.535, 0.435, 0.385, 0.36, 0.335)
-_STANCE_SHARE = (0.60, 0.59, 0.575, 0.565, 0.545, 0.36, 0.30, 0.245)
+_STEP_SECONDS = (0.50, 0.62, 0.645, 0.56, 0.44, 0.385, 0.36, 0.335)
+_STANCE_SHARE = (0.56, 0.54, 0.555, 0.565, 0.545, 0.36, 0.30, 0.245)
 _LEAD_SHARE = (0.45, 0.44, 0.41, 0.40, 0.39, 0.27, 0.255, 0.25)
-_HALF_WIDTH = (0.105, 0.095, 0.08, 0.07, 0.068, 0.06, 0.055, 0.05)
+_HALF_WIDTH = (0.105, 0.09, 0.072, 0.062, 0.06, 0.056, 0.052, 0.05)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -66,12 +66,13 @@ def find_pace(route: Route) -> Pace:
     stance = route.headings - smooth(0.6 * ahead * right / (ahead**2 + right**2 + 0.3), 0.15)
     forward, sideways = dot(velocity, ahead_of(stance)), dot(velocity, right_of(stance))
     effort = np.hypot(np.where(forward < 0, 1.25, 1) * forward, 1.6 * sideways)
+    along = forward / np.hypot(np.hypot(forward, sideways), 0.05)
     running = ease(effort, *EFFORTS[4:6])
 
     # Steps quicken wherever a slow one would be longer, or turn further, than the hips allow.
     step = np.interp(effort, EFFORTS, _STEP_SECONDS) / (1 + 0.055 * np.linalg.norm(acceleration, axis=1))
     for rate, most, quickest in (
-        (sideways, 0.27, 0.27),
+        (sideways, 0.27, 0.25 + 0.08 * along**2),
         (np.minimum(forward, 0), 0.56, 0.3),
         (slope(stance), 0.9, 0.34),
     ):
@@ -80,13 +81,10 @@ def find_pace(route: Route) -> Pace:
     on_floor = 2 * step * np.interp(effort, EFFORTS, _STANCE_SHARE)
 
     # The foot reaches ahead of the ankle, so it lands early forwards, midway sideways and late backwards.
-    along = forward / np.hypot(np.hypot(forward, sideways), 0.05)
     lead = on_floor * (0.5 + along * (np.interp(effort, EFFORTS, _LEAD_SHARE) - 0.5))
     # Sidesteps open and close about a wider stance, so that the feet never cross.
-    width = np.interp(effort, EFFORTS, _HALF_WIDTH) + np.abs(sideways) * (
-        step / 2 - 0.3 * running * along**2 * step
-    )
-    width += 0.03 * running * (1 - along**2)
+    width = np.interp(effort, EFFORTS, _HALF_WIDTH) + np.abs(sideways) * step / 2
+    width += 0.04 * running * (1 - along**2)
     return Pace(
         *(route.positions, route.headings, stance, velocity, acceleration, forward, sideways),
         *(effort, running, step, on_floor, lead, width),

@@ -11,7 +11,7 @@ from xrapp.errors import XrappError
 from xrapp.motion.generated.signals import RATE, smooth, through_keys
 from xrapp.spatial.types import Floats, Vec2
 
-_MAX_ACCELERATION = 6.5  # m/s^2
+_MAX_ACCELERATION = 7.5  # m/s^2
 _MAX_SPIN = 5.5  # rad/s
 
 
@@ -80,6 +80,8 @@ def steer(moves: Sequence[Move], half_life: float = 0.2) -> Route:
 
     Velocity and heading follow critically damped springs, within what legs can do.
     """
+    if not moves:
+        raise XrappError("A route needs two frames or more. Give it a move.")
     rate, dt = 2 * math.log(2) / half_life, 1 / RATE
     turn_rate = 0.8 * rate
     # x + iz: multiplying by exp(-ia) turns left by a.

@@ -19,7 +19,7 @@ from xrapp.rig.humanoid import HEAD, HIPS, SHOULDER, UPPER_CHEST, UPPER_LEG, Sid
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 
-_MARGIN = 120
+_MARGIN = 180
 """Frames made before and after the route, so that a clip can begin and end in mid-stride."""
 
 
@@ -35,7 +35,7 @@ def synthesise(
     """Return a clip with one frame for each of the route's, in its space, with exact contacts.
 
     The gait follows from the route alone: standing, turning on the spot, walking, or running above about
-    2 m/s, in any direction. It looks right up to 4.5 m/s forwards, 3 backwards and 2 sideways.
+    2 m/s, in any direction. It looks right up to 4.5 m/s forwards, 2.5 backwards and 1.8 sideways.
     `first` is the foot that sets off on a straight start, and `seed` varies breathing and weight shifts.
     """
     acting = acting or Acting()

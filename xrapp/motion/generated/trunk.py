@@ -19,11 +19,11 @@ _PELVIS_YAW = (2, 3, 4.5, 6, 8, 6, 8, 10)
 _PELVIS_ROLL = (2, 2.5, 3.2, 4, 4.5, 5, 6, 7)
 _CHEST_YAW = (1, 2, 3, 4, 5.5, 8, 10, 12)
 _LEAN = (0, 0.5, 1.2, 2, 4, 6, 7.5, 9)
-_SWAY = (0.04, 0.04, 0.028, 0.02, 0.015, 0.01, 0.008, 0.006)
+_SWAY = (0.022, 0.036, 0.028, 0.02, 0.015, 0.01, 0.008, 0.006)
 _READY = (2, 3, 3, 3, 4, 17, 20, 22)
 _GIVE = (2, 3, 6, 10, 12, 12, 12, 12)
-_SINK = (0.003, 0.008, 0.01, 0.012, 0.018, 0.042, 0.046, 0.05)
-_BOUNCE = (0, 0, 0, 0, 0, 0.033, 0.035, 0.033)
+_SINK = (0.003, 0.009, 0.012, 0.014, 0.019, 0.048, 0.054, 0.058)
+_BOUNCE = (0, 0, 0, 0, 0, 0.04, 0.044, 0.042)
 
 _LEAN_PER_PUSH = 0.05  # rad for each m/s^2: half of what balances it, since the legs lean too
 # How far the hips, spine, chest and upper chest go from the pelvis's angles to the chest's.
@@ -90,22 +90,22 @@ def place_hips(
     surge = 0.008 * rhythm.resting * rhythm.drift[:, 0] - 0.13 * np.sin(bend) - 0.15 * crouch
     ground = pace.positions + right_of(pace.stance) * sway[:, None] + ahead_of(pace.stance) * surge[:, None]
 
+    push = smooth(np.linalg.norm(pace.acceleration, axis=1), 0.1)
+    backing = smooth(ease(-pace.forward, 0.0, 0.7) * (1 - pace.running), 0.1)
     ceiling = np.full(len(pace), np.inf)
     for side, foot in enumerate(feet):
         socket = quat.rotate(pelvis, offsets[UPPER_LEG[side]])
         # The knee lands a little bent, and gives as it takes the load.
-        give = (
-            np.radians(pace.by_effort(_GIVE)) * ease(foot.landed, -0.03, 0.13) * ease(foot.landed, 0.45, 0.13)
-        )
-        ready = np.radians(pace.by_effort(_READY)) * ease(foot.landed, 0.2, 0.05)
-        length = span(offsets[LOWER_LEG[side] :][:2], STRAIGHT_KNEE + give + ready)
+        ready = (pace.by_effort(_READY) + 1.2 * push) * ease(foot.landed, 0.2, 0.05) + 8 * backing
+        give = pace.by_effort(_GIVE) * ease(foot.landed, -0.03, 0.13) * ease(foot.landed, 0.45, 0.13)
+        length = span(offsets[LOWER_LEG[side] :][:2], STRAIGHT_KNEE + np.radians(ready + give))
         apart = np.linalg.norm(ground + socket[:, ::2] - foot.ankle[:, ::2], axis=1)
         above = np.sqrt(np.maximum(length**2 - apart**2, 0.2))
         # A foot in the air may fall short of its curve, and a raised heel may rise further.
         spare = 6 * foot.airborne**2 + 0.012 * ease(foot.heel_height, 0.03, 0.08)
         ceiling = np.minimum(ceiling, foot.ankle[:, 1] + above - socket[:, 1] + spare)
     wanted = offsets[HIPS, 1] - pace.by_effort(_SINK) + pace.by_effort(_BOUNCE) * rhythm.bounce - crouch
-    wanted -= 0.009 * smooth(np.linalg.norm(pace.acceleration, axis=1), 0.1)
+    wanted -= 0.009 * push
     return np.insert(ground, 1, _glide_under(wanted, ceiling), axis=1)
 
 
