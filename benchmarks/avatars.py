@@ -49,9 +49,7 @@ def report(name: str, make: Callable[[], object], avatar: Avatar, bodies: list[B
 def main() -> None:
     (clip,) = read_clips(DATA / "locomotion/female1/Female1_B03_Walk1.bvh")
     bodies = [clip.body(frame) for frame in range(len(clip))]
-    print(
-        "| Avatar | Triangles | Make or load, ms | Pose, us | Worst wrist, mm | Planted toe (the clip's), cm/s |"
-    )
+    print("| Avatar | Triangles | Make or load, ms | Pose, us | Worst wrist, mm | Toe slide (clip), cm/s |")
     print("|---" * 6 + "|")
     report("mannequin", make_mesh, mannequin(), bodies, clip.rate)
     for model in MODELS:

@@ -14,11 +14,11 @@ from xrapp.formats.gltf.document import read_document
 from xrapp.hands import hand
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES
+from xrapp.motion.generated.library import default_library
 from xrapp.rig import humanoid, kinematics
 from xrapp.rig.body import Body
 from xrapp.rig.clip import Clip
 from xrapp.rig.humanoid import FOOT, HAND, HEAD, TOES, Side
-from xrapp.rig.mannequin import mannequin
 from xrapp.rig.mesh import skin
 from xrapp.spatial import quat
 
@@ -71,7 +71,20 @@ def with_extra_bones(bones):
     return bones
 
 
+def with_control_rig(bones):
+    """As Rigify has it: the fingers hang from a copy of the arm that moves no vertex."""
+    for side in ("left", "right"):
+        parent = side + "Shoulder"
+        for name in (side + "UpperArm", side + "LowerArm", side + "Hand"):
+            bones["MCH-" + name] = Bone(parent, bones[name].position, None)
+            parent = "MCH-" + name
+        for bone in bones.values():
+            bone.parent = parent if bone.parent == side + "Hand" else bone.parent
+    return bones
+
+
 VARIANTS = {
+    "control rig": lambda b: (with_control_rig(b), {}),
     "mixamo": lambda b: (b, {"rename": mixamo_name, "space": 100 * Z_UP @ FACING_Z, "root": Z_UP.T / 100}),
     "z-up in inches": lambda b: (b, {"space": Z_UP / 0.0254, "wild_axes": True}),
     "facing askew": lambda b: (b, {"root": quat.to_matrix(quat.from_heading(0.7))}),
@@ -143,9 +156,10 @@ def test_real_models_walk_on_the_floor_and_slide_no_more_than_the_body(data, mod
     own_steps, steps = (np.linalg.norm(np.diff(each[:, TOES], axis=0), axis=2) for each in (own, theirs))
     planted = steps < 0.003
     assert planted.sum() > 20 and own_steps[planted].mean() < steps[planted].mean() + 0.001
-    for body in bodies[::10]:
-        points = vertices(avatar, body)
-        assert abs(points[:, 1].min() - vertices(mannequin(), body)[:, 1].min()) < 0.015
+    walk = next(c for c in default_library().clips if {tag.name for tag in c.tags} == {"walk"})
+    for frame in range(100, 170, 7):
+        points = vertices(avatar, walk.body(frame))
+        assert abs(points[:, 1].min()) < 0.015
         assert 1.6 < points[:, 1].max() < 1.9
     # The toes are ahead of the ankles, so the model does not walk backwards.
     standing = avatar.bones(Body.t_pose())

@@ -63,9 +63,9 @@ def test_the_exported_figure_stands_on_the_floor_with_hands_and_can_be_worn(tmp_
     clip = dance(1)
     write_glb(tmp_path / "a.glb", clip)
     low, high = need_module("trimesh").load(tmp_path / "a.glb").bounds
-    assert abs(low[1]) < 1e-3 and high[1] == pytest.approx(1.9, abs=0.02) and high[0] > 0.95
-    body = Body.t_pose(clip.offsets)
-    assert np.abs(load_avatar(tmp_path / "a.glb").bones(body)[:22, :3] - body.positions).max() < 0.03
+    assert abs(low[1]) < 0.003 and high[1] == pytest.approx(1.9, abs=0.02) and high[0] > 0.6
+    body, ends = Body.t_pose(clip.offsets), [humanoid.HEAD, *humanoid.HAND, *humanoid.TOES]
+    assert np.abs(load_avatar(tmp_path / "a.glb").bones(body)[ends, :3] - body.positions[ends]).max() < 0.01
 
 
 def test_any_skeleton_may_slide_have_gaps_and_have_several_roots(tmp_path):

@@ -223,6 +223,12 @@ def test_a_huge_count_is_refused_before_it_is_allocated(tmp_path):
         load_model(written(builder, tmp_path))
 
 
+def test_an_index_may_have_a_decimal_point(tmp_path):
+    builder, _ = square()
+    builder.root["nodes"][0]["mesh"] = 0.0
+    np.testing.assert_array_equal(load_model(written(builder, tmp_path))[0].vertices, SQUARE)
+
+
 def test_deep_nesting_is_refused(tmp_path):
     (tmp_path / "a.gltf").write_text("[" * 100_000)
     with pytest.raises(XrappError, match="no glTF"):

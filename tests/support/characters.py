@@ -89,8 +89,14 @@ def without(bones, *names):
 
 def mixamo_name(name):
     for ours, theirs in {
-        **{"upperChest": "Spine2", "chest": "Spine1", "UpperArm": "Arm", "LowerArm": "ForeArm"},
-        **{"UpperLeg": "UpLeg", "LowerLeg": "Leg", "Toes": "ToeBase", "Little": "Pinky"},
+        "upperChest": "Spine2",
+        "chest": "Spine1",
+        "UpperArm": "Arm",
+        "LowerArm": "ForeArm",
+        "UpperLeg": "UpLeg",
+        "LowerLeg": "Leg",
+        "Toes": "ToeBase",
+        "Little": "Pinky",
     }.items():
         name = name.replace(ours, theirs)
     return "mixamorig:" + name[0].upper() + name[1:]

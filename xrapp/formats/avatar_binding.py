@@ -64,7 +64,7 @@ class Character:
 
 def bind(character: Character) -> Avatar:
     """Return the avatar. Bones that the humanoid lacks move with the nearest one above them that it has."""
-    character = _upright(character)
+    character = _merge_twins(_upright(character))
     tree, roles = character.tree, character.roles
     has = np.array([name in roles for name in humanoid.NAMES])
     places = np.zeros((humanoid.JOINT_COUNT, 3))
@@ -113,6 +113,25 @@ def _snapped(vector: Floats, degrees: float) -> Floats:
     return np.sign(direction) * is_near if is_near.any() else direction
 
 
+def _merge_twins(character: Character) -> Character:
+    """Make one bone of those that start on the same joint.
+
+    A control rig has a copy of each limb beside the one that deforms, and hangs fingers or hair from it.
+    """
+    tree, roles, loads = character.tree, dict(character.roles), character.loads()
+    for name in (name for name in humanoid.NAMES if name.endswith(("Arm", "Hand", "Leg", "Foot", "head"))):
+        near = np.linalg.norm(tree.positions - tree.positions[roles[name]], axis=1) < 1e-3
+        twins = {n for n in np.flatnonzero(near).tolist() if not _TWIST_BONE.search(character.names[n])}
+        twins -= set(roles.values())
+        while (above := tree.parents[roles[name]]) in twins and not loads[above]:
+            roles[name] = above
+        if twins := twins.difference(tree.path(roles[name]), tree.below(roles[name])):
+            tree = Tree(
+                [roles[name] if n in twins else up for n, up in enumerate(tree.parents)], tree.positions
+            )
+    return replace(character, tree=tree, roles=roles)
+
+
 def _stance(places: Floats) -> Floats:
     """Return the rotations (22, 4) that take a T-pose to the modelled one. Trunk and feet are at rest."""
     turns = quat.identity(humanoid.JOINT_COUNT)
@@ -139,7 +158,8 @@ def _bind_fingers(character: Character, turns: Floats, bone_of: dict[int, int]) 
     tree, loads, centres = character.tree, character.loads(), character.centres()
     role_of = {node: role for role, node in character.roles.items()}
     names = [role_of.get(node, name) for node, name in enumerate(character.names)]
-    links, offsets, relaxed, poses = [], [], [], []
+    links: list[tuple[int, int, int]] = []
+    offsets, relaxed, poses = [], [], []
     for side in Side:
         wrist = character.roles[side.label + "Hand"]
         digits = avatar_fingers.find_digits(tree, names, wrist, loads, centres)

@@ -62,7 +62,9 @@ def find_digits(tree: Tree, names: Sequence[str], wrist: int, loads: Floats, cen
         numbers = _numbers_by_place(tree, wrist, chains, [_number(names, chain) for chain in chains])
     digits = {}
     for number, chain in zip(numbers, chains):
-        if number is not None and number not in digits:
+        # A finger whose bones do not hang from each other stays straight, and so in one piece.
+        is_scattered = len(chain) == 1 and numbers.count(number) > 1
+        if number is not None and number not in digits and not is_scattered:
             digits[number] = _digit(tree, wrist, number, chain, centres)
     return [digits[number] for number in sorted(digits)]
 

@@ -17,6 +17,7 @@ from xrapp.rig.body import Body
 from xrapp.rig.clip import Clip
 from xrapp.rig.mannequin import mannequin
 from xrapp.rig.mannequin_mesh import SKIN
+from xrapp.rig.mannequin_shape import STANCE
 from xrapp.rig.mesh import SkinnedMesh, skin
 from xrapp.rig.surfaces import joined, strongest_four
 from xrapp.spatial import quat
@@ -29,11 +30,12 @@ def write_glb(path: Path, clip: Clip) -> None:
     times = np.arange(len(clip)) / clip.rate
     skeleton = (humanoid.NAMES, humanoid.PARENTS, clip.offsets)
     _add_motion(builder, clip.name, *skeleton, times, clip.positions(), clip.rotations)
-    rest = humanoid.rest_positions(clip.offsets)
-    inverse_binds = builder.accessor(quat.to_transform(-rest, quat.identity(len(rest))).mT)
-    joints = {"joints": list(range(len(rest))), "skeleton": 0, "inverseBindMatrices": inverse_binds}
+    # The mesh is bound with its arms half lowered, which deforms it least in ordinary motion.
+    bound = Clip("", 1, clip.offsets, clip.offsets[:1], quat.from_matrix(STANCE[None, :, :3, :3])).body(0)
+    inverse_binds = builder.accessor(np.linalg.inv(quat.to_transform(bound.positions, bound.rotations)).mT)
+    joints = {"joints": list(range(humanoid.JOINT_COUNT)), "inverseBindMatrices": inverse_binds}
     figure = {
-        "mesh": _add_mesh(builder, _t_posed_mannequin(clip.offsets)),
+        "mesh": _add_mesh(builder, _posed_mannequin(bound)),
         "skin": builder.add("skins", joints),
     }
     builder.root["scenes"][0]["nodes"].append(builder.add("nodes", {"name": "mannequin"} | figure))
@@ -103,9 +105,9 @@ def _add_motion(
     builder.add("animations", {"name": title, "samplers": samplers, "channels": channels})
 
 
-def _t_posed_mannequin(offsets: Floats) -> SkinnedMesh:
+def _posed_mannequin(body: Body) -> SkinnedMesh:
     """Return it with relaxed hands, and weighted to the humanoid's own joints only."""
-    body, avatar = Body.t_pose(offsets), mannequin()
+    avatar = mannequin()
     # A half-turning bone becomes its two neighbours in equal parts.
     shares = np.eye(humanoid.JOINT_COUNT)[OWNERS]
     shares[FIRST_HALF:] = (shares[FIRST_HALF:] + np.eye(humanoid.JOINT_COUNT)[humanoid.PARENTS[HALVED,]]) / 2

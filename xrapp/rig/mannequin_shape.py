@@ -13,6 +13,7 @@ from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 
 _ARM_DROP, _LEG_SPREAD = np.radians(55), np.radians(4)
+_ANKLE_HEIGHT = humanoid.rest_positions(humanoid.DEFAULT_OFFSETS)[humanoid.FOOT[1], 1]
 
 
 def _stance() -> Floats:
@@ -92,7 +93,8 @@ def trunk(points: Floats) -> Floats:
 
 
 def arm(points: Floats) -> Floats:
-    return loft(*in_joint(points, UPPER_ARM[1]).T, _ARM, caps=(0.048, 0.018))
+    x, y, z = in_joint(points, UPPER_ARM[1]).T
+    return loft(x, y, z, _ARM, caps=(0.048, 0.018))
 
 
 def leg(points: Floats) -> Floats:
@@ -138,7 +140,7 @@ def shoe(points: Floats) -> Floats:
 
 def floor_level() -> float:
     """Spreading the legs lifts the soles a little."""
-    return float(STANCE[humanoid.FOOT[1], 1, 3] - humanoid.DEFAULT_OFFSETS[[0, 14, 15, 16], 1].sum())
+    return float(STANCE[humanoid.FOOT[1], 1, 3] - _ANKLE_HEIGHT)
 
 
 def _folded(points: Floats) -> Floats:

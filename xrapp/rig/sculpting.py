@@ -4,17 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from xrapp.spatial import quat
-from xrapp.spatial.types import Floats, Ints
+from xrapp.spatial.types import Floats, Ints, Vec3
 
 Field: TypeAlias = Callable[[Floats], Floats]
 
 
-def ramp(values: Floats, start: ArrayLike, end: ArrayLike) -> Floats:
+def ramp(values: Floats, start: float | Floats, end: float | Floats) -> Floats:
     """Rise smoothly from 0 at `start` to 1 at `end`."""
-    t = np.clip((values - start) / np.subtract(end, start), 0, 1)
+    t = np.clip((values - start) / (end - start), 0, 1)
     return t * t * (3 - 2 * t)
 
 
@@ -24,13 +23,13 @@ def blend(a: Floats, b: Floats, width: float | Floats) -> Floats:
     return np.minimum(a, b) - overlap**3 * width / 6
 
 
-def ellipsoid(points: Floats, centre: ArrayLike, radii: ArrayLike) -> Floats:
+def ellipsoid(points: Floats, centre: Vec3, radii: Vec3) -> Floats:
     scaled = (points - centre) / radii
     size = np.linalg.norm(scaled, axis=1)
     return (size - 1) * size / np.maximum(np.linalg.norm(scaled / radii, axis=1), 1e-9)
 
 
-def capsule(points: Floats, start: ArrayLike, end: ArrayLike, radii: tuple[float, float]) -> Floats:
+def capsule(points: Floats, start: Vec3, end: Vec3, radii: tuple[float, float]) -> Floats:
     along, relative = np.subtract(end, start), points - start
     t = np.clip(relative @ along / (along @ along), 0, 1)
     return np.linalg.norm(relative - t[:, None] * along, axis=1) - (radii[0] + t * (radii[1] - radii[0]))

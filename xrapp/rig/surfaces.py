@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def joined(meshes: Iterable[SkinnedMesh]) -> tuple[SkinnedMesh, ...]:
 
 def _concatenate(meshes: list[SkinnedMesh]) -> SkinnedMesh:
     starts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes])
-    columns = {
+    columns: dict[str, Any] = {
         name: np.concatenate([getattr(mesh, name) for mesh in meshes])
         for name in ("vertices", "normals", "joints", "weights", "colours", "uvs")
         if getattr(meshes[0], name) is not None

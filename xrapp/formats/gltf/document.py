@@ -127,7 +127,7 @@ def read_document(path: Path) -> Document:
     content = read_bytes(path, MAX_FILE_BYTES)
     text, binary = _split_glb(path, content) if content.startswith(GLB_MAGIC) else (content, None)
     try:
-        root = json.loads(decode_text(text).rstrip("\0 "))
+        root = json.loads(decode_text(text).rstrip("\0 "), parse_float=_number)
     except (ValueError, RecursionError):
         root = None
     if not isinstance(root, dict) or "asset" not in root:
@@ -152,6 +152,12 @@ def count_of(entry: Json, key: str, default: int | None = None) -> int:
     if type(value) is not int or value < 0:
         raise ValueError(f"{key} is {value!r:.20}")
     return value
+
+
+def _number(text: str) -> float:
+    """Some writers spell an index as 1.0."""
+    value = float(text)
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
 def _split_glb(path: Path, content: bytes) -> tuple[bytes, memoryview | None]:

@@ -49,7 +49,7 @@ def read_skins(document: Document) -> list[Skin]:
     with document.checking():
         for entry in document.items("skins"):
             joints = np.array([document.index("nodes", joint) for joint in entry["joints"]], int)
-            binds = np.tile(np.eye(4), (len(joints), 1, 1))
+            binds: Floats = np.tile(np.eye(4), (len(joints), 1, 1))
             if "inverseBindMatrices" in entry:
                 binds = read_finite(document, entry["inverseBindMatrices"], 16).reshape(-1, 4, 4).mT
             if not 0 < len(joints) <= len(binds):
@@ -77,7 +77,7 @@ def read_parts(document: Document, nodes: Nodes) -> list[Part]:
                 rigid = Skin(np.array([node]), np.eye(4)[None])
                 skin = skins[document.index("skins", entry["skin"])] if is_skinned else rigid
                 material = materials.read(primitive["material"]) if "material" in primitive else Material()
-                morphs = entry.get("weights", source.get("weights", []))
+                morphs = entry.get("weights") or source.get("weights") or []
                 mesh = _read_mesh(document, primitive, morphs, material, skin if is_skinned else None)
                 triangles += len(mesh.triangles)
                 if triangles > MAX_TRIANGLES or len(parts) >= MAX_PARTS:
