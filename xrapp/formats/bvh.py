@@ -36,13 +36,13 @@ def read_bvh(path: Path, positions: str = "auto") -> Take:
     With `positions` at "auto", their values tell.
     """
     text = read_text(path, MAX_BVH_BYTES)
-    start = re.search(r"(?i)\bHIERARCHY\s+(?=ROOT\b)|^\s*(?=ROOT\s)", text[:100_000])
+    start = re.search(r"(?i)\bHIERARCHY[\s;]+(?=ROOT\b)|\A\s*(?=ROOT\s)", text[:100_000])
     if start is None:
         raise XrappError(f"{path} is not a BVH file: it does not begin with HIERARCHY and ROOT.")
-    motion = re.search(r"(?i)(?<=})\s*MOTION\b", text[:_MAX_HIERARCHY_LETTERS])
+    motion = re.search(r"(?i)}[\s;]*MOTION\b", text[:_MAX_HIERARCHY_LETTERS])
     if motion is None:
         raise XrappError(f"{path} has no MOTION after its joints. If it was cut short, export it again.")
-    joints = _parse_hierarchy(text[: motion.start()], start.end(), path)
+    joints = _parse_hierarchy(text[: motion.start() + 1], start.end(), path)
     rate, values = _parse_motion(text, motion.end(), joints, path)
 
     parents = np.array([joint.parent for joint in joints])
@@ -120,7 +120,7 @@ def _number(word: str) -> float:
 
 def _parse_motion(text: str, start: int, joints: list[_Joint], path: Path) -> tuple[float, Floats]:
     """Return the rate and the channel values (T, C)."""
-    pattern = r"(?i)[\s;]*Frames\s*:?[\s;]*(\d{1,12})[\s;]+Frame\s*Time\s*:?[\s;]*([^\s;]+)"
+    pattern = r"(?i)[\s;]*Frames\s*:?[\s;]*(\d{1,12})[\s;]+Frame[\s;]*Time\s*:?[\s;]*([^\s;]+)"
     header = re.compile(pattern).match(text, start)
     if header is None:
         raise XrappError(f"{path} lacks 'Frames:' and 'Frame Time:' after MOTION. Export it again.")

@@ -11,6 +11,7 @@ from xrapp.files import whole_file
 from xrapp.rig import humanoid, kinematics
 from xrapp.rig.clip import Clip
 from xrapp.rig.humanoid import HAND, HEAD, TOES
+from xrapp.rig.take import Take
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Ints
 
@@ -30,6 +31,15 @@ def write_bvh(path: Path, clip: Clip) -> None:
     local = kinematics.local_rotations(humanoid.PARENTS, quat.normalize(clip.rotations))
     write_skeleton_bvh(
         path, humanoid.NAMES, humanoid.PARENTS, clip.offsets, clip.hips, local, clip.rate, tips
+    )
+
+
+def is_own_export(take: Take) -> bool:
+    """Tell whether `write_bvh` made a take's skeleton, by its names and its End Sites."""
+    rest = dict(zip(take.names, take.rest_positions))
+    ends = [(humanoid.NAMES[joint], tip) for joint, tip in _TIPS.items()]
+    return set(rest) == {*humanoid.NAMES, *(f"{name}_End" for name, _ in ends)} and all(
+        np.allclose((rest[f"{name}_End"] - rest[name]) / _CENTIMETRES, tip) for name, tip in ends
     )
 
 

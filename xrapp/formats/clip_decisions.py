@@ -82,5 +82,5 @@ def _rest(actor: Actor, t_pose: RestPose) -> str:
     arm = actor.rest.points[0, humanoid.LOWER_ARM[0]] - actor.rest.points[0, humanoid.UPPER_ARM[0]]
     hanging = quat.normalize(arm) @ quat.rotate(actor.stance, (0, -1, 0))
     kind = "a T-pose" if hanging < 0.3 else "an A-pose" if hanging < 0.95 else "with hanging arms"
-    mended = ", ".join(humanoid.NAMES[joint] for joint in sorted(t_pose.from_motion))
+    mended = ", ".join(humanoid.NAMES[joint] for joint in t_pose.from_motion)
     return f"{source}, {kind}" + (f"; set by the motion: {mended}" if mended else "")

@@ -7,6 +7,7 @@ from pathlib import Path
 from xrapp.errors import XrappError, suggest
 from xrapp.files import check_readable
 from xrapp.formats.bvh import read_bvh
+from xrapp.formats.bvh_writer import is_own_export
 from xrapp.formats.clip_decisions import Decisions, describe_decisions
 from xrapp.formats.fbx import read_fbx_takes
 from xrapp.formats.gltf_clips import read_gltf_takes
@@ -69,7 +70,8 @@ def open_file(path: Path) -> OpenFile:
     for name in sidecar.animations:
         if name not in names:
             raise XrappError(f"{sidecar.path}: {path.name} has no animation {name!r}. {suggest(name, names)}")
-    return OpenFile(path, sidecar, Actor(takes, sidecar.overrides, str(path)))
+    overrides = replace(sidecar.overrides, native=is_own_export(takes[0]))
+    return OpenFile(path, sidecar, Actor(takes, overrides, str(path)))
 
 
 def convert_files(files: Sequence[OpenFile]) -> list[ClipFile]:

@@ -9,6 +9,7 @@ from xrapp.formats.gltf.animations import Animation, read_animations
 from xrapp.formats.gltf.document import Document, read_document
 from xrapp.formats.gltf.meshes import read_skins
 from xrapp.formats.gltf.nodes import Nodes, decompose, read_nodes
+from xrapp.formats.gltf.vrm import read_bone_map
 from xrapp.rig.take import MAX_JOINT_FRAMES, MAX_JOINTS, Take
 from xrapp.spatial.types import Floats
 
@@ -29,7 +30,7 @@ def read_gltf_takes(path: Path, source: Path | None = None) -> list[Take]:
         raise XrappError(f"{source} has {len(members):,} joints, and the limit is {MAX_JOINTS:,}.")
     place = {node: n for n, node in enumerate(members)}
     parents = np.array([place.get(int(nodes.parents[node]), -1) for node in members])
-    roles = _vrm_roles(document)
+    roles = {node: role for role, node in read_bone_map(document).items()}
     names = tuple(roles.get(node, nodes.names[node]) for node in members)
     moving = [each for each in animations if any(channel.node in place for channel in each.channels)]
     if not moving:
@@ -71,14 +72,6 @@ def _skeleton(document: Document, nodes: Nodes) -> tuple[list[int], Floats]:
         elif parent in rest:
             rest[node] = rest[parent] @ np.linalg.pinv(world[parent]) @ world[node]
     return list(rest), np.array(list(rest.values()))
-
-
-def _vrm_roles(document: Document) -> dict[int, str]:
-    """Return the humanoid name of each node that a VRM animation's bone map lists."""
-    with document.checking():
-        extension = document.root.get("extensions", {}).get("VRMC_vrm_animation", {})
-        bones = extension.get("humanoid", {}).get("humanBones", {})
-        return {document.index("nodes", bone["node"]): str(role) for role, bone in bones.items()}
 
 
 def _rate(animation: Animation) -> float:

@@ -90,15 +90,16 @@ def _finish(
         if mended.any():
             notes.append(f"smoothed {list_frames(np.pad(mended, (first, 0)))}: a hand or toes flipped")
     clip = _set_walking(clip, edits.speed, notes)
-    times = on_the_spot.cycle_repeats(clip) if edits.clean and clip.seconds >= SHORTEST else 1
+    frames = np.arange(len(clip))
+    if edits.clean and (cycle := on_the_spot.closed_cycle(clip)):
+        clip = on_the_spot.repeated(cycle)
+        frames = np.arange(len(clip)) % (len(cycle) - 1)
+        notes.append(f"is a cycle of {cycle.seconds:.2f} s: repeated to {clip.seconds:.1f} s")
     if clip.seconds < SHORTEST:
-        frames = np.arange(first + len(clip)) >= first
-        notes.append(f"dropped {list_frames(frames)}: shorter than {SHORTEST:g} s")
+        notes.append(
+            f"dropped {list_frames(np.arange(first + len(clip)) >= first)}: shorter than {SHORTEST:g} s"
+        )
         return None
-    frames = np.arange((len(clip) - 1) * times + 1) % (len(clip) - (times > 1))
-    if times > 1:
-        clip = on_the_spot.repeated(clip, times)
-        notes.append(f"is a cycle: repeated {times} times")
     contacts = find_contacts(clip)
     for side, given in zip(Side, planted):
         contacts[:, side] = contacts[:, side] if given is None else given[frames]
@@ -147,7 +148,7 @@ def _level(clip: Clip, contacts: Bools, notes: list[str]) -> Clip:
         rotations[:, FOOT[side]] = quat.mul(rotations[:, FOOT[side]], quat.from_axis_angle((1, 0, 0), tips))
     if np.abs(shift).max() >= 0.02:
         notes.append(
-            f"levelled: its floor was off by {shift.min() * 100:+.0f} to {shift.max() * 100:+.0f} cm"
+            f"levelled: its floor was off by {round(shift.min() * 100)} to {round(shift.max() * 100)} cm"
         )
     return replace(clip, hips=clip.hips - shift[:, None] * (0, 1, 0), rotations=rotations)
 

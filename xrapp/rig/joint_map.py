@@ -228,7 +228,7 @@ def _shoulder_and_toes(
     leg = limb_length(tree, (found[side.label + "UpperLeg"], found[side.label + "LowerLeg"], foot))
     ahead = [joint for joint in tree.below(foot)[1:] if tree.distance(foot, joint) > 0.06 * leg]
     toes = [joint for joint in ahead if parsed[joint].part == "toes"]
-    unnamed = [j for j in tree.longest_chain(foot) if j in ahead and tree.children[j] and not parsed[j].part]
+    unnamed = [j for j in tree.longest_chain(foot) if j in ahead and parsed[j].part in ("", "foot")]
     if toes:
         extra[side.label + "Toes"] = toes[0]
     elif unnamed:

@@ -11,7 +11,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from xrapp.rig import humanoid, skeleton
 from xrapp.rig.humanoid import (
@@ -31,10 +30,17 @@ from xrapp.rig.humanoid import (
 )
 from xrapp.rig.skeleton import Poses
 from xrapp.rig.spans import lows
+from xrapp.rig.stance import BACK, RIGHT, UP, degrees_apart, frame, outward
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 
-RIGHT, UP, BACK = np.eye(3)
+
+@dataclass(frozen=True, slots=True, eq=False)
+class RestPose:
+    turns: Floats
+    """(22, 4): A for each joint."""
+    from_motion: tuple[int, ...]
+    """The joints for which the motion overruled the file's rest pose."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -73,57 +79,23 @@ def pool(parts: list[Evidence]) -> Evidence:
     return Evidence(Poses(points, rotations), stillness, flatness)
 
 
-def stance(points: Floats, forward: Floats | None = None) -> Floats | None:
-    """Return the turn of a body (30, 3) from the humanoid's axes, or None if it is not standing straight.
+def find_rest_pose(
+    evidence: Evidence, rest: Poses | None, stance: Floats | None, has: list[bool], certain: bool
+) -> RestPose:
+    """`rest` is one frame and `stance` its body's turn. `has` tells which joints the source has.
 
-    `forward` is the way that it faces, where its hips are not to be believed.
+    If `certain`, the rest pose is believed whatever the motion says.
     """
-    right = quat.normalize(points[UPPER_LEG[1]] - points[UPPER_LEG[0]])
-    up = quat.normalize(points[HEAD] - points[UPPER_LEG, :].mean(axis=0))
-    checks = [
-        (points[UPPER_ARM[1]] - points[UPPER_ARM[0]], right, 15),
-        (points[UPPER_ARM, :].mean(axis=0) - points[UPPER_LEG, :].mean(axis=0), up, 20),
-        *((points[UPPER_LEG[side]] - points[FOOT[side]], up, 32) for side in Side),
-    ]
-    if abs(right @ up) > 0.2 or any(_degrees(found, wanted) > most for found, wanted, most in checks):
-        return None
-    # A skeleton is built along the axes, and a trunk is never quite in line with them.
-    right, up = (axis if _degrees(each, axis := nearest_axis(each)) < 15 else each for each in (right, up))
-    return frame(UP, up, RIGHT, right) if forward is None else frame(UP, up, -BACK, forward)
+    hearing = _Hearing(evidence, rest, stance, has, certain)
+    return RestPose(hearing.turns, tuple(sorted(hearing.from_motion)))
 
 
-def is_t_pose(points: Floats) -> bool:
-    turn = stance(points)
-    return turn is not None and all(
-        _degrees(points[tip[side]] - points[UPPER_ARM[side]], quat.rotate(turn, _outward(side))) < 20
-        for side in Side
-        for tip in (LOWER_ARM, HAND)
-    )
-
-
-def nearest_axis(direction: Floats) -> Floats:
-    axis = int(np.argmax(np.abs(direction)))
-    return np.eye(3)[axis] * (1 if direction[axis] >= 0 else -1)
-
-
-def frame(axis: Floats, to: ArrayLike, second: Floats, towards: ArrayLike) -> Floats:
-    """Return the turns that take `axis` exactly `to` a direction, and `second` as near `towards` one."""
-    first = quat.normalize(to)
-    third = quat.normalize(np.cross(first, np.asarray(towards) + (1e-9, 2e-9, 3e-9)))
-    source = np.stack([axis, second, np.cross(axis, second)])
-    return quat.from_matrix(np.stack(np.broadcast_arrays(first, np.cross(third, first), third), -1) @ source)
-
-
-class RestPose:
-    """The turns A (22, 4) of one skeleton, and the joints for which the motion overruled the rest pose."""
+class _Hearing:
+    """Settles the joints from the trunk outwards."""
 
     def __init__(
         self, evidence: Evidence, rest: Poses | None, stance: Floats | None, has: list[bool], certain: bool
     ) -> None:
-        """`rest` is one frame and `stance` its body's turn. `has` tells which joints the source has.
-
-        If `certain`, the rest pose is believed whatever the motion says.
-        """
         self.turns = quat.identity(humanoid.JOINT_COUNT)
         self.from_motion: list[int] = []
         self._evidence, self._rest, self._certain = evidence, rest, certain
@@ -132,7 +104,7 @@ class RestPose:
         self._settle_trunk(has)
         for side in Side:
             self._settle_shoulder(side, has[SHOULDER[side]])
-            self._settle_limb((UPPER_ARM[side], LOWER_ARM[side], HAND[side]), _outward(side), UPPER_CHEST)
+            self._settle_limb((UPPER_ARM[side], LOWER_ARM[side], HAND[side]), outward(side), UPPER_CHEST)
             self._settle_hand(side)
             self._settle_limb((UPPER_LEG[side], LOWER_LEG[side], FOOT[side]), -UP, HIPS)
             self._settle_foot(side, has[TOES[side]])
@@ -181,34 +153,36 @@ class RestPose:
         untwisted = quat.rotate(quat.between(quat.rotate(body, -UP), upper), across)
         hinges = quat.normalize(normals) * bends[:, None] ** 2 + 1e-4 * untwisted
         tolerance = 45 if bends.max() > 0.25 else 100
-        for joint, tip, bone in ((limb[0], limb[1], upper), (limb[1], limb[2], lower)):
+        for joint, bone in ((limb[0], upper), (limb[1], lower)):
             along = self._seen_from(joint, bone)
             measured = frame(axis, along, hinge, self._seen_from(joint, hinges))
-            guesses = [self._at_rest(joint)] if tip == limb[1] else [self._like(joint, limb[0])]
-            self._choose(
-                joint,
-                [_aim(guess, axis, along) for guess in guesses],
-                measured,
-                tolerance + 30 * (tip != limb[1]),
-            )
+            guess = self._at_rest(joint)
+            if joint == limb[1]:
+                # A forearm also turns the hand, so its mean twist tells less.
+                guess, tolerance = self._like(joint, limb[0]), 20 if self._stance is None else tolerance + 30
+            self._choose(joint, [_aim(guess, axis, along)], measured, tolerance)
 
     def _settle_hand(self, side: Side) -> None:
-        joint, axis, points = HAND[side], _outward(side), self._points
+        joint, axis = HAND[side], outward(side)
         neutral = self._mean_turn(joint, self._world(LOWER_ARM[side]), self._upright)
-        along = self._seen_from(joint, points[:, skeleton.KNUCKLE[side]] - points[:, joint])
-        across = self._seen_from(
-            joint, points[:, skeleton.THUMB_SIDE[side]] - points[:, skeleton.LITTLE_SIDE[side]]
-        )
+        # At rest the fingers are spread, and in motion they may curl or be badly solved.
+        poses = self._evidence.poses if self._rest is None or self._stance is None else self._rest
+        from_wrist = poses.points - poses.points[:, joint, None]
+        points = quat.rotate(quat.inverse(poses.rotations[:, joint, None]), from_wrist).mean(axis=0)
+        along = points[skeleton.KNUCKLE[side]]
+        across = points[skeleton.THUMB_SIDE[side]] - points[skeleton.LITTLE_SIDE[side]]
         guess = self._like(joint, LOWER_ARM[side])
-        has_fingers = np.linalg.norm(along) > 0.01 and _degrees(along, quat.rotate(neutral, axis)) < 80
-        if has_fingers and guess is not None and _degrees(along, quat.rotate(guess, axis)) > 12:
+        has_fingers = np.linalg.norm(along) > 0.01 and degrees_apart(along, quat.rotate(neutral, axis)) < 80
+        if has_fingers and guess is not None and degrees_apart(along, quat.rotate(guess, axis)) > 12:
             guess = _aim(guess, axis, along)
         if not has_fingers:
             along = quat.rotate(neutral, axis)
         has_width = np.linalg.norm(np.cross(across, quat.normalize(along))) > 0.008
         measured = frame(axis, along, -BACK, across if has_width else quat.rotate(neutral, -BACK))
-        has_knuckles = has_width and not np.allclose(points[:, skeleton.LITTLE_SIDE[side]], points[:, joint])
-        self._choose(joint, [guess], measured, 25 if has_knuckles else 60 if has_width else 85)
+        has_knuckles = has_width and points[skeleton.LITTLE_SIDE[side]].any()
+        # In a rest pose that is no stance, the hand may be in line with the forearm by mere chance.
+        tolerance = 25 if has_knuckles else 35 if self._stance is None else 60 if has_width else 85
+        self._choose(joint, [guess], measured, tolerance)
 
     def _settle_foot(self, side: Side, has_toes: bool) -> None:
         joint, toes, points = FOOT[side], TOES[side], self._points
@@ -269,14 +243,6 @@ class RestPose:
         return np.linalg.eigh((turns * weights[:, None]).T @ turns)[1][:, -1]
 
 
-def _outward(side: Side) -> Floats:
-    return RIGHT if side else -RIGHT
-
-
 def _aim(turn: Floats | None, axis: Floats, along: Floats) -> Floats | None:
     """Swing a turn so that it takes `axis` to the direction `along`."""
     return None if turn is None else quat.mul(quat.between(quat.rotate(turn, axis), along), turn)
-
-
-def _degrees(a: Floats, b: Floats) -> float:
-    return math.degrees(math.acos(np.clip(quat.normalize(a) @ quat.normalize(b), -1, 1)))

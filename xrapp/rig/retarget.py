@@ -13,6 +13,7 @@ from xrapp.rig.joint_map import map_joints
 from xrapp.rig.joint_names import parse_name
 from xrapp.rig.rest_pose import Evidence, RestPose
 from xrapp.rig.skeleton import Poses, Skeleton
+from xrapp.rig.stance import find_stance, is_t_pose
 from xrapp.rig.take import Take
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
@@ -36,6 +37,8 @@ class Overrides:
     rest: str | int | None = None
     """"zero" for the pose without animation, "motion" for none, or the number of a frame."""
     joints: Mapping[str, str] = field(default_factory=dict)
+    native: bool = False
+    """Whether we wrote the file, in centimetres, so that its rest pose and floor need no guessing."""
 
 
 class Actor:
@@ -52,16 +55,15 @@ class Actor:
         height = placement.body_height(points)
         if not 1e-6 < height < 1e9:
             raise XrappError(f"{source} has bones of no length. Export it again with its skeleton.")
-        self.mirrored = placement.is_mirrored(points) if overrides.mirror is None else overrides.mirror
+        looks_mirrored = not overrides.native and placement.is_mirrored(points)
+        self.mirrored = looks_mirrored if overrides.mirror is None else overrides.mirror
         if self.mirrored and overrides.mirror is None and not _has_named_sides(first, joints, overrides):
             # Only the shape told left from right, and a whole take tells better than one pose.
             twins = dict(zip(humanoid.NAMES, (humanoid.NAMES[twin] for twin in humanoid.MIRRORED)))
             self.skeleton = Skeleton(first, {twins[name]: joint for name, joint in joints.items()})
             self.mirrored = False
         self.joint_names = {name: first.names[joint] for name, joint in self.skeleton.joints.items()}
-        self.is_native = all(self.joint_names.get(name) == name for name in humanoid.NAMES)
-        """Whether this is our own skeleton, whose rest pose and floor need no guessing."""
-        self.unit = overrides.unit or placement.find_unit(height)
+        self.unit = overrides.unit or (0.01 if overrides.native else placement.find_unit(height))
         self.up = overrides.up or placement.find_up(points * self.unit)
         self.height = height * self.unit
         self._turn = placement.turn_up(self.up)
@@ -69,12 +71,9 @@ class Actor:
         self.poses = [self._place(self.skeleton.poses(take)) for take in takes]
         self.rest, self.rest_source = self._find_rest(first, source)
         self.stance = (
-            None if self.rest_source == "motion" else rest_pose.stance(self.rest.points[0], self._forward())
+            None if self.rest_source == "motion" else find_stance(self.rest.points[0], self._forward())
         )
         """The body's turn in the rest pose, if it stands there."""
-        self.is_native &= (
-            self.rest_source == "zero" and self.stance is not None and abs(self.stance[3]) > 0.99
-        )
         self.evidence = rest_pose.pool(list(map(rest_pose.gather_evidence, self.poses, self.rates)))
 
     @property
@@ -88,13 +87,16 @@ class Actor:
             turns.tobytes(),
             self.overrides.rest,
             self.overrides.forward,
+            self.overrides.native,
         )
 
     def find_t_pose(self, evidence: Evidence) -> RestPose:
+        if self.overrides.native and self.overrides.rest is None:
+            return RestPose(quat.identity(humanoid.JOINT_COUNT), ())
         has = [self.skeleton.has(joint) for joint in range(humanoid.JOINT_COUNT)]
         rest = None if self.rest_source == "motion" else self.rest
-        certain = self.overrides.rest not in (None, "motion") or self.is_native
-        return RestPose(evidence, rest, self.stance, has, certain)
+        certain = self.overrides.rest not in (None, "motion") or self.overrides.forward is not None
+        return rest_pose.find_rest_pose(evidence, rest, self.stance, has, certain)
 
     def clips(self, turns: Floats) -> tuple[list[Clip], float, float]:
         """Return the takes as clips, the floor's height in the file, and the largest error, in metres."""
@@ -108,7 +110,7 @@ class Actor:
         if floor is None:
             # The takes of one file share a floor, though one may jump or swim.
             floor = float(np.median([placement.find_floor(clip.positions()) for clip in clips]))
-            floor = 0.0 if self.is_native and abs(floor) < 0.05 else floor
+            floor = 0.0 if self.overrides.native and abs(floor) < 0.1 else floor
         return [replace(clip, hips=clip.hips - (0, floor, 0)) for clip in clips], floor, error
 
     def _sample(self, takes: Sequence[Take]) -> Floats:
@@ -130,11 +132,8 @@ class Actor:
 
     def _find_rest(self, take: Take, source: str) -> tuple[Poses, str | int]:
         zero, poses, choice = self._place(self.skeleton.rest(take)), self.poses[0], self.overrides.rest
-        if (
-            choice is None
-            and rest_pose.stance(zero.points[0]) is None
-            and rest_pose.is_t_pose(poses.points[0])
-        ):
+        is_useless = not self.overrides.native and find_stance(zero.points[0]) is None
+        if choice is None and is_useless and is_t_pose(poses.points[0]):
             choice = 0
         if not isinstance(choice, int):
             return zero, choice or "zero"
