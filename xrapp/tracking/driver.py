@@ -48,6 +48,11 @@ class Driver:
         """See the result of the tick."""
 
     @property
+    def finite(self) -> bool:
+        """Whether it comes to an end by itself. A run is over when all such drivers have finished."""
+        return not self.live
+
+    @property
     def finished(self) -> bool:
         """Whether it has no more to give. A live driver that finishes ends the run."""
         return False

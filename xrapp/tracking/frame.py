@@ -86,3 +86,25 @@ class Frame:
     room_time: float = math.nan
     """The room's clock at this tick, in seconds."""
     commands: tuple[Command, ...] = ()
+
+    def settle(self) -> None:
+        """Bring the numbers that a driver gave as ints or numpy scalars to their stored type, float."""
+        self.time = float(self.time)
+        self.head = self.head and _settled(self.head)
+        for hand in self.hands:
+            if hand is not None:
+                hand.scale, hand.confidence, hand.pinch = map(
+                    float, (hand.scale, hand.confidence, hand.pinch)
+                )
+        for each in self.controllers:
+            if each is not None:
+                each.grip, each.aim = _settled(each.grip), _settled(each.aim)
+                each.trigger, each.squeeze = float(each.trigger), float(each.squeeze)
+        if self.intent is not None:
+            (right, ahead), (x, z) = self.intent.stick, self.intent.move
+            self.intent = Intent((float(right), float(ahead)), (float(x), float(z)), float(self.intent.face))
+
+
+def _settled(pose: Pose) -> Pose:
+    (px, py, pz), (x, y, z, w) = pose
+    return Pose((float(px), float(py), float(pz)), (float(x), float(y), float(z), float(w)))

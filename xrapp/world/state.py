@@ -1,10 +1,12 @@
 """A State: all that can be seen after one tick, in world space."""
 
 import json
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Vec3
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person
 from xrapp.tracking.shared import SharedObject
@@ -28,6 +30,25 @@ class Event(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
+class DoorState:
+    id: str
+    angles: tuple[float, ...]
+    """Radians, for the leaves from left to right seen from the front. 0 is closed."""
+    handles: tuple[tuple[Vec3, Vec3], ...]
+    """Each leaf's front and back grip point."""
+    held: tuple[bool, bool] = (False, False)
+    """Whether the local left and right hand holds it."""
+
+
+@dataclass(slots=True, eq=False)
+class PropState:
+    id: str
+    pose: Pose
+    holder: str = ""
+    """A person's name, or empty."""
+
+
+@dataclass(slots=True, eq=False)
 class State:
     """It shares no changing memory with the World, so it can be kept."""
 
@@ -38,11 +59,18 @@ class State:
     me: Person
     others: tuple[Person, ...] = ()
     events: tuple[Event, ...] = ()
+    doors: tuple[DoorState, ...] = ()
+    props: tuple[PropState, ...] = ()
     shapes: tuple[Shape, ...] = ()
     """What moves or has been added. `Scene.shapes` has the rest."""
     labels: tuple[Label, ...] = ()
     markers: MarkerFrame | None = None
+    """The newest stage frame in world space, with the points that the labeller named."""
+    fitted: MarkerFrame | None = None
+    """Where the fitted models put their markers."""
     shared: tuple[SharedObject, ...] = ()
+    room_time: float = math.nan
+    """The room's clock, in seconds."""
 
     @property
     def people(self) -> tuple[Person, ...]:

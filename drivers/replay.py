@@ -1,0 +1,94 @@
+"""Replays a recording, a capture or arrays."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from xrapp.errors import XrappError
+from xrapp.recording.sources import read_frames
+from xrapp.tracking.driver import Driver, DriverOptions
+from xrapp.tracking.frame import Frame
+
+_ROUNDING = 1e-6
+_ROOM_COMMANDS = ("rename", "peer_joined", "peer_left", "room_status", "message", "peer_event")
+
+
+def open_driver(argument: str, options: DriverOptions) -> Driver:
+    path, frames = Path(argument), read_frames(Path(argument))
+    if options.extra.get("join") or options.extra.get("host"):
+        frames = map(_without_room, frames)
+    return ReplayDriver(frames, path.name)
+
+
+def _without_room(frame: Frame) -> Frame:
+    """In a live room, the recorded one would speak for people who are not there."""
+    commands = tuple(command for command in frame.commands if command.name not in _ROOM_COMMANDS)
+    return replace(frame, peers=(), shared=(), commands=commands)
+
+
+class ReplayDriver(Driver):
+    """On the file's own ticks it gives each Frame as it is.
+
+    On other ticks it holds the newest poses, and still delivers every command and marker frame once.
+    """
+
+    live = False
+
+    def __init__(self, frames: Iterable[Frame], name: str) -> None:
+        self._frames, self._name = iter(frames), name
+        first = next(self._frames, None)
+        if first is None:
+            raise XrappError(f"{name} holds no tick to replay.")
+        self._held = first
+        self._next: Frame | None = first
+        self._shift = math.nan
+        """The loop's time less the file's."""
+        self._is_spent = False
+
+    def next_time(self) -> float | None:
+        if self._next is None:
+            return None
+        return self._next.time if math.isnan(self._shift) else self._next.time + self._shift
+
+    def read(self, frame: Frame) -> None:
+        if self._is_spent:
+            return
+        if math.isnan(self._shift):
+            self._shift = frame.time - self._held.time
+        due, taken = frame.time - self._shift, 0
+        # Of two Frames with one time stamp, each has a tick of its own.
+        while self._next is not None and self._next.time <= due + (-_ROUNDING if taken else _ROUNDING):
+            self._take(frame, self._next)
+            taken += 1
+        if (
+            self._next is not None
+            and self._held.time < due - _ROUNDING
+            and self._next.time <= due + _ROUNDING
+        ):
+            self._take(frame, self._next)
+        self._is_spent = self._next is None
+        held = self._held
+        frame.head = held.head or frame.head
+        frame.hands = (held.hands[0] or frame.hands[0], held.hands[1] or frame.hands[1])
+        left, right = held.controllers
+        frame.controllers = (left or frame.controllers[0], right or frame.controllers[1])
+        frame.intent = held.intent or frame.intent
+        frame.peers, frame.shared = held.peers or frame.peers, held.shared or frame.shared
+        if not math.isnan(held.device_time):
+            frame.device_time = held.device_time
+        if not math.isnan(held.room_time):
+            frame.room_time = held.room_time + (due - held.time)
+
+    @property
+    def finished(self) -> bool:
+        return self._is_spent
+
+    def status(self) -> dict[str, Any]:
+        return {"replaying": self._name, "at_seconds": round(self._held.time, 1)}
+
+    def _take(self, frame: Frame, stored: Frame) -> None:
+        frame.commands += stored.commands
+        frame.markers += stored.markers
+        self._held, self._next = stored, next(self._frames, None)

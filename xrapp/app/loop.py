@@ -1,0 +1,212 @@
+"""The loop: read the drivers, step the World, and hand the State to every output."""
+
+import gc
+import json
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Self
+
+from xrapp.app.pacer import Pacer
+from xrapp.app.settings import RunSettings
+from xrapp.app.setup import Setup
+from xrapp.app.stats import Timings
+from xrapp.errors import XrappError, warn
+from xrapp.files import whole_file
+from xrapp.progress import progress
+from xrapp.recording.recorder import Recorder, check_new
+from xrapp.tracking.driver import Driver, DriverOptions
+from xrapp.tracking.frame import Command, Frame
+from xrapp.tracking.registry import open_driver
+from xrapp.world.state import State
+
+if TYPE_CHECKING:
+    from xrapp.app.viewer import Viewer
+
+_ROUNDING = 1e-6
+
+
+class Loop:
+    """One run. Use it in a `with` block, and iterate over it for the States."""
+
+    def __init__(self, settings: RunSettings, drivers: tuple[Driver, ...] = ()) -> None:
+        """`drivers` are open already, and come after those that the settings name."""
+        self._setup = Setup(settings, has_drivers=bool(drivers))
+        self.settings = self._setup.settings
+        self.drivers: list[Driver] = []
+        self.viewer: Viewer | None = None
+        self.recorder: Recorder | None = None
+        self.state: State | None = None
+        """The newest."""
+        self.timings = Timings()
+        """Of all the work of a tick but drawing and waiting."""
+        self._commands: deque[Command] = deque()
+        self._to_record = None if settings.record is None else (settings.record, settings.force)
+        self._dropped = 0
+        self._is_complete = self._is_stopped = False
+        with ExitStack() as self._exits:
+            self._open(drivers)
+            self._exits = self._exits.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close(complete=error is None or isinstance(error, KeyboardInterrupt | GeneratorExit))
+
+    def __iter__(self) -> Iterator[State]:
+        while (state := self.tick()) is not None:
+            yield state
+
+    @property
+    def is_endless(self) -> bool:
+        """Whether nothing but `stop` would end a run that goes as fast as it can."""
+        has_end = self.settings.seconds is not None or any(driver.finite for driver in self.drivers)
+        return not has_end and not self._pacer.keeps_time
+
+    def send(self, command: Command) -> None:
+        """Put a command into the next Frame. Any thread may call this."""
+        self._commands.append(command)
+
+    def stop(self) -> None:
+        """End the run before the next tick."""
+        self._is_stopped = True
+
+    def start_recording(self, path: Path, force: bool = False) -> None:
+        """Record from the next tick on, and end any recording before it."""
+        check_new(path, force)
+        self.stop_recording()
+        self._to_record = (path, force)
+
+    def stop_recording(self) -> None:
+        recorder, self.recorder, self._to_record = self.recorder, None, None
+        if recorder is not None:
+            self._dropped += recorder.dropped
+            recorder.close()
+            if recorder.dropped:
+                warn(f"The disk could not keep up, so {recorder.path} lacks {recorder.dropped} ticks.")
+
+    def tick(self) -> State | None:
+        """Wait for the next tick and do it. Return None when the run is over."""
+        if self._is_over():
+            return None
+        frame, seconds = Frame(self._pacer.wait()), self.settings.seconds
+        if seconds is not None and frame.time - self._pacer.first_time > seconds - _ROUNDING and self.state:
+            self.stop()
+            return None
+        if self._to_record is not None:
+            (path, force), self._to_record = self._to_record, None
+            self.recorder = Recorder(path, self._setup.header(self.world, frame.time), force, self._is_live)
+        began = time.perf_counter()
+        for driver in self.drivers:
+            driver.read(frame)
+        if self.viewer is not None:
+            frame.commands += self.viewer.take_commands()
+        while self._commands:
+            frame.commands += (self._commands.popleft(),)
+        if self.recorder is not None:
+            self.recorder.before_step(self.world.snapshot)
+        state = self.state = self.world.step(frame)
+        for driver in self.drivers:
+            driver.observe(state)
+        if self.recorder is not None:
+            self.recorder.after_step(frame, state)
+        self.timings.add(time.perf_counter() - began)
+        for event in state.events:
+            if event.name == "command_failed":
+                warn(f"The command {event.data.get('command')!r} failed. {event.data.get('reason')}")
+        if self.viewer is not None:
+            self.viewer.show(state)
+        return state
+
+    def stats(self) -> dict[str, Any]:
+        return {
+            "frames": self.timings.count,
+            "seconds": self.state.time - self._pacer.first_time if self.state else 0.0,
+            "step_ms": self.timings.summary(),
+            "unrecorded_ticks": self._dropped + (self.recorder.dropped if self.recorder else 0),
+            "drivers": [status for driver in self.drivers if (status := driver.status())],
+        }
+
+    def close(self, complete: bool = True) -> None:
+        """Close the recording whole. Unless the run failed, also write the pictures and the statistics."""
+        self._is_complete, self._is_stopped = complete, True
+        self._exits.close()
+
+    def _open(self, drivers: tuple[Driver, ...]) -> None:
+        """Each step is checked before the slower ones, and what was opened closes in the reverse order."""
+        wants_pictures = self.settings.screenshot is not None or self.settings.video is not None
+        if wants_pictures:
+            from xrapp.app.pictures import check_outputs
+
+            check_outputs(self.settings.screenshot, self.settings.video)
+        self._exits.callback(self._close_viewer)
+        self._open_drivers(drivers)
+        self._settle_display()
+        settings = self.settings
+        self._is_live = settings.realtime or not settings.headless or any(each.live for each in self.drivers)
+        self._pacer = Pacer(self.drivers, settings.rate, self._is_live)
+        with progress("Preparing kernels and assets (a first start takes about a minute)"):
+            self.world = self._setup.build_world()
+            self.world.warm_up()
+            if wants_pictures or not settings.headless:
+                from xrapp.app.viewer import Viewer
+
+                self.viewer = Viewer(self.world.scene, settings, self.drivers)
+                self.viewer.inspect = self.world.inspect_motion
+        for driver in self.drivers:
+            driver.start(self.viewer and self.viewer.window)
+        self._exits.callback(self._write_stats)
+        self._exits.callback(self.stop_recording)
+        # What exists now lives as long as the run, and a full collection would walk it all in mid-frame.
+        gc.freeze()
+        self._exits.callback(gc.unfreeze)
+
+    def _open_drivers(self, given: tuple[Driver, ...]) -> None:
+        settings = self.settings
+        extra = vars(settings) | {"name_is_default": settings.name is None}
+        options = DriverOptions(self._setup.name, settings.headless, self._setup.scene.digest, extra)
+        outputs = [("osc-out", settings.osc_out)] if settings.osc_out else []
+        outputs += [("room", "")] if settings.in_room else []
+        for each in (*self._setup.inputs, *given, *outputs):
+            driver = each if isinstance(each, Driver) else open_driver(*each, options)
+            self._exits.callback(driver.close)
+            self.drivers.append(driver)
+
+    def _settle_display(self) -> None:
+        settings = self.settings
+        if settings.headless:
+            return
+        from xrapp.app.viewer import has_display
+
+        if has_display():
+            return
+        outputs = (settings.record, settings.screenshot, settings.video, settings.stats, settings.osc_out)
+        if not settings.in_room and not any(outputs):
+            raise XrappError(
+                "There is no display for a window. Add --headless, and --screenshot or --video to look."
+            )
+        warn("There is no display, so this run is headless.")
+        self.settings = replace(settings, headless=True)
+
+    def _is_over(self) -> bool:
+        finite = [driver.finished for driver in self.drivers if driver.finite]
+        return (
+            self._is_stopped
+            or (bool(finite) and all(finite))
+            or any(driver.finished for driver in self.drivers if driver.live and not driver.finite)
+            or (self.viewer is not None and self.viewer.closed)
+        )
+
+    def _write_stats(self) -> None:
+        if self.settings.stats is not None and self._is_complete:
+            with whole_file(self.settings.stats) as partial:
+                partial.write_text(json.dumps(self.stats(), indent=2, default=str) + "\n", encoding="utf-8")
+
+    def _close_viewer(self) -> None:
+        if self.viewer is not None:
+            self.viewer.close(self._is_complete)

@@ -1,0 +1,64 @@
+"""Everything that can be chosen about a run."""
+
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from xrapp.errors import XrappError
+
+DEFAULT_RATE = 90.0
+DEFAULT_NAME = "me"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings:
+    """Each field is the option of `xrapp run` with the same name."""
+
+    inputs: tuple[str, ...] = ()
+    scene: Path | None = None
+    library: Path | None = None
+    avatar: Path | None = None
+    hand_mesh: Path | None = None
+
+    record: Path | None = None
+    force: bool = False
+    screenshot: Path | None = None
+    video: Path | None = None
+    stats: Path | None = None
+    osc_out: str | None = None
+
+    headless: bool = False
+    realtime: bool = False
+    seconds: float | None = None
+    rate: float | None = None
+
+    subject: tuple[str, ...] = ()
+    model: str | None = None
+    limits: str | None = None
+    alignment: Path | None = None
+
+    join: str | None = None
+    host: str | None = None
+    room: str | None = None
+    name: str | None = None
+    observer: bool = False
+    key_file: Path | None = None
+    no_key: bool = False
+    max_players: int | None = None
+    hidden: bool = False
+    closed: bool = False
+
+    def __post_init__(self) -> None:
+        if self.seconds is not None and not 0 < self.seconds < math.inf:
+            raise XrappError(f"--seconds must be above 0, not {self.seconds:g}.")
+        if self.rate is not None and not 1 <= self.rate <= 2000:
+            raise XrappError(f"--rate must be from 1 to 2000 ticks a second, not {self.rate:g}.")
+
+    @property
+    def in_room(self) -> bool:
+        return bool(self.join or self.host)
+
+    def as_json(self) -> dict[str, Any]:
+        """Return the settings for a recording's header. No key is among them."""
+        return {key: str(value) if isinstance(value, Path) else value for key, value in asdict(self).items()}

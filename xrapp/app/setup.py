@@ -1,0 +1,112 @@
+"""From settings to a World: which scene, library and name a run has, and what a replay takes over."""
+
+import time
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import xrapp
+from xrapp.app.settings import DEFAULT_NAME, RunSettings
+from xrapp.errors import XrappWarning, warn
+from xrapp.files import refuse_overwriting
+from xrapp.motion.generated.library import default_library
+from xrapp.motion.library import Library, load_library
+from xrapp.recording.header import Header
+from xrapp.recording.reader import Recording
+from xrapp.recording.recorder import check_new
+from xrapp.tracking.registry import split_spec
+from xrapp.world.scene import Scene, demo_scene, read_scene
+from xrapp.world.world import World
+
+
+class Setup:
+    """Making one is quick, and refuses what it can before anything slow starts."""
+
+    def __init__(self, settings: RunSettings, has_drivers: bool = False) -> None:
+        default = () if settings.observer or has_drivers else ("simulator",)
+        self.inputs = [split_spec(spec) for spec in settings.inputs or default]
+        """Each driver's name and argument."""
+        files = [Path(argument) for name, argument in self.inputs if name == "replay"]
+        self.replayed = _first_recording(files)
+        self.settings = settings if self.replayed is None else _inherit(settings, self.replayed.header)
+        self.name = self.settings.name or DEFAULT_NAME
+        self.scene = self._scene()
+        given = [Path(argument) for _, argument in self.inputs if argument]
+        given += filter(None, (settings.scene, settings.library, settings.avatar, settings.alignment))
+        for output in filter(None, (settings.record, settings.screenshot, settings.video, settings.stats)):
+            refuse_overwriting(output, given)
+        if settings.record is not None:
+            check_new(settings.record, settings.force)
+        self._library = None if self.settings.library is None else load_library(self.settings.library)
+
+    def build_world(self) -> World:
+        """Make the World, which can take a while on a first start."""
+        settings = self.settings
+        library = self._library or default_library()
+        avatar = "" if settings.avatar is None else settings.avatar.stem
+        world = World(self.scene, library, self.name, avatar, settings.observer)
+        if self.replayed is not None:
+            self._warn_of_differences(self.replayed, library)
+        return world
+
+    def header(self, world: World, first_time: float) -> Header:
+        """Describe a recording that starts now."""
+        settings = self.settings.as_json()
+        for key in ("library", "avatar", "hand_mesh"):
+            settings[key] = settings[key] and str(Path(settings[key]).resolve())
+        assets = self._assets(world.library)
+        return Header(
+            xrapp.__version__, time.time(), first_time, world.me.name, self.scene.source, settings, assets
+        )
+
+    def _scene(self) -> Scene:
+        settings = self.settings
+        if settings.scene is not None:
+            is_demo = settings.scene == Path("demo") and not settings.scene.is_file()
+            return demo_scene() if is_demo else read_scene(settings.scene)
+        if self.replayed is not None:
+            return self.replayed.scene
+        # Everyone in a room needs the same scene, so there it cannot depend on the inputs.
+        is_played = any(name in ("simulator", "openxr") and not argument for name, argument in self.inputs)
+        return demo_scene() if is_played and not settings.headless and not settings.in_room else Scene()
+
+    def _assets(self, library: Library) -> dict[str, str]:
+        return {"library": library.digest, "scene": self.scene.digest}
+
+    def _warn_of_differences(self, recording: Recording, library: Library) -> None:
+        header = recording.header
+        changed = [f"xrapp {header.version}"] if header.version != xrapp.__version__ else []
+        changed += [
+            f"another {key}"
+            for key, digest in self._assets(library).items()
+            if header.assets.get(key) != digest
+        ]
+        if changed:
+            warn(
+                f"{recording.path} was recorded with {' and '.join(changed)}, so this replay may differ. "
+                "`xrapp view` and `xrapp convert` give what was shown then."
+            )
+
+
+def _first_recording(files: list[Path]) -> Recording | None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", XrappWarning)  # Its driver opens it too, and warns then.
+        return next((Recording(path) for path in files if path.suffix.lower() == ".mcap"), None)
+
+
+def _inherit(settings: RunSettings, header: Header) -> RunSettings:
+    """Take from a replayed recording what the settings leave open, and its files where they still exist."""
+    stored = header.settings
+    for key in ("library", "avatar", "hand_mesh"):
+        path = stored.get(key)
+        # A network path is left alone: on Windows, a look at it would already log in to its host.
+        is_local = isinstance(path, str) and not path.replace("\\", "/").startswith("//")
+        if getattr(settings, key) is None and is_local and Path(str(path)).exists():
+            settings = replace(settings, **{key: Path(str(path))})  # type: ignore[arg-type]
+    if settings.in_room:
+        return settings
+    return replace(
+        settings,
+        name=settings.name or header.name,
+        observer=settings.observer or bool(stored.get("observer")),
+    )

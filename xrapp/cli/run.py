@@ -1,0 +1,62 @@
+"""`xrapp run`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+
+def _option(help: str, metavar: str | None = None) -> Any:
+    return Option(help=help, metavar=metavar, show_default=False)
+
+
+def _flag(name: str, help: str) -> Any:
+    return Option(name, help=help)
+
+
+def command(
+    inputs: Annotated[
+        list[str] | None,
+        Option(
+            "--input",
+            metavar="SPEC",
+            help="A file to replay, simulator, simulator:SCRIPT.toml, openxr or DRIVER:HOST[:PORT]. "
+            "Repeat it to combine inputs; the later one wins.",
+        ),
+    ] = None,
+    scene: Annotated[Path | None, _option("A scene file, or demo.", "F.toml")] = None,
+    library: Annotated[Path | None, _option("A motion library from `xrapp bake`.", "F")] = None,
+    avatar: Annotated[Path | None, _option("A glTF, GLB or VRM humanoid.", "F")] = None,
+    hand_mesh: Annotated[Path | None, _option("A folder with glTF hands.", "DIR")] = None,
+    record: Annotated[Path | None, _option("Record the run.", "F.mcap")] = None,
+    force: Annotated[bool, _flag("--force", "Replace an existing recording.")] = False,
+    headless: Annotated[bool, _flag("--headless", "Open no window, and play files flat out.")] = False,
+    realtime: Annotated[bool, _flag("--realtime", "Keep time although headless.")] = False,
+    seconds: Annotated[float | None, _option("Stop after this long at the latest.", "N")] = None,
+    rate: Annotated[float | None, _option("Ticks a second, in place of 90 or a file's own.", "HZ")] = None,
+    screenshot: Annotated[Path | None, _option("Save a picture of the last tick.", "F.png")] = None,
+    video: Annotated[Path | None, _option("Save a video: .gif, .webp or .mp4.", "F")] = None,
+    stats: Annotated[Path | None, _option("Save the count and the duration of the ticks.", "F.json")] = None,
+    subject: Annotated[list[str] | None, _option("The marker subject who is you.", "NAME")] = None,
+    model: Annotated[str | None, _option("The marker model: a built-in one or a file.", "NAME|FILE")] = None,
+    limits: Annotated[str | None, _option("Joint limits for markers and arms.", "none|box|cone|FILE")] = None,
+    alignment: Annotated[Path | None, _option("How the stage lines up with the headset.", "F")] = None,
+    join: Annotated[str | None, _option("Join a room on this host or relay.", "HOST:PORT")] = None,
+    host: Annotated[str | None, _option("Serve a room, and join it.", "[ADDRESS:]PORT")] = None,
+    room: Annotated[str | None, _option("The room's name.", "TEXT")] = None,
+    name: Annotated[str | None, _option("Your name.", "TEXT")] = None,
+    observer: Annotated[bool, _flag("--observer", "Watch the room, with no body.")] = False,
+    key_file: Annotated[Path | None, _option("The room key, in place of XRAPP_KEY.", "F")] = None,
+    no_key: Annotated[bool, _flag("--no-key", "Serve beyond loopback without a key.")] = False,
+    max_players: Annotated[int | None, _option("The limit of a room that you create (16).", "N")] = None,
+    hidden: Annotated[bool, _flag("--hidden", "Keep a room that you create off the list.")] = False,
+    closed: Annotated[bool, _flag("--closed", "Let nobody new into a room that you create.")] = False,
+    osc_out: Annotated[str | None, _option("Send each State as plain OSC.", "HOST:PORT")] = None,
+) -> None:
+    """Run a world from inputs: in a headset, in a window or headless."""
+    options = locals() | {"inputs": tuple(inputs or ()), "subject": tuple(subject or ())}
+
+    from xrapp.app.batch import run_to_end
+    from xrapp.app.settings import RunSettings
+
+    print(run_to_end(RunSettings(**options)))

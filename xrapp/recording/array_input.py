@@ -1,0 +1,112 @@
+"""An `.npz` of arrays as an input: its head, hands and markers become Frames."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from xrapp.errors import XrappError
+from xrapp.formats.npz import Arrays, read_npz
+from xrapp.hands.hand import JOINT_COUNT, Hand
+from xrapp.hands.skeleton import measure_scale
+from xrapp.rig.humanoid import Side
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Floats
+from xrapp.tracking.frame import Frame
+from xrapp.tracking.markers import MarkerFrame
+
+_KEYS = (
+    "head/position",
+    "hand/left/positions",
+    "hand/right/positions",
+    "markers/positions",
+    "markers/unlabelled",
+)
+
+
+def read_array_frames(path: Path) -> Iterator[Frame]:
+    """Check the file, and return its Frames with time counted from 0."""
+    arrays = read_npz(path, "arrays")
+    if not any(key in arrays for key in _KEYS):
+        raise XrappError(f"{path} holds nothing to replay. It needs time, and one of: {', '.join(_KEYS)}.")
+    time = _numbers(path, arrays, "time", (-1,)).astype(float)
+    if not len(time) or not np.isfinite(time).all() or (np.diff(time) < 0).any():
+        raise XrappError(f"{path}: time must be finite seconds that never go back, with at least one tick.")
+    count = len(time)
+    heads = _poses(path, arrays, "head/position", "head/rotation", (count,))
+    hands = [_hands(path, arrays, side, count) for side in Side]
+    markers = _markers(path, arrays, time)
+
+    def frames() -> Iterator[Frame]:
+        for tick, now in enumerate(time.tolist()):
+            head = None if heads is None else Pose.of_row(heads[tick])
+            yield Frame(
+                now - time.item(0),
+                head if head is not None and head.is_finite else None,
+                (next(hands[0], None), next(hands[1], None)),
+                device_time=now,
+                markers=next(markers, ()),
+            )
+
+    return frames()
+
+
+def _numbers(path: Path, arrays: Arrays, key: str, shape: tuple[int, ...]) -> Floats:
+    """Return an array of `shape`, in which -1 stands for any size."""
+    if key not in arrays:
+        raise XrappError(f"{path} lacks the array {key}.")
+    values = arrays[key]
+    fits = values.ndim == len(shape) and all(want in (-1, has) for want, has in zip(shape, values.shape))
+    if not fits or values.dtype.kind not in "fiub":
+        wanted = ", ".join("any" if size < 0 else str(size) for size in shape)
+        raise XrappError(
+            f"{path}: {key} must be numbers of shape ({wanted}), not {values.dtype} {values.shape}."
+        )
+    return values
+
+
+def _poses(
+    path: Path, arrays: Arrays, positions: str, rotations: str, shape: tuple[int, ...]
+) -> Floats | None:
+    """Return (*shape, 7), with NaN for a rotation that has no length."""
+    if positions not in arrays and rotations not in arrays:
+        return None
+    place, turn = (
+        _numbers(path, arrays, positions, (*shape, 3)),
+        _numbers(path, arrays, rotations, (*shape, 4)),
+    )
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        size = np.linalg.norm(turn, axis=-1, keepdims=True)
+        # What is of unit length already keeps its bits.
+        return np.concatenate([place, np.where(np.abs(size - 1) < 1e-6, turn, turn / size)], axis=-1)
+
+
+def _hands(path: Path, arrays: Arrays, side: Side, count: int) -> Iterator[Hand | None]:
+    prefix = f"hand/{side.label}/"
+    joints = _poses(path, arrays, prefix + "positions", prefix + "rotations", (count, JOINT_COUNT))
+    if joints is None:
+        return iter(())
+    key = prefix + "confidence"
+    confidences = _numbers(path, arrays, key, (count,)).astype(float) if key in arrays else np.ones(count)
+    return (
+        Hand(side, rows, measure_scale(rows[:, :3]), True, confidence) if is_there else None
+        for rows, confidence, is_there in zip(
+            joints, confidences.tolist(), np.isfinite(joints).all(axis=(1, 2))
+        )
+    )
+
+
+def _markers(path: Path, arrays: Arrays, time: Floats) -> Iterator[tuple[MarkerFrame, ...]]:
+    if "markers/positions" not in arrays and "markers/unlabelled" not in arrays:
+        return iter(())
+    names = tuple(map(str, np.ravel(arrays.get("markers/names", ()))))
+    named, loose = (
+        _numbers(path, arrays, key, (len(time), size, 3)) if key in arrays else np.empty((len(time), 0, 3))
+        for key, size in (("markers/positions", len(names) or -1), ("markers/unlabelled", -1))
+    )
+    if named.shape[1] != len(names):
+        raise XrappError(f"{path} needs both markers/names and markers/positions, with one name a marker.")
+    return (
+        (MarkerFrame(now, names, positions, points[np.isfinite(points).all(axis=1)]),)
+        for now, positions, points in zip(time.tolist(), named, loose)
+    )

@@ -1,0 +1,109 @@
+"""CDR, the encoding of ROS 2 messages: little-endian, with each number aligned to its own size."""
+
+import re
+import struct
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from xrapp.spatial.types import Floats
+
+T = TypeVar("T")
+
+_HEADER = b"\0\1\0\0"
+_CODES = {"float64": "d", "float32": "f", "uint32": "I", "uint8": "B", "bool": "?"}
+_COUNT = struct.Struct("<I")
+_PADDING = [bytes(size) for size in range(8)]
+
+
+class Fixed:
+    """A run of fields of fixed size, packed in one go. `text` is their `ros2msg` definition.
+
+    The widest come first, so that no padding falls between them. An array of float64 is that many
+    values, and any other array is one `bytes`.
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        fields = [(_CODES[kind], count) for kind, count in re.findall(r"^(\w+)(?:\[(\d+)\])? ", text, re.M)]
+        sizes = [struct.calcsize(code) for code, _ in fields]
+        if sizes != sorted(sizes, reverse=True):
+            raise ValueError("the widest fields must come first")
+        codes = [
+            f"{int(count) * size}s" if count and code != "d" else count + code
+            for (code, count), size in zip(fields, sizes)
+        ]
+        self.layout, self.alignment = struct.Struct("<" + "".join(codes)), sizes[0]
+
+
+class Encoder:
+    def __init__(self) -> None:
+        self._body = bytearray()
+
+    def fixed(self, fields: Fixed, *values: Any) -> None:
+        body = self._body
+        body += _PADDING[-len(body) % fields.alignment]
+        body += fields.layout.pack(*values)
+
+    def count(self, count: int) -> None:
+        body = self._body
+        body += _PADDING[-len(body) & 3]
+        body += _COUNT.pack(count)
+
+    def text(self, text: str) -> None:
+        data = text.encode(errors="replace") + b"\0"
+        self.count(len(data))
+        self._body += data
+
+    def floats(self, values: Floats) -> None:
+        """Write a float32 array as a flat sequence."""
+        self.count(values.size)
+        self._body += values.tobytes()
+
+    def each(self, write: Callable[["Encoder", T], None], items: Sequence[T]) -> None:
+        self.count(len(items))
+        for item in items:
+            write(self, item)
+
+    def maybe(self, write: Callable[["Encoder", T], None], item: T | None) -> None:
+        """Write a sequence of no item or one."""
+        self.count(item is not None)
+        if item is not None:
+            write(self, item)
+
+    def message(self) -> bytes:
+        return _HEADER + self._body
+
+
+class Decoder:
+    """Raises `struct.error` or ValueError on a message that is cut or altered."""
+
+    def __init__(self, message: bytes) -> None:
+        self._message, self._at = message, len(_HEADER)
+
+    def fixed(self, fields: Fixed) -> tuple[Any, ...]:
+        start = self._at + (len(_HEADER) - self._at) % fields.alignment
+        self._at = start + fields.layout.size
+        return fields.layout.unpack_from(self._message, start)
+
+    def count(self) -> int:
+        self._at = (self._at + 7) & ~3
+        return _COUNT.unpack_from(self._message, self._at - 4)[0]
+
+    def text(self) -> str:
+        size = self.count()
+        self._at += size
+        return self._message[self._at - size : self._at - 1].decode()
+
+    def floats(self) -> Floats:
+        count = self.count()
+        self._at += 4 * count
+        return np.frombuffer(self._message, np.float32, count, self._at - 4 * count).copy()
+
+    def each(self, read: Callable[["Decoder"], T]) -> tuple[T, ...]:
+        count = self.count()
+        return tuple([read(self) for _ in range(count)]) if count else ()
+
+    def maybe(self, read: Callable[["Decoder"], T]) -> T | None:
+        return read(self) if self.count() else None

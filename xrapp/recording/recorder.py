@@ -1,0 +1,138 @@
+"""Writing a recording while it happens, so that a crash loses under a second."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from mcap.writer import Writer
+
+from xrapp import snapshot as snapshots
+from xrapp.errors import XrappError
+from xrapp.recording import messages
+from xrapp.recording.header import FRAME_TOPIC, METADATA_NAME, SNAPSHOT_TOPIC, STATE_TOPIC, Header
+from xrapp.snapshot import Snapshot
+from xrapp.tracking.frame import Frame
+from xrapp.world.state import State
+
+FLUSH_SECONDS = 0.4
+"""By the recording's clock and by the real one, whichever runs faster."""
+LIVE_BACKLOG = 1000
+"""Ticks that a stalled disk may fall behind before the recording gets a gap."""
+_PATIENT_BACKLOG = 16
+
+
+class _Tick(NamedTuple):
+    time: float
+    snapshot: bytes | None
+    frame: bytes
+    state: bytes
+
+
+def check_new(path: Path, force: bool) -> None:
+    """Refuse a path that cannot take a new recording."""
+    if path.suffix.lower() != ".mcap":
+        raise XrappError(
+            f"A recording is an .mcap file, not {path.name}. `xrapp convert` makes other formats."
+        )
+    if path.is_dir():
+        raise XrappError(f"{path} is a folder. Name a file to record to.")
+    if path.exists() and not force:
+        raise XrappError(f"{path} exists. Choose another name, or replace it with --force.")
+
+
+class Recorder:
+    """Call `before_step` and `after_step` each tick. A thread does the compressing and the writing."""
+
+    def __init__(self, path: Path, header: Header, force: bool = False, live: bool = True) -> None:
+        """A `live` recorder drops ticks when the disk stalls. Any other waits for it."""
+        check_new(path, force)
+        self.path, self.dropped = path, 0
+        self._header, self._live = header, live
+        self._queue: queue.Queue[_Tick | None] = queue.Queue(LIVE_BACKLOG if live else _PATIENT_BACKLOG)
+        self._needs_snapshot = True
+        self._snapshot: bytes | None = None
+        self._failure: OSError | None = None
+        self._safe_until = header.first_time
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            file = path.open("wb" if force else "xb")
+        except OSError as error:
+            raise XrappError(f"{path} cannot be written: {error.strerror}. Choose another place.") from None
+        self._thread = threading.Thread(target=self._serve, args=(file,), name="xrapp recorder", daemon=True)
+        self._thread.start()
+
+    def before_step(self, take_snapshot: Callable[[], Snapshot]) -> None:
+        """Keep the World as it is now, if a replay could not reach it: at the start and after a gap."""
+        if self._needs_snapshot and not (self._live and self._queue.full()):
+            self._snapshot = messages.encode_snapshot(snapshots.dumps(take_snapshot()))
+            self._needs_snapshot = False
+
+    def after_step(self, frame: Frame, state: State) -> None:
+        self._raise_failure()
+        if self._needs_snapshot or (self._live and self._queue.full()):
+            self._needs_snapshot = True
+            self.dropped += 1
+            return
+        snapshot, self._snapshot = self._snapshot, None
+        self._queue.put(
+            _Tick(frame.time, snapshot, messages.encode_frame(frame), messages.encode_state(state))
+        )
+
+    def close(self) -> None:
+        """Write what is left, and the index."""
+        if self._thread.is_alive():
+            self._queue.put(None)
+            self._thread.join()
+        self._raise_failure()
+
+    def _raise_failure(self) -> None:
+        failure, self._failure = self._failure, None
+        if failure is not None:
+            seconds = self._safe_until - self._header.first_time
+            raise XrappError(
+                f"Recording to {self.path} stopped: {failure.strerror or failure}. The first {seconds:.1f} s "
+                "are in the file, and it opens. Free some space or choose another disk."
+            )
+
+    def _serve(self, file: BinaryIO) -> None:
+        is_ended = False
+        try:
+            with file:
+                writer = self._start(file)
+                self._write_ticks(writer)
+                is_ended = True
+                writer.finish()
+        except OSError as error:
+            self._failure = error
+            while not is_ended:  # Whoever waits on the queue must get on, to hear of the failure.
+                is_ended = self._queue.get() is None
+
+    def _start(self, file: BinaryIO) -> Writer:
+        writer = Writer(file, chunk_size=4 << 20)
+        writer.start("ros2", f"xrapp {self._header.version}")
+        writer.add_metadata(METADATA_NAME, self._header.to_metadata())
+        file.flush()
+        return writer
+
+    def _write_ticks(self, writer: Writer) -> None:
+        channels = []
+        for topic, name in ((SNAPSHOT_TOPIC, "Snapshot"), (FRAME_TOPIC, "Frame"), (STATE_TOPIC, "State")):
+            schema = writer.register_schema(f"xrapp_msgs/msg/{name}", "ros2msg", messages.schema(name))
+            channels.append(writer.register_channel(topic, "cdr", schema))
+        newest, due = self._safe_until, 0.0
+        while True:
+            with suppress(queue.Empty):
+                tick = self._queue.get(timeout=FLUSH_SECONDS)
+                if tick is None:
+                    return
+                newest, stamp = tick.time, self._header.log_time(tick.time)
+                for channel, message in zip(channels, tick[1:]):
+                    if message is not None:
+                        writer.add_message(channel, stamp, message, stamp)
+            if newest - self._safe_until >= FLUSH_SECONDS or time.perf_counter() >= due:
+                writer.flush()
+                self._safe_until, due = newest, time.perf_counter() + FLUSH_SECONDS

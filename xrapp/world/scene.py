@@ -1,0 +1,117 @@
+"""A scene: a floor, and what a TOML file lists on it."""
+
+import hashlib
+import math
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from xrapp.files import check_readable
+from xrapp.formats.toml_table import Table, read_toml
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Vec3
+from xrapp.world.shapes import Shape
+
+MAX_METRES = 1000.0
+
+_KEYS = ("wall", "table", "model", "start")
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Build one with `read_scene` or `parse_scene`. The default is a bare floor."""
+
+    solids: tuple[Shape, ...] = ()
+    """Walls and furniture."""
+    models: tuple[Shape, ...] = ()
+    starts: dict[str, Pose] = field(default_factory=dict)
+    """Where each person's tracking space begins, by name. The name "" stands for everyone else."""
+    source: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    """The parsed TOML with absolute paths, from which `parse_scene` makes this scene again."""
+
+    def shapes(self) -> tuple[Shape, ...]:
+        """Return all that never moves."""
+        return self.solids + self.models
+
+    def start(self, name: str) -> Pose | None:
+        return self.starts.get(name, self.starts.get(""))
+
+    @property
+    def digest(self) -> str:
+        """Equal for equal scenes, however the file is laid out and wherever its models lie."""
+        models = tuple(shape._replace(model=Path(shape.model).name) for shape in self.models)
+        return hashlib.sha256(repr(replace(self, models=models)).encode()).hexdigest()
+
+
+def demo_scene() -> Scene:
+    return read_scene(Path(__file__).with_name("demo.toml"))
+
+
+def read_scene(path: Path) -> Scene:
+    """Read and check a scene file."""
+    table = read_toml(path, _KEYS)
+    if "model" in table:
+        models = table.tables("model", _MODEL_KEYS)
+        for model in models:
+            file = path.parent / model.text("file").replace("\\", "/")
+            check_readable(file)
+            model.values["file"] = str(file.resolve())
+        table.values["model"] = [model.values for model in models]
+    return parse_scene(table.values, str(path))
+
+
+def parse_scene(source: dict[str, Any], place: str) -> Scene:
+    """Make a scene from parsed TOML that came from `place`."""
+    table = Table(source, place, _KEYS)
+    walls = [_wall(each) for each in table.tables("wall", ("from", "to", "height", "thickness", "colour"))]
+    tables = table.tables("table", ("position", "heading", "size", "height", "colour"))
+    starts = table.tables("start", ("name", "position", "heading"))
+    return Scene(
+        solids=(*walls, *(shape for each in tables for shape in _table(each))),
+        models=tuple(_model(each) for each in table.tables("model", _MODEL_KEYS, most=1000)),
+        starts={each.text("name", ""): _spot(each) for each in starts},
+        source=source,
+    )
+
+
+def _spot(table: Table) -> Pose:
+    x, z = table.numbers("position", 2, low=-MAX_METRES, high=MAX_METRES)
+    return Pose.on_floor(x, z, math.radians(table.number("heading", 0.0)))
+
+
+def _colour(table: Table, default: Vec3) -> Vec3:
+    return table.numbers("colour", 3, default, 0.0, 1.0)
+
+
+def _wall(table: Table) -> Shape:
+    (x0, z0), (x1, z1) = (table.numbers(key, 2, low=-MAX_METRES, high=MAX_METRES) for key in ("from", "to"))
+    if (x0, z0) == (x1, z1):
+        raise table.error("from and to are the same point.")
+    height, thickness = table.number("height", 2.6, 0.01, 100), table.number("thickness", 0.12, 0.001, 100)
+    foot = Pose.on_floor((x0 + x1) / 2, (z0 + z1) / 2, math.atan2(z0 - z1, x1 - x0))
+    size = (math.hypot(x1 - x0, z1 - z0), height, thickness)
+    return Shape("box", foot @ Pose((0.0, height / 2, 0.0)), size, _colour(table, (0.86, 0.84, 0.8)))
+
+
+def _table(table: Table) -> list[Shape]:
+    spot, (width, depth) = _spot(table), table.numbers("size", 2, (1.2, 0.7), 0.15, 100)
+    height, colour = table.number("height", 0.75, 0.1, 10), _colour(table, (0.66, 0.5, 0.35))
+    top, leg = 0.04, 0.05
+    feet = [(x * (width / 2 - leg), z * (depth / 2 - leg)) for x in (-1, 1) for z in (-1, 1)]
+    return [
+        Shape("box", spot @ Pose((0.0, height - top / 2, 0.0)), (width, top, depth), colour),
+        *(
+            Shape("box", spot @ Pose((x, (height - top) / 2, z)), (leg, height - top, leg), colour)
+            for x, z in feet
+        ),
+    ]
+
+
+_MODEL_KEYS = ("file", "position", "heading", "scale")
+
+
+def _model(table: Table) -> Shape:
+    position = table.numbers("position", 3, (0.0, 0.0, 0.0), -MAX_METRES, MAX_METRES)
+    turn = Pose.on_floor(0, 0, math.radians(table.number("heading", 0.0))).rotation
+    scale = table.number("scale", 1.0, 1e-6)
+    return Shape("model", Pose(position, turn), (scale, scale, scale), (1.0, 1.0, 1.0), table.text("file"))
