@@ -159,6 +159,7 @@ class RoomDriver(Driver):
         if event.name == "message_sent":
             self.session.outbox.post(data["topic"], data.get("data"), is_event=False)
         elif event.name == "room_changed":
-            self.session.change_settings(_settings(**self.session.request.settings._asdict() | data))
+            old = self.session.request.settings._asdict()
+            self.session.change_settings(_settings(**{key: data.get(key, old[key]) for key in old}))
         elif data.get("person") == my_name:
             self.session.outbox.post(event.name, data, is_event=True)

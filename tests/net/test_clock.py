@@ -47,3 +47,9 @@ def test_ticks_follow_the_real_clock_after_a_stall():
     clock = TickClock()
     clock.local_time(0.0, 7.0)
     assert clock.local_time(0.01, 67.0) == pytest.approx(67.0)
+
+
+def test_ticks_of_a_loop_that_is_too_slow_follow_the_real_clock_evenly():
+    clock = TickClock()
+    times = [clock.local_time(tick / 90, tick / 30) for tick in range(100)]
+    assert np.allclose(times[5:], np.arange(5, 100) / 30)

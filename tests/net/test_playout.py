@@ -64,6 +64,18 @@ def test_buffer_grows_with_jitter_and_shrinks_again():
     assert delays[0] < 15 and delays[1] > 80 and delays[2] < 15
 
 
+def test_one_hiccup_of_the_link_leaves_the_delay_low():
+    network = SimulatedNetwork()
+    players = [Player(network.join("ann")), Player(network.join("bob"))]
+    play(network, players, 3)
+    for ticks_left in range(25, 0, -1):
+        players[1].driver.port.weather = Weather(delay=ticks_left * TICK)
+        play(network, players, TICK)
+    players[1].driver.port.weather = CLEAR
+    play(network, players, 1)
+    assert players[0].frame.time - players[1].frame.peers[0].time < 0.07
+
+
 def test_motion_is_carried_on_briefly_then_held_with_lost_hands():
     network = SimulatedNetwork()
     ann, bob = Player(network.join("ann")), Player(network.join("bob"))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from room_players import captured_people, dancer, random_hand, turn_errors
+from room_players import captured_people, dancer, random_hand, shown_from, through_the_wire, turn_errors
 from scipy.spatial.transform import Rotation
 
 from xrapp.formats.clip_files import read_clips
@@ -14,7 +14,6 @@ from xrapp.net import fields, wire
 from xrapp.net.hand_codec import encode_hand
 from xrapp.net.messages import Member
 from xrapp.net.peer import Peer, encode_profile
-from xrapp.net.pose_codec import encode_pose
 from xrapp.rig import humanoid
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import Side
@@ -28,18 +27,6 @@ VERSION_1 = (
     "7f65fd1fffafacffe3ff5bd6ffe3ff5bd6ffe3ff95f57ffcff30ebffe3ff8759ff1fffafacffe3ff95f57ffcff30ebffe3ff"
     "8759ff1fffafacffe3ff95f57f00"
 )
-
-
-def shown_from(data, offsets=humanoid.DEFAULT_OFFSETS):
-    peer = Peer(Member(0, "ann", False, "a"))
-    peer.take_profile(encode_profile(offsets, ""))
-    peer.take_pose(data, 0.0)
-    return peer.show(0.0)
-
-
-def through_the_wire(person):
-    offsets = person.body.offsets if person.body else humanoid.DEFAULT_OFFSETS
-    return shown_from(encode_pose(0.0, 1.5, person), offsets)
 
 
 def hand_misses(hand):

@@ -9,6 +9,10 @@ from xrapp.formats.clip_files import read_clips
 from xrapp.formats.emulator_capture import read_capture
 from xrapp.hands.hand import TIPS, ShownHand
 from xrapp.hands.hinges import HINGE_RANGES, from_hinges
+from xrapp.net.messages import Member
+from xrapp.net.peer import Peer, encode_profile
+from xrapp.net.pose_codec import encode_pose
+from xrapp.rig import humanoid
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import Side
 from xrapp.spatial import quat
@@ -52,6 +56,18 @@ def captured_people(data):
         )
         for i, frame in enumerate(frames)
     ]
+
+
+def shown_from(data, offsets=humanoid.DEFAULT_OFFSETS):
+    peer = Peer(Member(0, "ann", False, "a"))
+    peer.take_profile(encode_profile(offsets, ""))
+    peer.take_pose(data, 0.0)
+    return peer.show(0.0)
+
+
+def through_the_wire(person):
+    offsets = person.body.offsets if person.body else humanoid.DEFAULT_OFFSETS
+    return shown_from(encode_pose(0.0, 1.5, person), offsets)
 
 
 def fingertip_errors(sent, shown):

@@ -13,6 +13,8 @@ _BLOCKS = 192
 _DRIFT = 50e-6
 """How far two quartz clocks usually run apart, in seconds a second."""
 _GOOD_ENOUGH = 0.0002
+_STALL = 0.25
+"""Seconds of lateness that a loop will not catch up."""
 _SLEW = 0.005
 _STEP = 0.004
 """Seconds of error beyond which the clock is set, not slewed."""
@@ -100,16 +102,19 @@ def _summarise(exchanges: list[tuple[float, float, float]]) -> Floats:
 class TickClock:
     """Gives each tick the local time at which it was due, without the jitter of when it ran."""
 
-    _STALL = 0.1
-
     def __init__(self) -> None:
         self._leads: deque[float] = deque(maxlen=45)
         self._last = -math.inf
+        self._slipping = 0  # How many more of the latest ticks fell further behind than did not.
 
     def local_time(self, tick_time: float, now: float) -> float:
         lead = now - tick_time
-        if self._leads and lead - min(self._leads) > self._STALL:
-            self._leads.clear()
+        if self._leads:
+            has_slipped = lead - self._leads[-1] > 0.004
+            self._slipping = min(self._slipping + 1, 8) if has_slipped else max(self._slipping - 1, 0)
+            # A loop that cannot keep its rate has no due times to speak of.
+            if self._slipping >= 4 or lead - min(self._leads) > _STALL:
+                self._leads.clear()
         self._leads.append(lead)
         self._last = max(self._last, tick_time + min(self._leads))
         return self._last

@@ -16,8 +16,10 @@ _WINDOW = 360
 _USUAL_MARGIN = 0.045
 """The most that is waited beyond the mean delay for accuracy's sake. Not running dry may take more."""
 _LONGEST_MARGIN = 0.4
+_BURST = 0.002
+"""Seconds. What arrives this close together ended one drought, and counts once."""
 _SLOWER, _FASTER = 0.1, 0.05
-"""The shares by which the shown time may run slow and fast while the delay changes."""
+"""The shares by which the shown time may run slow and fast while the delay changes a little."""
 
 
 class Playout:
@@ -29,7 +31,7 @@ class Playout:
         self._transits: deque[float] = deque(maxlen=_WINDOW)
         self._droughts: deque[float] = deque(maxlen=_WINDOW)
         self._steps: deque[float] = deque(maxlen=_WINDOW)
-        self._newest = self._planned = -math.inf
+        self._newest = self._newest_arrived = self._planned = -math.inf
         self._delay = self._wanted = self._mean_transit = self._last = math.nan
 
     @property
@@ -46,9 +48,10 @@ class Playout:
         self._transits.append(now - stamp)
         if stamp > self._newest:
             if len(self._transits) > 1:
-                self._droughts.append(now - self._newest)
                 self._steps.append(stamp - self._newest)
-            self._newest = stamp
+                if now - self._newest_arrived > _BURST:
+                    self._droughts.append(now - self._newest)
+            self._newest, self._newest_arrived = stamp, now
 
     def advance(self, now: float) -> float:
         """Return the stamp to show at local time `now`. It never runs backwards."""
@@ -59,7 +62,8 @@ class Playout:
             self._planned = now
         change, passed = self._wanted - self._delay, now - self._last
         if abs(change) < _LONGEST_MARGIN:
-            self._delay += min(max(change, -_FASTER * passed), _SLOWER * passed)
+            reach = passed * max(_SLOWER if change > 0 else _FASTER, 2 * abs(change))
+            self._delay += min(max(change, -reach), reach)
         else:
             self._delay = self._wanted
         self._last = now
@@ -71,7 +75,7 @@ class Playout:
         # Poses that sat out a stall in a queue say nothing about the link.
         usual = transits[: bisect_right(transits, _quantile(transits, 0.5) + _LONGEST_MARGIN)]
         self._mean_transit = mean = sum(usual) / len(usual)
-        if len(self._steps) < 20:
+        if len(self._droughts) < 20:
             self._wanted = mean + _USUAL_MARGIN
             return
         # Accuracy needs nearly every sample in time, and the one after the moment shown as well.
