@@ -17,7 +17,6 @@ from xrapp.motion.conform import resample
 from xrapp.motion.generated.library import default_library
 from xrapp.motion.library import Library
 from xrapp.motion.stature import Stature
-from xrapp.rig import humanoid
 from xrapp.rig.body import Body
 from xrapp.rig.clip import Clip
 from xrapp.rig.humanoid import FOOT, HAND, HEAD, LOWER_ARM, LOWER_LEG, TOES, UPPER_ARM
@@ -97,7 +96,7 @@ def report(name: str, takes: list[Take], method: Callable[[Take], list[Body]], w
 def main() -> None:
     female, male = baked(LOCOMOTION / "female1"), baked(LOCOMOTION / "male1")
     print(
-        f"| Body | All {humanoid.JOINT_COUNT} joints (cm) | Knees, ankles and toes in walks (cm) | Head, worst (cm) "
+        "| Body | All joints (cm) | Knees, ankles and toes in walks (cm) | Head, worst (cm) "
         "| Reachable wrists, worst (cm) | Skate (cm/s) | Pop, typical walk (cm) | Mean step (us) |\n"
         + "|---" * 8
         + "|"

@@ -103,10 +103,10 @@ def report_clips(library: Library) -> None:
     for gait, letter in (("walk", "_B"), ("run", "_C")):
         clips = [(clip.positions(), clip.rate) for clip in library.clips if letter in clip.name]
         feet = [footwork(*clip) for clip in clips]
+        skate, down = np.median([f.skate for f in feet]), np.median([f.down for f in feet])
         print(
-            f"| ACCAD clips as captured, median | {gait} | 60 | {100 * np.median([f.skate for f in feet]):.1f} "
-            f"| {100 * np.median([f.down for f in feet]):.0f} | | {100 * np.median([pop(*c) for c in clips]):.2f} "
-            "| | | |"
+            f"| ACCAD's own clips, median | {gait} | 60 | {100 * skate:.1f} | {100 * down:.0f} | "
+            f"| {100 * np.median([pop(*clip) for clip in clips]):.2f} | | | |"
         )
 
 

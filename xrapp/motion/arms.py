@@ -10,10 +10,8 @@ from xrapp.rig import humanoid, ik
 from xrapp.rig.humanoid import HAND, LOWER_ARM, SHOULDER, UPPER_ARM, UPPER_CHEST
 from xrapp.spatial import scalar
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.springs import ease
+from xrapp.spatial.springs import ease_kernel as ease
 from xrapp.spatial.types import Floats, Quat, Vec3
-
-_ease = kernel(ease)
 
 _RELEASE_SECONDS = 0.4
 """The least time in which an arm goes back to the clip."""
@@ -32,7 +30,10 @@ class Arms(Memory):
     def reach(
         self, dt: float, side: int, wrist: Pose | None, weight: float, offsets: Floats, joints: Floats
     ) -> float:
-        """Turn one arm of `joints` (22, 7) the share `weight` of the way to `wrist`. Return the share used."""
+        """Turn an arm of `joints` (22, 7) the share `weight` of the way to `wrist`, and return that share.
+
+        An arm takes a wrist at once, since the hand is drawn there, but lets go of it slowly.
+        """
         before = self.weights.item(side)
         weight = max(weight if wrist else 0.0, before - dt / _RELEASE_SECONDS, 0.0)
         self.weights[side] = weight
@@ -66,18 +67,18 @@ def choose_elbow(axis: Vec3, hand: Quat, out: float) -> Vec3:
     out. That is swung to `axis`, and then drawn to where the wrist needs to bend and twist least.
     """
     ahead = scalar.unit((0.35 * out, -0.35, -0.85))
-    pole = scalar.rotate(scalar.between(ahead, axis), scalar.unit(ik.across((0.55 * out, -1.0, 0.0), ahead)))
-    pole = scalar.add(pole, (0.15 * out, 0.0, 0.0))
-    return scalar.unit(ik.across(scalar.add(pole, scalar.rotate(hand, (-0.45 * out, 0.0, 0.35))), axis))
+    pole = scalar.rotate(scalar.between(ahead, axis), scalar.unit(ik.across((0.5 * out, -1.0, 0.0), ahead)))
+    pole = scalar.add(pole, (0.08 * out, 0.0, 0.0))
+    return scalar.unit(ik.across(scalar.add(pole, scalar.rotate(hand, (-0.55 * out, 0.0, 0.25))), axis))
 
 
 @kernel
 def _shrug(collar: Vec3, own: Quat, target: Vec3, arm: float) -> Quat:
-    """Return the collarbone's rotation, for a `target` from its inner end. It rises and reaches with the hand."""
+    """Return the rotation of a collarbone that rises and reaches for `target`, seen from its inner end."""
     bone = scalar.rotate(own, collar)
     span = scalar.sub(target, bone)
-    lift = 0.5 * _ease(span[1] / arm, -0.3, 1.0)
-    swing = 0.3 * _ease(-span[2] / arm, 0.3, 1.0) + 0.2 * _ease(
+    lift = 0.5 * ease(span[1] / arm, -0.3, 1.0)
+    swing = 0.3 * ease(-span[2] / arm, 0.3, 1.0) + 0.2 * ease(
         -span[0] * math.copysign(1, collar[0]) / arm, 0.0, 0.8
     )
     bone = scalar.add(bone, scalar.scale((0.0, lift, -swing), scalar.length(collar)))
@@ -121,7 +122,7 @@ def _reach(
         ik.aim(lower, (0.0, out, 0.0), second, hinge),
     )
     twist = ik.twist_about(scalar.mul(scalar.inverse(forearm), hand), scalar.unit(lower))
-    twist *= _FOREARM_TWIST * _ease(abs(twist), math.pi, 2.2)  # No jump where the angle wraps.
+    twist *= _FOREARM_TWIST * ease(abs(twist), math.pi, 2.2)  # No jump where the angle wraps.
     forearm = scalar.mul(forearm, scalar.from_rotvec(scalar.scale(scalar.unit(lower), twist)))
 
     solved = (shoulder, upper_arm, forearm, hand)
@@ -133,7 +134,7 @@ def _reach(
         own = scalar.slerp(
             scalar.mul(scalar.inverse(old_parent), old),
             scalar.mul(scalar.inverse(solved_parent), solved[k]),
-            _ease(weight, 0.0, 1.0),
+            ease(weight, 0.0, 1.0),
         )
         position = scalar.add(position, scalar.rotate(parent, scalar.vec_at(offsets, joint, 0)))
         old_parent, parent, solved_parent = old, scalar.mul(parent, own), solved[k]

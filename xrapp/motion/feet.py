@@ -1,4 +1,4 @@
-"""Plant the feet: stride warping, foot locking, steps of their own, and leg IK.
+"""Plant the feet: stride warping, foot locking, and steps of their own.
 
 A planted toe does not move. A foot lifts before it travels and stops before it lands, and it makes up in
 the air what it fell behind the clip on the floor. One that falls too far behind takes a step of its own.
@@ -10,16 +10,15 @@ import numpy as np
 
 from xrapp.kernels import kernel
 from xrapp.motion import floor
+from xrapp.motion.legs import level, solve_leg
 from xrapp.motion.memory import Memory
 from xrapp.motion.root import Root
-from xrapp.rig import ik
-from xrapp.rig.humanoid import FOOT, LOWER_LEG, TOES, UPPER_LEG
+from xrapp.rig.humanoid import FOOT, HIPS, TOES, UPPER_LEG
 from xrapp.spatial import scalar
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.springs import damp, ease, spring
-from xrapp.spatial.types import Floats, Quat, Vec3
-
-_ease = kernel(ease)
+from xrapp.spatial.springs import damp, spring
+from xrapp.spatial.springs import ease_kernel as ease
+from xrapp.spatial.types import Floats
 
 # Columns of a foot's state. Each "aim" is where the clip wanted the foot a tick ago.
 _X, _Z, _YAW, _AIM_X, _AIM_Z, _AIM_YAW, _PLANTED, _STEP, _PLANTING, _VX, _VZ, _COLUMNS = range(12)
@@ -74,7 +73,7 @@ class Feet(Memory):
         self,
         dt: float,
         root: Root,
-        contacts: list[bool],
+        contacts: tuple[bool, bool],
         ahead: float,
         clip: Floats,
         offsets: Floats,
@@ -83,9 +82,8 @@ class Feet(Memory):
         """Solve the legs of `joints` (22, 7) for the feet of `clip`, moved `ahead` by so many metres."""
         turn = floor.turn(root.heading)
         warp = (root.position, self.stretch, self.shear * turn * turn, floor.AHEAD * turn * ahead)
-        contact = (contacts[0], contacts[1])
         self.sink_goal = _plant(
-            dt, self.placed, contact, warp, self.speed, self.sink, clip, offsets, self.state, joints
+            dt, self.placed, contacts, warp, self.speed, self.sink, clip, offsets, self.state, joints
         )
         self.placed = True
 
@@ -109,13 +107,9 @@ def _plant(
     for side in range(2):
         toe, foot = scalar.vec_at(clip, TOES[side], 0), scalar.quat_at(clip, FOOT[side], 3)
         sole = scalar.vec_at(offsets, TOES[side], 0)
-        rest = (
-            offsets[0, 1]
-            + offsets[UPPER_LEG[side], 1]
-            + offsets[LOWER_LEG[side], 1]
-            + offsets[FOOT[side], 1]
-            + sole[1]
-        )
+        rest = offsets[HIPS, 1]
+        for joint in range(UPPER_LEG[side], TOES[side] + 1):
+            rest += offsets[joint, 1]
         height = toe[1] - rest
         heel = scalar.sub((0.0, sole[1], _HEEL), sole)
         lowest = height + min(scalar.rotate(foot, heel)[1], 0.0)
@@ -130,19 +124,19 @@ def _plant(
 
         free = 1.0 - state[side, _PLANTED]
         down = height - lowest  # A toe that is up only because the heel is down.
-        down *= _ease(down, 0.015, 0.06)
-        up = _CLEARANCE + _ramp(max(height, height - lowest) - _CLEARANCE, 0.015)
-        height = down + (up - down) * _ease(free, 0.0, 0.7)
+        down *= ease(down, 0.015, 0.06)
+        up = _CLEARANCE + _ramp(height - min(lowest, 0.0) - _CLEARANCE, 0.015)
+        height = down + (up - down) * ease(free, 0.0, 0.7)
         target = (state[side, _X], rest + height, state[side, _Z])
         turn = scalar.from_heading(scalar.wrap(state[side, _YAW] - yaw))
-        foot = _level(scalar.mul(turn, foot), heel, height)
-        planted = _ease(free, 1.0, 0.0)
-        zone = 0.01 + 0.015 * _ease(speed + free, 0.0, 1.0) + 0.03 * _ease(speed, 1.0, 3.0)
+        foot = level(scalar.mul(turn, foot), heel, height)
+        planted = ease(free, 1.0, 0.0)
+        zone = 0.01 + 0.015 * ease(speed + free, 0.0, 1.0) + 0.03 * ease(speed, 1.0, 3.0)
         zone += 0.15 * free * abs(aim - complex(target[0], target[2]))  # It is about to hurry.
-        short = _solve_leg(side, target, foot, turn, planted, zone, clip, offsets, joints)
+        short = solve_leg(side, target, foot, turn, planted, zone, clip, offsets, joints)
         sink = max(sink, min(planted * (short + sunk), 0.08))
         toes = scalar.mul(turn, scalar.quat_at(clip, TOES[side], 3))
-        scalar.put(joints, TOES[side], _level(toes, (0.0, 0.0, -_TOE_TIP), height), 3)
+        scalar.put(joints, TOES[side], level(toes, (0.0, 0.0, -_TOE_TIP), height), 3)
     return sink
 
 
@@ -160,21 +154,19 @@ def _move_foot(
     foot, other = state[side], state[1 - side]
     place, before = complex(foot[_X], foot[_Z]), complex(foot[_AIM_X], foot[_AIM_Z])
     behind, twisted = abs(aim - place), abs(scalar.wrap(yaw - foot[_YAW]))
-    strain = max(
-        behind / (0.11 + 0.14 * _ease(speed, 0.1, 0.8)), twisted / (0.5 + 0.5 * _ease(speed, 0.1, 0.8))
-    )
+    moving = ease(speed, 0.1, 0.8)
+    strain = max(behind / (0.11 + 0.14 * moving), twisted / (0.5 + 0.5 * moving))
+    bearable = 1.0 if other[_PLANTED] == 1.0 else 1.6 - 0.5 * ease(speed, 0.8, 1.8)  # Wait for the other.
     foot[_STEP] = max(foot[_STEP] - dt, 0.0)
-    if foot[_PLANTED] == 1.0 and strain > (
-        1.0 if other[_PLANTED] == 1.0 else 1.6 - 0.5 * _ease(speed, 0.8, 1.8)
-    ):
+    if foot[_PLANTED] == 1.0 and strain > bearable:
         foot[_STEP] = _STEP_SECONDS
-    change = dt / (_PLANT_SECONDS - 0.04 * _ease(speed, 1.5, 3.0))
+    change = dt / (_PLANT_SECONDS - 0.04 * ease(speed, 1.5, 3.0))
     way = 1.0 if contact and foot[_STEP] == 0 else -1.0
     if 0.0 < foot[_PLANTED] < 1.0:  # A foot on its way takes a moment to change its mind.
         way = foot[_PLANTING] + scalar.clamp(way - foot[_PLANTING], -dt / 0.035, dt / 0.035)
     foot[_PLANTING], foot[_PLANTED] = way, scalar.clamp(foot[_PLANTED] + way * change, 0.0, 1.0)
 
-    free = _ease(1.0 - foot[_PLANTED], 0.35, 0.9)
+    free = ease(1.0 - foot[_PLANTED], 0.35, 0.9)
     closing = 1.0 - math.exp(-_CATCH_UP * dt)
     if dt > 0:
         gap = abs(before - place)
@@ -182,7 +174,7 @@ def _move_foot(
         pull = free / (1 + gap / 0.3) + 2 * _ramp(gap - 0.45, 0.15) / max(gap, 1e-9)
         velocity = complex(foot[_VX], foot[_VZ])
         change_wanted = (free * (aim - before) + (before - place) * min(pull * closing, 1.0)) / dt - velocity
-        most = dt * (_TOE_ACCELERATION + 80 * _ease(speed, 1.7, 2.6))
+        most = dt * (_TOE_ACCELERATION + 80 * ease(speed, 1.7, 2.6))
         velocity += change_wanted * min(1.0, most / max(abs(change_wanted), 1e-9))
         place += velocity * dt
         foot[_VX], foot[_VZ] = velocity.real, velocity.imag
@@ -191,65 +183,3 @@ def _move_foot(
     twist -= (1.0 - free) * turned + free * twist * closing
     twist -= math.copysign(_ramp(abs(twist) - 0.7, 0.15), twist) * min(2 * closing, 1.0)  # Pivot on the ball.
     scalar.put(state, side, (place.real, place.imag, yaw + twist, aim.real, aim.imag, yaw), 0)
-
-
-@kernel
-def _level(rotation: Quat, point: Vec3, height: float) -> Quat:
-    """Tilt a part of the foot about the toe, which is at `height`, until its `point` is not under the floor."""
-    x, y, z = scalar.rotate(rotation, point)
-    if y >= -height:
-        return rotation
-    flat = math.sqrt((x * x + y * y + z * z - height * height) / max(x * x + z * z, 1e-12))
-    return scalar.mul(scalar.between((x, y, z), (x * flat, -height, z * flat)), rotation)
-
-
-@kernel
-def _solve_leg(
-    side: int,
-    toe: Vec3,
-    foot: Quat,
-    turn: Quat,
-    planted: float,
-    zone: float,
-    clip: Floats,
-    offsets: Floats,
-    joints: Floats,
-) -> float:
-    """Bring a toe to its place. Return by how many metres the leg alone was too short for that."""
-    hip = scalar.vec_at(joints, UPPER_LEG[side], 0)
-    thigh = scalar.sub(scalar.vec_at(clip, LOWER_LEG[side], 0), scalar.vec_at(clip, UPPER_LEG[side], 0))
-    shin = scalar.sub(scalar.vec_at(clip, FOOT[side], 0), scalar.vec_at(clip, LOWER_LEG[side], 0))
-    upper, lower = scalar.length(thigh), scalar.length(shin)
-    sole = scalar.vec_at(offsets, TOES[side], 0)
-    instep, to_hip = scalar.scale(scalar.rotate(foot, sole), -1.0), scalar.sub(hip, toe)
-    distance = scalar.length(scalar.sub(instep, to_hip))
-    reach = ik.soften(distance, upper + lower, zone)
-
-    # A planted foot makes up for a leg that is too short by raising its heel.
-    wanted = distance + (reach - distance) * planted
-    a, b = scalar.length(to_hip), scalar.length(instep)
-    cosine = scalar.clamp(scalar.dot(instep, to_hip) / max(a * b, 1e-12), -1.0, 1.0)
-    room = 0.85 * (1.0 - cosine) + 1e-9
-    raised = cosine + room * math.tanh((distance * distance - wanted * wanted) / max(2 * a * b * room, 1e-12))
-    rise = math.acos(cosine) - math.acos(min(raised, 1.0))
-    foot = scalar.mul(scalar.from_rotvec(scalar.scale(scalar.unit(scalar.cross(instep, to_hip)), rise)), foot)
-    span = scalar.sub(scalar.sub(toe, scalar.rotate(foot, sole)), hip)
-    span = scalar.scale(scalar.unit(span), min(scalar.length(span), reach))
-
-    # The knee points where the clip's does, and over the toes where the clip's leg is too straight to tell.
-    own = scalar.unit(scalar.add(thigh, shin))
-    hinge = scalar.rotate(scalar.quat_at(clip, UPPER_LEG[side], 3), (1.0, 0.0, 0.0))
-    hinge = scalar.add(hinge, scalar.rotate(scalar.quat_at(clip, FOOT[side], 3), (1.0, 0.0, 0.0)))
-    pole = scalar.add(ik.across(thigh, own), scalar.scale(scalar.cross(hinge, own), 0.03))
-    turn = scalar.slerp(scalar.IDENTITY, turn, 0.6)
-    swing = scalar.mul(scalar.between(scalar.rotate(turn, own), span), turn)
-    first, second = ik.bend(span, upper, lower, scalar.rotate(swing, pole))
-    for joint, old, new in ((UPPER_LEG[side], thigh, first), (LOWER_LEG[side], shin, second)):
-        aligned = scalar.mul(scalar.between(scalar.rotate(swing, old), new), swing)
-        scalar.put(joints, joint, scalar.mul(aligned, scalar.quat_at(clip, joint, 3)), 3)
-        scalar.put(joints, joint + 1, scalar.add(scalar.vec_at(joints, joint, 0), new), 0)
-    scalar.put(joints, FOOT[side], foot, 3)
-    scalar.put(
-        joints, TOES[side], scalar.add(scalar.vec_at(joints, FOOT[side], 0), scalar.rotate(foot, sole)), 0
-    )
-    return distance - (upper + lower - 0.3 * zone)

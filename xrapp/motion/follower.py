@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from typing import TypeAlias
 
 from xrapp.motion import floor
 from xrapp.motion.features import PATH_TIMES
@@ -11,15 +12,20 @@ from xrapp.motion.steering import Path
 from xrapp.motion.trail import Trail
 from xrapp.rig.humanoid import HAND, HEAD
 from xrapp.spatial.pose import Pose
+from xrapp.spatial.scalar import FORWARD
 from xrapp.spatial.springs import damp, ease, spring
 from xrapp.spatial.types import Floats, Vec3
 
-_LOOK = math.radians(70)
+Wrists: TypeAlias = list[Vec3 | None]
+"""The left and right wrist's position, where it is tracked."""
+
+_LOOK = math.radians(75)
 """How far someone who stands turns the head before the feet follow."""
-P = dict(line=4.0, linew=1.0, head=3.0, travel=3.0, clip=1.0, vel=0.06)
 
 
 class Follower(Memory):
+    """Each `head` is the head joint's pose, and each `clip` (22, 7) the pose that is being played."""
+
     def __init__(self) -> None:
         self.trail = Trail()
         self.base = 0j
@@ -29,7 +35,13 @@ class Follower(Memory):
         self.walking = 0.0
         """From 0 to 1."""
         self.hanging = 0.0
-        """From 0 to 1: whether both arms hang, so that their swing tells of the legs."""
+        """From 0 to 1: whether both arms are down, where they tell of the hips and legs."""
+        self.gliding = 0.0
+        """From 0 to 1: whether the stick moves the head, and not the person's own legs."""
+        self.backed = 0.0
+        """Metres that the base has gone backwards since the head was last upright."""
+        self.slouch = 0j
+        """In root space, how far the hips are from where the clip has them under the head."""
         self.gaze = self.gaze_rate = 0.0
         """The head's heading, and how fast it turns."""
         self.turn_rate = 0.0
@@ -37,12 +49,15 @@ class Follower(Memory):
         self.catching_up = False
         """Whether the hips are on their way round to a head that turned too far."""
 
-    def take_over(self, root: Root, head: Pose, clip: Floats) -> None:
-        """Start with the root where it is. `clip` (22, 7) is the pose that stands on it."""
-        self.trail.count = 0
-        self.base = complex(clip.item(HEAD, 0), clip.item(HEAD, 2))
+    @property
+    def sat_down(self) -> bool:
+        """Someone who crouches stays over the feet. Someone who sits down goes back as well."""
+        return self.backed > 0.1
+
+    def take_over(self, root: Root, base: complex) -> None:
+        """Start a new follower from the way that `root` moves now."""
+        self.base, self.gaze = base, root.heading
         self.velocity, self.walking = root.velocity, ease(abs(root.velocity), 0.2, 0.6)
-        self.gaze, self.gaze_rate, self.turn_rate, self.catching_up = head.heading, 0.0, 0.0, False
 
     def carry(self, by: Pose) -> None:
         self.trail.carry(by)
@@ -50,84 +65,133 @@ class Follower(Memory):
         self.velocity *= floor.turn(by.heading)
         self.gaze += by.heading
 
-    def watch(
-        self, dt: float, head: Pose, wrists: list[Vec3 | None], clip: Floats, standing: float, heading: float
-    ) -> None:
-        """Take the head joint and the tracked wrists. `standing` is the head's usual height in metres."""
-        x, y, z = head.position
-        lean = complex(x, z) - self.base
-        # A head that leans swings about the hips, so it also sinks. One that does not sink has stepped.
-        sunk = max(standing - y - 0.015, 0.0)
-        backwards = max((lean * floor.turn(-heading)).imag, 0.0) / (abs(lean) + 1e-9)
-        room = min(math.sqrt(1.6 * sunk + 0.0009) - 0.03, 0.45) * (1 - self.walking) * (1 - 0.6 * backwards)
-        excess = max(abs(lean) - room, 0.0)
-        moved = lean * (excess / abs(lean)) if excess else 0j
-        moved *= 1 - 0.5 ** (dt / 0.012) if self.trail.count > 1 else 1.0
+    def watch_head(self, dt: float, head: Pose, stick: complex, standing: float, heading: float) -> None:
+        """Move the base. `standing` is the head's usual height in metres, and `heading` the root's."""
+        lean, sunk = _flat(head.position) - self.base, standing - head.position[1]
+        to_root = floor.turn(-heading)
+        self.gliding = damp(self.gliding, ease(abs(stick), 0.05, 0.3), 0.1, dt)
+        room = _room_to_lean(head, lean * to_root, sunk) * (1 - self.walking) * (1 - self.gliding)
+        # The stick carries the base with the head, also in a crouch.
+        moved = (
+            stick * dt
+            if room > abs(lean)
+            else lean * (1 - room / (abs(lean) + 1e-12)) * (1 - 0.5 ** (dt / 0.012))
+        )
         self.base += moved
+        self.backed += (moved * to_root).imag * (1 - self.gliding)
+        self.backed = min(max(self.backed, 0.0), 0.3) if sunk > 0.06 and self.walking < 0.9 else 0.0
         if dt > 0 and self.trail.count:
-            self.velocity = damp(self.velocity, moved / dt, P["vel"] if self.trail.count > 1 else 1e-3, dt)
-            turned = floor.wrap(head.heading - self.gaze) / dt
-            self.gaze_rate = damp(self.gaze_rate, turned, 0.1, dt)
+            self.velocity = damp(self.velocity, moved / dt, 0.06 if self.trail.count > 1 else 0.01, dt)
+            self.gaze_rate = damp(self.gaze_rate, floor.wrap(head.heading - self.gaze) / dt, 0.1, dt)
         self.gaze = head.heading
         self.walking = damp(self.walking, ease(abs(self.velocity), 0.3, 0.7), 0.15, dt)
-        left, right = (wrist or _near(head.position, clip, side) for side, wrist in enumerate(wrists))
+
+    def watch_wrists(self, dt: float, head: Vec3, wrists: Wrists, clip: Floats, standing: float) -> None:
+        """Add to the trail. An untracked wrist is noted where the clip would have it."""
+        left, right = (wrist or _wrist_of(clip, side, head) for side, wrist in enumerate(wrists))
         hanging = 0.0
         if wrists[0] and wrists[1]:
-            low = (0.3 - 0.15 * ease(abs(self.velocity), 1.5, 2.2)) * standing
-            hanging = ease(y - (left[1] + right[1]) / 2, low - 0.12, low)
-        self.hanging = damp(self.hanging, hanging, 0.15 if self.trail.count else 1e-9, max(dt, 1e-6))
-        self.trail.add(dt, (self.base.real, y, self.base.imag), left, right)
+            # Runners carry their hands higher.
+            low = (0.36 - 0.2 * (1 - self.gliding) * ease(abs(self.velocity), 1.5, 2.2)) * standing
+            hanging = ease(head[1] - max(left[1], right[1]), low - 0.12, low)
+        self.hanging = (
+            damp(self.hanging, hanging, 0.15 if hanging > self.hanging else 0.06, dt)
+            if self.trail.count
+            else hanging
+        )
+        self.trail.add(dt, (self.base.real, head[1], self.base.imag), left, right)
+
+    def emphasis(self) -> dict[str, float]:
+        """Return a factor for the weight of features, by how much the head and wrists say of the legs."""
+        own = 1 - self.gliding
+        wrists = self.hanging * own
+        # With no swing to keep time by, the legs keep their own.
+        legs = 1 + 1.5 * (1 - wrists)
+        return {
+            "wrist_swing": wrists,
+            "wrist_velocities": wrists,
+            "wrist_centre": wrists,
+            "head_bob": own,
+            "head_path": 1 - 0.7 * self.gliding,
+            "course": 1 + 4 * self.gliding,
+            "stance": legs,
+            "stride": legs,
+        }
+
+    def path(self, root: Root, stick: complex) -> Path:
+        """Return where the root is likely to go: on as it does now, or as a stick that carries it asks."""
+        velocity = self.velocity + (stick - self.velocity) * self.gliding
+        look = floor.wrap(self.gaze - root.heading)
+        turn = look if self.catching_up else self.walking * look + 0.3 * self.turn_rate
+        return [(velocity * t, spring(0.0, 0.0, turn, 0.25, t)[0]) for t in PATH_TIMES]
 
     def turn_root(
-        self,
-        dt: float,
-        root: Root,
-        wrists: list[Vec3 | None],
-        clip: Floats,
-        clip_velocity: complex,
-        clip_turn: float,
+        self, dt: float, root: Root, wrists: Wrists, clip: Floats, velocity: complex, turn: float
     ) -> None:
-        """Turn the root with the clip, and towards where head, hands and travel say that the hips face."""
+        """Turn the root towards where head, hands and travel say that the hips face.
+
+        `velocity` (in root space) and `turn` are the clip's own.
+        """
         look = floor.wrap(self.gaze - root.heading)
-        limit = _LOOK + 0.5 * self.hanging
+        limit = _LOOK + 0.45 * self.hanging
         if abs(look) > limit:
             self.catching_up = True
         elif abs(look) < 0.15 and abs(self.gaze_rate) < 0.5:
             self.catching_up = False
         rate = 20 * math.copysign(max(abs(look) - limit - 0.15, 0.0), look)
-        rate += look * (4.0 if self.catching_up else 0.0)
-        rate += P["head"] * self.walking * look * (1 - 0.5 * self.hanging)
+        rate += look * 4.0 * (self.catching_up + self.walking * (1 - 0.5 * self.hanging))
         left, right = wrists
         if left and right:
-            line = complex(right[0] - left[0], right[2] - left[2])
-            own = complex(
-                clip.item(HAND[1], 0) - clip.item(HAND[0], 0), clip.item(HAND[1], 2) - clip.item(HAND[0], 2)
-            )
-            gain = (
-                (P["line"] + (P["linew"] - P["line"]) * self.walking)
-                * self.hanging
-                * ease(abs(line), 0.15, 0.3)
-            )
-            rate -= gain * math.sin(cmath.phase(line * own.conjugate()))
-            ahead = complex(left[0] + right[0], left[2] + right[2]) / 2 - self.base
-            off = floor.wrap(floor.heading_of(ahead) - root.heading)
-            if off * look > 0:  # Hands that work in front, on the side that the head looks to.
-                gain = 2.0 * (1 - self.hanging) * ease(abs(ahead), 0.15, 0.3)
-                rate += gain * math.copysign(max(min(abs(off), abs(look)) - 0.3, 0.0), look)
-        travel = self.velocity * (clip_velocity * floor.turn(root.heading)).conjugate()
-        rate -= P["travel"] * self.walking * travel.imag / (abs(travel) + 0.3)
-        self.turn_rate = damp(self.turn_rate, rate, 0.04, dt)
-        root.heading += (self.turn_rate + clip_turn * self.walking * P["clip"]) * min(dt, 0.05)
+            rate += self._turn_by_hands(_flat(left), _flat(right), clip, root.heading, look)
+        travel = self.velocity * (velocity * floor.turn(root.heading)).conjugate()
+        rate -= 1.5 * self.walking * travel.imag / (abs(travel) + 0.3)
+        self.turn_rate = damp(self.turn_rate, 9 * math.tanh(rate / 9), 0.04, dt)
+        root.heading += (self.turn_rate + 0.65 * self.walking * turn) * min(dt, 0.1)
 
-    def path(self, root: Root, stick: complex) -> Path:
-        """Return where the root is likely to go: as it does now, or as a stick that carries it asks."""
-        velocity = stick if abs(stick) > abs(self.velocity) else self.velocity
-        look = floor.wrap(self.gaze - root.heading)
-        turn = look if self.catching_up else self.walking * look + 0.4 * self.turn_rate
-        return [(velocity * t, spring(0.0, 0.0, turn, 0.25, t)[0]) for t in PATH_TIMES]
+    def place_root(self, dt: float, root: Root, wrists: Wrists, clip: Floats) -> None:
+        """Put the root under the head, for a `clip` that stands on the origin."""
+        left, right = wrists
+        turn, head, goal = floor.turn(root.heading), _joint(clip, HEAD), 0j
+        if left and right:  # Hanging hands flank the hips, so they tell how this person carries the head.
+            own = (_joint(clip, HAND[0]) + _joint(clip, HAND[1])) / 2 - head
+            gap = ((_flat(left) + _flat(right)) / 2 - self.base - own) / turn
+            goal = complex(0.8 * gap.real, 0.55 * gap.imag) * (self.hanging * ease(abs(gap), 0.35, 0.2))
+        self.slouch = damp(self.slouch, floor.soft_limit(goal, 0.1), 0.35, dt)
+        root.position, root.velocity = self.base - head + self.slouch * turn, self.velocity
+
+    def _turn_by_hands(
+        self, left: complex, right: complex, clip: Floats, heading: float, look: float
+    ) -> float:
+        line, own = right - left, _joint(clip, HAND[1]) - _joint(clip, HAND[0])
+        rate = -math.sin(cmath.phase(line * own.conjugate())) * ease(abs(line), 0.15, 0.3)
+        rate *= (3.0 - 2.3 * self.walking) * self.hanging
+        ahead = (left + right) / 2 - self.base
+        off = floor.wrap(floor.heading_of(ahead) - heading)
+        if off * look > 0:  # Hands that work in front, on the side that the head looks to.
+            gain = 2.0 * (1 - self.hanging) * ease(abs(ahead), 0.15, 0.3)
+            rate += gain * math.copysign(max(min(abs(off), abs(look)) - 0.3, 0.0), look)
+        return rate
 
 
-def _near(head: Vec3, clip: Floats, side: int) -> Vec3:
-    """Return where the clip would have an untracked wrist."""
+def _room_to_lean(head: Pose, lean: complex, sunk: float) -> float:
+    """Return how far a head may be from its base, along `lean` in root space, without a step.
+
+    A head that leans swings about the hips, so it also sinks, and in a deep bow it looks down.
+    """
+    room = math.sqrt(1.6 * max(sunk - 0.01, 0.0) + 0.0009) - 0.03
+    room = min(room, 0.33 + 0.45 * ease(-head.rotate(FORWARD)[1], 0.2, 0.7))
+    backwards = max(lean.imag, 0.0) / (abs(lean) + 1e-9)
+    return room - backwards * max(room - 0.1, 0.0)
+
+
+def _flat(point: Vec3) -> complex:
+    return complex(point[0], point[2])
+
+
+def _joint(clip: Floats, joint: int) -> complex:
+    return complex(clip.item(joint, 0), clip.item(joint, 2))
+
+
+def _wrist_of(clip: Floats, side: int, head: Vec3) -> Vec3:
     x, y, z = (head[k] + clip.item(HAND[side], k) - clip.item(HEAD, k) for k in range(3))
     return (x, y, z)

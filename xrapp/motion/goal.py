@@ -24,7 +24,7 @@ class Guide:
     path: Floats | None = None
     """(4, 3): the world x, z and heading that are wanted now and at `features.PATH_TIMES`.
 
-    It must start at the root and move on smoothly. None steers by the goal's velocity and facing.
+    It should start at the root and move on smoothly. None steers by the goal's velocity and facing.
     """
     pin: float = 0.0
     """Root warping: at 0 the root may stray from the path with the clip, and at 1 it closes on it."""

@@ -25,7 +25,8 @@ _LAST_FRAMES = round(0.1 * RATE)
 """A clip is left when it has no more than these to play."""
 _NEIGHBOURS = (round(0.5 * RATE), round(0.2 * RATE))
 """No jump goes to these frames before and after the playing one: that would stutter, or freeze."""
-P = dict(margin=0.05)
+_MARGIN = 0.04
+"""The least that a jump must save, so that a body at rest does not hop between equal frames."""
 
 
 class Request(NamedTuple):
@@ -34,8 +35,8 @@ class Request(NamedTuple):
     features: str
     values: Mapping[str, Floats]
     weights: Mapping[str, float]
-    required: int
-    excluded: int
+    masks: tuple[int, int] | None = None
+    """The required and the excluded bits, in place of the matcher's own."""
 
 
 @lru_cache(maxsize=8)
@@ -45,7 +46,7 @@ def _index(database: Database, features: tuple[Feature, ...]) -> Index:
 
 class Matcher(Memory):
     def __init__(self, database: Database) -> None:
-        self.weights = {STAY: 0.15}
+        self.weights = {STAY: 0.18}
         """Every declared feature's, by name."""
         self.required = self.excluded = 0
         self.wait = 0.0
@@ -100,15 +101,18 @@ class Matcher(Memory):
         if afresh:  # The playing frame means nothing yet.
             changed.update({name: 0.0 for name in index.columns if name not in request.values})
         query, weights = index.query(frame, request.values), index.weights(changed)
+        required, excluded = request.masks or (self.required, self.excluded)
         tags = self._database.tags.item(frame)
-        allowed = tags & request.required == request.required and not tags & request.excluded
+        allowed = tags & required == required and not tags & excluded
         limit = math.inf
         if allowed and not afresh and not _is_ending(player):
-            limit = (
-                float(np.dot(weights, (index.points[frame] - query) ** 2)) * (1 - changed[STAY]) - P["margin"]
-            )
-        skip = (0, 0) if afresh else (max(frame - _NEIGHBOURS[0], first), min(frame + _NEIGHBOURS[1], last))
-        best = index.tree.nearest(query, weights, request.required, request.excluded, limit, skip).frame
+            limit = float(np.dot(weights, (index.points[frame] - query) ** 2)) * (1 - changed[STAY]) - _MARGIN
+        skip = (
+            (0, 0)
+            if afresh
+            else (max(frame - _NEIGHBOURS[0], first), min(frame + _NEIGHBOURS[1] * allowed, last))
+        )
+        best = index.tree.nearest(query, weights, required, excluded, limit, skip).frame
         if best < 0 and _is_ending(player):  # Nothing else is allowed, so the clip starts again.
             best = first
         if best >= 0:

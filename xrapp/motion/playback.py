@@ -4,19 +4,26 @@ At a jump the difference between the old pose and the new one, and between their
 offset that a spring takes to zero. Only one clip is ever sampled.
 """
 
+import math
+
 import numpy as np
 
 from xrapp.kernels import kernel
+from xrapp.motion import floor
 from xrapp.motion.database import HIPS_ROW, POSE_ROWS, ROOT_ROW, Database
+from xrapp.motion.features import PATH_TIMES
 from xrapp.motion.library import RATE
 from xrapp.motion.memory import Memory
+from xrapp.motion.steering import Path
 from xrapp.rig.humanoid import JOINT_COUNT, PARENTS
 from xrapp.spatial import scalar
-from xrapp.spatial.springs import spring
+from xrapp.spatial.springs import damp
+from xrapp.spatial.springs import spring_kernel as spring
 from xrapp.spatial.types import Floats, Quat, Vec3
 
-HALF_LIFE = 0.1
-_spring = kernel(spring)
+_HALF_LIFE = 0.1
+_RATES = (0.7, 1.2)
+_CONTACT_LEAD = 4
 
 
 class Player(Memory):
@@ -25,7 +32,7 @@ class Player(Memory):
     def __init__(self, database: Database) -> None:
         self.cursor = 0.0
         """In frames of the database."""
-        self.rate = 1.0
+        self.rate = self.wanted_rate = 1.0
         """Seconds of the clip in a second."""
         self.gaps = np.zeros((POSE_ROWS, 6))
         """Each row's offset and its velocity. A rotation's offset is a rotation vector."""
@@ -42,6 +49,26 @@ class Player(Memory):
         starts, clip = self._database.starts, self._database.clip_of.item(self.frame)
         return starts.item(clip), starts.item(clip + 1) - 1
 
+    @property
+    def contacts(self) -> tuple[bool, bool]:
+        """Whether each foot should be planted, read a little ahead since planting and lifting take time."""
+        left, right = self._database.contacts[min(self.frame + _CONTACT_LEAD, self.span[1])].tolist()
+        return left, right
+
+    def path(self, heading: float, scale: float) -> Path:
+        """Return where the clip goes from here, for a root of this heading and size."""
+        root, headings, frame = self._database.root, self._database.heading, self.frame
+        turn = floor.turn(heading - headings[frame]) * scale
+        later = [min(frame + round(t * RATE), self.span[1]) for t in PATH_TIMES]
+        return [((root[i] - root[frame]) * turn, headings[i] - headings[frame]) for i in later]
+
+    def suit_rate(self, speed: float, seconds: float) -> None:
+        """Aim at a mean `speed` over the next `seconds`, partly by cadence. Strides make up the rest."""
+        root, frame = self._database.root, self.frame
+        later = min(frame + round(seconds * RATE), self.span[1])
+        own = abs(root.item(later) - root.item(frame)) * RATE / max(later - frame, 1)
+        self.wanted_rate = min(max(math.sqrt((speed + 0.3) / (own + 0.3)), _RATES[0]), _RATES[1])
+
     def jump(self, frame: int, blend: bool = True) -> None:
         old = self.cursor, *self.span
         self.cursor = float(frame)
@@ -52,6 +79,7 @@ class Player(Memory):
     def advance(self, dt: float) -> tuple[complex, float]:
         """Play on. Return the root's velocity in root space and its turn rate, at the library's size."""
         first, last = self.span
+        self.rate = damp(self.rate, self.wanted_rate, 0.15, dt)
         self.cursor = min(self.cursor + dt * self.rate * RATE, float(last))
         x, turn, z = _advance(self._database.poses, (self.cursor, first, last), dt, self.gaps, self._pose)
         return complex(x, z) * self.rate, turn * self.rate
@@ -117,7 +145,7 @@ def _absorb_jump(
 def _advance(poses: Floats, place: tuple[float, int, int], dt: float, gaps: Floats, pose: Floats) -> Vec3:
     for row in range(len(gaps)):
         for k in range(3):
-            gaps[row, k], gaps[row, k + 3] = _spring(gaps[row, k], gaps[row, k + 3], 0.0, HALF_LIFE, dt)
+            gaps[row, k], gaps[row, k + 3] = spring(gaps[row, k], gaps[row, k + 3], 0.0, _HALF_LIFE, dt)
             if abs(gaps[row, k]) + abs(gaps[row, k + 3]) < 1e-12:  # Denormal numbers are slow.
                 gaps[row, k] = gaps[row, k + 3] = 0.0
         scalar.put(pose, row, _with_gap(_sample(poses, place, row), scalar.vec_at(gaps, row, 0), row), 0)

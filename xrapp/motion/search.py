@@ -5,6 +5,7 @@ prices them all. Its boxes are aligned with the axes, which is what keeps it exa
 """
 
 import math
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,7 +85,7 @@ def _plan(points: Floats, order: Ints) -> tuple[Ints, Ints]:
             cuts = _split(points, order, start, end, LANES ** (height + 1))
             first = len(spans) + len(below)
             children.append([first + k if k < len(cuts) - 1 else -1 for k in range(LANES)])
-            below += zip(cuts[:-1], cuts[1:])
+            below += pairwise(cuts)
         level = below
         spans += below
     return np.array(spans, np.int64).reshape(-1, 2), np.array(children, np.int64)

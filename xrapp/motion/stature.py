@@ -3,7 +3,7 @@
 import numpy as np
 
 from xrapp.motion.memory import Memory
-from xrapp.rig.humanoid import HAND, LOWER_ARM, UPPER_ARM, rest_positions
+from xrapp.rig.humanoid import FOOT, HAND, LOWER_ARM, LOWER_LEG, UPPER_ARM, rest_positions
 from xrapp.spatial.springs import damp, spring
 from xrapp.spatial.types import Floats
 
@@ -30,13 +30,13 @@ class Stature(Memory):
         """Then "assumed" until the person is seen to stand, "measured", or "set" by a calibration."""
         self.roamed = 0.0
         """Metres that an assumed sitter has lately walked."""
-        self.sunk = 0.0
-        """Seconds for which the head has been a little lower than the estimate."""
+        self.doubt = 0.0
+        """Seconds for which the head has held a height that speaks against the estimate."""
         self.seated = 0.0
         """From 0 to 1: whether a low head means sitting rather than crouching."""
         self.human = self.human_rate = 0.0
-        """From 0 to 1: whether the arms are at least as long as a person's, to reach a person's wrists."""
-        self._own, self._own_height, self._longer = offsets, height, _with_human_arms(offsets, height)
+        """From 0 to 1: whether the limbs have the usual proportions of a person, or the library's."""
+        self._own, self._own_height, self._usual = offsets, height, _with_human_limbs(offsets, height)
         self._offsets, self._made_for = offsets, (height, 0.0)
 
     @property
@@ -49,7 +49,7 @@ class Stature(Memory):
         """The body's proportions (22, 3) in metres."""
         if self._made_for != (self.shown, self.human):
             self._made_for = self.shown, self.human
-            self._offsets = (self._own + (self._longer - self._own) * self.human) * self.scale
+            self._offsets = (self._own + (self._usual - self._own) * self.human) * self.scale
         return self._offsets
 
     def watch(self, dt: float, height: float, speed: float) -> None:
@@ -63,11 +63,12 @@ class Stature(Memory):
         self.level = damp(self.level, height, 0.25, dt)
         if self.state == "assumed":
             self.roamed = self.roamed + speed * dt if speed > 0.4 else damp(self.roamed, 0.0, 1.0, dt)
-            if steady and (self.level > _LOWEST_STANDING + 0.05 or self.roamed > 2.0):
+            self.doubt = self.doubt + dt if steady and self.level > _LOWEST_STANDING + 0.05 else 0.0
+            if self.doubt > 1.5 or self.roamed > 2.0 or self.level > self.height:
                 self._adopt(self.level, "measured")
         elif self.state == "measured" and steady:
-            self.sunk = self.sunk + dt if 0.03 < self.height - self.level < 0.15 else 0.0
-            if self.level > self.height + 0.01 or self.sunk > 20:
+            self.doubt = self.doubt + dt if 0.03 < self.height - self.level < 0.15 else 0.0
+            if self.level > self.height + 0.01 or self.doubt > 20:
                 self._adopt(self.level, "measured")
 
     def calibrate(self) -> None:
@@ -75,9 +76,9 @@ class Stature(Memory):
         if self.state != "unknown":
             self._adopt(self.level, "set")
 
-    def advance(self, dt: float, at_once: bool) -> None:
+    def advance(self, dt: float, at_once: bool, sat_down: bool = False) -> None:
         """Bring the body's size to the estimate, and leave it exactly there."""
-        seated = float(self.state == "assumed")
+        seated = float(sat_down or self.state == "assumed")
         self.seated = seated if at_once else damp(self.seated, seated, 0.3, dt)
         self.shown, self.growth = _settle(self.shown, self.growth, self.height, dt, at_once)
         self.human, self.human_rate = _settle(
@@ -85,7 +86,7 @@ class Stature(Memory):
         )
 
     def _adopt(self, height: float, state: str) -> None:
-        self.height, self.state, self.sunk = min(max(height, _RANGE[0]), _RANGE[1]), state, 0.0
+        self.height, self.state, self.doubt = min(max(height, _RANGE[0]), _RANGE[1]), state, 0.0
 
 
 def _settle(value: float, rate: float, goal: float, dt: float, at_once: bool) -> tuple[float, float]:
@@ -96,11 +97,16 @@ def _settle(value: float, rate: float, goal: float, dt: float, at_once: bool) ->
     )
 
 
-def _with_human_arms(offsets: Floats, height: float) -> Floats:
-    """Lengthen short arms. Skeletons solved from markers often have them, and cartoons do."""
+def _with_human_limbs(offsets: Floats, height: float) -> Floats:
+    """Put the knees at mid-leg, and lengthen short arms so that they reach a person's wrists.
+
+    Skeletons that were solved from markers are often far from both, as cartoons are.
+    """
     arm = _HALF_SPAN * height - rest_positions(offsets)[UPPER_ARM[1], 0]
-    longer = offsets.copy()
+    usual = offsets.copy()
+    legs = [*LOWER_LEG, *FOOT]
+    usual[legs] = offsets[legs].reshape(2, 2, 3).mean(axis=0)[[0, 1, 0, 1]]
     if arm > np.linalg.norm(offsets[[LOWER_ARM[1], HAND[1]]], axis=1).sum():
         for joints, share in ((list(LOWER_ARM), 0.52), (list(HAND), 0.48)):
-            longer[joints] *= share * arm / np.linalg.norm(offsets[joints], axis=1, keepdims=True)
-    return longer
+            usual[joints] *= share * arm / np.linalg.norm(offsets[joints], axis=1, keepdims=True)
+    return usual

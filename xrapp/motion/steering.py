@@ -94,11 +94,16 @@ class Steering(Memory):
         return sharp
 
     def follow(self, dt: float, path: Floats) -> None:
-        """Take the course from the first row of a path that is given from outside."""
+        """Take the course from the first row of a path that is given from outside.
+
+        Where that path starts or jumps, the course's velocity does not: the root strays, and then closes in.
+        """
         x, z, heading = path[0].tolist()
         turned = floor.wrap(heading - self.heading)
         if dt > 0:
-            self.velocity, self.turn_rate = (complex(x, z) - self.position) / dt, turned / dt
+            change = (complex(x, z) - self.position) / dt - self.velocity
+            self.velocity += change * min(1.0, 30 * dt / (abs(change) + 1e-12))
+            self.turn_rate += min(max(turned / dt - self.turn_rate, -60 * dt), 60 * dt)
         self.goal = self.pace_goal = self.pace = self.velocity
         self.acceleration = self.pace_acceleration = 0j
         self.position = complex(x, z)
@@ -121,8 +126,11 @@ class Steering(Memory):
             root.velocity = (position - root.position) / dt
         root.position, root.heading = position, self.heading + astray
 
-    def path(self, root: Root) -> tuple[Path, float]:
+    def path(self, root: Root, given: Floats | None) -> tuple[Path, float]:
         """Return the path to search for, and the length in metres that is really wanted of it."""
+        if given is not None:
+            path = [(complex(x, z) - root.position, h - root.heading) for x, z, h in given[1:].tolist()]
+            return path, abs(path[-1][0])
         state = self.pace, self.pace_acceleration, self.pace_goal, self._half_life
         path = [(spring_integral(*state, t), self._turned(t)[0] - root.heading) for t in PATH_TIMES]
         way = spring_integral(self.velocity, self.acceleration, self.goal, self._half_life, PATH_TIMES[-1])

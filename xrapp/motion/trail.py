@@ -23,16 +23,16 @@ _SPACING = 1 / 130
 
 # Each takes samples (..., lag, point, xyz) of the head and the two wrists, along the root's axes.
 _MEASURES: dict[str, tuple[float, Callable[[Floats], Floats]]] = {
-    "head_path": (1.5, lambda s: s[..., 2:, 0, ::2] - s[..., :1, 0, ::2]),
+    "head_path": (1.7, lambda s: s[..., 2:, 0, ::2] - s[..., :1, 0, ::2]),
     "head_velocity": (1.5, lambda s: (s[..., 0, 0, ::2] - s[..., 1, 0, ::2]) / LAGS[1]),
-    "head_bob": (0.3, lambda s: s[..., 1:3, 0, 1] - s[..., :1, 0, 1]),
-    "wrist_swing": (1.0, lambda s: s[..., (0, 2, 3), 1, 2] - s[..., (0, 2, 3), 2, 2]),
+    "head_bob": (0.35, lambda s: s[..., 1:3, 0, 1] - s[..., :1, 0, 1]),
+    "wrist_swing": (1.1, lambda s: s[..., (0, 2, 3), 1, 2] - s[..., (0, 2, 3), 2, 2]),
+    "wrist_centre": (0.3, lambda s: (s[..., 0, 1, ::2] + s[..., 0, 2, ::2]) / 2 - s[..., 0, 0, ::2]),
     "wrist_velocities": (
-        1.0,
+        1.1,
         lambda s: (s[..., 0, 1:, :] - s[..., 1, 1:, :] - s[..., 0, :1, :] + s[..., 1, :1, :]) / LAGS[1],
     ),
 }
-WRIST_FEATURES = ("wrist_swing", "wrist_velocities")
 
 
 class Trail(Memory):
@@ -101,10 +101,10 @@ def _declare(name: str) -> Feature:
 _STICK = {feature.name: feature for feature in STICK_FEATURES}
 HEADSET_FEATURES = (
     *map(_declare, _MEASURES),
-    Feature("stance", 0.3, _STICK["foot_positions"].extract),
-    Feature("stride", 0.3, _STICK["foot_velocities"].extract),
-    Feature("course", 0.5, path_positions),
-    Feature("turning", 0.3, path_directions),
+    Feature("stance", 0.25, _STICK["foot_positions"].extract),
+    Feature("stride", 0.25, _STICK["foot_velocities"].extract),
+    Feature("course", 0.35, path_positions),
+    Feature("turning", 0.25, path_directions),
     _STICK["fidget"],
 )
 """What a body under a tracked head is matched on."""

@@ -6,6 +6,7 @@ They work on floats, on complex numbers (vectors on the floor) and on arrays.
 import math
 from typing import TypeVar
 
+from xrapp.kernels import kernel
 from xrapp.spatial.types import Floats
 
 T = TypeVar("T", float, complex, Floats)
@@ -38,3 +39,8 @@ def ease(value: float, low: float, high: float) -> float:
     """Rise smoothly from 0 at `low` to 1 at `high`. `low` may be the larger."""
     t = min(max((value - low) / (high - low), 0.0), 1.0)
     return t * t * (3.0 - 2.0 * t)
+
+
+# For use inside kernels. From Python the plain ones are faster.
+spring_kernel = kernel(spring)
+ease_kernel = kernel(ease)
