@@ -61,6 +61,10 @@ class DesktopDriver(Driver):
         self._worn_from, self._worn_for = Pose(), 0.0
         self._eye_height = EYE_HEIGHT
 
+    @property
+    def finite(self) -> bool:
+        return False
+
     def start(self, window: Any | None) -> None:
         self._window = window
         if window is not None:

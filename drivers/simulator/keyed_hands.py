@@ -28,7 +28,7 @@ _PICKS = {"Z": (Side.LEFT,), "X": (Side.RIGHT,), "B": (Side.LEFT, Side.RIGHT)}
 _SPEED, _TURN_RATE = 0.5, 2.0
 """Metres and radians a second."""
 _DRAG_METRES, _NOTCH_METRES = 0.7, 0.03
-_HALF_LIFE, _RAISE_SECONDS = 0.04, 0.45
+_HALF_LIFE, _RAISE_SECONDS = 0.04, 0.7
 _REACH = np.array([(-0.8, -0.9, -0.8), (0.8, 0.5, 0.3)])
 """The box about the eyes that a wrist stays in."""
 

@@ -61,7 +61,8 @@ class ScriptDriver(Driver):
         if self._finished or not math.isinf(self._script.steps[self._index].seconds):
             return
         for event in state.events:
-            if event.name in _ENDINGS:
+            refused = event.name == "command_failed" and event.data.get("command") == "interact"
+            if event.name in _ENDINGS or refused:
                 if event.name == "interaction_failed":
                     warn(f"{self._place()}: the interaction failed: {event.data.get('reason', event.text)}")
                 self._ends = state.time

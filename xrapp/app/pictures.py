@@ -2,7 +2,6 @@
 
 import math
 import os
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -55,15 +54,15 @@ class Film:
     def is_due(self, time: float) -> bool:
         return self._add is None or self._owed(time) > 0
 
-    def shoot(self, time: float, picture: Callable[[], Image.Image]) -> None:
+    def shoot(self, time: float, picture: Image.Image) -> None:
         """Add `picture` as often as the video needs to reach `time`."""
         if self._add is None:
             self._start, self._add = time, self._open.enter_context(video.open_video(self._path, self.size))
-        owed, still = self._owed(time), picture()
+        owed = self._owed(time)
         self._frames += owed
         try:
             for _ in range(min(owed, int(_LONGEST_STILL * video.RATE))):
-                self._add(still)
+                self._add(picture)
         except OSError:
             with self._open:  # It removes the partial file, and words the error for the user.
                 raise

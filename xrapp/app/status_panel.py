@@ -55,5 +55,10 @@ class StatusPanel:
 
 def describe_event(event: Event) -> str:
     """Return an event in one short line."""
-    values = (f"{value:.3g}" if isinstance(value, float) else str(value) for value in event.data.values())
-    return " ".join([event.name, *values])[:120]
+    return " ".join([event.name, *map(_brief, event.data.values())])[:120]
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, list):
+        return f"({', '.join(map(_brief, value[:4]))})"
+    return f"{value:z.2f}" if isinstance(value, float) else str(value)

@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PIL import Image
@@ -43,7 +44,8 @@ class Viewer:
         check_outputs(settings.screenshot, settings.video)
         shapes = scene.shapes()
         for path in {shape.model for shape in shapes if shape.kind == "model"}:
-            scene_model(path)
+            if Path(path).exists():  # A replay goes on, with a warning, without a model that is gone.
+                scene_model(path)
         wardrobe = Wardrobe(settings.avatar, settings.hand_mesh, live=not settings.headless)
         self.inspect: Callable[[], Inspection | None] = lambda: None
         """Gives the matcher's panel its figures."""
@@ -57,6 +59,8 @@ class Viewer:
         self._commands: list[Command] = []
         self._last: State | None = None
         self._next_drawing = -math.inf
+        self._is_live = any(driver.live for driver in drivers)
+        """Whether input would be lost by waiting. Then a video repeats pictures rather than hold the run up."""
 
     @property
     def closed(self) -> bool:
@@ -72,14 +76,19 @@ class Viewer:
         return commands
 
     def show(self, state: State) -> None:
-        self._last = state
+        """Draw a tick if it is due, and read the keyboard and mouse for the next."""
+        self._last, window, began = state, self.window, time.perf_counter()
+        # Where a picture takes longer than a tick, ticks go undrawn and the run keeps its pace.
+        has_time = state.time >= self._next_drawing
         film = self._film if self._film is not None and self._film.is_due(state.time) else None
-        if self.window is not None:
-            self._show_in_window(self.window, state, must_draw=film is not None)
-        elif film is not None:
-            self.renderer.prepare(state, focus=self._camera.focus)
-        if film is not None:
-            film.shoot(state.time, lambda: self._picture(state, film.size))
+        film = film if has_time or not self._is_live else None
+        if window is not None:
+            self._attend(window, state)
+        if film is not None or (window is not None and has_time):
+            self._draw(state, film)
+            self._next_drawing = state.time + min(1.2 * (time.perf_counter() - began), _LONGEST_FREEZE)
+        if window is not None:
+            window.poll()
 
     def close(self, complete: bool = True) -> None:
         """Write the screenshot and finish the video, unless the run failed."""
@@ -108,26 +117,26 @@ class Viewer:
         self._matcher_panel = window.add_panel("Matcher", self._matcher.draw, "F3", shown=False)
         return window
 
-    def _show_in_window(self, window: "Window", state: State, must_draw: bool) -> None:
+    def _attend(self, window: "Window", state: State) -> None:
         window.gui.learn_letters(self._status.observe(state))
         if window.gaze is None:
             window.help["Camera"] = ORBIT_HELP
             self._camera.steer(window.controls)
         else:
             window.help.pop("Camera", None)
-        # Where a picture takes longer than a tick, ticks go undrawn and the run keeps its pace.
-        if must_draw or state.time >= self._next_drawing:
-            began, overlay, canvas = time.perf_counter(), Overlay(), window.canvas
-            if self._matcher_panel.shown:
-                self._matcher.observe(state.time, self.inspect(), overlay)
-            view, first_person = self._view(state, canvas.aspect)
-            self.renderer.prepare(state, overlay, self._camera.focus)
-            self.renderer.draw(view, canvas, first_person)
+
+    def _draw(self, state: State, film: Film | None) -> None:
+        window, overlay, began = self.window, Overlay(), time.perf_counter()
+        if window is not None and self._matcher_panel.shown:
+            self._matcher.observe(state.time, self.inspect(), overlay)
+        self.renderer.prepare(state, overlay, self._camera.focus)
+        if window is not None:
+            view, first_person = self._view(state, window.canvas.aspect)
+            self.renderer.draw(view, window.canvas, first_person)
             window.present()
-            spent = time.perf_counter() - began
-            self._status.note_drawing(spent)
-            self._next_drawing = state.time + min(1.2 * spent, _LONGEST_FREEZE)
-        window.poll()
+            self._status.note_drawing(time.perf_counter() - began)
+        if film is not None:
+            film.shoot(state.time, self._picture(state, film.size))
 
     def _view(self, state: State, aspect: float) -> tuple[View, bool]:
         """Return the camera, and whether it is in the local person's head."""

@@ -50,6 +50,7 @@ def view_file(
         if screenshot is None:
             _run_window(frame, wardrobe)
         else:
+            subject.wait()
             _write_picture(frame, wardrobe, screenshot)
     finally:
         subject.close()
@@ -63,17 +64,19 @@ class ViewFrame:
         subject.select(part)
         self.timeline = timeline.Timeline(subject)
         self.camera = AutoCamera(subject.shapes, _ROOM_FOR_PANELS, math.radians(20))
-        self.layers = set(subject.layers)
+        self.layers = set(subject.layers) - set(subject.unticked)
         self.panels = [
             Panel(title.replace("##", "# #"), self._draw_side, "F2", place="right"),
             Panel("Timeline", self.timeline.draw, "F3", place="bottom"),
         ]
-        self._listed = -1
+        self._listed, self._lettered = -1, 0
 
-    @property
-    def text(self) -> str:
-        """What the panels may show, for finding its letters."""
-        return "".join([self.title, *self.subject.parts, *{mark.text for mark in self.subject.marks}])
+    def new_text(self) -> str:
+        """Return what the panels may show and have not before, so that its letters can be found."""
+        marks = self.subject.marks[self._lettered :]
+        self._lettered += len(marks)
+        names = [name for name, _ in self.subject.facts(self.timeline.time)]
+        return "".join([self.title, *self.subject.parts, *names, *(mark.text for mark in marks)])
 
     def advance(self, seconds: float, controls: Controls) -> None:
         self.camera.steer(controls)
@@ -94,7 +97,7 @@ class ViewFrame:
 
     def _select(self, part: int) -> None:
         if part != self.part:
-            self.part = part
+            self.part, self._lettered = part, 0
             self.subject.select(part)
             self.timeline.restart()
 
@@ -143,10 +146,10 @@ def _run_window(frame: ViewFrame, wardrobe: Wardrobe) -> None:
             {"Up Down": "another one"} if len(frame.subject.parts) > 1 else {}
         )
         window.help["Camera"] = {**ORBIT_HELP, "W A S D  Q E": "fly"}
-        window.gui.learn_letters(frame.text)
         last = time.perf_counter()
         while not window.closed:
             frame.draw_scene(renderer, window.canvas)
+            window.gui.learn_letters(frame.new_text())
             window.present()
             time.sleep(max(last + _FRAME_SECONDS - time.perf_counter(), 0.0))
             window.poll()
@@ -163,7 +166,7 @@ def _write_picture(frame: ViewFrame, wardrobe: Wardrobe, path: Path) -> None:
     try:
         frame.draw_scene(Renderer(context, frame.subject.shapes, wardrobe), canvas)
         canvas.resolve()
-        gui.learn_letters(frame.text)
+        gui.learn_letters(frame.new_text())
         # ImGui finds each panel's size from the frame before.
         for target in (None, None, None, None, canvas.resolved):
             gui.begin(canvas.size, 1.0)

@@ -40,12 +40,14 @@ class Subject:
     """The names of its clips, trials or joints, if it has several. Each has a timeline of its own."""
     layers: Sequence[str] = ()
     """The names of what `overlay` can draw. The user ticks them on and off."""
+    unticked: Sequence[str] = ()
+    """The layers that start hidden."""
     duration = 0.0
     """Seconds. This and the next three may change with `select`."""
     frame_seconds = 1 / 60
     """How far an arrow key steps."""
     marks: Sequence[Mark] = ()
-    """In order of time."""
+    """In order of time. It may grow while it is shown."""
     lanes: Sequence[Lane] = ()
 
     def select(self, part: int) -> None:
@@ -64,6 +66,9 @@ class Subject:
 
     def widgets(self) -> None:
         """Add any ImGui widgets of its own to the side panel."""
+
+    def wait(self) -> None:
+        """Finish anything that it reads in the background, because a picture is about to be taken."""
 
     def close(self) -> None:
         """Let go of the file."""

@@ -27,7 +27,7 @@ class Timeline:
     def restart(self) -> None:
         """Go to the start of a subject whose part has changed."""
         self.time = 0.0
-        self._mark_times = [mark.time for mark in self._subject.marks]
+        self._mark_times: list[float] = []
         self._bars: dict[int, list[list[list[int]]]] = {}
 
     def seek(self, time: float) -> None:
@@ -35,6 +35,7 @@ class Timeline:
 
     def advance(self, seconds: float, controls: Controls) -> None:
         """Obey the keys, and play on. The end leads back to the start."""
+        self._note_new_marks()
         for key in controls.pressed:
             self._press(key, 1.0 if "SHIFT" in controls.held else self._subject.frame_seconds)
         if self.playing:
@@ -42,6 +43,7 @@ class Timeline:
             self.seek(0.0 if at_end else self.time + seconds * _SPEEDS[self._speed])
 
     def draw(self) -> None:
+        self._note_new_marks()
         subject, letter = self._subject, imgui.get_font_size()
         if imgui.button("Pause###play" if self.playing else "Play###play", (4 * letter, 0)):
             self.playing = not self.playing
@@ -54,6 +56,11 @@ class Timeline:
             imgui.same_line(0, 2 * letter)
             dim_text(f"{clock_text(subject.marks[passed - 1].time)}  {subject.marks[passed - 1].text}")
         self._draw_track(letter)
+
+    def _note_new_marks(self) -> None:
+        if new := self._subject.marks[len(self._mark_times) :]:
+            self._mark_times += [mark.time for mark in new]
+            self._bars = {}
 
     def _press(self, key: str, step: float) -> None:
         marks = self._mark_times
