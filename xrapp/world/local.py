@@ -14,7 +14,7 @@ from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec2
 from xrapp.tracking.frame import Button, Frame, Intent
 from xrapp.tracking.person import Person
-from xrapp.world.state import Event
+from xrapp.world.part import Tick
 
 _STILL = Intent()
 _HOME = Pose()
@@ -57,24 +57,36 @@ class LocalPerson:
         """Move the origin so that the person's standpoint becomes `spot`."""
         self.move_origin(_upright(spot @ self.standpoint(frame).inverse() @ self.origin))
 
-    def step(self, dt: float, frame: Frame, events: list[Event]) -> Person:
+    def sense(self, tick: Tick) -> None:
+        """Bring the Frame's head and hands into the world, and set the body's goal from them."""
+        frame, dt = tick.frame, tick.dt
         intent = frame.intent or _STILL
         head = frame.head if frame.head is not None and frame.head.is_finite else None
         velocity = self._velocity(intent, self.standpoint(frame))
-        is_moving = velocity != (0.0, 0.0)
-        self._is_steered = head is None and (self._is_steered or is_moving or not math.isnan(intent.face))
         if head is not None:
-            if is_moving:
+            if velocity != (0.0, 0.0):
                 self._carry_hands(Pose((velocity[0] * dt, 0.0, velocity[1] * dt)) @ self.origin)
             head = self.origin @ head
-        left, right = (self._follow(dt, frame, side, events) for side in Side)
+        left, right = (self._follow(tick, side) for side in Side)
         wrists = (left and left.hand.wrist, right and right.hand.wrist)
         weights = (left.opacity if left else 0.0, right.opacity if right else 0.0)
-        before = self.animator.root
-        body = self.animator.step(dt, Goal(velocity, intent.face, head, wrists, weights))
+        tick.me = Person(self.name, head, (left, right), None, frame.time, self.jumps, self.avatar)
+        tick.goal = Goal(velocity, intent.face, head, wrists, weights)
+
+    def move(self, tick: Tick) -> None:
+        """Step the body towards the tick's goal."""
+        goal, before = tick.goal, self.animator.root
+        is_asked = goal.velocity != (0.0, 0.0) or not math.isnan(goal.facing) or goal.guide is not None
+        self._is_steered = goal.head is None and (self._is_steered or is_asked)
+        body = tick.me.body = self.animator.step(tick.dt, goal)
+        tick.me.head = tick.me.head or body.eyes
         if self._is_steered:
             self._carry_hands(_upright(self.animator.root @ before.inverse() @ self.origin))
-        return Person(self.name, head or body.eyes, (left, right), body, frame.time, self.jumps, self.avatar)
+
+    def warm_up(self) -> None:
+        self.animator.warm_up()
+        for side in Side:
+            HandFollower(side).step(0.0, controller_hand(side, _HOME, 0.5, 0.5, True).moved(_HOME))
 
     def snapshot(self) -> Snapshot:
         return {
@@ -110,15 +122,16 @@ class LocalPerson:
             follower.carry(move)
         return move
 
-    def _follow(self, dt: float, frame: Frame, side: Side, events: list[Event]) -> ShownHand | None:
-        tracked, controller, posed = frame.hands[side], frame.controllers[side], None
+    def _follow(self, tick: Tick, side: Side) -> ShownHand | None:
+        tracked, controller, posed = tick.frame.hands[side], tick.frame.controllers[side], None
         if controller is not None and controller.grip.is_finite:
             thumb, index = (bool(controller.buttons & b) for b in (Button.THUMB_RESTS, Button.INDEX_RESTS))
             posed = controller_hand(
                 side, controller.grip, controller.trigger, controller.squeeze, thumb, index
             )
-        shown, names = self._followers[side].step(dt, self._to_world(tracked), self._to_world(posed))
-        events += [Event.of(name, person=self.name, hand=side.label) for name in names]
+        shown, names = self._followers[side].step(tick.dt, self._to_world(tracked), self._to_world(posed))
+        for name in names:
+            tick.say(name, hand=side.label)
         return shown
 
     def _to_world(self, hand: Hand | None) -> Hand | None:

@@ -14,7 +14,8 @@ from xrapp.world.shapes import Shape
 
 MAX_METRES = 1000.0
 
-_KEYS = ("wall", "table", "model", "start")
+_KEYS = ("wall", "table", "model", "mirror", "prop", "start")
+_PROP_KEYS = ("id", "position", "heading", "size", "shape", "colour")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Scene:
     solids: tuple[Shape, ...] = ()
     """Walls and furniture."""
     models: tuple[Shape, ...] = ()
+    mirrors: tuple[Shape, ...] = ()
+    """Boxes whose +Z face reflects."""
+    props: dict[str, Shape] = field(default_factory=dict)
+    """Small things that can be picked up, by id, where they begin."""
     starts: dict[str, Pose] = field(default_factory=dict)
     """Where each person's tracking space begins, by name. The name "" stands for everyone else."""
     source: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
@@ -69,6 +74,12 @@ def parse_scene(source: dict[str, Any], place: str) -> Scene:
     return Scene(
         solids=(*walls, *(shape for each in tables for shape in _table(each))),
         models=tuple(_model(each) for each in table.tables("model", _MODEL_KEYS, most=1000)),
+        mirrors=tuple(
+            _mirror(each) for each in table.tables("mirror", ("position", "heading", "size"), most=4)
+        ),
+        props={
+            name: _prop(each) for name, each in _by_id(table.tables("prop", _PROP_KEYS, most=256)).items()
+        },
         starts={each.text("name", ""): _spot(each) for each in starts},
         source=source,
     )
@@ -115,3 +126,30 @@ def _model(table: Table) -> Shape:
     turn = Pose.on_floor(0, 0, math.radians(table.number("heading", 0.0))).rotation
     scale = table.number("scale", 1.0, 1e-6)
     return Shape("model", Pose(position, turn), (scale, scale, scale), (1.0, 1.0, 1.0), table.text("file"))
+
+
+def _mirror(table: Table) -> Shape:
+    width, height = table.numbers("size", 2, (1.4, 2.0), 0.05, 100)
+    return Shape("box", _spot(table) @ Pose((0.0, 0.05 + height / 2, 0.0)), (width, height, 0.02))
+
+
+def _prop(table: Table) -> Shape:
+    position = table.numbers("position", 3, low=-MAX_METRES, high=MAX_METRES)
+    turn = Pose.on_floor(0, 0, math.radians(table.number("heading", 0.0))).rotation
+    if isinstance(table.values.get("size"), list):
+        size = table.numbers("size", 3, low=0.001, high=10)
+    else:
+        size = (table.number("size", 0.06, 0.001, 10),) * 3
+    kind = table.choice("shape", ("box", "sphere", "cylinder"), "box")
+    return Shape(kind, Pose(position, turn), size, _colour(table, (0.9, 0.45, 0.15)))
+
+
+def _by_id(tables: list[Table]) -> dict[str, Table]:
+    found: dict[str, Table] = {}
+    for table in tables:
+        name = table.text("id")
+        if not name or len(name) > 64 or not name.isprintable():
+            raise table.error("id must be 1 to 64 visible characters.")
+        if found.setdefault(name, table) is not table:
+            raise table.error(f"the id {name!r} is taken. Give each its own.")
+    return found

@@ -1,0 +1,1 @@
+"""Fitting skeletons to markers, and learning joint limits."""

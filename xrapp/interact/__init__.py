@@ -1,0 +1,1 @@
+"""Things that people act on: doors, buttons and props."""

@@ -1,0 +1,1 @@
+"""What the World holds besides the local person: one `Part` a file."""

@@ -1,0 +1,37 @@
+"""Commands that change nothing and become events, so that recordings, rooms and scripts hear of them."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from xrapp.world.part import Part, Tick
+from xrapp.world.state import Event
+
+_OWN = ("mark", "message_sent", "room_changed", "record", "haptic")
+_REPORTED = ("message", "peer_joined", "peer_left", "room_status", "device_status")
+
+
+class Notices(Part):
+    name, order = "notices", 1
+
+    def commands(self) -> dict[str, Callable[..., None]]:
+        return {
+            **{name: partial(_say, name) for name in _OWN},
+            **{name: partial(_report, name) for name in _REPORTED},
+            "peer_event": _repeat,
+        }
+
+
+def _say(name: str, tick: Tick, /, **data: Any) -> None:
+    tick.say(name, **data)
+
+
+def _report(name: str, tick: Tick, /, **data: Any) -> None:
+    tick.events.append(Event.of(name, **data))
+
+
+def _repeat(tick: Tick, sender: str, name: str, data: Any) -> None:
+    """Raise a peer's event here too. Its `person` is who sent it, whatever it claims."""
+    details = data if isinstance(data, dict) else {}
+    tick.events.append(Event(name, json.dumps(details | {"person": sender}, ensure_ascii=False)))
