@@ -41,7 +41,8 @@ def crowd(count: int, tracked: bool = True) -> State:
         people.append(Person(f"person {n}", body.eyes, (left, right) if tracked else (None, None), body))
     kinds = ("box", "sphere", "cylinder")
     shapes = tuple(Shape(kinds[n % 3], Pose((n / 10 - 1.5, 1.0, 0.0)), (0.06, 0.06, 0.06)) for n in range(30))
-    return State(0.0, Pose(), people[0], tuple(people[1:]), (), shapes, (Label("A label", (0.0, 1.3, 0.0)),))
+    labels = (Label("A label", (0.0, 1.3, 0.0)),)
+    return State(0.0, Pose(), people[0], tuple(people[1:]), shapes=shapes, labels=labels)
 
 
 def milliseconds(work, repeats: int, clock=time.thread_time) -> str:

@@ -22,7 +22,7 @@ def shoot(path, rate, seconds=2):
     film = Film(path)
     for tick in range(seconds * rate + 1):
         if film.is_due(time := 5 + tick / rate):
-            film.shoot(time, lambda: Image.new("RGB", SIZE, (200, 30, 30) if time < 5.99 else (30, 30, 200)))
+            film.shoot(time, Image.new("RGB", SIZE, (200, 30, 30) if time < 5.99 else (30, 30, 200)))
     return film
 
 

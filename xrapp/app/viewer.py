@@ -60,7 +60,7 @@ class Viewer:
         self._last: State | None = None
         self._next_drawing = -math.inf
         self._is_live = any(driver.live for driver in drivers)
-        """Whether input would be lost by waiting. Then a video repeats pictures rather than hold the run up."""
+        """Whether waiting would lose input. Then a video repeats pictures rather than hold the run up."""
 
     @property
     def closed(self) -> bool:

@@ -143,7 +143,7 @@ class AutoCamera:
     def turn(self, right: float, up: float) -> None:
         """Swing the camera round its target, in radians."""
         if self.orbit is not None:
-            elevation = min(max(self.orbit.elevation + up, -0.2), 1.55)
+            elevation = min(max(self.orbit.elevation + up, 0.0), 1.55)
             self.orbit = replace(self.orbit, bearing=self.orbit.bearing + right, elevation=elevation)
             self._steered = True
 
@@ -156,7 +156,8 @@ class AutoCamera:
         if self.orbit is not None:
             size = self.orbit.distance * self._zoom
             level = looking(self.orbit.target, self.orbit.bearing + math.pi, 0.0)
-            self.orbit = replace(self.orbit, target=level.apply((right * size, up * size, -ahead * size)))
+            x, y, z = level.apply((right * size, up * size, -ahead * size))
+            self.orbit = replace(self.orbit, target=(x, max(y, 0.05), z))
             self._steered = self._free = True
 
     def view(self, state: State, aspect: float) -> View:
@@ -197,7 +198,7 @@ class AutoCamera:
         groups, heading = subjects(state)
         points = np.concatenate(groups)
         margin = 0.24 if len(groups) == 1 else 0.42  # Name tags need room.
-        last, elapsed = self.orbit, state.time - self._time
+        last, elapsed = self.orbit, abs(state.time - self._time)
         if last is not None and self._steered:
             return _glide(last, last.fitted(points, aspect, margin), elapsed)
         # Of each person, a point at the chest and one at the head.
@@ -207,7 +208,8 @@ class AutoCamera:
         obstacles = (self._fixed, Obstacles(state.shapes))
         if last is not None:
             wanted = replace(last, bearing=heading + self._turn).fitted(points, aspect, margin)
-            bearing = _glide(last, wanted, elapsed).bearing
+            # It turns no faster for a jump along the timeline, or scrubbing would spin it.
+            bearing = _glide(last, replace(wanted, target=last.target), min(elapsed, 0.1)).bearing
             glided = _glide(last, replace(last, bearing=bearing).fitted(points, aspect, margin), elapsed)
             glided = replace(glided, bearing=bearing)
             if _seen(sights[:1], np.array([glided.pose.position]), obstacles).min() >= self._blocked_share:
