@@ -96,6 +96,13 @@ def test_a_missing_limb_is_named_with_the_remedy():
         map_joints([NAMES[joint] for joint in keep], PARENTS[keep], POINTS[keep], source="walk.bvh")
 
 
+def test_a_hand_is_no_humanoid():
+    fingers = [(finger - 2, 3 + bone, 0) for finger in range(5) for bone in range(4)]
+    parents = [-1, *(0 if bone == 0 else 4 * finger + bone for finger in range(5) for bone in range(4))]
+    with pytest.raises(XrappError, match="no joint that looks like"):
+        map_joints([f"b{n}" for n in range(21)], parents, np.array([(0, 0, 0), *fingers], float))
+
+
 @given(st.data())
 def test_any_tree_is_mapped_or_refused(data):
     count = data.draw(st.integers(1, 30))

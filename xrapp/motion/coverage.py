@@ -32,7 +32,9 @@ def measure_coverage(clips: Sequence[Clip]) -> dict[str, tuple[float, str]]:
 
 
 def describe_coverage(clips: Sequence[Clip]) -> list[str]:
-    held, scarce, lacking = [], [], []
+    held: list[str] = []
+    scarce: list[str] = []
+    lacking: list[str] = []
     for kind, (amount, unit) in measure_coverage(clips).items():
         if amount < 0.3:
             lacking.append(kind)

@@ -77,7 +77,7 @@ def map_joints(
 
 def _look_up(given: Mapping[str, str], names: Sequence[str], source: str) -> dict[str, int]:
     index = {name.casefold(): joint for joint, name in enumerate(names)} | {n: j for j, n in enumerate(names)}
-    fixed = {}
+    fixed: dict[str, int] = {}
     for role, name in given.items():
         joint = index.get(name, index.get(name.casefold()))
         if joint is None:

@@ -27,7 +27,9 @@ def find_limbs(tree: Tree, helpers: set[int]) -> tuple[list[Limb], list[Limb]] |
         legs, arms = sorted((one, other), key=lambda twins: _depth(tree, twins[0][0]))
         nested = any(a[0] in tree.path(b[0]) or b[0] in tree.path(a[0]) for a in legs for b in arms)
         length = tree.reach[legs[0][0]] + tree.reach[arms[0][0]]
-        if not nested and length > best_length:
+        # The fingers of a hand are pairs of chains too, but no trunk lies between them.
+        has_trunk = tree.parents[legs[0][0]] != tree.parents[arms[0][0]]
+        if has_trunk and not nested and length > best_length:
             best, best_length = (legs, arms), length
     if best is None:
         return None
@@ -38,6 +40,11 @@ def find_limbs(tree: Tree, helpers: set[int]) -> tuple[list[Limb], list[Limb]] |
     if found_arms is None:
         return None
     points = tree.positions
+    trunk = points[[limb[0] for limb in found_arms]].mean(0) - points[[limb[0] for limb in found_legs]].mean(
+        0
+    )
+    if not 0.3 < np.linalg.norm(trunk) / limb_length(tree, found_legs[0]) < 1.6:
+        return None
     across = [points[limbs[0][0]] - points[limbs[1][0]] for limbs in (found_legs, found_arms)]
     return found_legs, found_arms[::-1] if across[0] @ across[1] < 0 else found_arms
 

@@ -23,6 +23,7 @@ TOE_HEIGHT = float(humanoid.rest_positions(humanoid.DEFAULT_OFFSETS)[TOES[0], 1]
 """Metres from the floor to the toe joint of a planted foot."""
 
 _USUAL_HEIGHT = 1.74
+_LIKELY = {"+y": 0.35, "+z": 0.25}
 
 
 def body_height(points: Floats) -> float:
@@ -43,18 +44,27 @@ def find_unit(height: float) -> float:
     return unit if 1.3 <= height * unit <= 2.2 else _USUAL_HEIGHT / height
 
 
-def find_up(points: Floats) -> str:
-    """Return the name of the axis that points up in poses (T, 30, 3), in metres."""
+def find_up(points: Floats, rest_up: Floats | None) -> str:
+    """Return the name of the axis that points up in poses (T, 30, 3), in metres.
+
+    `rest_up` is the way up in the rest pose, if that stands. Some files' motion has another.
+    """
     body = quat.normalize(points[:, HEAD] - points[:, FOOT].mean(axis=1)).mean(axis=0)
     lowest = {name: (points @ axis).min(axis=1) for name, axis in AXES.items()}
     grounded = {name: np.mean(np.abs(low - 0.03) < 0.13) for name, low in lowest.items()}
-    # Whichever way a person leans or crawls, their lowest point keeps its height.
-    wander = {name: min(float(np.std(low)), 0.5) for name, low in lowest.items()}
-    best = max(AXES, key=lambda name: body @ AXES[name] - wander[name] + 0.1 * (name == "+y"))
-    lies = (
-        grounded["+y"] > 0.9 and grounded[best] < 0.5 and abs(np.median(points[:, HIPS] @ AXES[best])) < 0.6
-    )
-    return "+y" if lies and np.median(points[:, HIPS, 1]) > 0.04 and np.median(lowest["+y"]) > -0.05 else best
+    built = None if rest_up is None else max(AXES, key=lambda name: rest_up @ AXES[name])
+
+    def score(name: str) -> float:
+        # Whichever way a person leans or crawls, their lowest point keeps its height.
+        wander = min(float(np.std(lowest[name])), 0.5)
+        return float(body @ AXES[name]) - wander + _LIKELY.get(name, 0.0) + 0.15 * (name == built)
+
+    best = max(AXES, key=score)
+    if built is None or grounded[built] < 0.9 or grounded[best] > 0.5:
+        return best
+    # Someone who lies has their whole body just over the floor, and it is not the body's own axis.
+    hips = np.median(points[:, HIPS], axis=0)
+    return built if hips @ AXES[built] > 0.04 and np.median(lowest[built]) > -0.05 else best
 
 
 def turn_up(up: str) -> Floats:

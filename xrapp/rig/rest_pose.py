@@ -152,7 +152,7 @@ class _Hearing:
         across = quat.rotate(body, quat.rotate(quat.between(axis, -UP), hinge))
         untwisted = quat.rotate(quat.between(quat.rotate(body, -UP), upper), across)
         hinges = quat.normalize(normals) * bends[:, None] ** 2 + 1e-4 * untwisted
-        tolerance = 45 if bends.max() > 0.25 else 100
+        tolerance = 70 if bends.max() > 0.25 else 180
         for joint, bone in ((limb[0], upper), (limb[1], lower)):
             along = self._seen_from(joint, bone)
             measured = frame(axis, along, hinge, self._seen_from(joint, hinges))
@@ -198,10 +198,17 @@ class _Hearing:
             if guess is not None and not self._certain:
                 guesses[n] = frame(UP, quat.rotate(guess, UP), -BACK, ahead)
         tolerance = 8 if np.sum(flat > 0.5) >= 3 else 60
-        self._choose(joint, guesses, frame(UP, up, -BACK, ahead), tolerance)
+        measured, flat_at_rest = frame(UP, up, -BACK, ahead), guesses[0]
+        if (
+            flat_at_rest is not None
+            and 85 < degrees_apart(ahead, rest_up := quat.rotate(flat_at_rest, UP)) < 140
+        ):
+            # The rest pose may be a little off. By more than this, the foot was on tiptoe or in the air.
+            tolerance = 180 if degrees_apart(up, rest_up) > 30 else tolerance
+        self._choose(joint, guesses, measured, tolerance)
         if has_toes:
             measured = self._mean_turn(toes, self._world(joint), flat**2 + 1e-9)
-            self._choose(toes, [self._like(toes, joint)], measured, max(tolerance, 15))
+            self._choose(toes, [self._like(toes, joint)], measured, max(min(tolerance, 60), 15))
         else:
             self.turns[toes] = self.turns[joint]
 

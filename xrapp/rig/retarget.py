@@ -64,7 +64,9 @@ class Actor:
             self.mirrored = False
         self.joint_names = {name: first.names[joint] for name, joint in self.skeleton.joints.items()}
         self.unit = overrides.unit or (0.01 if overrides.native else placement.find_unit(height))
-        self.up = overrides.up or placement.find_up(points * self.unit)
+        built = find_stance(self.skeleton.rest(first).points[0])
+        rest_up = None if built is None else quat.rotate(built, (0, 1, 0))
+        self.up = overrides.up or placement.find_up(points * self.unit, rest_up)
         self.height = height * self.unit
         self._turn = placement.turn_up(self.up)
         self.names, self.rates = [take.name for take in takes], [take.rate for take in takes]
