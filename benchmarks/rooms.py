@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -30,10 +31,12 @@ from room_players import (
     show_through,
     through_the_wire,
 )
+from sample_hands import still_hand
 from simulated_network import SimulatedNetwork
 
 from xrapp.formats.clip_files import read_clips
 from xrapp.hands.hand import TIPS, Hand, ShownHand
+from xrapp.hands.skeleton import measure_scale
 from xrapp.net.hand_codec import HINGED_BYTES, encode_hand
 from xrapp.rig.humanoid import FOOT, HAND, TOES, Side
 from xrapp.spatial.pose import Pose
@@ -55,9 +58,15 @@ def coding() -> Iterator[Row]:
     yield "What is coded", "Bytes", "As hinges", "Error mean / p99 / max, mm"
     rng = np.random.default_rng(0)
     captured = [shown.hand for person in captured_people(DATA) for shown in person.hands if shown]
+    still = [
+        still_hand(DATA, path.stem, side) for path in DATA.glob("hands/poses/*.handpose") for side in Side
+    ]
     sets: dict[str, list[Hand]] = {
         f"Fingertips: {len(captured):,} captured hands": captured,
         "The same, up to 500 m away": [hand.moved(Pose.of(rng.uniform(-500, 500, 3))) for hand in captured],
+        f"{len(still)} real still poses": [
+            replace(hand, scale=measure_scale(hand.positions)) for hand in still
+        ],
         "5,000 random hinge poses, up to 500 m away": [
             random_hand(rng, Side(i % 2), rng.uniform(-500, 500, 3)) for i in range(5000)
         ],

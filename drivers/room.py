@@ -156,10 +156,12 @@ class RoomDriver(Driver):
 
     def _forward(self, event: Event, my_name: str) -> None:
         data = event.data
+        if data.get("person", my_name) != my_name:
+            return
         if event.name == "message_sent":
-            self.session.outbox.post(data["topic"], data.get("data"), is_event=False)
+            self.session.outbox.post(data.get("topic", ""), data.get("data"), is_event=False)
         elif event.name == "room_changed":
             old = self.session.request.settings._asdict()
             self.session.change_settings(_settings(**{key: data.get(key, old[key]) for key in old}))
-        elif data.get("person") == my_name:
+        elif "person" in data:
             self.session.outbox.post(event.name, data, is_event=True)

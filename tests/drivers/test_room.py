@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 import pytest
 from bad_datagrams import malformed_datagrams
 from bad_link import AWFUL_WIFI, CLEAR, LossyProxy
-from relay_process import open_room, relay_process
+from relay_process import free_port, open_room, relay_process
 from room_players import TICK, Player, dancer
 
 from xrapp.errors import XrappError
@@ -45,11 +45,6 @@ def play_until(players, condition):
 
 def sees_a_body(player):
     return any(person.body for person in player.frame.peers)
-
-
-def free_port():
-    with open_socket(("127.0.0.1", 0)) as udp:
-        return udp.getsockname()[1]
 
 
 def test_joiner_may_start_first_and_neither_needs_a_name(enter):

@@ -31,6 +31,8 @@ def test_only_a_persons_own_events_are_sent():
     network, ann, bob = pair()
     ann.emit("pinch_start", person="ann", side="left")
     ann.emit("pinch_start", person="bob", side="left")
+    ann.emit("message_sent", person="bob", topic="echo")
+    ann.emit("room_changed", person="bob", max_players=-1)
     ann.emit("recording_started")
     ann.say({"trial": 3}, topic="go")
     play(network, [ann, bob], 0.1)

@@ -5,6 +5,7 @@ import sys
 from contextlib import contextmanager
 
 from xrapp.net.addresses import parse_address
+from xrapp.net.udp import open_socket
 from xrapp.tracking.driver import DriverOptions
 from xrapp_drivers.room import open_driver
 
@@ -20,6 +21,11 @@ def relay_process(*arguments, port=0):
             yield process
         finally:
             process.terminate()
+
+
+def free_port():
+    with open_socket(("127.0.0.1", 0)) as udp:
+        return udp.getsockname()[1]
 
 
 def open_room(name, **extra):

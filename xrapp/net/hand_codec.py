@@ -1,6 +1,7 @@
 """A hand in 34 bytes as a wrist and 20 hinges, or joint by joint where it does not fit that model."""
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
@@ -22,6 +23,10 @@ from xrapp.net.fields import (
 from xrapp.spatial.scalar import add, dot, inverse, length, mul, put, quat_at, rotate, scale, sub, vec_at
 from xrapp.spatial.types import Floats, Ints, Vec3
 
+Model: TypeAlias = tuple[Floats, Floats]
+MODELS = ((LINKS[0], FIXED[0]), (LINKS[1], FIXED[1]))
+"""Each side's tables. They are arguments, since read-only globals would compile the hinges twice."""
+
 TIP_TOLERANCE = 0.001
 JOINT_TOLERANCE = 0.004
 """Metres by which the hinges may miss a fingertip, and any other measured joint."""
@@ -38,7 +43,6 @@ HINGED_BYTES, GENERAL_BYTES = byte_count(_HINGED), byte_count(_GENERAL)
 _POSITION, _ROTATION, _FINGERS = 1, 4, 8  # The first field of each.
 _LOW = HINGE_RANGES[:, 0].copy()
 _STEPS = np.diff(HINGE_RANGES)[:, 0] / (2**_HINGE_BITS - 1)
-_LINKS, _FIXED = np.array(LINKS), np.array(FIXED)
 _STEP_COST = 0.00012**2
 """Square metres at the fingertip that it must save to move a hinge one step from its nearest value."""
 
@@ -49,7 +53,7 @@ def encode_hand(hand: Hand, anchor: Vec3 = (0.0, 0.0, 0.0)) -> bytes:
     size = _level((hand.scale - 0.4995) / 1.023, 1023)
     # Confidence is rounded down, so that a doubtful hand never arrives as a confident one.
     traits = size | bool(hand.valid) << 10 | _level(hand.confidence, 30) << 11 | pinch << 16
-    return _encode(int(hand.side), traits, anchor, hand.joints).tobytes()
+    return _encode(MODELS[hand.side], traits, anchor, hand.joints).tobytes()
 
 
 def read_traits(data: bytes, at: int) -> tuple[float, bool, float, float]:
@@ -70,7 +74,7 @@ def _level(share: float, levels: int) -> int:
 
 
 @kernel
-def decode_hand(data: Bytes, at: int, side: int, is_general: bool, anchor: Vec3, out: Floats) -> None:
+def decode_hand(data: Bytes, at: int, model: Model, is_general: bool, anchor: Vec3, out: Floats) -> None:
     """Fill `out` (26, 7): the wrist in the world, and every other joint in the wrist's space."""
     layout = _GENERAL if is_general else _HINGED
     fields = unpack(data, at, layout)
@@ -84,27 +88,27 @@ def decode_hand(data: Bytes, at: int, side: int, is_general: bool, anchor: Vec3,
     else:
         root = np.zeros(7)
         root[6] = 1.0
-        _pose_fields(side, root, fields, out)
+        _pose_fields(model, root, fields, out)
     put(out, WRIST, add(anchor, position_at(fields, layout, _POSITION)), 0)
     put(out, WRIST, rotation_at(fields, layout, _ROTATION), 3)
 
 
 @kernel
-def _pose_fields(side: int, root: Floats, fields: Ints, out: Floats) -> None:
+def _pose_fields(model: Model, root: Floats, fields: Ints, out: Floats) -> None:
     angles = np.empty(HINGE_COUNT)
     for i in range(HINGE_COUNT):
         angles[i] = _LOW[i] + fields[_FINGERS + i] * _STEPS[i]
-    pose_joints(_LINKS[side], _FIXED[side], root, (500 + (fields[0] & 1023)) / 1000, angles, out)
+    pose_joints(model[0], model[1], root, (500 + (fields[0] & 1023)) / 1000, angles, out)
 
 
 @kernel
-def _encode(side: int, traits: int, anchor: Vec3, world: Floats) -> Bytes:
+def _encode(model: Model, traits: int, anchor: Vec3, world: Floats) -> Bytes:
     joints = world.copy()
     for joint in range(JOINT_COUNT):
         put(joints, joint, sub(vec_at(world, joint, 0), anchor), 0)
     fields = np.empty(len(_GENERAL), np.int64)
     fields[0] = traits
-    if _round_hinges(side, joints, fields):
+    if _round_hinges(model, joints, fields):
         return pack(fields, _HINGED)
     i = put_position(fields, _GENERAL, _POSITION, vec_at(joints, WRIST, 0))
     i = put_rotation(fields, _GENERAL, i, quat_at(joints, WRIST, 3))
@@ -117,33 +121,33 @@ def _encode(side: int, traits: int, anchor: Vec3, world: Floats) -> Bytes:
 
 
 @kernel
-def _round_hinges(side: int, joints: Floats, fields: Ints) -> bool:
+def _round_hinges(model: Model, joints: Floats, fields: Ints) -> bool:
     """Fill the hinged fields, each making up for the rounding of those before. Return whether they fit."""
     size = (500 + (fields[0] & 1023)) / 1000
-    i = put_position(fields, _HINGED, _POSITION, best_root(_LINKS[side], size, joints))
+    i = put_position(fields, _HINGED, _POSITION, best_root(model[0], size, joints))
     put_rotation(fields, _HINGED, i, quat_at(joints, WRIST, 3))
     root, angles = np.empty(7), np.empty(HINGE_COUNT)
     for k, value in enumerate(
         position_at(fields, _HINGED, _POSITION) + rotation_at(fields, _HINGED, _ROTATION)
     ):
         root[k] = value
-    if not fit_angles(_LINKS[side], _FIXED[side], root, size, joints, angles) <= JOINT_TOLERANCE:
+    if not fit_angles(model[0], model[1], root, size, joints, angles) <= JOINT_TOLERANCE:
         return False
     for i in range(HINGE_COUNT):
         fields[_FINGERS + i] = int((angles[i] - _LOW[i]) / _STEPS[i] + 0.5)
 
     # Digits do not move each other, so five poses show what a step of each hinge does to its fingertip.
     posed = np.empty((5, JOINT_COUNT, 7), np.float32)
-    _pose_fields(side, root, fields, posed[4])
+    _pose_fields(model, root, fields, posed[4])
     for k in range(4):
         for digit in range(5):
             fields[_FINGERS + 4 * digit + k] += 1
-        _pose_fields(side, root, fields, posed[k])
+        _pose_fields(model, root, fields, posed[k])
         for digit in range(5):
             fields[_FINGERS + 4 * digit + k] -= 1
     for digit in range(5):
         _nudge(digit, posed, joints, fields)
-    _pose_fields(side, root, fields, posed[4])
+    _pose_fields(model, root, fields, posed[4])
     worst = 0.0
     for tip in range(5, JOINT_COUNT, 5):
         worst = max(worst, length(sub(vec_at(posed[4], tip, 0), vec_at(joints, tip, 0))))

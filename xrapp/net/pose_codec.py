@@ -23,7 +23,15 @@ from xrapp.net.fields import (
     rotation_at,
     unpack,
 )
-from xrapp.net.hand_codec import GENERAL_BYTES, HINGED_BYTES, decode_hand, encode_hand, read_traits
+from xrapp.net.hand_codec import (
+    GENERAL_BYTES,
+    HINGED_BYTES,
+    MODELS,
+    Model,
+    decode_hand,
+    encode_hand,
+    read_traits,
+)
 from xrapp.rig import humanoid
 from xrapp.rig.body import Source
 from xrapp.spatial.scalar import add, put, quat_at, rotate, sub, vec_at
@@ -130,7 +138,7 @@ def decode_pose(data: bytes, offsets: Floats) -> DecodedPose:
     if flags & _HAS_ANCHOR:
         x, y, z = _ANCHOR.unpack_from(data, _HEADER.size)
         anchor = (x * _ANCHOR_STEP, y * _ANCHOR_STEP, z * _ANCHOR_STEP)
-    rows, source = _decode(np.frombuffer(data, np.uint8), flags, starts, anchor, offsets)
+    rows, source = _decode(np.frombuffer(data, np.uint8), flags, starts, anchor, offsets, MODELS)
     hands = tuple(_read_look(data, starts[1 + side]) if flags & _HAS_HAND[side] else None for side in (0, 1))
     time = wire.unpack_time(data, wire.TIME_BYTES)
     return DecodedPose(
@@ -178,7 +186,7 @@ def _place(rows: Floats) -> Vec3:
     """Return the first row's position, or NaN if any value is not finite."""
     total = 0.0
     for value in rows.flat:
-        total += value
+        total += float(value)
     return add(vec_at(rows, 0, 0), (total * 0.0, total * 0.0, total * 0.0))
 
 
@@ -204,7 +212,7 @@ def _encode_body(anchor: Vec3, joints: Floats, source: Ints) -> Bytes:
 
 @kernel
 def _decode(
-    data: Bytes, flags: int, starts: tuple[int, ...], anchor: Vec3, offsets: Floats
+    data: Bytes, flags: int, starts: tuple[int, ...], anchor: Vec3, offsets: Floats, models: tuple[Model, ...]
 ) -> tuple[Floats, Bytes]:
     rows, source = np.zeros((ROW_COUNT, 7), np.float32), np.zeros(_JOINTS, np.uint8)
     if flags & _HAS_HEAD:
@@ -214,7 +222,7 @@ def _decode(
     for side in range(2):
         if flags & _HAS_HAND[side]:
             at, is_general = starts[1 + side] + _LOOK_BYTES, flags & _IS_GENERAL[side] != 0
-            decode_hand(data, at, side, is_general, anchor, rows[HAND_ROWS[side] :])
+            decode_hand(data, at, models[side], is_general, anchor, rows[HAND_ROWS[side] :])
     if flags & _HAS_BODY:
         fields, body = unpack(data, starts[3], _BODY), rows[BODY_ROW:]
         position = add(anchor, position_at(fields, _BODY, 0))
