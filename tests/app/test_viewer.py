@@ -14,12 +14,14 @@ from xrapp.spatial.pose import Pose
 from xrapp.world.scene import demo_scene, parse_scene
 
 
-def watch(tmp_path, monkeypatch):
+def watch(tmp_path, monkeypatch, realtime=False):
     """Return a viewer that has seen someone glide through the demo room for a third of a second."""
     need_gl()
     monkeypatch.setattr(viewer, "SCREENSHOT_SIZE", (160, 90))
     monkeypatch.setitem(video.SIZES, ".gif", (64, 36))
-    settings = RunSettings(headless=True, screenshot=tmp_path / "a.png", video=tmp_path / "a.gif")
+    settings = RunSettings(
+        headless=True, realtime=realtime, screenshot=tmp_path / "a.png", video=tmp_path / "a.gif"
+    )
     watching, rest = Viewer(demo_scene(), settings, []), Body.t_pose()
     for tick in range(31):
         watching.show(
@@ -28,8 +30,9 @@ def watch(tmp_path, monkeypatch):
     return watching
 
 
-def test_headless_run_gives_a_picture_of_the_person_and_a_video(tmp_path, monkeypatch):
-    watching = watch(tmp_path, monkeypatch)
+@pytest.mark.parametrize("realtime", [False, True])
+def test_headless_run_gives_a_picture_of_the_person_and_a_whole_video(tmp_path, monkeypatch, realtime):
+    watching = watch(tmp_path, monkeypatch, realtime)
     assert watching.window is None
     assert not watching.closed
     watching.close()

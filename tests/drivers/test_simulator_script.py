@@ -1,5 +1,7 @@
 import math
+import re
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -116,6 +118,12 @@ def test_head_and_hand_ease_to_their_places_and_stay(script):
     assert np.allclose(frames[-1].hands[1].joints, fist.joints, atol=1e-6)
     assert [frame.hands[1].valid for frame in frames] == [True] * 20 + [False] * 10 + [True] * 11
     assert all(frame.hands[0] is None for frame in frames)
+
+
+def test_scripts_in_the_manual_play(script):
+    manual = (Path(__file__).parents[2] / "docs" / "simulator.md").read_text(encoding="utf-8")
+    examples = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
+    assert [play(script(text), 10)[-1].time for text in examples] == [3.0, 2.5]
 
 
 def test_script_is_the_same_from_any_editor(script):

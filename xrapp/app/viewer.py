@@ -58,9 +58,10 @@ class Viewer:
         self._canvases: dict[tuple[int, int], Canvas] = {}
         self._commands: list[Command] = []
         self._last: State | None = None
-        self._next_drawing = -math.inf
-        self._is_live = any(driver.live for driver in drivers)
-        """Whether waiting would lose input. Then a video repeats pictures rather than hold the run up."""
+        self._next_drawing = self._rested = -math.inf
+        """The time of the States, and of the real clock, from which another picture can be afforded."""
+        self._is_live = settings.realtime or not settings.headless or any(driver.live for driver in drivers)
+        """Whether the run keeps time. Then a video repeats pictures rather than hold the run up."""
 
     @property
     def closed(self) -> bool:
@@ -79,14 +80,20 @@ class Viewer:
         """Draw a tick if it is due, and read the keyboard and mouse for the next."""
         self._last, window, began = state, self.window, time.perf_counter()
         # Where a picture takes longer than a tick, ticks go undrawn and the run keeps its pace.
-        has_time = state.time >= self._next_drawing
-        film = self._film if self._film is not None and self._film.is_due(state.time) else None
-        film = film if has_time or not self._is_live else None
+        has_time, film = state.time >= self._next_drawing and began >= self._rested, self._film
+        if film is not None and (
+            not film.is_due(state.time) or (self._is_live and (film.is_busy or not has_time))
+        ):
+            film = None
         if window is not None:
             self._attend(window, state)
         if film is not None or (window is not None and has_time):
             self._draw(state, film)
-            self._next_drawing = state.time + min(1.2 * (time.perf_counter() - began), _LONGEST_FREEZE)
+            spent = time.perf_counter() - began
+            self._next_drawing, self._rested = (
+                state.time + min(1.2 * spent, _LONGEST_FREEZE),
+                began + 1.2 * spent,
+            )
         if window is not None:
             window.poll()
 
@@ -95,7 +102,7 @@ class Viewer:
         state, self._last = self._last, None
         try:
             if self._film is not None:
-                self._film.close(complete)
+                self._finish_film(self._film, state if complete else None)
             if complete and state is not None and self._screenshot is not None:
                 if self.window is None:
                     self._camera.reset()  # A still wants the best view, not the one that follows smoothly.
@@ -105,6 +112,14 @@ class Viewer:
         finally:
             if self.window is not None:
                 self.window.close()
+
+    def _finish_film(self, film: Film, last: State | None) -> None:
+        try:
+            if last is not None and film.is_due(last.time):
+                self.renderer.prepare(last, focus=self._camera.focus)
+                film.shoot(last.time, self._picture(last, film.size))
+        finally:
+            film.close(complete=last is not None)
 
     def _open_window(self, drivers: Sequence[Driver]) -> "Window":
         from xrapp.app.matcher_panel import MatcherPanel

@@ -11,7 +11,7 @@ from xrapp.render.annotations import Labels, Strokes
 from xrapp.render.canvas import BLEND_OVER, GL_FRAMEBUFFER_SRGB, Canvas
 from xrapp.render.context import build_program, delete_unused
 from xrapp.render.meshes import Instances, MeshStore
-from xrapp.render.overlay import ORANGE, WHITE, Overlay
+from xrapp.render.overlay import GREEN, ORANGE, WHITE, Overlay
 from xrapp.render.people import People
 from xrapp.render.solids import shape_batches
 from xrapp.render.wardrobe import Wardrobe
@@ -79,7 +79,7 @@ class Renderer:
         overlay = overlay or Overlay()
         self._moving.upload([*self.people.batches(state), *shape_batches((*state.shapes, *overlay.shapes))])
         self._labels.upload([*state.labels, *overlay.labels, *self.people.name_tags(state)])
-        self._strokes.upload([*overlay.strokes, *_marker_strokes(state.markers)])
+        self._strokes.upload([*overlay.strokes, *_marker_strokes(state.markers, state.fitted)])
         self._aim_light(focus or (state.me.head or state.origin).position, reach)
         self._send_block()
         self._shadow_target.use()
@@ -156,12 +156,14 @@ def projection(tangents: tuple[float, float, float, float], near: float = NEAR) 
     )
 
 
-def _marker_strokes(markers: MarkerFrame | None) -> list[Floats]:
+def _marker_strokes(markers: MarkerFrame | None, fitted: MarkerFrame | None) -> list[Floats]:
     if markers is None:
         return []
     dots = Overlay()
     dots.points(markers.positions, WHITE, _MARKER_SIZE)
     dots.points(markers.unlabelled, ORANGE, _MARKER_SIZE)
+    if fitted is not None:
+        dots.points(fitted.positions, GREEN, _MARKER_SIZE / 2)
     if len(markers.bodies):
         centres = markers.bodies[:, :3]
         for axis in np.eye(3):
