@@ -30,6 +30,7 @@ from xrapp.rig.body import Body, Source
 from xrapp.rig.humanoid import HAND, HEAD, JOINT_COUNT
 from xrapp.snapshot import Snapshot
 from xrapp.spatial.pose import Pose
+from xrapp.spatial.springs import ease
 from xrapp.spatial.types import Floats, Vec3
 
 __all__ = ["Animator", "Goal", "Guide", "Inspection"]
@@ -192,12 +193,18 @@ class Animator(Memory):
             path, metres = steering.path(root, given.path)
             values = {**self._path_values(path, "path_positions", "path_directions"), **given.values}
             masks = matcher.masks(guide.required, guide.excluded) if guide else None
-            matcher.search(player, Request(given.features, values, given.weights, masks), not self.started)
+            calm = (
+                ease(abs(path[-1][0] - path[0][0]), 0.3, 0.1)
+                * ease(abs(path[-1][1]), 0.6, 0.3)
+                * (abs(stick) < 0.1)
+            )
+            weights = {"unrest": matcher.weights["unrest"] * calm, **given.weights}
+            matcher.search(player, Request(given.features, values, weights, masks), not self.started)
             player.suit_rate(metres / PATH_TIMES[-1] / scale, PATH_TIMES[-1])
         if math.isfinite(given.rate):
             player.wanted_rate = max(float(given.rate), 0.05)
         velocity, turn = player.advance(dt)
-        steering.move_root(dt, root, velocity * scale, turn, given.pin)
+        steering.move_root(dt, root, velocity * scale, turn, player.sway * scale, given.pin)
         self.feet.warp(dt, root, velocity * scale)
         player.pose(root.position, root.heading, scale, self.stature.offsets, self.clip)
 
@@ -247,6 +254,7 @@ class Animator(Memory):
             positions: floor.columns(np.array([way * back for way, _ in path])),
             directions: floor.columns(np.array([floor.AHEAD * floor.turn(turned) for _, turned in path])),
             "fidget": np.zeros(1),
+            "unrest": np.zeros(1),
         }
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from xrapp.motion import floor
 from xrapp.motion.database import Database
 from xrapp.motion.floor import Complexes
+from xrapp.motion.library import RATE
 from xrapp.motion.search import Tree
 from xrapp.rig.humanoid import FOOT, HAND, HEAD, HIPS, NECK
 from xrapp.spatial.types import Floats
@@ -129,6 +130,18 @@ def fidget(database: Database) -> Floats:
     return still * (np.maximum(stoop + 0.5 * look - 0.12, 0) + shuffle)
 
 
+def unrest(database: Database) -> Floats:
+    """Return how far hips and feet have yet to go, from 0.4 to 1.2 s ahead, up to about 0.5 m.
+
+    A body that is to stop asks for none of it. A clip that ends by then counts too, since it forces a jump.
+    """
+    lower = database.positions[:, (HIPS, *FOOT)]
+    later = np.array([database.shifted(lower, seconds) for seconds in (0.4, 0.6, 0.8, 1.0, 1.2)])
+    way = np.linalg.norm(np.diff(later, axis=0), axis=-1).sum(axis=0) @ (1.5, 0.5, 0.5)
+    seconds_left = (database.starts[database.clip_of + 1] - np.arange(len(database))) / RATE
+    return 0.5 * np.tanh(2 * way + 0.5 * np.maximum(1.3 - seconds_left, 0))
+
+
 STICK_FEATURES = (
     Feature("foot_positions", 0.75, joint_positions(*FOOT)),
     Feature("foot_velocities", 1.0, joint_velocities(*FOOT)),
@@ -136,5 +149,6 @@ STICK_FEATURES = (
     Feature("path_positions", 1.5, path_positions),
     Feature("path_directions", 1.25, path_directions),
     Feature("fidget", 1.0, fidget, spread=0.1),
+    Feature("unrest", 1.0, unrest, spread=0.2),
 )
 """What a character that is driven by a stick or a path is matched on."""

@@ -23,8 +23,8 @@ from xrapp.spatial.types import Floats
 # Columns of a foot's state. Each "aim" is where the clip wanted the foot a tick ago.
 _X, _Z, _YAW, _AIM_X, _AIM_Z, _AIM_YAW, _PLANTED, _STEP, _PLANTING, _VX, _VZ, _COLUMNS = range(12)
 
-_PLANT_SECONDS = 0.13
-_STEP_SECONDS = 0.26
+_PLANT_SECONDS = 0.16
+_STEP_SECONDS = 0.27
 _CLEARANCE = 0.042
 """Metres by which a travelling toe clears the floor."""
 _CATCH_UP = 14.0
@@ -125,7 +125,7 @@ def _plant(
         free = 1.0 - state[side, _PLANTED]
         down = height - lowest  # A toe that is up only because the heel is down.
         down *= ease(down, 0.015, 0.06)
-        up = _CLEARANCE + _ramp(height - min(lowest, 0.0) - _CLEARANCE, 0.015)
+        up = _CLEARANCE + _ramp(height - min(lowest, 0.0) - _CLEARANCE, 0.015 + 0.06 * ease(speed, 1.3, 2.8))
         height = down + (up - down) * ease(free, 0.0, 0.7)
         target = (state[side, _X], rest + height, state[side, _Z])
         turn = scalar.from_heading(scalar.wrap(state[side, _YAW] - yaw))
@@ -160,7 +160,7 @@ def _move_foot(
     foot[_STEP] = max(foot[_STEP] - dt, 0.0)
     if foot[_PLANTED] == 1.0 and strain > bearable:
         foot[_STEP] = _STEP_SECONDS
-    change = dt / (_PLANT_SECONDS - 0.04 * ease(speed, 1.5, 3.0))
+    change = dt / (_PLANT_SECONDS - 0.025 * ease(speed, 0.2, 1.2) - 0.045 * ease(speed, 1.5, 3.0))
     way = 1.0 if contact and foot[_STEP] == 0 else -1.0
     if 0.0 < foot[_PLANTED] < 1.0:  # A foot on its way takes a moment to change its mind.
         way = foot[_PLANTING] + scalar.clamp(way - foot[_PLANTING], -dt / 0.035, dt / 0.035)

@@ -36,6 +36,10 @@ class Follower(Memory):
         """From 0 to 1."""
         self.hanging = 0.0
         """From 0 to 1: whether both arms are down, where they tell of the hips and legs."""
+        self.split, self.swing = 0j, 0.3
+        """From the left wrist to the right, and how fast that changes in m/s, smoothed."""
+        self.height, self.bob = 0.0, 0.03
+        """The head's, and how fast that changes in m/s, smoothed."""
         self.gliding = 0.0
         """From 0 to 1: whether the stick moves the head, and not the person's own legs."""
         self.backed = 0.0
@@ -63,6 +67,7 @@ class Follower(Memory):
         self.trail.carry(by)
         self.base = floor.moved(self.base, by)
         self.velocity *= floor.turn(by.heading)
+        self.split *= floor.turn(by.heading)
         self.gaze += by.heading
 
     def watch_head(self, dt: float, head: Pose, stick: complex, standing: float, heading: float) -> None:
@@ -83,7 +88,8 @@ class Follower(Memory):
         if dt > 0 and self.trail.count:
             self.velocity = damp(self.velocity, moved / dt, 0.06 if self.trail.count > 1 else 0.01, dt)
             self.gaze_rate = damp(self.gaze_rate, floor.wrap(head.heading - self.gaze) / dt, 0.1, dt)
-        self.gaze = head.heading
+            self.bob = damp(self.bob, min(abs(head.position[1] - self.height) / dt, 0.2), 0.25, dt)
+        self.gaze, self.height = head.heading, head.position[1]
         self.walking = damp(self.walking, ease(abs(self.velocity), 0.3, 0.7), 0.15, dt)
 
     def watch_wrists(self, dt: float, head: Vec3, wrists: Wrists, clip: Floats, standing: float) -> None:
@@ -99,21 +105,28 @@ class Follower(Memory):
             if self.trail.count
             else hanging
         )
+        split = _flat(right) - _flat(left)
+        if dt > 0 and self.trail.count:
+            self.swing = damp(self.swing, min(abs(split - self.split) / dt, 1.0), 0.25, dt)
+        self.split = split
         self.trail.add(dt, (self.base.real, head[1], self.base.imag), left, right)
 
     def emphasis(self) -> dict[str, float]:
         """Return a factor for the weight of features, by how much the head and wrists say of the legs."""
-        own = 1 - self.gliding
-        wrists = self.hanging * own
-        # With no swing to keep time by, the legs keep their own.
-        legs = 1 + 1.5 * (1 - wrists)
+        own, moving = 1 - self.gliding, ease(abs(self.velocity), 0.1, 0.3)
+        wrists = self.hanging * own * (1 - self.walking * ease(self.swing, 0.25, 0.08))
+        head = own * (1 - moving * ease(self.bob, 0.03, 0.01))
+        # With no swing or bob to keep time by, the legs keep their own.
+        legs = 1 + 2 * (1 - max(wrists, head))
         return {
             "wrist_swing": wrists,
             "wrist_velocities": wrists,
             "wrist_centre": wrists,
-            "head_bob": own,
+            "head_bob": head * (3 - 2 * wrists),
+            "head_sway": head * (5 - 4 * wrists),
             "head_path": 1 - 0.7 * self.gliding,
             "course": 1 + 4 * self.gliding,
+            "turning": 3 - 2 * self.walking,
             "stance": legs,
             "stride": legs,
         }

@@ -13,6 +13,7 @@ from xrapp.motion.features import Feature, Index
 from xrapp.motion.library import RATE
 from xrapp.motion.memory import Memory
 from xrapp.motion.playback import Player
+from xrapp.spatial.springs import damp
 from xrapp.spatial.types import Floats
 
 SEARCH_SECONDS = 0.1
@@ -49,6 +50,8 @@ class Matcher(Memory):
         self.weights = {STAY: 0.18}
         """Every declared feature's, by name."""
         self.required = self.excluded = 0
+        self.haste = 0.0
+        """About how many jumps there have just been. Each makes the next harder, or the pose could stall."""
         self.wait = 0.0
         """Seconds until the next search."""
         self._database = database
@@ -87,7 +90,7 @@ class Matcher(Memory):
         self.required, self.excluded, self.wait = needed, unwanted, 0.0
 
     def is_due(self, dt: float, player: Player, searching: bool) -> bool:
-        self.wait -= dt
+        self.wait, self.haste = self.wait - dt, damp(self.haste, 0.0, 0.3, dt)
         return (searching and self.wait <= 1e-9) or _is_ending(player)
 
     def search(self, player: Player, request: Request, afresh: bool) -> None:
@@ -106,7 +109,8 @@ class Matcher(Memory):
         allowed = tags & required == required and not tags & excluded
         limit = math.inf
         if allowed and not afresh and not _is_ending(player):
-            limit = float(np.dot(weights, (index.points[frame] - query) ** 2)) * (1 - changed[STAY]) - _MARGIN
+            cost = float(np.dot(weights, (index.points[frame] - query) ** 2))
+            limit = cost * (1 - changed[STAY]) ** (1 + self.haste**2 / 2) - _MARGIN
         skip = (
             (0, 0)
             if afresh
@@ -117,6 +121,7 @@ class Matcher(Memory):
             best = first
         if best >= 0:
             player.jump(best, blend=not afresh)
+            self.haste += not afresh
         self.wait = SEARCH_SECONDS
         self._last = index, player.frame, query, weights
 

@@ -17,13 +17,14 @@ from xrapp.motion.memory import Memory
 from xrapp.motion.steering import Path
 from xrapp.rig.humanoid import JOINT_COUNT, PARENTS
 from xrapp.spatial import scalar
-from xrapp.spatial.springs import damp
+from xrapp.spatial.springs import damp, ease
 from xrapp.spatial.springs import spring_kernel as spring
 from xrapp.spatial.types import Floats, Quat, Vec3
 
 _HALF_LIFE = 0.1
+"""Of a jump's offset while walking. A run's jumps are wider, and get a third more."""
 _RATES = (0.7, 1.2)
-_CONTACT_LEAD = 4
+_CONTACT_LEAD = 3
 
 
 class Player(Memory):
@@ -34,6 +35,10 @@ class Player(Memory):
         """In frames of the database."""
         self.rate = self.wanted_rate = 1.0
         """Seconds of the clip in a second."""
+        self.speed = 0.0
+        """The root's in m/s, as the library has it."""
+        self.hips = self.sway = 0j
+        """Where the hips are in root space, and how they move there."""
         self.gaps = np.zeros((POSE_ROWS, 6))
         """Each row's offset and its velocity. A rotation's offset is a rotation vector."""
         self._database = database
@@ -52,7 +57,11 @@ class Player(Memory):
     @property
     def contacts(self) -> tuple[bool, bool]:
         """Whether each foot should be planted, read a little ahead since planting and lifting take time."""
-        left, right = self._database.contacts[min(self.frame + _CONTACT_LEAD, self.span[1])].tolist()
+        contacts, frame, last = self._database.contacts, self.frame, self.span[1]
+        # A walker's foot is lifted a little earlier still. A runner's has no time to spare.
+        spare = 3 * (self.speed < 1.9)
+        soon, later = min(frame + _CONTACT_LEAD, last), min(frame + _CONTACT_LEAD + spare, last)
+        left, right = (contacts.item(soon, side) and contacts.item(later, side) for side in (0, 1))
         return left, right
 
     def path(self, heading: float, scale: float) -> Path:
@@ -81,7 +90,13 @@ class Player(Memory):
         first, last = self.span
         self.rate = damp(self.rate, self.wanted_rate, 0.15, dt)
         self.cursor = min(self.cursor + dt * self.rate * RATE, float(last))
-        x, turn, z = _advance(self._database.poses, (self.cursor, first, last), dt, self.gaps, self._pose)
+        half_life = _HALF_LIFE * (1 + ease(self.speed, 1.3, 2.5) / 3)
+        x, turn, z = _advance(
+            self._database.poses, (self.cursor, first, last), dt, half_life, self.gaps, self._pose
+        )
+        self.speed = math.hypot(x, z)
+        hips = complex(self._pose.item(HIPS_ROW, 0), self._pose.item(HIPS_ROW, 2))
+        self.hips, self.sway = hips, (hips - self.hips) / dt if dt > 0 and self.hips else 0j
         return complex(x, z) * self.rate, turn * self.rate
 
     def pose(self, root: complex, heading: float, scale: float, offsets: Floats, joints: Floats) -> None:
@@ -142,10 +157,12 @@ def _absorb_jump(
 
 
 @kernel
-def _advance(poses: Floats, place: tuple[float, int, int], dt: float, gaps: Floats, pose: Floats) -> Vec3:
+def _advance(
+    poses: Floats, place: tuple[float, int, int], dt: float, half_life: float, gaps: Floats, pose: Floats
+) -> Vec3:
     for row in range(len(gaps)):
         for k in range(3):
-            gaps[row, k], gaps[row, k + 3] = spring(gaps[row, k], gaps[row, k + 3], 0.0, _HALF_LIFE, dt)
+            gaps[row, k], gaps[row, k + 3] = spring(gaps[row, k], gaps[row, k + 3], 0.0, half_life, dt)
             if abs(gaps[row, k]) + abs(gaps[row, k + 3]) < 1e-12:  # Denormal numbers are slow.
                 gaps[row, k] = gaps[row, k + 3] = 0.0
         scalar.put(pose, row, _with_gap(_sample(poses, place, row), scalar.vec_at(gaps, row, 0), row), 0)

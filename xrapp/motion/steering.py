@@ -109,12 +109,20 @@ class Steering(Memory):
         self.position = complex(x, z)
         self.facing = self.heading = self.heading + turned
 
-    def move_root(self, dt: float, root: Root, clip_velocity: complex, clip_turn: float, pin: float) -> None:
-        """Move `root` as the clip does, within limits that shrink to nothing as the course comes to rest."""
+    def move_root(
+        self, dt: float, root: Root, clip_velocity: complex, clip_turn: float, sway: complex, pin: float
+    ) -> None:
+        """Move `root` as the clip does, within limits that shrink to nothing as the course comes to rest.
+
+        `clip_velocity` is the clip's root's and `sway` its hips' against that root, both in root space.
+        """
         speed = abs(self.velocity)
         stray = root.position + self.velocity * dt - self.position
         astray = floor.wrap(root.heading + self.turn_rate * dt - self.heading)
         own = floor.soft_limit(clip_velocity * floor.turn(root.heading) - self.velocity, 0.02 + 0.25 * speed)
+        # A real actor is still swaying long after a stop. The root takes up all but a gentle shift of weight.
+        sway *= floor.turn(root.heading) * ease(speed + 0.3 * abs(self.turn_rate) + abs(self.goal), 0.3, 0.1)
+        own += floor.soft_limit(sway, 0.05) - sway
         turning = 0.1 + 0.6 * min(speed, 1.5) + 0.5 * abs(self.turn_rate)
         own_turn = turning * math.tanh((clip_turn - self.turn_rate) / turning)
         moving = ease(speed, 0.02, 0.15)

@@ -66,9 +66,9 @@ def pose_torso(
     flat = scalar.add(
         scalar.scale(scalar.unit(flat), min(reach, needed)), scalar.scale(ahead, max(needed - reach, 0.0))
     )
-    tilt = scalar.to_rotvec(scalar.between(trunk, (flat[0], rise, flat[2])))
+    tilt = scalar.scale(scalar.to_rotvec(scalar.between(trunk, (flat[0], rise, flat[2]))), weight)
 
-    low = ease(depth, 0.05, 0.6)
+    low = weight * ease(depth, 0.05, 0.6)
     for joint in range(JOINT_COUNT):
         turn = scalar.IDENTITY
         if joint <= NECK or joint in SHOULDER:
@@ -79,7 +79,7 @@ def pose_torso(
         elif HEAD < joint < UPPER_LEG[0]:
             # Arms hang however the chest leans, and come forward over the thighs as the body goes down.
             raised = low * (0.15 + 0.2 * (1 - seated) if joint in UPPER_ARM else 0.85 + 0.35 * (1 - seated))
-            raised += ease(head[1] / length, 1.3, 0.6) * (0.7 if joint in UPPER_ARM else 0.4)
+            raised += weight * ease(head[1] / length, 1.3, 0.6) * (0.7 if joint in UPPER_ARM else 0.4)
             turn = scalar.from_rotvec(
                 scalar.add(
                     scalar.scale(right, raised - 0.5 * scalar.dot(tilt, right)), scalar.scale(tilt, 0.7)

@@ -21,11 +21,18 @@ _SLOTS = 128
 _SPACING = 1 / 130
 """The least time between two stored rows, so that they reach back far enough at any frame rate."""
 
+_SWAY = np.array([[2.0, 1.0], [24 / 14, 10 / 14]])
+"""Takes a straight course out of the first two samples, by the line through the next two."""
+
 # Each takes samples (..., lag, point, xyz) of the head and the two wrists, along the root's axes.
 _MEASURES: dict[str, tuple[float, Callable[[Floats], Floats]]] = {
     "head_path": (1.7, lambda s: s[..., 2:, 0, ::2] - s[..., :1, 0, ::2]),
     "head_velocity": (1.5, lambda s: (s[..., 0, 0, ::2] - s[..., 1, 0, ::2]) / LAGS[1]),
     "head_bob": (0.35, lambda s: s[..., 1:3, 0, 1] - s[..., :1, 0, 1]),
+    "head_sway": (
+        0.3,
+        lambda s: s[..., :2, 0, 0] - _SWAY[:, 0] * s[..., 2:3, 0, 0] + _SWAY[:, 1] * s[..., 3:4, 0, 0],
+    ),
     "wrist_swing": (1.1, lambda s: s[..., (0, 2, 3), 1, 2] - s[..., (0, 2, 3), 2, 2]),
     "wrist_centre": (0.3, lambda s: (s[..., 0, 1, ::2] + s[..., 0, 2, ::2]) / 2 - s[..., 0, 0, ::2]),
     "wrist_velocities": (
