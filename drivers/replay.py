@@ -57,17 +57,18 @@ class ReplayDriver(Driver):
             return
         if math.isnan(self._shift):
             self._shift = frame.time - self._held.time
-        due, taken = frame.time - self._shift, 0
-        # Of two Frames with one time stamp, each has a tick of its own.
-        while self._next is not None and self._next.time <= due + (-_ROUNDING if taken else _ROUNDING):
-            self._take(frame, self._next)
-            taken += 1
-        if (
-            self._next is not None
-            and self._held.time < due - _ROUNDING
-            and self._next.time <= due + _ROUNDING
-        ):
-            self._take(frame, self._next)
+        due, taken = frame.time - self._shift, list[Frame]()
+        while self._next is not None and self._next.time <= due + _ROUNDING:
+            taken.append(self._next)
+            self._held, self._next = self._next, next(self._frames, None)
+            if self._held.time >= due - _ROUNDING:
+                break  # Of two Frames with one time stamp, each has a tick of its own.
+        for stored in taken:
+            frame.commands += stored.commands
+            frame.markers += stored.markers
+            frame.skipped += stored.skipped
+            if stored is not self._held and (stored.head or any(stored.hands) or any(stored.controllers)):
+                frame.skipped += (stored.reading,)
         self._is_spent = self._next is None
         held = self._held
         frame.head = held.head or frame.head
@@ -87,8 +88,3 @@ class ReplayDriver(Driver):
 
     def status(self) -> dict[str, Any]:
         return {"replaying": self._name, "at_seconds": round(self._held.time, 1)}
-
-    def _take(self, frame: Frame, stored: Frame) -> None:
-        frame.commands += stored.commands
-        frame.markers += stored.markers
-        self._held, self._next = stored, next(self._frames, None)

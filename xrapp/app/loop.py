@@ -18,11 +18,11 @@ from xrapp.app.stats import Timings
 from xrapp.errors import XrappError, warn
 from xrapp.files import whole_file
 from xrapp.progress import progress
-from xrapp.recording.recorder import Recorder, check_new
+from xrapp.recording.recorder import Recorder, check_new, fresh_name
 from xrapp.tracking.driver import Driver, DriverOptions
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.registry import open_driver
-from xrapp.world.state import State
+from xrapp.world.state import Event, State
 
 if TYPE_CHECKING:
     from xrapp.app.viewer import Viewer
@@ -46,6 +46,9 @@ class Loop:
         """Of all the work of a tick but drawing and waiting."""
         self._commands: deque[Command] = deque()
         self._to_record = None if settings.record is None else (settings.record, settings.force)
+        self.recorded: list[Path] = []
+        """Every recording that this run has begun."""
+        self._observers: dict[str, bool] = {}
         self._dropped = 0
         self._is_complete = self._is_stopped = False
         with ExitStack() as self._exits:
@@ -67,6 +70,10 @@ class Loop:
         """Whether nothing but `stop` would end a run that goes as fast as it can."""
         has_end = self.settings.seconds is not None or any(driver.finite for driver in self.drivers)
         return not has_end and not self._pacer.keeps_time
+
+    @property
+    def is_recording(self) -> bool:
+        return self.recorder is not None or self._to_record is not None
 
     def send(self, command: Command) -> None:
         """Put a command into the next Frame. Any thread may call this."""
@@ -101,6 +108,7 @@ class Loop:
         if self._to_record is not None:
             (path, force), self._to_record = self._to_record, None
             self.recorder = Recorder(path, self._setup.header(self.world, frame.time), force, self._is_live)
+            self.recorded.append(path)
         began = time.perf_counter()
         for driver in self.drivers:
             driver.read(frame)
@@ -117,8 +125,7 @@ class Loop:
             self.recorder.after_step(frame, state)
         self.timings.add(time.perf_counter() - began)
         for event in state.events:
-            if event.name == "command_failed":
-                warn(f"The command {event.data.get('command')!r} failed. {event.data.get('reason')}")
+            self._heed(event, state)
         if self.viewer is not None:
             self.viewer.show(state)
         return state
@@ -158,6 +165,7 @@ class Loop:
 
                 self.viewer = Viewer(self.world.scene, settings, self.drivers)
                 self.viewer.inspect = self.world.inspect_motion
+                self.viewer.is_recording = lambda: self.is_recording
         for driver in self.drivers:
             driver.start(self.viewer and self.viewer.window)
         self._exits.callback(self._write_stats)
@@ -192,6 +200,24 @@ class Loop:
             )
         warn("There is no display, so this run is headless.")
         self.settings = replace(settings, headless=True)
+
+    def _heed(self, event: Event, state: State) -> None:
+        if event.name == "command_failed" and "person" not in event.data:
+            warn(f"The command {event.data.get('command')!r} failed. {event.data.get('reason')}")
+        elif event.name == "peer_joined" and "person" not in event.data:
+            self._observers[event.data["name"]] = event.data["observer"]
+        elif event.name == "record" and (self._setup.replayed is None or self.settings.in_room):
+            person = event.data["person"]
+            if person == state.me.name or self._observers.get(person):
+                self._switch_recording(bool(event.data.get("on")), str(event.data.get("label") or ""))
+
+    def _switch_recording(self, on: bool, label: str) -> None:
+        """A take from a menu or an observer gets a fresh name, beside `--record` or in the current folder."""
+        if not on:
+            self.stop_recording()
+        elif not self.is_recording:
+            folder = Path() if self.settings.record is None else self.settings.record.parent
+            self.start_recording(fresh_name(folder, label or "xrapp", self.world.me.name))
 
     def _is_over(self) -> bool:
         finite = [driver.finished for driver in self.drivers if driver.finite]

@@ -15,7 +15,7 @@ from xrapp.spatial.types import Floats
 from xrapp.tracking.frame import Frame
 from xrapp.tracking.markers import MarkerFrame
 
-_KEYS = (
+INPUT_KEYS = (
     "head/position",
     "hand/left/positions",
     "hand/right/positions",
@@ -27,8 +27,10 @@ _KEYS = (
 def read_array_frames(path: Path) -> Iterator[Frame]:
     """Check the file, and return its Frames with time counted from 0."""
     arrays = read_npz(path, "arrays")
-    if not any(key in arrays for key in _KEYS):
-        raise XrappError(f"{path} holds nothing to replay. It needs time, and one of: {', '.join(_KEYS)}.")
+    if not any(key in arrays for key in INPUT_KEYS):
+        raise XrappError(
+            f"{path} holds nothing to replay. It needs time, and one of: {', '.join(INPUT_KEYS)}."
+        )
     time = _numbers(path, arrays, "time", (-1,)).astype(float)
     if not len(time) or not np.isfinite(time).all() or (np.diff(time) < 0).any():
         raise XrappError(f"{path}: time must be finite seconds that never go back, with at least one tick.")

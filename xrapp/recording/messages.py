@@ -13,7 +13,7 @@ from xrapp.rig.body import Body
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats
-from xrapp.tracking.frame import Button, Command, Controller, Frame, Intent
+from xrapp.tracking.frame import Button, Command, Controller, Frame, Intent, Reading
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person
 from xrapp.tracking.shared import SharedObject
@@ -304,21 +304,37 @@ def _read_label(source: Decoder) -> Label:
     return Label(source.text(), values[:3], values[3], values[4:])
 
 
+_READING = _define(
+    "Reading", "float64 device_time", "Pose[] head", "Hand[] hands", "Controller[] controllers"
+)
+
+
+def _write_reading(out: Encoder, reading: Reading) -> None:
+    out.fixed(_READING, reading.device_time)
+    out.maybe(_write_pose, reading.head)
+    out.each(_write_hand, _present(reading.hands))
+    out.each(_write_controller, _present(reading.controllers))
+
+
+def _read_reading(source: Decoder) -> Reading:
+    (time,), head = source.fixed(_READING), source.maybe(_read_pose)
+    return Reading(time, head, _pair(source.each(_read_hand)), _pair(source.each(_read_controller)))
+
+
 _FRAME = _define(
     "Frame",
-    "float64 time; float64 device_time; float64 room_time",
-    *("Note[] commands", "Pose[] head", "Hand[] hands", "Controller[] controllers", "Markers[] markers"),
+    "float64 time; float64 room_time",
+    *("Reading reading", "Reading[] skipped", "Note[] commands", "Markers[] markers"),
     *("Intent[] intent", "Person[] peers", "SharedObject[] shared"),
 )
 
 
 def encode_frame(frame: Frame) -> bytes:
     out = Encoder()
-    out.fixed(_FRAME, frame.time, frame.device_time, frame.room_time)
+    out.fixed(_FRAME, frame.time, frame.room_time)
+    _write_reading(out, frame.reading)
+    out.each(_write_reading, frame.skipped)
     out.each(_write_note, frame.commands)
-    out.maybe(_write_pose, frame.head)
-    out.each(_write_hand, _present(frame.hands))
-    out.each(_write_controller, _present(frame.controllers))
     out.each(_write_markers, frame.markers)
     out.maybe(_write_intent, frame.intent)
     out.each(_write_person, frame.peers)
@@ -328,19 +344,20 @@ def encode_frame(frame: Frame) -> bytes:
 
 def decode_frame(message: bytes) -> Frame:
     source = Decoder(message)
-    time, device_time, room_time = source.fixed(_FRAME)
+    (time, room_time), reading = source.fixed(_FRAME), _read_reading(source)
     return Frame(
         time,
-        device_time=device_time,
-        room_time=room_time,
+        reading.head,
+        reading.hands,
+        reading.controllers,
+        reading.device_time,
+        skipped=source.each(_read_reading),
         commands=source.each(_read_command),
-        head=source.maybe(_read_pose),
-        hands=_pair(source.each(_read_hand)),
-        controllers=_pair(source.each(_read_controller)),
         markers=source.each(_read_markers),
         intent=source.maybe(_read_intent),
         peers=source.each(_read_person),
         shared=source.each(_read_shared),
+        room_time=room_time,
     )
 
 
@@ -390,10 +407,11 @@ def decode_state(message: bytes, scenery: bool = True) -> State:
     )
 
 
-def decode_events(message: bytes) -> tuple[float, tuple[Event, ...]]:
-    """Return only the time and the events of a State."""
+def decode_outline(message: bytes) -> tuple[float, float, tuple[Event, ...]]:
+    """Return only the time, the room's time and the events of a State."""
     source = Decoder(message)
-    return source.fixed(_STATE)[0], source.each(_read_event)
+    time, room_time = source.fixed(_STATE)
+    return time, room_time, source.each(_read_event)
 
 
 _TYPES["Snapshot"] = "string json"

@@ -93,10 +93,12 @@ class Recording:
 
     def events(self) -> Iterator[tuple[float, Event]]:
         """Yield each event with its time."""
-        for topic, data in self._messages():
-            if topic == STATE_TOPIC:
-                time, events = self._decode(messages.decode_events, data)
-                yield from ((time, event) for event in events)
+        return ((time, event) for time, _, events in self.outlines() for event in events)
+
+    def outlines(self) -> Iterator[tuple[float, float, tuple[Event, ...]]]:
+        """Yield each State's time, room time and events, which is quicker than reading all of it."""
+        states = (data for topic, data in self._messages() if topic == STATE_TOPIC)
+        return (self._decode(messages.decode_outline, data) for data in states)
 
     def state_at(self, time: float) -> State:
         """Return the last State at or before `time`, or the first."""

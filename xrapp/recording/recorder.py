@@ -1,6 +1,8 @@
 """Writing a recording while it happens, so that a crash loses under a second."""
 
+import itertools
 import queue
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -42,6 +44,13 @@ def check_new(path: Path, force: bool) -> None:
         raise XrappError(f"{path} is a folder. Name a file to record to.")
     if path.exists() and not force:
         raise XrappError(f"{path} exists. Choose another name, or replace it with --force.")
+
+
+def fresh_name(folder: Path, label: str, person: str) -> Path:
+    """Return an unused path for a take. The label and the name may come from a peer, and steer nothing."""
+    stem = re.sub(r"[^\w-]+", "_", f"{label[:40]}-{person[:32]}-{time.strftime('%Y%m%d-%H%M%S')}")
+    paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}.mcap" for number in itertools.count(1))
+    return next(path for path in paths if not path.exists())
 
 
 class Recorder:

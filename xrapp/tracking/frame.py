@@ -65,6 +65,15 @@ class Command(NamedTuple):
         return json.loads(self.text)
 
 
+class Reading(NamedTuple):
+    """What a headset measured at one moment, as the fields of a Frame with the same names."""
+
+    device_time: float
+    head: Pose | None
+    hands: tuple[Hand | None, Hand | None]
+    controllers: tuple[Controller | None, Controller | None]
+
+
 @dataclass(slots=True, eq=False)
 class Frame:
     """The loop makes an empty one each tick, and each driver in turn fills in the parts that it has."""
@@ -78,6 +87,8 @@ class Frame:
     controllers: tuple[Controller | None, Controller | None] = (None, None)
     device_time: float = math.nan
     """When the head, hands and controllers were measured, in seconds on their device's own clock."""
+    skipped: tuple[Reading, ...] = ()
+    """Readings that a newer one replaced before this tick. Only the raw export uses them."""
     markers: tuple[MarkerFrame, ...] = ()
     """Every stage frame since the last tick, oldest first."""
     intent: Intent | None = None
@@ -86,6 +97,10 @@ class Frame:
     room_time: float = math.nan
     """The room's clock at this tick, in seconds."""
     commands: tuple[Command, ...] = ()
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(self.device_time, self.head, self.hands, self.controllers)
 
     def settle(self) -> None:
         """Bring the numbers that a driver gave as ints or numpy scalars to their stored type, float."""

@@ -1,0 +1,140 @@
+"""Converting between formats, by extension."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from xrapp.errors import XrappError, suggest
+from xrapp.files import refuse_overwriting, whole_file
+from xrapp.formats.bvh_writer import write_bvh
+from xrapp.formats.glb_writer import write_glb
+from xrapp.formats.marker_files import read_trial, write_trial
+from xrapp.formats.npz import write_npz
+from xrapp.progress import progress
+from xrapp.recording.arrays import escape, state_columns
+from xrapp.recording.body_clip import body_clip
+from xrapp.recording.loading import CAPTURE_SUFFIXES, read_columns
+from xrapp.recording.recorder import check_new
+from xrapp.recording.spool import Columns, Spool
+from xrapp.recording.tidy import write_tidy
+from xrapp.tracking.trial import Trial
+
+_BODY_WRITERS = {".bvh": write_bvh, ".glb": write_glb}
+_MARKER_SUFFIXES = (".c3d", ".trc")
+_SUFFIXES = (".npz", ".csv", ".mcap", *_BODY_WRITERS, *_MARKER_SUFFIXES)
+
+
+def convert(
+    inputs: Sequence[Path],
+    output: Path,
+    raw: bool = False,
+    person: str | None = None,
+    clip: str | None = None,
+    units: str | None = None,
+    up: str | None = None,
+    force: bool = False,
+) -> list[Path]:
+    """Convert a file, or merge several recordings. Return the files that were written."""
+    suffix = output.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise XrappError(f"{output} is of no kind that xrapp writes. Those end in {', '.join(_SUFFIXES)}.")
+    refuse_overwriting(output, list(inputs))
+    if suffix == ".mcap":
+        _record(inputs, output, force)
+        return [output]
+    with Spool() as spool:
+        if suffix in _BODY_WRITERS:
+            if raw:
+                raise XrappError("No device reports a body, so --raw has none. Leave it out.")
+            is_capture = len(inputs) == 1 and inputs[0].suffix.lower() in CAPTURE_SUFFIXES
+            columns = _played(inputs[0], spool) if is_capture else read_columns(inputs, spool, clip=clip)
+            _BODY_WRITERS[suffix](output, body_clip(columns, inputs[0].stem, _prefix(columns, person)))
+        elif suffix in _MARKER_SUFFIXES:
+            _write_markers(inputs, output, spool, units, up)
+        elif suffix == ".csv":
+            return _write_tables(output, read_columns(inputs, spool, raw, clip, units, up), inputs)
+        else:
+            columns = read_columns(inputs, spool, raw, clip, units, up)
+            with progress(f"Writing {output.name}"):
+                write_npz(output, columns)
+    return [output]
+
+
+def _write_tables(output: Path, columns: Columns, inputs: Sequence[Path]) -> list[Path]:
+    for path in inputs:
+        if path.name.startswith(f"{output.stem}.") and path.suffix.lower() == ".csv":
+            refuse_overwriting(output.with_name(path.name), [path])
+    try:
+        written = write_tidy(output, columns)
+    except (KeyError, ValueError, IndexError, TypeError) as error:
+        raise XrappError(f"The arrays of {inputs[0]} are not laid out as xrapp's are ({error}).") from None
+    if not written:
+        raise XrappError(f"{inputs[0]} holds no stream to write as a table.")
+    return written
+
+
+def _write_markers(
+    inputs: Sequence[Path], output: Path, spool: Spool, units: str | None, up: str | None
+) -> None:
+    if inputs[0].suffix.lower() != ".mcap" and len(inputs) == 1:
+        write_trial(output, read_trial(inputs[0], units, up))
+        return
+    columns = read_columns(inputs, spool, raw=True)
+    if "markers/time" not in columns:
+        raise XrappError(f"{inputs[0]} holds no markers to write to {output.name}.")
+    write_trial(output, _evenly(columns, inputs[0]))
+
+
+def _evenly(columns: Columns, path: Path) -> Trial:
+    """Put a stream's frames on an even clock, with a gap wherever one was lost."""
+    time = columns["markers/time"][:]
+    steps = np.diff(time)
+    usual = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.01
+    rows = np.concatenate([[0], np.cumsum(np.maximum(np.rint(steps / usual), 1))]).astype(int)
+    arrays = {"time": np.arange(rows[-1] + 1) * (np.ptp(time) / rows[-1] if rows[-1] else usual)}
+    for key in ("markers/positions", "markers/unlabelled"):
+        arrays[key] = np.full((rows[-1] + 1, *columns[key].shape[1:]), np.nan, np.float32)
+        arrays[key][rows] = columns[key][:]
+    names = tuple(columns["markers/names"][:].tolist())
+    return Trial(
+        path.stem,
+        1 / arrays["time"][1] if rows[-1] else 1 / usual,
+        names,
+        arrays["markers/positions"],
+        arrays["markers/unlabelled"],
+    )
+
+
+def _prefix(columns: Columns, person: str | None) -> str:
+    if person is None or person == str(columns.get("name")):
+        return ""
+    if f"peer/{escape(person)}/time" not in columns:
+        names = {key.split("/")[1] for key in columns if key.startswith("peer/")}
+        raise XrappError(
+            f"Nobody is called {person!r}. {suggest(person, [str(columns.get('name', 'me')), *names])}"
+        )
+    return f"peer/{escape(person)}/"
+
+
+def _played(path: Path, spool: Spool) -> Columns:
+    """A capture has no body until a World has played it."""
+    from xrapp.app.loop import Loop
+    from xrapp.app.settings import RunSettings
+
+    with Loop(RunSettings(inputs=(str(path.absolute()),), headless=True)) as loop:
+        return state_columns(loop, spool)
+
+
+def _record(inputs: Sequence[Path], output: Path, force: bool) -> None:
+    from xrapp.app.loop import Loop
+    from xrapp.app.settings import RunSettings
+
+    check_new(output, force)
+    if len(inputs) > 1 or inputs[0].suffix.lower() == ".mcap":
+        raise XrappError("Recordings convert and merge to .npz or .csv. To step one again, use `xrapp run`.")
+    with whole_file(output) as partial:
+        settings = RunSettings(inputs=(str(inputs[0].absolute()),), headless=True, record=partial)
+        with Loop(settings) as loop:
+            for _ in loop:
+                pass

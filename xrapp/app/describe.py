@@ -1,0 +1,72 @@
+"""What `xrapp info` says of each kind of file."""
+
+from pathlib import Path
+
+from xrapp.errors import XrappError
+from xrapp.files import check_readable
+from xrapp.formats.clip_files import CLIP_SUFFIXES, describe_clips
+from xrapp.formats.marker_files import TRIAL_SUFFIXES, describe_trial
+from xrapp.formats.npz import check_kind, kind_of, read_npz
+from xrapp.motion.library import load_library
+from xrapp.recording.array_input import INPUT_KEYS
+from xrapp.recording.loading import CAPTURE_SUFFIXES
+from xrapp.recording.reader import Recording
+from xrapp.recording.sources import read_frames
+from xrapp.recording.summary import describe_frames, describe_recording
+
+_MODEL_SUFFIXES = (".gltf", ".glb", ".vrm")
+
+
+def describe(path: Path) -> list[str]:
+    """Return lines that say what a file holds."""
+    check_readable(path, None)
+    suffix = path.suffix.lower()
+    if suffix == ".mcap":
+        return describe_recording(Recording(path))
+    if suffix in CAPTURE_SUFFIXES:
+        return ["a capture of a headset's tracking", *describe_frames(read_frames(path))]
+    if suffix == ".npz":
+        return _archive(path)
+    if suffix in _MODEL_SUFFIXES:
+        return _model(path)
+    if suffix in CLIP_SUFFIXES:
+        return describe_clips(path)
+    if suffix in TRIAL_SUFFIXES:
+        return describe_trial(path)
+    known = dict.fromkeys(
+        (".mcap", ".npz", *CAPTURE_SUFFIXES, *CLIP_SUFFIXES, *_MODEL_SUFFIXES, *TRIAL_SUFFIXES)
+    )
+    raise XrappError(f"{path} is of no kind that xrapp describes. Those end in {', '.join(known)}.")
+
+
+def _archive(path: Path) -> list[str]:
+    arrays = read_npz(path)
+    if kind_of(arrays) == "library":
+        return ["a motion library", *load_library(path).describe()]
+    check_kind(path, arrays, "arrays")
+    is_input = "time" in arrays and any(key in arrays for key in INPUT_KEYS)
+    shapes = [
+        f"{key}: {values.dtype} {values.shape}" for key, values in arrays.items() if key[:7] != "format/"
+    ]
+    return ["arrays", *(describe_frames(read_frames(path)) if is_input else ()), *shapes]
+
+
+def _model(path: Path) -> list[str]:
+    """A glTF file can serve in a scene, as an avatar and as clips. Say which, and why not."""
+    from xrapp.formats.avatar import load_avatar
+    from xrapp.formats.model import load_model
+
+    meshes, lines = None, []
+    try:
+        meshes = load_model(path)
+        lines.append(f"a model with {sum(len(mesh.triangles) for mesh in meshes):,} triangles")
+        load_avatar(path)
+        lines.append("it can be worn with --avatar")
+    except XrappError as error:
+        lines.append(f"not an avatar: {error}")
+    try:
+        return lines + describe_clips(path)
+    except XrappError as error:
+        if meshes is None:
+            raise
+        return [*lines, f"no clips: {error}"]

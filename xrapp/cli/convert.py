@@ -1,0 +1,26 @@
+"""`xrapp convert`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def command(
+    inputs: Annotated[
+        list[Path], Argument(metavar="IN...", help="A file, or several recordings of one room.")
+    ],
+    output: Annotated[Path, Argument(metavar="OUT", help=".npz, .csv, .bvh, .glb, .c3d, .trc or .mcap")],
+    raw: Annotated[bool, Option("--raw", help="What each device reported, at its own rate.")] = False,
+    person: Annotated[str | None, Option(metavar="NAME", help="Whose body goes to .bvh or .glb.")] = None,
+    clip: Annotated[str | None, Option(metavar="NAME", help="Which clip, of a file with several.")] = None,
+    units: Annotated[str | None, Option(metavar="UNIT", help="A marker file's unit, such as mm.")] = None,
+    up: Annotated[str | None, Option(metavar="AXIS", help="A marker file's up axis, such as z.")] = None,
+    force: Annotated[bool, Option("--force", help="Replace an existing recording.")] = False,
+) -> None:
+    """Convert recordings, captures, clips and marker files, by extension."""
+    from xrapp.app.convert import convert
+    from xrapp.files import expand_patterns
+
+    for path in convert(expand_patterns(inputs), output, raw, person, clip, units, up, force):
+        print(f"Wrote {path}")

@@ -1,0 +1,200 @@
+"""States as arrays, one row a tick. docs/recordings.md lists the keys."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+
+from xrapp.formats.npz import Arrays
+from xrapp.hands import hand as hands
+from xrapp.hands.hand import HandStatus, ShownHand
+from xrapp.recording.spool import BLOCK_ROWS, Columns, Spool
+from xrapp.rig import humanoid
+from xrapp.rig.body import Body, Source
+from xrapp.rig.humanoid import Side
+from xrapp.spatial import quat
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Floats
+from xrapp.tracking.markers import MarkerFrame
+from xrapp.tracking.person import Person
+from xrapp.world.state import DoorState, Event, PropState, State
+
+T = TypeVar("T")
+
+SOURCE_NAMES = np.array([source.name.lower() for source in Source])
+_NO_POSE = (np.nan,) * 7
+_NO_HAND = np.full((hands.JOINT_COUNT, 7), np.nan, np.float32)
+_NO_BODY = Body(np.full((humanoid.JOINT_COUNT, 7), np.nan), np.full((humanoid.JOINT_COUNT, 3), np.nan))
+_NO_BODY.source[:] = 255
+_NOBODY = Person("")
+
+
+def escape(name: str) -> str:
+    """Return a name as one part of a key: slashes, other signs that archives mind and % become %XX."""
+    return re.sub(r"[/\\%\x00-\x1f]|^\.(?=\.?$)", lambda found: f"%{ord(found[0]):02X}", name)
+
+
+def in_blocks(items: Iterable[T]) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while block := list(islice(iterator, BLOCK_ROWS)):
+        yield block
+
+
+def state_columns(states: Iterable[State], spool: Spool) -> Columns:
+    """Return the arrays of `states`, with time counted from the first of them."""
+    rows, zero, name = 0, 0.0, ""
+    events: list[tuple[float, Event]] = []
+    markers, fitted = MarkerColumns("markers/"), MarkerColumns("fit/")
+    for block in in_blocks(states):
+        zero, name = zero if rows else block[0].time, block[-1].me.name
+        arrays: Arrays = {"time": np.array([state.time for state in block]) - zero}
+        arrays |= _person([state.me for state in block])
+        arrays |= pose_arrays("origin/", [state.origin for state in block])
+        room_time = np.array([state.room_time for state in block])
+        arrays |= {"room_time": room_time} if np.isfinite(room_time).any() else {}
+        for key, people in _tracks([{each.name: each for each in state.others} for state in block]):
+            present = [person or _NOBODY for person in people]
+            peer = _person(present) | {"time": np.array([person.time for person in present])}
+            arrays |= {f"peer/{key}/{part}": values for part, values in peer.items()}
+        for key, doors in _tracks([{each.id: each for each in state.doors} for state in block]):
+            arrays |= _door(f"door/{key}/", doors)
+        for key, props in _tracks([{each.id: each for each in state.props} for state in block]):
+            arrays |= _prop(f"prop/{key}/", props)
+        arrays |= markers.arrays([state.markers for state in block])
+        arrays |= fitted.arrays([state.fitted for state in block])
+        spool.add(arrays, rows)
+        rows += len(block)
+        events += [(state.time - zero, event) for state in block for event in state.events]
+    spool.pad(rows)
+    columns: Columns = {"name": np.array(name), **spool.arrays, **markers.names(), **fitted.names()}
+    columns.pop("fit/unlabelled", None)
+    for key in spool.arrays:
+        if key.endswith("body/positions"):
+            columns[key.removesuffix("positions") + "names"] = np.array(humanoid.NAMES)
+    return columns | {
+        "hand/names": np.array(hands.NAMES),
+        "body/source_names": SOURCE_NAMES,
+        "events/time": np.array([time for time, _ in events], float),
+        "events/name": np.array([event.name for _, event in events], str),
+        "events/data": np.array([event.text for _, event in events], str),
+    }
+
+
+def pose_arrays(prefix: str, poses: Sequence[Pose | None]) -> Arrays:
+    rows = np.array([_NO_POSE if pose is None else pose.position + pose.rotation for pose in poses], float)
+    return {prefix + "position": rows[:, :3], prefix + "rotation": rows[:, 3:]}
+
+
+def body_arrays(positions: Floats, rotations: Floats) -> Arrays:
+    """Return the keys that follow from the humanoid's joints, (T, 22, 3) and (T, 22, 4)."""
+    wrists = list(humanoid.HAND)
+    palms = positions[:, wrists] + quat.rotate(rotations[:, wrists], humanoid.PALM_FROM_HAND)
+    return {
+        "body/positions": positions,
+        "body/rotations": rotations,
+        "body/palms": palms.astype(positions.dtype),
+    }
+
+
+class MarkerColumns:
+    """Gives each marker and rigid body the column of its first appearance."""
+
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+        self._markers: dict[str, int] = {}
+        self._bodies: dict[str, int] = {}
+        self._is_used = False
+
+    def arrays(self, frames: Sequence[MarkerFrame | None]) -> Arrays:
+        present = [(row, frame) for row, frame in enumerate(frames) if frame is not None]
+        if not present:
+            return {}
+        self._is_used = True
+        named = _spread(self._markers, [(row, f.names, f.positions) for row, f in present], len(frames), 3)
+        bodies = _spread(self._bodies, [(row, f.body_names, f.bodies) for row, f in present], len(frames), 7)
+        loose = np.full(
+            (len(frames), max(len(frame.unlabelled) for _, frame in present), 3), np.nan, np.float32
+        )
+        for row, frame in present:
+            loose[row, : len(frame.unlabelled)] = frame.unlabelled
+        arrays = {"positions": named, "unlabelled": loose}
+        arrays |= (
+            {"body_positions": bodies[..., :3], "body_rotations": bodies[..., 3:]} if self._bodies else {}
+        )
+        return {self._prefix + key: values for key, values in arrays.items()}
+
+    def names(self) -> Arrays:
+        """Return the labels, without their subject unless two would then be the same."""
+        short = [name.rpartition(":")[2] for name in self._markers]
+        is_ambiguous = any(count > 1 for count in Counter(short).values())
+        names = {"names": list(self._markers) if is_ambiguous else short} if self._is_used else {}
+        names |= {"body_names": list(self._bodies)} if self._bodies else {}
+        return {self._prefix + key: np.array(values, str) for key, values in names.items()}
+
+
+def _spread(
+    columns: dict[str, int], entries: list[tuple[int, tuple[str, ...], Floats]], rows: int, width: int
+) -> Floats:
+    places = {
+        names: np.array([columns.setdefault(name, len(columns)) for name in names], int)
+        for names in dict.fromkeys(names for _, names, _ in entries)
+    }
+    out = np.full((rows, len(columns), width), np.nan, np.float32)
+    for row, names, values in entries:
+        out[row, places[names]] = values
+    return out
+
+
+def _tracks(ticks: list[dict[str, T]]) -> Iterator[tuple[str, list[T | None]]]:
+    """Yield each name that any tick has, escaped, with its item in every tick."""
+    for name in dict.fromkeys(name for tick in ticks for name in tick):
+        yield escape(name), [tick.get(name) for tick in ticks]
+
+
+def _person(people: Sequence[Person]) -> Arrays:
+    arrays = pose_arrays("head/", [person.head for person in people])
+    arrays["head/tracked"] = np.array(
+        [
+            p.head is not None and (p.body is None or p.body.source[humanoid.HEAD] == Source.TRACKED)
+            for p in people
+        ]
+    )
+    for side in Side:
+        arrays |= _hand(f"hand/{side.label}/", [person.hands[side] for person in people])
+    bodies = [person.body or _NO_BODY for person in people]
+    joints = np.array([body.joints for body in bodies])
+    source = np.array([body.source for body in bodies]).view(np.int8)
+    return arrays | body_arrays(joints[..., :3], joints[..., 3:]) | {"body/source": source}
+
+
+def _hand(prefix: str, shown: Sequence[ShownHand | None]) -> Arrays:
+    tracked = [each.hand if each and each.status == HandStatus.TRACKED else None for each in shown]
+    joints = np.array([_NO_HAND if hand is None else hand.joints for hand in tracked])
+    return {
+        prefix + "positions": joints[..., :3],
+        prefix + "rotations": joints[..., 3:],
+        prefix + "confidence": np.array([0.0 if hand is None else hand.confidence for hand in tracked]),
+        prefix + "gestures": np.array(
+            [0 if each is None else int(each.gestures) for each in shown], np.uint8
+        ),
+    }
+
+
+def _door(prefix: str, doors: Sequence[DoorState | None]) -> Arrays:
+    leaves = max(len(door.angles) for door in doors if door)
+    nowhere: Any = np.full((leaves, 2, 3), np.nan)
+    absent = DoorState("", (np.nan,) * leaves, nowhere)
+    rows = [door if door and len(door.angles) == leaves else absent for door in doors]
+    return {
+        prefix + "angles": np.array([door.angles for door in rows], float),
+        prefix + "handles": np.array([door.handles for door in rows], float),
+        prefix + "held": np.array([door.held for door in rows], bool),
+    }
+
+
+def _prop(prefix: str, props: Sequence[PropState | None]) -> Arrays:
+    holders = np.array([prop.holder if prop else "" for prop in props], str)
+    return pose_arrays(prefix, [prop and prop.pose for prop in props]) | {prefix + "holder": holders}

@@ -1,0 +1,131 @@
+"""Any motion, marker or recording file as arrays."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from xrapp.errors import XrappError, suggest, warn
+from xrapp.files import check_readable
+from xrapp.formats.clip_files import CLIP_SUFFIXES, read_clips
+from xrapp.formats.marker_files import TRIAL_SUFFIXES, read_trial, trial_arrays
+from xrapp.formats.npz import check_kind, kind_of, read_npz
+from xrapp.hands.hand import CONFIDENT, ShownHand
+from xrapp.motion.library import load_library
+from xrapp.progress import progress
+from xrapp.recording.arrays import escape, state_columns
+from xrapp.recording.body_clip import clip_columns
+from xrapp.recording.merge import line_up, merged_states
+from xrapp.recording.raw import raw_columns
+from xrapp.recording.reader import Recording
+from xrapp.recording.sources import read_frames
+from xrapp.recording.spool import Columns, Spool
+from xrapp.rig.clip import Clip
+from xrapp.spatial.pose import Pose
+from xrapp.tracking.frame import Frame
+from xrapp.tracking.person import Person
+from xrapp.world.state import State
+
+T = TypeVar("T", Frame, State)
+
+CAPTURE_SUFFIXES = (".json", ".jsonl")
+
+
+def read_columns(
+    paths: Sequence[Path],
+    spool: Spool,
+    raw: bool = False,
+    clip: str | None = None,
+    units: str | None = None,
+    up: str | None = None,
+) -> Columns:
+    """Return the arrays of a file, or of several recordings merged. They last as long as `spool`."""
+    for path in paths:
+        check_readable(path, None)
+    path, suffix = paths[0], paths[0].suffix.lower()
+    if len(paths) > 1:
+        if other := next((each for each in paths if each.suffix.lower() != ".mcap"), None):
+            raise XrappError(
+                f"Only .mcap recordings can be merged, and {other} is none. Convert it by itself."
+            )
+        return _merged([Recording(each) for each in paths], spool, raw)
+    if suffix == ".mcap":
+        return _recorded(Recording(path), spool, raw)
+    if suffix in CAPTURE_SUFFIXES:
+        frames = read_frames(path)
+        if raw:
+            return raw_columns(frames, spool, np.asarray)
+        columns = state_columns(map(_as_shown, frames), spool)
+        return {key: each for key, each in columns.items() if not key.startswith(("body/", "origin/"))}
+    if suffix == ".npz":
+        return _stored(path, clip)
+    if suffix in CLIP_SUFFIXES:
+        return clip_columns(_choose(path, read_clips(path), clip))
+    if suffix in TRIAL_SUFFIXES:
+        arrays = trial_arrays(read_trial(path, units, up))
+        return {**arrays, **({"markers/time": arrays["time"]} if raw else {})}
+    known = dict.fromkeys((".mcap", ".npz", *CAPTURE_SUFFIXES, *CLIP_SUFFIXES, *TRIAL_SUFFIXES))
+    raise XrappError(f"{path} is of no kind that xrapp reads. Those end in {', '.join(known)}.")
+
+
+def _recorded(recording: Recording, spool: Spool, raw: bool) -> Columns:
+    name, start = recording.path.name, recording.start
+    if raw:
+        frames = _timed(recording.frames(), name, start, recording.end)
+        columns = raw_columns(frames, spool, lambda times: times - start)
+    else:
+        columns = state_columns(_timed(recording.states(scenery=False), name, start, recording.end), spool)
+    return columns | {
+        "name": np.array(recording.header.name),
+        "utc_start": np.array(recording.header.utc_start),
+    }
+
+
+def _merged(recordings: list[Recording], spool: Spool, raw: bool) -> Columns:
+    with progress("Lining the recordings up"):
+        tracks, room_zero = line_up(recordings)
+    columns: Columns = {}
+    if raw:
+        for track in tracks:
+            source, prefix = track.recording, "" if track is tracks[0] else f"peer/{escape(track.name)}/"
+            frames = _timed(source.frames(), source.path.name, source.start, source.end)
+            columns |= raw_columns(frames, spool, track.common, prefix)
+    else:
+        end = max(float(track.common(track.own[-1:])[0]) for track in tracks)
+        columns = state_columns(_timed(merged_states(tracks, room_zero), "the recordings", 0.0, end), spool)
+    utc_start = recordings[0].header.utc_start - float(tracks[0].common(tracks[0].own[:1])[0])
+    return columns | {"name": np.array(tracks[0].name), "utc_start": np.array(utc_start)}
+
+
+def _timed(ticks: Iterable[T], name: str, start: float, end: float) -> Iterator[T]:
+    with progress(f"Reading {name}", end - start) as advance:
+        for tick in ticks:
+            if tick.time > start + 1:
+                advance(tick.time - start)
+                start = tick.time
+            yield tick
+
+
+def _as_shown(frame: Frame) -> State:
+    left, right = (ShownHand(h) if h and h.valid and h.confidence >= CONFIDENT else None for h in frame.hands)
+    return State(frame.time, Pose(), Person("me", frame.head, (left, right)))
+
+
+def _stored(path: Path, clip: str | None) -> Columns:
+    arrays = read_npz(path)
+    if kind_of(arrays) == "library":
+        return clip_columns(_choose(path, load_library(path).clips, clip))
+    check_kind(path, arrays, "arrays")
+    return {key: values for key, values in arrays.items() if not key.startswith("format/")}
+
+
+def _choose(path: Path, clips: Sequence[Clip], name: str | None) -> Clip:
+    by_name = {clip.name: clip for clip in clips}
+    if name is None and len(clips) > 1:
+        warn(
+            f"{path} holds {len(clips)} clips, and this is the first, {clips[0].name!r}. Choose with --clip."
+        )
+    if name is not None and name not in by_name:
+        raise XrappError(f"{path} has no clip {name!r}. {suggest(name, by_name)}")
+    return clips[0] if name is None else by_name[name]

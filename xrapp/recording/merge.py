@@ -1,0 +1,189 @@
+"""Several recordings of one room on one clock, each person from their own file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from xrapp.errors import XrappError, warn
+from xrapp.hands.hand import ShownHand
+from xrapp.kernels import kernel
+from xrapp.recording.reader import Recording
+from xrapp.rig.body import Body
+from xrapp.spatial import scalar
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Floats
+from xrapp.tracking.person import Person
+from xrapp.world.state import Event, State
+
+_MEDIAN_SECONDS = 20.0
+"""The room's clock is estimated live, and poorly at first. Afterwards a running median does better."""
+_LONGEST_BRIDGE = 0.25
+"""Seconds between two ticks beyond which a recording has a gap."""
+
+
+class Track:
+    """One recording, and its ticks on the common clock."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.recording, self.name = recording, recording.header.name
+        self.own, room = np.array([outline[:2] for outline in recording.outlines()]).T
+        known = np.isfinite(room)
+        self.has_room_clock = bool(known.any())
+        self.offsets = np.full(len(room), recording.header.utc_start - recording.start)
+        """(T,) seconds: the common clock less this recording's."""
+        self._times, self._room = self.own[known], (room - self.own)[known]
+
+    def use_room_clock(self) -> None:
+        middles = np.arange(self._times[0], self._times[-1] + 1)
+        reach = np.array([[-_MEDIAN_SECONDS / 2], [_MEDIAN_SECONDS / 2]])
+        firsts, lasts = np.searchsorted(self._times, middles + reach)
+        medians = [(at, np.median(self._room[a:b])) for at, a, b in zip(middles, firsts, lasts) if a < b]
+        self.offsets = np.interp(self.own, *np.array(medians).T)
+
+    def common(self, own: Floats) -> Floats:
+        return own + np.interp(own, self.own, self.offsets)
+
+
+def line_up(recordings: Sequence[Recording]) -> tuple[list[Track], float]:
+    """Return the recordings on a clock that starts with the earliest, and the room's time then."""
+    tracks = [Track(recording) for recording in recordings]
+    for index, track in enumerate(tracks):
+        if twin := next((other for other in tracks[:index] if other.name == track.name), None):
+            raise XrappError(
+                f"{twin.recording.path} and {track.recording.path} are both recordings of {track.name!r}. "
+                "Merge one recording of each person."
+            )
+    if outside := [str(track.recording.path) for track in tracks if not track.has_room_clock]:
+        warn(
+            f"{', '.join(outside)} was not recorded in a room, so the computers' clocks line the files up."
+        )
+    else:
+        for track in tracks:
+            track.use_room_clock()
+    zero = min(track.own[0] + track.offsets[0] for track in tracks)
+    for track in tracks:
+        track.offsets -= zero
+    spans = sorted((*track.common(track.own[[0, -1]]), str(track.recording.path)) for track in tracks)
+    for index, (start, _, path) in enumerate(spans[1:], 1):
+        if (gap := start - max(end for _, end, _ in spans[:index])) > 0:
+            raise XrappError(
+                f"{path} begins {gap:,.1f} s after the others end. Merge recordings of one session."
+            )
+    return tracks, np.nan if outside else zero
+
+
+def merged_states(tracks: Sequence[Track], room_zero: float) -> Iterator[State]:
+    """Yield States on the first track's ticks, and on the others' where it has none.
+
+    The first track's person is the local one. Doors and props come from whoever moves them.
+    """
+    names = {track.name for track in tracks}
+    cursors = [_Cursor(track, names, is_first=track is tracks[0]) for track in tracks]
+    for time in _ticks(tracks).tolist():
+        states = [(cursor, state) for cursor in cursors if (state := cursor.at(time)) is not None]
+        first = states[0][1]
+        people = {person.name: person for _, state in reversed(states) for person in state.others}
+        people |= {cursor.track.name: state.me for cursor, state in states}
+        doors, props = {door.id: door for door in first.doors}, {prop.id: prop for prop in first.props}
+        for _, state in states[1:]:
+            moved = {shared.id for shared in state.shared} - {shared.id for shared in first.shared}
+            doors |= {d.id: replace(d, held=(False, False)) for d in state.doors if d.id in moved}
+            props |= {prop.id: prop for prop in state.props if prop.id in moved}
+        yield replace(
+            first,
+            time=time,
+            room_time=room_zero + time,
+            me=people.pop(tracks[0].name, Person(tracks[0].name)),
+            others=tuple(people.values()),
+            doors=tuple(doors.values()),
+            props=tuple(props.values()),
+            events=tuple(event for cursor in cursors for event in cursor.take_events()),
+        )
+
+
+def _ticks(tracks: Sequence[Track]) -> Floats:
+    ticks = tracks[0].common(tracks[0].own)
+    for track in tracks[1:]:
+        others = track.common(track.own)
+        bounds = np.concatenate([[-np.inf], ticks, [np.inf]])
+        after = np.searchsorted(bounds, others)
+        ticks = np.union1d(ticks, others[bounds[after] - bounds[after - 1] > _LONGEST_BRIDGE])
+    return ticks
+
+
+class _Cursor:
+    """Walks through a track's States as the common time rises."""
+
+    def __init__(self, track: Track, names: set[str], is_first: bool) -> None:
+        self.track, self._others, self._is_first = track, names - {track.name}, is_first
+        self._states = zip(track.common(track.own).tolist(), track.recording.states(scenery=False))
+        self._before: tuple[float, State] | None = None
+        self._after = next(self._states, None)
+        self._events: list[Event] = []
+
+    def at(self, time: float) -> State | None:
+        """Return the State nearest to `time`, with the person and the props moved to that very moment."""
+        while self._after is not None and self._after[0] <= time:
+            self._before, self._after = self._after, next(self._states, None)
+            self._events += filter(self._is_kept, self._before[1].events)
+        if self._before is None or self._before[0] == time:
+            return self._before and self._before[1]
+        if self._after is None or self._after[0] - self._before[0] > _LONGEST_BRIDGE:
+            return None
+        (start, a), (end, b) = self._before, self._after
+        share = (time - start) / (end - start)
+        near = a if share < 0.5 else b
+        if a.me.jumps != b.me.jumps:
+            return near
+        ends = [{prop.id: prop.pose for prop in state.props} for state in (a, b)]
+        props = [
+            replace(p, pose=_blend_poses(ends[0].get(p.id), ends[1].get(p.id), share) or p.pose)
+            for p in near.props
+        ]
+        return replace(near, me=_blend_people(a.me, b.me, share), props=tuple(props))
+
+    def take_events(self) -> list[Event]:
+        events, self._events = self._events, []
+        return events
+
+    def _is_kept(self, event: Event) -> bool:
+        """A person's events come from their own file, and everyone else's from the first."""
+        person = event.data.get("person")
+        return person == self.track.name or (self._is_first and str(person) not in self._others)
+
+
+def _blend_people(a: Person, b: Person, share: float) -> Person:
+    near = a if share < 0.5 else b
+    body = near.body
+    if a.body is not None and b.body is not None and body is not None:
+        body = Body(_blend_rows(a.body.joints, b.body.joints, share), body.offsets, body.source)
+    left, right = (_blend_hands(*pair, share) for pair in zip(a.hands, b.hands))
+    head = _blend_poses(a.head, b.head, share) or near.head
+    return replace(near, head=head, hands=(left, right), body=body, time=a.time + (b.time - a.time) * share)
+
+
+def _blend_hands(a: ShownHand | None, b: ShownHand | None, share: float) -> ShownHand | None:
+    near = a if share < 0.5 else b
+    if a is None or b is None or near is None or a.status != b.status:
+        return near
+    return replace(near, hand=replace(near.hand, joints=_blend_rows(a.hand.joints, b.hand.joints, share)))
+
+
+def _blend_poses(a: Pose | None, b: Pose | None, share: float) -> Pose | None:
+    if a is None or b is None:
+        return None
+    return Pose(scalar.lerp(a.position, b.position, share), scalar.nlerp(a.rotation, b.rotation, share))
+
+
+def _blend_rows(a: Floats, b: Floats, share: float) -> Floats:
+    out = np.empty_like(a)
+    _blend(a, b, share, out)
+    return out
+
+
+@kernel
+def _blend(a: Floats, b: Floats, share: float, out: Floats) -> None:
+    for i in range(len(a)):
+        scalar.put(out, i, scalar.lerp(scalar.vec_at(a, i), scalar.vec_at(b, i), share))
+        scalar.put(out, i, scalar.nlerp(scalar.quat_at(a, i, 3), scalar.quat_at(b, i, 3), share), 3)

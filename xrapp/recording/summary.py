@@ -1,0 +1,72 @@
+"""A few lines about what a recording or capture holds: each stream's rate, gaps and share of the time."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from xrapp.hands.hand import CONFIDENT, Hand
+from xrapp.recording.raw import samples
+from xrapp.recording.reader import Recording
+from xrapp.spatial.types import Floats
+from xrapp.tracking.frame import Frame
+
+_GAP_STEPS = 1.9
+"""Two samples that lie more than this many usual steps apart have a gap between them."""
+
+
+def describe_recording(recording: Recording) -> list[str]:
+    header = recording.header
+    lines = [
+        f"a recording of {header.name!r} by xrapp {header.version}, format {header.format}",
+        f"started: {header.started:%Y-%m-%d %H:%M:%S} UTC",
+        f"inputs: {', '.join(map(str, header.settings.get('inputs') or ['simulator']))}",
+        *describe_frames(recording.frames()),
+    ]
+    counts = Counter(event.name for _, event in recording.events())
+    return [
+        *lines,
+        f"events: {', '.join(f'{count} {name}' for name, count in counts.most_common()) or 'none'}",
+    ]
+
+
+def describe_frames(frames: Iterable[Frame]) -> list[str]:
+    streams: dict[str, array[float]] = defaultdict(lambda: array("d"))
+    seen = named = 0
+
+    def noting() -> Iterator[Frame]:
+        for frame in frames:
+            streams["ticks"].append(frame.time)
+            for peer in frame.peers:
+                if peer.head is not None or peer.body is not None:
+                    streams[f"peer {peer.name!r}"].append(frame.time)
+            yield frame
+
+    for stream, time, _, value in samples(noting()):
+        if stream == "markers":
+            seen, named = seen + int(np.isfinite(value.positions[:, 0]).sum()), named + len(value.names)
+        if not isinstance(value, Hand) or (value.valid and value.confidence >= CONFIDENT):
+            streams[stream].append(time)
+    ticks = np.array(streams["ticks"])
+    seconds, tick = float(np.ptp(ticks)), _usual_step(ticks)
+    rows = [("stream", "samples", "rate", "tracked", "gaps", "longest gap")]
+    rows += [_row(name, np.array(times), seconds + tick) for name, times in streams.items()]
+    widths = [max(len(cell) for cell in column) for column in zip(*rows)]
+    table = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    markers = [f"labelled markers seen: {seen / named:.1%}"] if named else []
+    return [f"length: {seconds:.2f} s, {len(ticks):,} ticks", *table, *markers]
+
+
+def _usual_step(times: Floats) -> float:
+    steps = np.diff(times)
+    return float(np.median(steps[steps > 0])) if (steps > 0).any() else np.inf
+
+
+def _row(name: str, times: Floats, seconds: float) -> tuple[str, str, str, str, str, str]:
+    steps, usual = np.diff(times), _usual_step(times)
+    gaps = steps[steps > _GAP_STEPS * usual] - usual
+    covered = float(np.ptp(times) + usual - gaps.sum()) if np.isfinite(usual) else 0.0
+    longest = f"{gaps.max():.2f} s" if len(gaps) else "-"
+    rate = f"{len(times) / covered:.1f} Hz" if covered else "-"
+    return name, f"{len(times):,}", rate, f"{min(covered / seconds, 1):.1%}", str(len(gaps)), longest
