@@ -150,6 +150,10 @@ def smoothness() -> Iterator[Row]:
         shown = show(people, weather)
         age = np.nanmean([now.time - seen.time for now, seen in zip(people, shown)])
         yield name, millimetres(fingertip_errors(people, shown)), f"{1000 * (age - weather.delay):.0f}"
+    shown = show_through(people, BAD_WIFI, sender_weather=BAD_WIFI)
+    age = np.nanmean([now.time - seen.time for now, seen in zip(people, shown)])
+    name = "10 % loss, 50 +/- 20 ms on both links"
+    yield name, millimetres(fingertip_errors(people, shown)), f"{1000 * (age - 2 * BAD_WIFI.delay):.0f}"
     errors, age = _hold_at_10_hz(people)
     yield (
         "Peer: the last pose held, at 10 Hz, same bad link",
@@ -174,9 +178,9 @@ def agreement() -> Iterator[Row]:
             ann.tick(tick * TICK)
             bob.tick(tick * TICK)
     yield "1,000 messages, four of 60 kB (real)", f"{len(bob.heard):,} arrived; in order: {bob.heard == sent}"
-    winners = [race_for_doors(AWFUL_WIFI, 1, seed)[0] for seed in range(1000)]
+    winners = [winner for seed in range(100) for winner in race_for_doors(AWFUL_WIFI, 10, seed)]
     wins = f"{winners.count('ann')} to {winners.count('bob')}"
-    yield "1,000 seeded races for a door", f"{1000 - winners.count(None):,} agreed ({wins})"
+    yield "1,000 races for a door, from 100 seeds", f"{1000 - winners.count(None):,} agreed ({wins})"
 
 
 def clock() -> Iterator[Row]:

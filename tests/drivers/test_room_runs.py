@@ -13,25 +13,23 @@ from xrapp.recording.reader import Recording
 
 
 def numbers(person):
-    parts = [shown.hand.joints for shown in person.hands if shown] + [person.body.joints] * bool(person.body)
-    return person.name, person.head, repr(person.time), [part.tobytes() for part in parts]
+    parts = [person.body, *(shown and shown.hand for shown in person.hands)]
+    return person.name, person.head, repr(person.time), [part and part.joints.tobytes() for part in parts]
 
 
-def test_joiner_sees_the_host_and_replays_it_exactly_without_a_network(
-    data, xrapp_cli, tmp_path, monkeypatch
-):
-    port, capture = free_port(), data / "hands" / "quest3_capture.json"
-    host = ("--input", capture, "--host", port, "--record", "host.mcap", "--seconds", 9)
-    with ThreadPoolExecutor() as pool:
-        hosting = pool.submit(xrapp_cli, "run", "--headless", *host)
-        xrapp_cli(
-            "run", "--headless", "--join", f"127.0.0.1:{port}", "--record", "guest.mcap", "--seconds", 9
-        )
-        hosting.result()
-    sent = [state.me for state in Recording(tmp_path / "host.mcap").states()]
-    states = list(Recording(tmp_path / "guest.mcap").states())
-    shown = [person for state in states for person in state.others if person.body and person.time < 8.9]
-    assert (states[-1].me.name, shown[0].name) == ("me-2", "me")
+def test_host_sees_a_joiner_and_replays_them_exactly_offline(data, xrapp_cli, tmp_path, monkeypatch):
+    port, capture = str(free_port()), data / "hands" / "quest3_capture.json"
+    guest = ("--input", capture, "--join", port, "--record", "guest.mcap", "--seconds", 8)
+    with Loop(RunSettings(headless=True, host=port, record=tmp_path / "host.mcap")) as loop:
+        with ThreadPoolExecutor() as pool:
+            visit = pool.submit(xrapp_cli, "run", "--headless", *guest)
+            while not visit.done():
+                loop.tick()
+        visit.result()
+    sent = [state.me for state in Recording(tmp_path / "guest.mcap").states()]
+    states = list(Recording(tmp_path / "host.mcap").states())
+    shown = [person for state in states for person in state.others if person.body and person.time < 7.9]
+    assert (states[-1].me.name, sent[-1].name, shown[0].name) == ("me", "me-2", "me-2")
     assert fingertip_errors(sent, shown).mean() < 0.001
     times = [person.time for person in sent]
     joints = np.array([person.body.positions.ravel() for person in sent])
@@ -41,6 +39,6 @@ def test_joiner_sees_the_host_and_replays_it_exactly_without_a_network(
     )
 
     monkeypatch.delattr(socket, "socket")
-    with Loop(RunSettings(inputs=(str(tmp_path / "guest.mcap"),), headless=True)) as loop:
+    with Loop(RunSettings(inputs=(str(tmp_path / "host.mcap"),), headless=True)) as loop:
         again = list(loop)
     assert [list(map(numbers, s.others)) for s in again] == [list(map(numbers, s.others)) for s in states]

@@ -3,6 +3,7 @@
 import dataclasses
 
 import numpy as np
+from bad_link import CLEAR
 from simulated_network import SimulatedNetwork
 
 from xrapp.formats.clip_files import read_clips
@@ -156,10 +157,13 @@ def play(network, players, seconds, person=None):
             player.tick(time, person and person(time))
 
 
-def show_through(people, weather, seed=0):
-    """Send `people`, each at its `time`, over one link, and return what is shown at those times."""
+def show_through(people, weather, seed=0, sender_weather=CLEAR):
+    """Send `people`, each at its `time`, and return what a receiver with `weather` shows at those times."""
     network = SimulatedNetwork(seed)
-    sender, receiver = Player(network.join("ann")), Player(network.join("bob", weather, clock_offset=3600))
+    sender, receiver = (
+        Player(network.join("ann", sender_weather)),
+        Player(network.join("bob", weather, clock_offset=3600)),
+    )
     start, shown = network.time, []
     for person in people:
         network.advance(start + person.time - network.time)
