@@ -1,0 +1,91 @@
+"""A Trial as the arrays of an `.npz` file, and back."""
+
+from pathlib import Path
+
+import numpy as np
+
+from xrapp.errors import XrappError
+from xrapp.formats.markers.labels import make_unique
+from xrapp.formats.markers.points import check_size, is_rate
+from xrapp.formats.npz import Arrays
+from xrapp.spatial.types import Floats
+from xrapp.tracking.trial import Trial, short_names, subject_of
+
+
+def trial_arrays(trial: Trial) -> Arrays:
+    """Return `time` and `markers/*`, and `outputs/*` and `rigid/*` where the trial has any."""
+    arrays: Arrays = {
+        "time": trial.times,
+        "markers/names": np.array(short_names(trial.names), str),
+        "markers/subjects": np.array([subject_of(name) for name in trial.names], str),
+        "markers/positions": trial.positions,
+        "markers/unlabelled": trial.unlabelled,
+    }
+    if trial.outputs:
+        arrays["outputs/names"] = np.array(short_names(list(trial.outputs)), str)
+        arrays["outputs/values"] = np.stack(list(trial.outputs.values()), axis=1)
+        arrays["outputs/units"] = np.array([trial.output_units.get(name, "m") for name in trial.outputs], str)
+    if trial.body_names:
+        arrays["rigid/names"] = np.array(trial.body_names, str)
+        arrays["rigid/positions"], arrays["rigid/rotations"] = trial.bodies[..., :3], trial.bodies[..., 3:]
+    return arrays
+
+
+def arrays_trial(path: Path, arrays: Arrays) -> Trial:
+    """Return the trial that `arrays` hold. Uneven times take the nearest row at their usual rate."""
+    clock = "markers/time" if "markers/time" in arrays else "time"
+    if clock not in arrays or not {"markers/positions", "markers/unlabelled"} & set(arrays):
+        raise XrappError(f"{path} holds no markers: it needs time, markers/names and markers/positions.")
+    time = arrays[clock]
+    if time.ndim != 1 or time.dtype.kind not in "fiu" or not (np.diff(time.astype(float)) > 0).all():
+        raise XrappError(f"{path} needs {clock} to be seconds that rise from row to row.")
+    check_size(path, len(time), 1)
+    rate, rows = _steady_clock(path, time.astype(np.float64))
+
+    def texts(key: str) -> list[str]:
+        return [str(each) for each in np.ravel(arrays.get(key, ()))]
+
+    def table(key: str, count: int | None, width: int) -> Floats:
+        values = arrays.get(key, np.empty((len(time), 0, width)))
+        shape = (len(time), values.shape[1] if count is None and values.ndim == 3 else count, width)
+        if values.shape != shape or values.dtype.kind not in "fiu":
+            raise XrappError(f"{path} has {key} of shape {values.shape}, and needs numbers of shape {shape}.")
+        check_size(path, len(rows), max(values.shape[1], 1))
+        with np.errstate(over="ignore"):
+            steady = values[rows].astype(np.float32, copy=False)
+        steady[(rows < 0)[:, None] | ~np.isfinite(steady).all(axis=-1)] = np.nan
+        return steady
+
+    names, subjects = texts("markers/names"), texts("markers/subjects")
+    if len(subjects) == len(names):
+        names = [f"{who}:{name}" if who and ":" not in name else name for who, name in zip(subjects, names)]
+    bodies = texts("rigid/names")
+    poses = [table("rigid/positions", len(bodies), 3), table("rigid/rotations", len(bodies), 4)]
+    outputs = texts("outputs/names")
+    if len(set(subjects)) == 1 and subjects[0]:
+        outputs = [name if ":" in name else f"{subjects[0]}:{name}" for name in outputs]
+    return Trial(
+        path.stem,
+        rate,
+        tuple(make_unique(names)),
+        table("markers/positions", len(names), 3),
+        table("markers/unlabelled", None, 3),
+        dict(zip(outputs, table("outputs/values", len(outputs), 3).swapaxes(0, 1))),
+        {name: unit for name, unit in zip(outputs, texts("outputs/units")) if unit != "m"},
+        tuple(bodies),
+        np.concatenate(poses, axis=-1),
+    )
+
+
+def _steady_clock(path: Path, time: Floats) -> tuple[float, np.typing.NDArray[np.intp]]:
+    """Return the usual rate, and the row nearest to each of its ticks, or -1 where none is near."""
+    if len(time) == 1:
+        return 100.0, np.zeros(1, np.intp)
+    steps = np.diff(time)
+    usual = steps[steps < 1.5 * np.median(steps)]
+    rate = float(f"{1 / usual.mean():.7g}") if len(usual) else 0.0
+    if not is_rate(rate) or not (time[-1] - time[0]) * rate < 20 * len(time) + 1000:
+        raise XrappError(f"{path} has times that are far from any steady rate. They must be seconds.")
+    ticks = time[0] + np.arange(round((time[-1] - time[0]) * rate) + 1) / rate
+    rows = np.searchsorted((time[1:] + time[:-1]) / 2, ticks)
+    return rate, np.where(np.abs(time[rows] - ticks) < 0.9 / rate, rows, -1)
