@@ -86,7 +86,7 @@ def test_room_holds_16_players_and_observers_besides(monkeypatch):
     network = SimulatedNetwork()
     names = [network.join("me", name_is_default=True).session.request.name for _ in range(16)]
     assert names == ["me", *(f"me-{number}" for number in range(2, 17))]
-    with pytest.raises(XrappError, match="16 players"):
+    with pytest.raises(XrappError, match="limit is 16"):
         network.join("late")
     eve = Player(network.join("me", observer=True, name_is_default=True))
     play(network, [eve], 0.1)

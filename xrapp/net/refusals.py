@@ -27,7 +27,7 @@ def explain_rebuff(reason: Rebuff, version: int, relay: wire.Address) -> str:
 
 def explain_refusal(refusal: Refusal, request: Request, relay: wire.Address) -> str:
     cause = {
-        "full": f"is full: its limit is {refusal.limit} players. Wait for a place, or join with --observer.",
+        "full": f"is full: its player limit is {refusal.limit}. Wait for a place, or join with --observer.",
         "observers": f"already has {refusal.limit} observers, which is the limit. Wait for one to leave.",
         "closed": "is closed to newcomers. Ask someone in it to open it, or choose another with --room.",
         "scene": "has another scene. Use the same --scene as the others, or choose another with --room.",
