@@ -155,7 +155,7 @@ def _move_foot(
     place, before = complex(foot[_X], foot[_Z]), complex(foot[_AIM_X], foot[_AIM_Z])
     behind, twisted = abs(aim - place), abs(scalar.wrap(yaw - foot[_YAW]))
     moving = ease(speed, 0.1, 0.8)
-    strain = max(behind / (0.11 + 0.14 * moving), twisted / (0.5 + 0.5 * moving))
+    strain = max(behind / (0.11 + 0.14 * moving), twisted / (0.4 + 0.6 * moving))
     bearable = 1.0 if other[_PLANTED] == 1.0 else 1.6 - 0.5 * ease(speed, 0.8, 1.8)  # Wait for the other.
     foot[_STEP] = max(foot[_STEP] - dt, 0.0)
     if foot[_PLANTED] == 1.0 and strain > bearable:

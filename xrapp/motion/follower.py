@@ -115,9 +115,9 @@ class Follower(Memory):
         """Return a factor for the weight of features, by how much the head and wrists say of the legs."""
         own, moving = 1 - self.gliding, ease(abs(self.velocity), 0.1, 0.3)
         wrists = self.hanging * own * (1 - self.walking * ease(self.swing, 0.25, 0.08))
-        head = own * (1 - moving * ease(self.bob, 0.03, 0.01))
+        head = own * moving * ease(self.bob, 0.01, 0.03)
         # With no swing or bob to keep time by, the legs keep their own.
-        legs = 1 + 2 * (1 - max(wrists, head))
+        legs = 1 + 2 * moving * (1 - max(wrists, head))
         return {
             "wrist_swing": wrists,
             "wrist_velocities": wrists,
@@ -127,6 +127,7 @@ class Follower(Memory):
             "head_path": 1 - 0.7 * self.gliding,
             "course": 1 + 4 * self.gliding,
             "turning": 3 - 2 * self.walking,
+            "unrest": 0.5 * ease(abs(self.velocity) + abs(self.turn_rate), 0.2, 0.05),
             "stance": legs,
             "stride": legs,
         }

@@ -26,6 +26,8 @@ class Stature(Memory):
         self.growth = 0.0
         self.level = 0.0
         """The head's smoothed height."""
+        self.calm = 0.0
+        """Seconds for which the head has kept near that level."""
         self.state = "unknown"
         """Then "assumed" until the person is seen to stand, "measured", or "set" by a calibration."""
         self.roamed = 0.0
@@ -59,7 +61,8 @@ class Stature(Memory):
             self.level = height
             self.state = "measured" if height >= _LOWEST_STANDING else "assumed"
             self.height = min(height, _RANGE[1]) if self.state == "measured" else _SEATED_STATURE
-        steady = abs(height - self.level) < 0.03
+        self.calm = self.calm + dt if abs(height - self.level) < 0.05 else 0.0
+        steady = self.calm > 0.25  # Not in a jump.
         self.level = damp(self.level, height, 0.25, dt)
         if self.state == "assumed":
             self.roamed = self.roamed + speed * dt if speed > 0.4 else damp(self.roamed, 0.0, 1.0, dt)
@@ -68,8 +71,8 @@ class Stature(Memory):
                 self._adopt(self.level, "measured")
         elif self.state == "measured" and steady:
             self.doubt = self.doubt + dt if 0.03 < self.height - self.level < 0.15 else 0.0
-            if self.level > self.height + 0.01 or self.doubt > 20:
-                self._adopt(self.level, "measured")
+            if min(self.level, height) > self.height + 0.01 or self.doubt > 20:
+                self._adopt(min(self.level, height), "measured")
 
     def calibrate(self) -> None:
         """Take the present height as standing, for good. With no head yet, do nothing."""

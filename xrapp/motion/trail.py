@@ -113,5 +113,6 @@ HEADSET_FEATURES = (
     Feature("course", 0.35, path_positions),
     Feature("turning", 0.25, path_directions),
     _STICK["fidget"],
+    _STICK["unrest"],
 )
 """What a body under a tracked head is matched on."""
