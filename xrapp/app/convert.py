@@ -92,18 +92,13 @@ def _evenly(columns: Columns, path: Path) -> Trial:
     steps = np.diff(time)
     usual = float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.01
     rows = np.concatenate([[0], np.cumsum(np.maximum(np.rint(steps / usual), 1))]).astype(int)
-    arrays = {"time": np.arange(rows[-1] + 1) * (np.ptp(time) / rows[-1] if rows[-1] else usual)}
-    for key in ("markers/positions", "markers/unlabelled"):
-        arrays[key] = np.full((rows[-1] + 1, *columns[key].shape[1:]), np.nan, np.float32)
-        arrays[key][rows] = columns[key][:]
-    names = tuple(columns["markers/names"][:].tolist())
-    return Trial(
-        path.stem,
-        1 / arrays["time"][1] if rows[-1] else 1 / usual,
-        names,
-        arrays["markers/positions"],
-        arrays["markers/unlabelled"],
+    named, loose = (
+        np.full((rows[-1] + 1, *columns[key].shape[1:]), np.nan)
+        for key in ("markers/positions", "markers/unlabelled")
     )
+    named[rows], loose[rows] = columns["markers/positions"][:], columns["markers/unlabelled"][:]
+    rate = float(rows[-1] / np.ptp(time)) if np.ptp(time) else 1 / usual
+    return Trial(path.stem, rate, tuple(columns["markers/names"][:].tolist()), named, loose)
 
 
 def _prefix(columns: Columns, person: str | None) -> str:

@@ -28,6 +28,7 @@ class RunSettings:
     stats: Path | None = None
     osc_out: str | None = None
 
+    hand_controls: bool = True
     headless: bool = False
     realtime: bool = False
     seconds: float | None = None

@@ -12,7 +12,7 @@ from xrapp.files import refuse_overwriting
 from xrapp.motion.generated.library import default_library
 from xrapp.motion.library import Library, load_library
 from xrapp.recording.header import Header
-from xrapp.recording.reader import Recording
+from xrapp.recording.reader import Recording, is_local
 from xrapp.recording.recorder import check_new
 from xrapp.tracking.registry import split_spec
 from xrapp.world.scene import Scene, demo_scene, read_scene
@@ -98,11 +98,8 @@ def _inherit(settings: RunSettings, header: Header) -> RunSettings:
     """Take from a replayed recording what the settings leave open, and its files where they still exist."""
     stored = header.settings
     for key in ("library", "avatar", "hand_mesh"):
-        path = stored.get(key)
-        # A network path is left alone: on Windows, a look at it would already log in to its host.
-        is_local = isinstance(path, str) and not path.replace("\\", "/").startswith("//")
-        if getattr(settings, key) is None and is_local and Path(str(path)).exists():
-            settings = replace(settings, **{key: Path(str(path))})  # type: ignore[arg-type]
+        if getattr(settings, key) is None and is_local(stored.get(key)):
+            settings = replace(settings, **{key: Path(stored[key])})  # type: ignore[arg-type]
     if settings.in_room:
         return settings
     return replace(

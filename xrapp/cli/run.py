@@ -31,6 +31,7 @@ def command(
     record: Annotated[Path | None, _option("Record the run.", "F.mcap")] = None,
     force: Annotated[bool, _flag("--force", "Replace an existing recording.")] = False,
     headless: Annotated[bool, _flag("--headless", "Open no window, and play files flat out.")] = False,
+    hand_controls: Annotated[bool, Option(help="Offer the wrist menu and teleport by pinch.")] = True,
     realtime: Annotated[bool, _flag("--realtime", "Keep time although headless.")] = False,
     seconds: Annotated[float | None, _option("Stop after this long at the latest.", "N")] = None,
     rate: Annotated[float | None, _option("Ticks a second, in place of 90 or a file's own.", "HZ")] = None,

@@ -55,9 +55,7 @@ def line_up(recordings: Sequence[Recording]) -> tuple[list[Track], float]:
                 "Merge one recording of each person."
             )
     if outside := [str(track.recording.path) for track in tracks if not track.has_room_clock]:
-        warn(
-            f"{', '.join(outside)} was not recorded in a room, so the computers' clocks line the files up."
-        )
+        warn(f"{', '.join(outside)} was not recorded in a room, so the computers' clocks line the files up.")
     else:
         for track in tracks:
             track.use_room_clock()

@@ -2,8 +2,10 @@
 
 import bisect
 import io
+import os
 import struct
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeVar
@@ -38,6 +40,12 @@ class _Span(NamedTuple):
     size: int
 
 
+def is_local(path: object) -> bool:
+    """Whether a path that a recording names exists here. A network path does not count, because on
+    Windows a look at one would already log in to its host."""
+    return isinstance(path, str) and path.replace("\\", "/")[:2] not in ("//", "/?") and os.path.exists(path)  # noqa: PTH110
+
+
 class Recording:
     """Opening one reads only where its chunks lie. Times are those of the States, not counted from 0."""
 
@@ -61,7 +69,11 @@ class Recording:
 
     @cached_property
     def scene(self) -> Scene:
-        return parse_scene(self.header.scene, f"the scene in {self.path}")
+        """The scene as it was, less the models that are not on this machine."""
+        scene = parse_scene(self.header.scene, f"the scene in {self.path}")
+        if absent := [shape.model for shape in scene.models if not is_local(shape.model)]:
+            warn(f"{self.path} names models that are not on this machine's disks: {', '.join(absent[:5])}")
+        return replace(scene, models=tuple(shape for shape in scene.models if shape.model not in absent))
 
     @property
     def start(self) -> float:

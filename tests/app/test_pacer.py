@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from xrapp.app import pacer
+from xrapp.app.pacer import Pacer
+from xrapp.app.stats import Timings
+from xrapp.spatial.pose import Pose
+from xrapp.tracking.frame import Command, Frame
+from xrapp_drivers.replay import ReplayDriver
+
+
+class Clock:
+    now = 100.0
+
+    def perf_counter(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+
+def file(times, x=0.0):
+    frames = [Frame(t, Pose((x, t, 0.0)), commands=(Command(str(n)),)) for n, t in enumerate(times)]
+    return ReplayDriver(frames, "file")
+
+
+def ticks(drivers, rate=None):
+    clock, frames = Pacer(drivers, rate, keeps_time=False), []
+    while not all(driver.finished for driver in drivers):
+        frames.append(Frame(clock.wait()))
+        for driver in drivers:
+            driver.read(frames[-1])
+    return frames
+
+
+def test_the_first_file_sets_the_ticks_and_the_later_input_wins():
+    frames = ticks([file([5.0, 5.02, 5.02, 5.1], x=1), file([0.0, 0.01], x=2)])
+    assert [(frame.time, frame.head.position[0]) for frame in frames] == [
+        (5, 2),
+        (5.02, 2),
+        (5.02, 1),
+        (5.1, 1),
+    ]
+
+
+@pytest.mark.parametrize("rate", [7.0, 50.0, 300.0])
+def test_another_rate_delivers_each_command_once(rate):
+    frames = ticks([file(np.arange(51) / 50)], rate)
+    assert np.diff([frame.time for frame in frames]) == pytest.approx(1 / rate)
+    assert [command.name for frame in frames for command in frame.commands] == list(map(str, range(51)))
+
+
+def test_a_short_stall_is_caught_up_and_a_long_one_is_skipped(monkeypatch):
+    monkeypatch.setattr(pacer, "time", clock := Clock())
+    paced = Pacer([], 100.0, keeps_time=True)
+    assert [paced.wait(), paced.wait(), clock.now] == pytest.approx([0, 0.01, 100.01])
+    clock.sleep(0.05)
+    assert paced.wait() == pytest.approx(0.02)
+    clock.sleep(2.005)
+    assert paced.wait() == pytest.approx(2.06)
+
+
+def test_timings_match_exact_percentiles():
+    timings, seconds = Timings(), np.random.default_rng(0).lognormal(-8, 0.6, 20_000)
+    for each in seconds:
+        timings.add(each)
+    assert list(timings.summary().values()) == pytest.approx(
+        np.percentile(seconds, [50, 99, 100]) * 1000, rel=0.01
+    )

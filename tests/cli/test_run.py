@@ -1,0 +1,110 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from takes import RECORDINGS
+
+from xrapp.cli.main import main
+from xrapp.progress import show_progress
+from xrapp.recording.reader import Recording
+
+
+@pytest.fixture
+def refusal(tmp_path, monkeypatch, capsys):
+    """Run the command in this process, check that it is refused and leaves nothing, and return why."""
+
+    def run(*arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", ["xrapp", *arguments])
+        before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+        with pytest.raises(SystemExit) as ended:
+            main()
+        show_progress(False)
+        assert ended.value.code == 2
+        assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+        (message,) = [line for line in capsys.readouterr().err.splitlines() if line.startswith("error: ")]
+        return message
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "suffix", [".mcap", ".json", ".jsonl", ".npz", ".bvh", ".c3d", ".trc", ".glb", ".xyz"]
+)
+@pytest.mark.parametrize(
+    "content", [None, b"", b"\x89MCAP0\r\n\x01", b'{"a": [1, 2]}\n', bytes(range(256))], ids=range(5)
+)
+def test_a_missing_empty_cut_or_wrong_file_gets_one_message_and_no_output(tmp_path, refusal, suffix, content):
+    name = f"in{suffix}"
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    assert name in refusal("run", "--headless", "--input", name, "--record", "out.mcap", "--stats", "s.json")
+    assert name in refusal("run", "--headless", "--seconds", "1", "--library", name, "--record", "out.mcap")
+    assert name in refusal("convert", name, "out.npz")
+    assert name in refusal("info", name)
+
+
+def test_no_recording_is_replaced_unasked_and_no_input_ever(tmp_path, refusal):
+    (tmp_path / "a.mcap").write_bytes((RECORDINGS / "walk.mcap").read_bytes())
+    assert "--force" in refusal("run", "--headless", "--seconds", "1", "--record", "a.mcap")
+    assert "also an input" in refusal(
+        "run", "--headless", "--input", "a.mcap", "--record", "a.mcap", "--force"
+    )
+    assert "also an input" in refusal("convert", "a.mcap", "a.mcap", "--force")
+
+
+def test_a_run_that_nothing_would_end_is_refused(refusal):
+    assert "--seconds" in refusal("run", "--headless", "--record", "a.mcap")
+
+
+def test_run_info_and_convert_work_together_in_an_ascii_locale(tmp_path, xrapp_cli):
+    plain = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": "ascii"}
+    script = f"simulator:{RECORDINGS / 'hands.toml'}"
+    options = ["--seconds", 1.8, "--rate", 60, "--record", "記録.mcap", "--stats", "s.json"]
+    xrapp_cli("run", "--headless", "--input", script, *options, env=plain)
+    stats = json.loads((tmp_path / "s.json").read_text())
+    assert stats["frames"] == 108
+    assert 0 < stats["step_ms"]["median"] <= stats["step_ms"]["p99"] <= stats["step_ms"]["max"]
+    (left,) = [
+        line for line in xrapp_cli("info", "記録.mcap", env=plain).stdout.splitlines() if "hand/left" in line
+    ]
+    assert left.split() == ["hand/left", "48", "60.0", "Hz", "44.4%", "1", "1.00", "s"]
+    xrapp_cli("convert", "記録.mcap", "é.npz", env=plain)
+    assert np.load(tmp_path / "é.npz")["hand/left/positions"].shape == (108, 26, 3)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows sends Ctrl-C to a whole console only")
+def test_ctrl_c_closes_the_recording_whole_and_says_so(tmp_path):
+    path = tmp_path / "a.mcap"
+    command = [
+        sys.executable,
+        "-m",
+        "xrapp",
+        "run",
+        "--headless",
+        "--realtime",
+        "--seconds",
+        "120",
+        "--record",
+        path,
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not (path.exists() and path.stat().st_size > 20_000):
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        report = process.communicate()[0]
+    recording = Recording(path)
+    assert recording.is_whole
+    assert f"Interrupted after {len(list(recording.states())):,} ticks" in report
+
+
+def test_help_imports_nothing_slow():
+    program = (
+        "import sys, xrapp.cli.main as m; m.build_app(); print({'numpy', 'numba', 'xr'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

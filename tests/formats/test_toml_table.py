@@ -1,0 +1,54 @@
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from takes import RECORDINGS
+
+from xrapp.errors import XrappError
+from xrapp.formats.toml_table import parse_toml
+from xrapp.world.scene import demo_scene, parse_scene, read_scene
+
+DEMO = (RECORDINGS.parent / "xrapp" / "world" / "demo.toml").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "[[wall]]\nfrom = [0, 0]\nto = [1, 0]\n[[wall]]\nhieght = 2",
+            r"s.toml, \[\[wall\]\] 2: .*mean 'height'",
+        ),
+        ("[[wall]]\nfrom = [0, 0]", "to is missing"),
+        ("[[wall]]\nfrom = [0, 0]\nto = [1, nan]", "to must be from"),
+        ("[[table]]\nposition = [0, 0]\nheight = 0,8", "line 3(.|\n)*decimals with a point"),
+        ("[[prop]]\nid = 'a'\nposition = [0, 1, 0]\n" * 2, "'a' is taken"),
+        ("[[model]]\nfile = 'absent.glb'", "absent.glb does not exist"),
+        ("wall = " + "[" * 5000, "too deeply"),
+    ],
+    ids=range(7),
+)
+def test_a_mistake_in_a_scene_names_its_place_and_cause(tmp_path, text, message):
+    (tmp_path / "s.toml").write_text(text)
+    with pytest.raises(XrappError, match=message):
+        read_scene(tmp_path / "s.toml")
+
+
+def test_a_scene_has_one_digest_however_it_is_typed(tmp_path):
+    text = "\ufeff\n" + DEMO.replace("position", "Position").replace("[[wall]]", "[[WALL]]").replace(
+        "\n", "\r\n\r\n"
+    )
+    (tmp_path / "部屋.toml").write_bytes(text.encode())
+    assert read_scene(tmp_path / "部屋.toml").digest == demo_scene().digest != parse_scene({}, "").digest
+
+
+def test_an_empty_scene_is_a_floor(tmp_path):
+    (tmp_path / "s.toml").touch()
+    assert read_scene(tmp_path / "s.toml").shapes() == ()
+
+
+@given(st.integers(0, len(DEMO)), st.integers(0, 12), st.text('[]=,."0-9aen\n', max_size=4))
+def test_an_altered_scene_is_read_or_refused(at, cut, inserted):
+    with suppress(XrappError):
+        scene = parse_scene(parse_toml(DEMO[:at] + inserted + DEMO[at + cut :], "s", None).values, "s")
+        assert all(shape.pose.is_finite for shape in scene.shapes())

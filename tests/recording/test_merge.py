@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from bad_link import BAD_WIFI
+from simulated_network import SimulatedNetwork
+from takes import arrays, write_take
+
+from xrapp.errors import XrappError, XrappWarning
+from xrapp.spatial.pose import Pose
+from xrapp.tracking.frame import Frame
+from xrapp.tracking.person import Person
+from xrapp.world.state import Event, State
+
+SPEED = 2.0
+
+
+@pytest.fixture(scope="module")
+def takes(tmp_path_factory):
+    """Two people whose heads move with the true time, on clocks that are an hour apart and drift."""
+    network, folder = SimulatedNetwork(seed=3), tmp_path_factory.mktemp("room")
+    drivers = {
+        "ann": network.join("ann", BAD_WIFI),
+        "bob": network.join("bob", BAD_WIFI, clock_offset=3600, drift=50e-6),
+    }
+    spans, states = {"ann": (0, 35), "bob": (2, 40)}, {"ann": [], "bob": []}
+    zeros, began = {name: driver.port.now() for name, driver in drivers.items()}, network.time
+    for _ in range(40 * 45):
+        for (name, driver), wait in zip(drivers.items(), (0.0152, 0.007)):
+            network.advance(wait)
+            frame, true = Frame(driver.port.now() - zeros[name]), network.time - began
+            driver.read(frame)
+            events = [Event.of("mark", person=name, label=true)] if len(states[name]) == 500 else []
+            events += [
+                Event.of(c.arguments["name"], person=c.arguments["sender"])
+                for c in frame.commands
+                if c.name == "peer_event"
+            ]
+            me = Person(name, Pose((SPEED * true, 1.6, 0.0)), time=frame.time)
+            state = State(frame.time, Pose(), me, frame.peers, tuple(events), room_time=frame.room_time)
+            driver.observe(state)
+            if spans[name][0] <= true <= spans[name][1]:
+                states[name].append(state)
+    return [write_take(folder / f"{name}.mcap", states[name], name=name) for name in states]
+
+
+def test_merged_recordings_line_up_within_2_ms(takes):
+    merged = arrays(*takes)
+    ann, bob = (merged[key][:, 0] / SPEED for key in ("head/position", "peer/bob/head/position"))
+    both = (merged["time"] > 2.1) & (merged["time"] < 34.9)
+    assert np.abs(ann - bob)[both].max() < 0.002
+    assert merged["time"][[0, -1]] == pytest.approx([0, 40], abs=0.1)
+    assert (np.diff(merged["time"]) > 0).all()
+
+
+def test_each_event_comes_once_from_its_own_persons_file(takes):
+    merged = arrays(*takes)
+    assert len(merged["events/name"]) == 2
+    assert all('"label"' in data for data in merged["events/data"])
+
+
+def test_recordings_that_do_not_belong_together_are_refused(takes, tmp_path):
+    with pytest.raises(XrappError, match="both recordings of 'ann'"):
+        arrays(takes[0], takes[0])
+    later = write_take(tmp_path / "cy.mcap", [State(0.0, Pose(), Person("cy"))], name="cy", utc_start=1.9e9)
+    with (
+        pytest.raises(XrappError, match="after the others end"),
+        pytest.warns(XrappWarning, match="not recorded in a room"),
+    ):
+        arrays(takes[0], later)

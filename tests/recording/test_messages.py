@@ -1,0 +1,107 @@
+import dataclasses
+import math
+import struct
+from contextlib import suppress
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from requirements import need_module
+from takes import write_take
+
+from xrapp.hands.hand import Gesture, Hand, HandStatus, ShownHand
+from xrapp.recording import messages
+from xrapp.rig.body import Body
+from xrapp.rig.humanoid import Side
+from xrapp.spatial.pose import Pose
+from xrapp.tracking.frame import Button, Command, Controller, Frame, Intent, Reading
+from xrapp.tracking.markers import MarkerFrame
+from xrapp.tracking.person import Person
+from xrapp.tracking.shared import SharedObject
+from xrapp.world.shapes import Label, Shape
+from xrapp.world.state import DoorState, Event, PropState, State
+
+
+def sample(name="Zoë"):
+    """A Frame and a State with every field set."""
+    random = np.random.default_rng(1).normal
+    pose, point = Pose.of(random(size=3), random(size=4)), (0.1, 0.2, 0.3)
+    hand = Hand(Side.RIGHT, random(size=(26, 7)), 1.1, False, 0.7, 0.2)
+    body = Body(random(size=(22, 7)), random(size=(22, 3)), np.arange(22, dtype=np.uint8) % 3)
+    person = Person(
+        name, pose, (None, ShownHand(hand, HandStatus.LOST, 0.4, Gesture.GRIP)), body, 3.5, 7, "robot"
+    )
+    markers = MarkerFrame(
+        9.0, ("a:LASI", name), random(size=(2, 3)), random(size=(1, 3)), ("wand",), random(size=7)
+    )
+    shared = (SharedObject("cube", name, random(size=3), True, 4, True),)
+    controllers = (Controller(pose, pose.inverse(), 0.3, 0.6, Button.MENU), None)
+    frame = Frame(
+        *(1.5, pose, (None, hand), controllers, 77.0, (Reading(76.0, pose, (None, hand), controllers),)),
+        *(
+            (markers,),
+            Intent((1.0, 2.0), (3.0, 4.0), 0.5),
+            (person,),
+            shared,
+            1.8e9,
+            (Command.of("mark", label=name),),
+        ),
+    )
+    state = State(
+        *(1.5, pose, person, (Person(name), person), (Event.of("mark", label=name),)),
+        (DoorState(name, (0.1, 0.2), ((point, point), (point, (1.0, 2.0, 3.0))), (False, True)),),
+        *(
+            (PropState("cube", pose, name),),
+            (Shape("model", pose, point, point, name),),
+            (Label(name, point, 0.1),),
+        ),
+        *(markers, markers, shared, 1.8e9),
+    )
+    return frame, state
+
+
+def plain(value):
+    if dataclasses.is_dataclass(value):
+        return [plain(getattr(value, field.name)) for field in dataclasses.fields(value)]
+    if isinstance(value, tuple):
+        return [plain(each) for each in value]
+    if isinstance(value, np.ndarray):
+        return (value.dtype, value.tolist())
+    return "nan" if isinstance(value, float) and math.isnan(value) else value
+
+
+@given(st.text(st.characters(exclude_categories=("Cc", "Cs")), max_size=9))
+def test_every_field_survives_whatever_the_alignment(name):
+    frame, state = sample(name)
+    assert plain(messages.decode_frame(messages.encode_frame(frame))) == plain(frame)
+    assert plain(messages.decode_state(messages.encode_state(state))) == plain(state)
+
+
+@given(st.integers(0, 6000), st.binary(max_size=4), st.booleans())
+def test_an_altered_message_fails_only_in_the_ways_that_the_reader_reports(at, inserted, is_cut):
+    message = messages.encode_state(sample()[1])
+    with suppress(struct.error, ValueError, IndexError):
+        state = messages.decode_state(
+            message[:at] + inserted + (b"" if is_cut else message[at + len(inserted) :])
+        )
+        assert all(each.body is None or each.body.joints.shape == (22, 7) for each in state.people)
+
+
+def test_an_independent_reader_decodes_a_recording(tmp_path):
+    frame, state = sample()
+    factory = need_module("mcap_ros2.decoder").DecoderFactory()
+    with write_take(tmp_path / "a.mcap", [state], [frame]).open("rb") as file:
+        reader = need_module("mcap.reader").make_reader(file, validate_crcs=True, decoder_factories=[factory])
+        read = {channel.topic: message for _, channel, _, message in reader.iter_decoded_messages()}
+    theirs = read["/xrapp/state"]
+    assert list(theirs.others[1].hands[0].joints) == state.me.hands[1].hand.joints.ravel().tolist()
+    assert list(theirs.me.body[0].source) == state.me.body.source.tolist()
+    assert (list(theirs.doors[0].leaves[1].back_handle), theirs.labels[0].text) == ([1, 2, 3], "Zoë")
+    theirs = read["/xrapp/frame"]
+    assert tuple(theirs.skipped[0].controllers[0].aim.position) == frame.controllers[0].aim.position
+    assert (theirs.intent[0].face, theirs.shared[0].owner, theirs.markers[0].body_names) == (
+        0.5,
+        "Zoë",
+        "wand\n",
+    )
+    assert read["/xrapp/snapshot"].json == "{}"

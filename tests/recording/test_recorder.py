@@ -1,0 +1,143 @@
+import errno
+import itertools
+import subprocess
+import sys
+import threading
+import time
+import warnings
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mcap.writer import Writer
+from takes import RECORDINGS, bits, play, stored
+
+from xrapp.app.loop import Loop
+from xrapp.app.settings import RunSettings
+from xrapp.errors import XrappError, XrappWarning
+from xrapp.recording import recorder
+from xrapp.recording.reader import Recording
+from xrapp.tracking.frame import Command
+
+WALK, HANDS = (f"simulator:{RECORDINGS / name}.toml" for name in ("walk", "hands"))
+
+
+@pytest.fixture(scope="module")
+def take(tmp_path_factory):
+    path = tmp_path_factory.mktemp("take") / "walk.mcap"
+    return path, bits(play(WALK, record=path))
+
+
+@pytest.mark.filterwarnings("ignore:.*this replay may differ")
+@pytest.mark.parametrize("name", ["hands", "walk"])
+def test_stepping_the_frames_again_gives_the_stored_states_bit_for_bit(tmp_path, name):
+    shown = play(RECORDINGS / f"{name}.mcap", record=tmp_path / "a.mcap")
+    assert bits(stored(tmp_path / "a.mcap")) == bits(shown) == bits(play(tmp_path / "a.mcap"))
+
+
+@pytest.mark.parametrize(
+    ("script", "start"), [(WALK, 1), (WALK, 150), (HANDS, 20), (HANDS, 85)], ids=range(4)
+)
+def test_a_recording_begun_in_mid_run_replays_bit_for_bit(tmp_path, script, start):
+    with Loop(RunSettings(inputs=(script,), headless=True, name="ada")) as loop:
+        loop.send(Command.of("weights", weights={"stay": 0.3}))
+        loop.send(Command.of("turn", radians=0.7))
+        for _ in range(start):
+            loop.tick()
+        loop.start_recording(tmp_path / "late.mcap")
+        shown = list(loop)
+    assert len(shown) > 50
+    assert bits(play(tmp_path / "late.mcap")) == bits(shown)
+
+
+def test_a_stalled_disk_gives_a_gap_and_the_rest_replays_bit_for_bit(tmp_path, monkeypatch):
+    moving, add = threading.Event(), Writer.add_message
+    monkeypatch.setattr(recorder, "LIVE_BACKLOG", 5)
+    monkeypatch.setattr(Writer, "add_message", lambda *arguments: moving.wait(60) and add(*arguments))
+    settings = RunSettings(
+        inputs=(WALK,), headless=True, realtime=True, seconds=1.5, record=tmp_path / "a.mcap"
+    )
+    with pytest.warns(XrappWarning, match="could not keep up"), Loop(settings) as loop:
+        for _ in loop:
+            if loop.recorder.dropped >= 10:
+                moving.set()
+        moving.set()
+    kept = stored(tmp_path / "a.mcap")
+    assert max(b.time - a.time for a, b in itertools.pairwise(kept)) > 0.1
+    assert bits(play(tmp_path / "a.mcap")) == bits(kept)
+
+
+def test_a_killed_recorder_loses_at_most_its_last_second(tmp_path):
+    program = f"""
+from pathlib import Path
+from xrapp.app.loop import Loop
+from xrapp.app.settings import RunSettings
+for state in Loop(RunSettings(headless=True, record=Path({str(tmp_path / "a.mcap")!r}))):
+    print(state.time, flush=True)
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, text=True) as process:
+        reached = next(float(line) for line in process.stdout if float(line) > 5)
+        process.kill()
+        reached = max([reached, *map(float, process.stdout)])
+    with pytest.warns(XrappWarning, match="not closed"):
+        kept = stored(tmp_path / "a.mcap")
+    assert kept[-1].time > reached - 1
+    assert len(kept) == round(kept[-1].time * 90) + 1
+
+
+def test_a_full_disk_ends_the_run_and_keeps_what_was_written(tmp_path, monkeypatch, take):
+    flush = Writer.flush
+
+    def fill_up(writer):
+        if (tmp_path / "a.mcap").stat().st_size > 60_000:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        flush(writer)
+
+    monkeypatch.setattr(Writer, "flush", fill_up)
+    with pytest.raises(XrappError, match=r"No space left on device. The first [\d.]+ s are in the file"):
+        play(WALK, record=tmp_path / "a.mcap")
+    with pytest.warns(XrappWarning):
+        kept = bits(stored(tmp_path / "a.mcap"))
+    assert len(kept) > 30
+    assert kept == take[1][: len(kept)]
+
+
+@given(st.floats(0, 1), st.binary(max_size=4), st.booleans())
+def test_a_cut_or_altered_file_gives_true_states_or_a_refusal(tmp_path, take, share, inserted, is_cut):
+    content, truth = take[0].read_bytes(), set(take[1])
+    at = int(share**3 * len(content))
+    (tmp_path / "a.mcap").write_bytes(
+        content[:at] + inserted + (b"" if is_cut else content[at + len(inserted) :])
+    )
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        try:
+            read = set(bits(stored(tmp_path / "a.mcap")))
+        except XrappError as error:
+            assert "a.mcap" in str(error)
+            return
+    assert read == truth or (read < truth and said)
+
+
+def test_any_moment_can_be_read_without_the_rest(take):
+    recording = Recording(take[0])
+    ticks = [200, 3, len(take[1]) - 1, 0]
+    assert bits(recording.state_at(tick / 90 + 0.004) for tick in ticks) == [take[1][tick] for tick in ticks]
+    assert abs(recording.header.utc_start - time.time()) < 3600
+
+
+def test_a_replay_in_another_scene_says_that_it_may_differ(take, tmp_path):
+    (tmp_path / "s.toml").write_text("[[table]]\nposition = [9, 9]")
+    with pytest.warns(XrappWarning, match="another scene"):
+        play(take[0], scene=tmp_path / "s.toml", seconds=0.1)
+
+
+def test_a_record_command_starts_a_take_with_a_harmless_name_but_not_in_a_replay(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Loop(RunSettings(inputs=(WALK,), headless=True, record=tmp_path / "all.mcap", seconds=0.3)) as loop:
+        for tick, _ in enumerate(loop):
+            if tick in (5, 10):
+                loop.send(Command.of("record", on=tick == 10, label="../trial 1"))
+    assert [path.name[:11] for path in loop.recorded] == ["all.mcap", "_trial_1-me"]
+    play(tmp_path / "all.mcap")
+    assert sorted(tmp_path.iterdir()) == sorted(loop.recorded)

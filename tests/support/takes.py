@@ -1,0 +1,47 @@
+"""Short runs and their recordings, for tests of what lies behind the World."""
+
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from xrapp.app.loop import Loop
+from xrapp.app.settings import RunSettings
+from xrapp.recording import messages
+from xrapp.recording.header import Header
+from xrapp.recording.loading import read_columns
+from xrapp.recording.reader import Recording
+from xrapp.recording.recorder import Recorder
+from xrapp.recording.spool import Spool
+from xrapp.tracking.frame import Frame
+
+RECORDINGS = Path(str(files("xrapp_recordings")))
+
+
+def play(*inputs, **settings):
+    """Return the States of a headless run."""
+    with Loop(RunSettings(inputs=tuple(map(str, inputs)), headless=True, **settings)) as loop:
+        return list(loop)
+
+
+def bits(states):
+    return [messages.encode_state(state) for state in states]
+
+
+def stored(path):
+    return list(Recording(path).states())
+
+
+def arrays(*paths, **options):
+    with Spool() as spool:
+        return {key: np.asarray(each) for key, each in read_columns(paths, spool, **options).items()}
+
+
+def write_take(path, states, frames=None, name="me", utc_start=1.8e9):
+    """Record States that no World made."""
+    recorder = Recorder(path, Header("test", utc_start, states[0].time, name), live=False)
+    for state, frame in zip(states, frames or [Frame(state.time) for state in states]):
+        recorder.before_step(dict)
+        recorder.after_step(frame, state)
+    recorder.close()
+    return path

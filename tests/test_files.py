@@ -1,0 +1,42 @@
+import pytest
+
+from xrapp.errors import XrappError
+from xrapp.files import expand_patterns, read_text, whole_file
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Müller 歩く", "utf-8"),
+        ("Müller 歩く", "utf-8-sig"),
+        ("Müller 歩く", "utf-16"),
+        ("Müller", "cp1252"),
+        ("歩く", "cp932"),
+    ],
+)
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_text_reads_the_same_however_it_was_saved(tmp_path, text, encoding, end):
+    (tmp_path / "a").write_bytes(f"{text}{end}1{end}".encode(encoding))
+    assert read_text(tmp_path / "a") == f"{text}\n1\n"
+
+
+def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(tmp_path):
+    path = tmp_path / "out.npz"
+    path.write_text("old")
+    with pytest.raises(XrappError, match="No space left"), whole_file(path) as partial:
+        partial.write_text("half")
+        raise OSError(28, "No space left on device")
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("out.npz", "old")]
+
+
+def test_an_output_inside_a_file_is_refused(tmp_path):
+    (tmp_path / "file").write_text("x")
+    with pytest.raises(XrappError, match="cannot be written"), whole_file(tmp_path / "file" / "out.npz"):
+        pass
+
+
+def test_patterns_expand_as_a_shell_would(tmp_path):
+    for name in ("b.c3d", "a.c3d", "a.trc"):
+        (tmp_path / name).touch()
+    found = expand_patterns([tmp_path / "*.c3d", tmp_path / "*.bvh"])
+    assert [path.name for path in found] == ["a.c3d", "b.c3d", "*.bvh"]
