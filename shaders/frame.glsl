@@ -6,6 +6,7 @@ layout(std140, row_major) uniform Frame {
     vec4 tangents;           // Left, right, bottom, top.
     vec4 viewport;           // Width and height in pixels, and the distance of the near plane.
     vec4 light;              // Towards the key light, and the shadow map's texel in metres.
+    vec4 mirror;             // While a reflection is drawn, the plane behind which nothing is.
 };
 
 vec3 eye_position() { return world_from_eye[3].xyz; }

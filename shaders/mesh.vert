@@ -16,5 +16,6 @@ void main() {
     finish = vec3(tint.a, slot_row(0, 1).xy);
     colour = vec4(mix(in_colour.rgb, vec3(1.0), finish.z) * tint.rgb, in_colour.a);
     uv = in_uv;
+    gl_ClipDistance[0] = dot(mirror, vec4(position, 1.0));
     gl_Position = clip_from_world * vec4(position, 1.0);
 }

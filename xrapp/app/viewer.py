@@ -1,4 +1,4 @@
-"""What a run shows: its window, its screenshot and its video."""
+"""What a run shows: its headset, its window, its screenshot and its video."""
 
 import math
 import os
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
+from xrapp.app.hand_controls import HEADSET_HELP, HandControls, are_hands_live
 from xrapp.app.pictures import SCREENSHOT_SIZE, Film, check_outputs, save_picture
 from xrapp.render.camera import ORBIT_HELP, AutoCamera
 from xrapp.render.canvas import Canvas
@@ -17,8 +18,10 @@ from xrapp.render.context import offscreen_context
 from xrapp.render.overlay import Overlay
 from xrapp.render.renderer import Renderer
 from xrapp.render.solids import scene_model
+from xrapp.render.stereo import Stereo
 from xrapp.render.wardrobe import Wardrobe
-from xrapp.tracking.driver import Driver, View
+from xrapp.spatial.types import Vec3
+from xrapp.tracking.driver import Display, Driver, Eye, View
 from xrapp.tracking.frame import Command
 from xrapp.world.state import State
 
@@ -30,6 +33,8 @@ if TYPE_CHECKING:
 
 _LONGEST_FREEZE = 0.2
 """Seconds for which a window that cannot keep up may go without a new picture."""
+_BESIDE_A_HEADSET = 1 / 31
+"""Seconds between the window's pictures while a headset needs the time."""
 
 
 def has_display() -> bool:
@@ -49,10 +54,20 @@ class Viewer:
         wardrobe = Wardrobe(settings.avatar, settings.hand_mesh, live=not settings.headless)
         self.inspect: Callable[[], Inspection | None] = lambda: None
         """Gives the matcher's panel its figures."""
+        self.is_recording: Callable[[], bool] = lambda: False
         self.window: Window | None = None if settings.headless else self._open_window(drivers)
         context = offscreen_context() if self.window is None else self.window.context
-        self.renderer = Renderer(context, shapes, wardrobe)
-        self._camera = AutoCamera(shapes)
+        self.renderer = Renderer(context, shapes, wardrobe, scene.mirrors)
+        self._camera = AutoCamera((*shapes, *scene.mirrors))
+        enabled = self.window is not None and are_hands_live(drivers, settings.inputs)
+        enabled &= getattr(settings, "hand_controls", True)
+        self.hand_controls = HandControls((*shapes, *scene.mirrors), lambda: self.is_recording(), enabled)
+        displays = (driver for driver in drivers if isinstance(driver, Display) and self.window is not None)
+        self._display = next(displays, None)
+        self._stereo = Stereo(self.renderer)
+        self._wears_own_hands = settings.hand_mesh is None
+        self._shows_eye = True
+        """Whether the window shows what a headset's wearer sees, or watches them."""
         self._screenshot = settings.screenshot
         self._film = None if settings.video is None else Film(settings.video)
         self._canvases: dict[tuple[int, int], Canvas] = {}
@@ -78,6 +93,8 @@ class Viewer:
 
     def show(self, state: State) -> None:
         """Draw a tick if it is due, and read the keyboard and mouse for the next."""
+        self._commands += self.hand_controls.step(state)
+        eyes = [] if self._display is None else self._draw_eyes(self._display, state)
         self._last, window, began = state, self.window, time.perf_counter()
         # Where a picture takes longer than a tick, ticks go undrawn and the run keeps its pace.
         has_time, film = state.time >= self._next_drawing and began >= self._rested, self._film
@@ -88,10 +105,10 @@ class Viewer:
         if window is not None:
             self._attend(window, state)
         if film is not None or (window is not None and has_time):
-            self._draw(state, film)
+            self._draw(state, film, eyes)
             spent = time.perf_counter() - began
             self._next_drawing, self._rested = (
-                state.time + min(1.2 * spent, _LONGEST_FREEZE),
+                state.time + min(max(1.2 * spent, _BESIDE_A_HEADSET * bool(eyes)), _LONGEST_FREEZE),
                 began + 1.2 * spent,
             )
         if window is not None:
@@ -134,20 +151,42 @@ class Viewer:
 
     def _attend(self, window: "Window", state: State) -> None:
         window.gui.learn_letters(self._status.observe(state))
+        if self._display is not None:
+            window.help["In the headset"] = HEADSET_HELP
+            self._shows_eye ^= "F4" in window.controls.pressed
         if window.gaze is None:
             window.help["Camera"] = ORBIT_HELP
             self._camera.steer(window.controls)
         else:
             window.help.pop("Camera", None)
 
-    def _draw(self, state: State, film: Film | None) -> None:
-        window, overlay, began = self.window, Overlay(), time.perf_counter()
-        if window is not None and self._matcher_panel.shown:
+    def _prepare(self, state: State, focus: Vec3 | None) -> None:
+        overlay = Overlay()
+        if self.window is not None and self._matcher_panel.shown:
             self._matcher.observe(state.time, self.inspect(), overlay)
-        self.renderer.prepare(state, overlay, self._camera.focus)
+        self.hand_controls.draw(overlay)
+        self.renderer.prepare(state, overlay, focus)
+
+    def _draw_eyes(self, display: Display, state: State) -> list[Eye]:
+        """A headset gets every tick, and gets it before the window does."""
+        if self._wears_own_hands:
+            self.renderer.people.own_hands = display.hand_models
+        if eyes := display.acquire_eyes():
+            self._prepare(state, focus=None)
+            self._stereo.draw(eyes, state.origin)
+        display.submit()
+        return eyes
+
+    def _draw(self, state: State, film: Film | None, eyes: list[Eye]) -> None:
+        window, began = self.window, time.perf_counter()
+        if not eyes:
+            self._prepare(state, self._camera.focus)
         if window is not None:
-            view, first_person = self._view(state, window.canvas.aspect)
-            self.renderer.draw(view, window.canvas, first_person)
+            if eyes and self._shows_eye:
+                self._stereo.show(eyes[0], window.canvas)
+            else:
+                view, first_person = self._view(state, window.canvas.aspect)
+                self.renderer.draw(view, window.canvas, first_person)
             window.present()
             self._status.note_drawing(time.perf_counter() - began)
         if film is not None:

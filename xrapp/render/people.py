@@ -2,13 +2,15 @@
 
 import functools
 
+from xrapp.hands.hand import HandStatus
 from xrapp.hands.hinges import from_hinges
+from xrapp.hands.model import HandModel
 from xrapp.hands.poses import POSES
 from xrapp.render.meshes import Batch, Model, linear, paint
 from xrapp.render.wardrobe import Wardrobe
 from xrapp.rig.avatar import Avatar
-from xrapp.rig.body import Body
-from xrapp.rig.humanoid import HAND, WRIST_FROM_HAND, Side
+from xrapp.rig.body import Body, Source
+from xrapp.rig.humanoid import HAND, HEAD, WRIST_FROM_HAND, Side
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.person import Person
 from xrapp.world.shapes import Label
@@ -26,6 +28,8 @@ class People:
         self.wardrobe = wardrobe
         self._relaxed_hands = [from_hinges(side, WRIST_FROM_HAND[side], POSES["relaxed"]) for side in Side]
         """In the space of the body's hand joints."""
+        self.own_hands: tuple[HandModel | None, HandModel | None] = (None, None)
+        """What the local person has in place of the wardrobe's hands."""
         self._groups: dict[tuple[Model, bool], list[Floats]] = {}
 
     def batches(self, state: State) -> list[Batch]:
@@ -36,7 +40,7 @@ class People:
             self._add_body(me, me.body, own, hide_head=True)
         for person in state.others:
             self._add(person, self.wardrobe.peer_avatar(person.avatar))
-        self._add(me, own)
+        self._add(me, own, self.own_hands)
         return [
             Batch(
                 model, slots, len(slots) // 2, translucent, me.body is not None and model == tuple(own.meshes)
@@ -65,15 +69,24 @@ class People:
             models.append(avatar.meshes)
         return [Batch(tuple(model), [paint()], 1) for model in models]
 
-    def _add(self, person: Person, avatar: Avatar) -> None:
+    def _add(
+        self, person: Person, avatar: Avatar, hands: tuple[HandModel | None, ...] = (None, None)
+    ) -> None:
         body = person.body
         if body is not None:
             self._add_body(person, body, avatar)
         fingers_of_its_own = body is not None and avatar.has_hands
         for side, shown in enumerate(person.hands):
-            model, opacity = self.wardrobe.hands[side], 0.0 if shown is None else shown.opacity
+            model, opacity = hands[side] or self.wardrobe.hands[side], 0.0 if shown is None else shown.opacity
             if shown is not None and opacity > 0 and not fingers_of_its_own:
                 finish = _SKIN if opacity >= 1 else paint(opacity=opacity, gloss=0.6)
+                # A character's fingers on a handle are still the body's own.
+                if (
+                    shown.status == HandStatus.POSED
+                    and body is not None
+                    and body.source[HEAD] != Source.TRACKED
+                ):
+                    finish = _painted(self.wardrobe.colour(person.name), True, opacity)
                 self._put(model.meshes, opacity < 1, finish, model.matrices(shown.hand))
             if body is not None and opacity < 1 and not fingers_of_its_own:
                 finish = _painted(self.wardrobe.colour(person.name), True, 1 - opacity)

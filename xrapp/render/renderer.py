@@ -11,6 +11,7 @@ from xrapp.render.annotations import Labels, Strokes
 from xrapp.render.canvas import BLEND_OVER, GL_FRAMEBUFFER_SRGB, Canvas
 from xrapp.render.context import build_program, delete_unused
 from xrapp.render.meshes import Instances, MeshStore
+from xrapp.render.mirrors import Mirror, Mirrors
 from xrapp.render.overlay import GREEN, ORANGE, WHITE, Overlay
 from xrapp.render.people import People
 from xrapp.render.solids import shape_batches
@@ -33,14 +34,19 @@ _TO_LIGHT = quat.normalize((-0.58, 0.76, 0.29))
 _ACROSS = quat.normalize(np.cross((0.0, 1.0, 0.0), _TO_LIGHT))
 _LIGHT_AXES = np.stack([_ACROSS, np.cross(_TO_LIGHT, _ACROSS), -_TO_LIGHT])
 _MARKER_SIZE = 0.02
+_GL_CLIP_DISTANCE0 = 0x3000
 _KEEP_COLOUR = (moderngl.ZERO, moderngl.ONE)
 
 
 class Renderer:
-    """A lit floor under a sky, the scene's fixed `shapes`, and whatever a State holds."""
+    """A lit floor under a sky, the scene's fixed `shapes` and `mirrors`, and whatever a State holds."""
 
     def __init__(
-        self, context: moderngl.Context, shapes: Iterable[Shape] = (), wardrobe: Wardrobe | None = None
+        self,
+        context: moderngl.Context,
+        shapes: Iterable[Shape] = (),
+        wardrobe: Wardrobe | None = None,
+        mirrors: Iterable[Shape] = (),
     ) -> None:
         delete_unused(context)  # What an earlier renderer of this context held.
         self.context = context
@@ -50,6 +56,7 @@ class Renderer:
         self._store = MeshStore(context)
         self._fixed, self._moving = Instances(self._store), Instances(self._store)
         self._strokes, self._labels = Strokes(context, self.corners), Labels(context, self.corners)
+        self._mirrors = Mirrors(context, self.corners, mirrors)
         self._sky = context.vertex_array(build_program(context, "sky"), [(self.corners, "2f", "in_corner")])
         self._floor = context.vertex_array(
             build_program(context, "floor"), [(context.buffer(_floor_triangles()), "2f", "in_corner")]
@@ -58,7 +65,7 @@ class Renderer:
         self._shadow_map.compare_func = "<="
         self._shadow_map.filter = (moderngl.LINEAR, moderngl.LINEAR)
         self._shadow_target = context.framebuffer(depth_attachment=self._shadow_map)
-        self._block = np.zeros((15, 4), np.float32)
+        self._block = np.zeros((16, 4), np.float32)
         """The rows of `frame.glsl`'s block."""
         self._block_buffer = context.buffer(self._block, dynamic=True)
         self._warm_up()
@@ -66,7 +73,7 @@ class Renderer:
 
     def set_shapes(self, shapes: Iterable[Shape]) -> None:
         """Replace the shapes that never move."""
-        self._fixed.upload(shape_batches(shapes))
+        self._fixed.upload(shape_batches((*shapes, *(mirror.frame for mirror in self._mirrors.all))))
 
     def prepare(
         self,
@@ -94,33 +101,62 @@ class Renderer:
 
         The canvas, its depth and the `Frame` block stay bound, so more can be drawn before it is resolved.
         """
-        context, block = self.context, self._block
-        block[0:4] = projection(view.tangents, near) @ view.pose.inverse().matrix()
-        block[8:12] = view.pose.matrix()
-        block[12:14] = (view.tangents, (*canvas.size, near, 0.0))
-        self._send_block()
-        target = canvas.framebuffer
+        context, target = self.context, canvas.framebuffer
+        camera = (projection(view.tangents, near) @ view.pose.inverse().matrix(), view.pose.matrix())
+        self._block[12:14] = (view.tangents, (*canvas.size, near, 0.0))
+        self._aim_camera(*camera)
         target.use()
         target.clear(0.0, 0.0, 0.0, 1.0)
         self._shadow_map.use(2)
         context.disable_direct(GL_FRAMEBUFFER_SRGB)
-        context.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
-        context.depth_func = "<="
-        self._moving.draw("mesh", first_person, translucent=False)
-        self._fixed.draw("mesh")
-        self._floor.render()
-        self._sky.render(moderngl.TRIANGLE_STRIP)
-        context.enable(moderngl.BLEND)
-        # Depth first, so that only the nearest surface of a fading hand is blended.
-        for blending in (_KEEP_COLOUR, BLEND_OVER):
-            context.blend_func = blending
-            if self._moving.has_translucent:
-                self._moving.draw("mesh", first_person, translucent=True)
+        if mirrors := self._mirrors.seen(view):
+            for mirror in mirrors:
+                self._draw_reflection(mirror, *camera)
+            self._mirrors.close(mirrors)
+        self._draw_world(first_person)
         target.depth_mask = False
         context.disable(moderngl.CULL_FACE)
         self._strokes.draw()
         self._labels.draw()
         target.depth_mask = True
+
+    def _draw_reflection(self, mirror: Mirror, clip_from_world: Floats, world_from_eye: Floats) -> None:
+        """The local person is whole in it. Strokes, labels and other mirrors' reflections are left out."""
+        self._mirrors.open(mirror)
+        self._block[15] = mirror.plane
+        self._aim_camera(clip_from_world @ mirror.reflection, mirror.reflection @ world_from_eye)
+        self.context.front_face = "cw"
+        self._draw_world(first_person=False, clipped=True)
+        self.context.front_face = "ccw"
+        self._aim_camera(clip_from_world, world_from_eye)
+
+    def _draw_world(self, first_person: bool, clipped: bool = False) -> None:
+        context = self.context
+        context.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
+        context.depth_func = "<="
+        self._clip(clipped)
+        self._moving.draw("mesh", first_person, translucent=False)
+        self._fixed.draw("mesh")
+        self._floor.render()
+        self._clip(False)
+        context.disable(moderngl.CULL_FACE)  # The sky's square is not mirrored with the rest.
+        self._sky.render(moderngl.TRIANGLE_STRIP)
+        context.enable(moderngl.BLEND | moderngl.CULL_FACE)
+        if self._moving.has_translucent:
+            self._clip(clipped)
+            # Depth first, so that only the nearest surface of a fading hand is blended.
+            for blending in (_KEEP_COLOUR, BLEND_OVER):
+                context.blend_func = blending
+                self._moving.draw("mesh", first_person, translucent=True)
+            self._clip(False)
+        context.blend_func = BLEND_OVER
+
+    def _clip(self, on: bool) -> None:
+        (self.context.enable_direct if on else self.context.disable_direct)(_GL_CLIP_DISTANCE0)
+
+    def _aim_camera(self, clip_from_world: Floats, world_from_eye: Floats) -> None:
+        self._block[0:4], self._block[8:12] = clip_from_world, world_from_eye
+        self._send_block()
 
     def _aim_light(self, focus: Vec3, reach: float) -> None:
         texel = 2 * reach / SHADOW_PIXELS

@@ -29,8 +29,10 @@ _LEFT, _MIDDLE, _RIGHT = 1, 2, 4
 class Window:
     """Each tick: draw into `canvas`, `present`, then `poll`. Nothing here waits, not even for the monitor."""
 
-    def __init__(self, title: str = "xrapp", size: tuple[int, int] = (1280, 720)) -> None:
-        self.native = _open_native(title, size)
+    def __init__(
+        self, title: str = "xrapp", size: tuple[int, int] = (1280, 720), visible: bool = True
+    ) -> None:
+        self.native = _open_native(title, size, visible)
         """The pyglet window."""
         try:
             self.context = moderngl.create_context(require=330, **LIBRARIES)
@@ -115,14 +117,16 @@ class Window:
         self.native.close()
 
 
-def _open_native(title: str, size: tuple[int, int]) -> Any:
+def _open_native(title: str, size: tuple[int, int], visible: bool) -> Any:
     causes = []
     for major, minor in _GL_VERSIONS:
         try:
             config = pyglet.gl.Config(
                 major_version=major, minor_version=minor, forward_compatible=True, double_buffer=True
             )
-            return pyglet.window.Window(*size, caption=title, resizable=True, vsync=False, config=config)
+            return pyglet.window.Window(
+                *size, caption=title, resizable=True, vsync=False, visible=visible, config=config
+            )
         except Exception as error:  # Each platform has errors of its own, and a missing library another.
             causes.append(error)
     if sys.platform == "linux" and type(causes[-1]).__name__ == "NoSuchDisplayException":

@@ -8,6 +8,7 @@ from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Frame
 
 if TYPE_CHECKING:
+    from xrapp.hands.model import HandModel
     from xrapp.world.state import State
 
 
@@ -80,6 +81,8 @@ class Eye(NamedTuple):
     texture: int
     """The name of a GL_SRGB8_ALPHA8 texture in the window's context."""
     size: tuple[int, int]
+    generation: int = 0
+    """It changes when the display makes new textures, which may have the old ones' names."""
 
 
 class Display(Driver):
@@ -97,5 +100,10 @@ class Display(Driver):
         raise NotImplementedError
 
     def submit(self) -> None:
-        """Take the drawn images, and end the frame."""
+        """Take the drawn images, and end the frame. The window's context is current afterwards."""
         raise NotImplementedError
+
+    @property
+    def hand_models(self) -> "tuple[HandModel | None, HandModel | None]":
+        """The device's own left and right hand, to draw its wearer with. They are never stored or sent."""
+        return (None, None)

@@ -1,0 +1,196 @@
+"""The headset as a driver and a display. It outlives its sessions, so a run goes on without one."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import xr
+
+from xrapp.errors import XrappError, warn
+from xrapp.hands.hand import Hand
+from xrapp.hands.hinges import from_hinges
+from xrapp.hands.model import HandModel
+from xrapp.hands.poses import POSES
+from xrapp.hands.rolls import mend_rolls
+from xrapp.rig.humanoid import Side
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Vec2
+from xrapp.tracking.driver import Display, DriverOptions, Eye
+from xrapp.tracking.frame import Command, Controller, Frame, Intent
+from xrapp.world.state import State
+
+from . import haptics, sticks
+from .api import CallError
+from .connection import Connection, Search
+from .session import Session, SessionLostError
+from .swapchains import ImageTimeoutError
+
+T = TypeVar("T")
+
+_FAILURES = (CallError, SessionLostError, ImageTimeoutError)
+
+
+class OpenXrDriver(Display):
+    """Each change of status becomes a `device_status` event."""
+
+    def __init__(self, options: DriverOptions) -> None:
+        self._connection = Connection()
+        self._wants_pictures = bool(options.extra.get("screenshot") or options.extra.get("video"))
+        self._session: Session | None = None
+        self._search: Search | None = None
+        self._window: Any = None
+        self._owns_window = self._is_exiting = False
+        self._offset = Pose()
+        self._status, self._holding = "waiting", ["nothing", "nothing"]
+        self._commands: list[Command] = []
+        self._snap_turn = sticks.SnapTurn()
+        self._losses = 0
+
+    def start(self, window: Any | None) -> None:
+        mend_rolls(from_hinges(Side.LEFT, Pose(), POSES["relaxed"]))  # It must not compile in mid-run.
+        self._window = window or self._hidden_window()
+        try:
+            self._open_session()
+        except CallError as error:
+            raise XrappError(
+                f"{self._connection.runtime.name} could not start a session ({error}). "
+                "Close other VR apps, restart the runtime, and run `xrapp doctor`."
+            ) from None
+
+    def wait_frame(self) -> float | None:
+        if self._search is not None and self._search.found is not None:
+            self._connection, self._search = self._search.found, None
+            self._reopen_session()
+        return self._guarded(self._next_frame)
+
+    def read(self, frame: Frame) -> None:
+        self._holding = ["nothing", "nothing"]
+        self._guarded(lambda session: self._read(session, frame))
+        frame.commands += tuple(self._commands)
+        self._commands.clear()
+
+    def observe(self, state: State) -> None:
+        for side, seconds, strength in haptics.pulses(state):
+            if self._holding[side] == "controller":
+                self.vibrate(side, seconds, strength)
+
+    def vibrate(self, side: Side, seconds: float, strength: float) -> None:
+        if self._session is not None and self._session.state == xr.SessionState.FOCUSED:
+            self._session.controllers.sides[side].vibrate(seconds, strength)
+
+    def acquire_eyes(self) -> list[Eye]:
+        return self._guarded(Session.acquire_eyes) or []
+
+    def submit(self) -> None:
+        self._guarded(Session.end_frame)
+
+    @property
+    def hand_models(self) -> tuple[HandModel | None, HandModel | None]:
+        trackers = self._session.trackers if self._session else []
+        return (trackers[0].model, trackers[1].model) if trackers else (None, None)
+
+    @property
+    def finished(self) -> bool:
+        return self._is_exiting and not self._commands
+
+    def status(self) -> dict[str, Any]:
+        runtime, session = self._connection.runtime, self._session
+        rows = {"headset": f"{runtime.headset} ({runtime.name})", "session": self._status}
+        if session is not None:
+            rows["eye image"] = "{} x {}".format(*session.swapchains.sizes[0])
+            rows["floor"] = session.space.name
+            rows["tracking"] = "left {}, right {}".format(*self._holding)
+        return rows | ({"disconnections": self._losses} if self._losses else {})
+
+    def close(self) -> None:
+        self._close_session()
+        if self._search is not None:
+            self._search.cancel()
+        else:
+            self._connection.runtime.close()
+        if self._owns_window:
+            self._window.close()
+
+    def _next_frame(self, session: Session) -> float | None:
+        session.end_frame()  # Nobody draws in a headless run.
+        session.poll()
+        self._is_exiting = session.state == xr.SessionState.EXITING
+        return session.begin_frame() if session.is_running and not self._is_exiting else None
+
+    def _read(self, session: Session, frame: Frame) -> None:
+        if not (session.is_running and session.time) or self._is_exiting:
+            return
+        frame.device_time = session.time / 1e9
+        head = session.space.head(session.time)
+        if not session.is_worn:
+            return  # The body would follow the headset onto the desk.
+        frame.head = head or frame.head
+        if session.state != xr.SessionState.FOCUSED or not session.controllers.sync():
+            return
+        hands, controllers, (left, right) = zip(*(self._read_side(session, side, head) for side in Side))
+        frame.hands = (hands[0] or frame.hands[0], hands[1] or frame.hands[1])
+        frame.controllers = (controllers[0] or frame.controllers[0], controllers[1] or frame.controllers[1])
+        if any(velocity := sticks.velocity(left)):
+            frame.intent = Intent(stick=velocity)
+        frame.commands += self._snap_turn.step(right)
+
+    def _read_side(
+        self, session: Session, side: Side, head: Pose | None
+    ) -> tuple[Hand | None, Controller | None, Vec2]:
+        tracker = session.trackers[side] if session.trackers else None
+        hand = tracker.read(session.space, session.time, head) if tracker else None
+        controller, stick = session.controllers.sides[side].read(session.space, session.time, hand)
+        if tracker and controller and tracker.is_from_controller:
+            hand = None  # Its fingers were not measured, and must not be recorded as if they were.
+        self._holding[side] = "controller" if controller else "hand" if hand else "nothing"
+        return hand, controller, stick
+
+    def _guarded(self, work: Callable[[Session], T]) -> T | None:
+        """Do `work` if there is a session. If it fails, give the session up and look for the headset."""
+        if self._session is None:
+            return None
+        try:
+            return work(self._session)
+        except _FAILURES as error:
+            self._close_session()
+            self._losses += 1
+            self._report("lost", cause=str(error))
+            warn(f"The headset was lost ({error}). The run goes on, and uses it again when it is back.")
+            is_gone = isinstance(error, CallError) and error.result == xr.Result.ERROR_INSTANCE_LOST
+            self._search = Search(self._connection, is_instance_sound=not is_gone)
+            return None
+
+    def _open_session(self) -> None:
+        runtime, actions = self._connection.runtime, self._connection.actions
+        self._session = Session(runtime, actions, self._window, self._offset, self._report)
+
+    def _reopen_session(self) -> None:
+        try:
+            self._open_session()
+        except (CallError, XrappError) as error:
+            warn(f"The headset is back, but does not start yet: {error}")
+            self._search = Search(self._connection, is_instance_sound=False)
+        else:
+            self._report("reconnected")
+
+    def _close_session(self) -> None:
+        session, self._session = self._session, None
+        if session is not None:
+            self._offset = session.space.offset
+            session.close()
+
+    def _report(self, status: str, **details: str) -> None:
+        self._status = self._status if status in ("recentred", "put_on") else status
+        self._commands.append(Command.of("device_status", device="openxr", status=status, **details))
+
+    def _hidden_window(self) -> Any:
+        """A session needs a GL context even if nothing is drawn."""
+        if self._wants_pictures:
+            raise XrappError(
+                "A headset and pictures need the window. Leave out --headless, and use a desktop."
+            )
+        from xrapp.render.window import Window
+
+        window = Window(size=(64, 64), visible=False)
+        self._owns_window = True
+        warn("A headless run only tracks: the headset shows nothing. Leave out --headless to see the world.")
+        return window

@@ -1,0 +1,66 @@
+"""What to tell a user whose headset does not work. A run and `xrapp doctor` say the same."""
+
+import os
+import sys
+
+from . import platforms
+
+_META = "the Meta Horizon Link app"
+DEVELOPER_FEATURES = (
+    f"turn on Developer Runtime Features in {_META} (Settings > Developer, or Beta; it needs a "
+    "developer account)"
+)
+
+
+def is_meta(runtime: str) -> bool:
+    return any(word in runtime.lower() for word in ("oculus", "meta"))
+
+
+def no_runtime(cause: str) -> str:
+    manifest = platforms.active_runtime()
+    if manifest is None:
+        return (
+            "No OpenXR runtime is active, so no headset can be used. For a Quest on Windows, install "
+            f"{_META} and make it the active OpenXR runtime under Settings > General. SteamVR, Virtual "
+            "Desktop, WiVRn and Monado also work. Without a headset, use --input simulator."
+        )
+    chosen = " XR_RUNTIME_JSON chose it: correct or unset that." if os.environ.get("XR_RUNTIME_JSON") else ""
+    return (
+        f"The OpenXR runtime {manifest} did not start ({cause}).{chosen} Start its program, connect the "
+        "headset, and try again. Without a headset, use --input simulator."
+    )
+
+
+def no_headset(runtime: str, cause: str) -> str:
+    step = "Connect it, put it on and wake it"
+    if is_meta(runtime):
+        step = "Plug it in, put it on, and start Link from its quick settings"
+    return f"{runtime} finds no headset ({cause}). {step}, then try again."
+
+
+def no_opengl(runtime: str) -> str:
+    return (
+        f"{runtime} cannot show OpenGL apps (it lacks XR_KHR_opengl_enable). "
+        "Make another runtime the active one, such as Meta's or SteamVR."
+    )
+
+
+def no_hands(runtime: str) -> str:
+    if is_meta(runtime):
+        step = f"For hands, {DEVELOPER_FEATURES}, turn on hand tracking in the headset, and restart Link."
+    else:
+        step = (
+            "Turn on hand tracking in the headset and in the streaming app. Over Quest Link, only Meta's own "
+            f"runtime gives hands: make it the active one, and {DEVELOPER_FEATURES}."
+        )
+    return f"{runtime} gives no hand tracking, so only controllers will work. {step}"
+
+
+def other_gpu(renderer: str) -> str:
+    if sys.platform == "linux":
+        step = "Start xrapp with DRI_PRIME=1, or for NVIDIA __NV_PRIME_RENDER_OFFLOAD=1 __GLX_VENDOR_LIBRARY_NAME=nvidia."
+    else:
+        # A virtual environment's python.exe only launches this one, which is the one that draws.
+        python = getattr(sys, "_base_executable", sys.executable)
+        step = f"In Windows, open Settings > System > Display > Graphics, add {python}, and choose High performance."
+    return f"the GL context is on the other GPU ({renderer}), not on the headset's. {step}"

@@ -1,0 +1,182 @@
+"""One session, from its creation to its loss: its states, its frames and what it tracks."""
+
+import ctypes
+import struct
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import xr
+from pyglet import gl
+
+from xrapp.errors import XrappError, warn
+from xrapp.rig.humanoid import Side
+from xrapp.spatial.pose import Pose
+from xrapp.tracking.driver import Eye
+
+from . import remedies
+from .actions import Actions
+from .api import HEADER, STEREO, CallError, array_of, chain
+from .controllers import Controllers
+from .hands import HandTracker
+from .platforms import graphics_binding
+from .runtime import Runtime
+from .space import TrackingSpace
+from .swapchains import Swapchains
+
+_State, _Event, _Result = xr.SessionState, xr.StructureType, xr.Result
+_SESSION_AND_NUMBER = struct.Struct(HEADER + "Qi")
+_STATUSES = {
+    _State.READY: "starting",
+    _State.SYNCHRONIZED: "hidden",
+    _State.VISIBLE: "unfocused",
+    _State.FOCUSED: "focused",
+    _State.STOPPING: "stopped",
+    _State.EXITING: "exiting",
+}
+_ONE_BAD_FRAME = (_Result.ERROR_POSE_INVALID, _Result.ERROR_TIME_INVALID)
+_LAYER = ctypes.POINTER(xr.CompositionLayerBaseHeader)
+
+
+class SessionLostError(Exception):
+    """The runtime has announced that the session or the instance is about to go."""
+
+
+class Session:
+    """After a CallError or a SessionLostError from any method, it is only good for `close`."""
+
+    def __init__(
+        self, runtime: Runtime, actions: Actions, window: Any, offset: Pose, report: Callable[[str], None]
+    ) -> None:
+        """`report` is told each change of status. `offset` is the last session's `space.offset`."""
+        self._runtime, self._api, self._window, self._report = runtime, runtime.api, window, report
+        self.state, self.is_running, self.is_worn = _State.IDLE, False, True
+        self.time = 0
+        """When the current frame will be shown, in the runtime's nanoseconds."""
+        self._frame, self._in_frame = xr.FrameState(), False
+        self._wait, self._begin = xr.FrameWaitInfo(), xr.FrameBeginInfo()
+        self._handle = self._create()
+        try:
+            self.space = TrackingSpace(runtime, self._handle, offset)
+            self.swapchains = Swapchains(runtime, self._handle)
+            self.controllers = Controllers(self._api, self._handle, actions)
+            self.trackers = self._create_trackers()
+            modes = self._api.enumerate(
+                "xrEnumerateEnvironmentBlendModes", ctypes.c_int, self._api.instance, runtime.system, STEREO
+            )
+            opaque = xr.EnvironmentBlendMode.OPAQUE
+            self._blend = xr.EnvironmentBlendMode(modes[0]) if modes and opaque not in modes else opaque
+        except BaseException:
+            self.close()
+            raise
+        self._take_back_context()
+
+    def poll(self) -> None:
+        for kind, event in self._runtime.events():
+            if kind == _Event.EVENT_DATA_INSTANCE_LOSS_PENDING:
+                raise SessionLostError("the runtime is closing")
+            session, number = _SESSION_AND_NUMBER.unpack_from(event)
+            if session != ctypes.cast(self._handle, ctypes.c_void_p).value:
+                continue
+            if kind == _Event.EVENT_DATA_SESSION_STATE_CHANGED:
+                self._enter(number)
+            elif kind == _Event.EVENT_DATA_REFERENCE_SPACE_CHANGE_PENDING:
+                self.space.expect_change(event)
+            elif kind == _Event.EVENT_DATA_USER_PRESENCE_CHANGED_EXT and self._runtime.senses_wearer:
+                if self.is_worn != bool(number):
+                    self.is_worn = bool(number)
+                    self._report("put_on" if number else "taken_off")
+
+    def begin_frame(self) -> float:
+        """Wait for the next frame, and return the seconds between the last one's display and its."""
+        if self._api.xrWaitFrame(self._handle, self._wait, self._frame) == _Result.SESSION_LOSS_PENDING:
+            raise SessionLostError("the headset is disconnected")
+        self._api.xrBeginFrame(self._handle, self._begin)
+        self._in_frame = True
+        self._take_back_context()
+        before, self.time = self.time, self._frame.predicted_display_time
+        if self.space.apply_changes(self.time):
+            self._report("recentred")
+        step = self.time - before if 0 < before < self.time else self._frame.predicted_display_period
+        return max(step / 1e9, 1e-4)
+
+    def acquire_eyes(self) -> list[Eye]:
+        if not self._in_frame or not self._frame.should_render:
+            return []
+        # The eyes are located last, when the prediction has the least way to go.
+        eyes = self.swapchains.acquire(self.swapchains.locate(self.space.handle, self.time))
+        self._take_back_context()
+        return eyes
+
+    def end_frame(self) -> None:
+        """Show what was drawn, which may be nothing. Outside a frame this does nothing."""
+        if not self._in_frame:
+            return
+        self._in_frame = False
+        layer = self.swapchains.release()
+        layers = None if layer is None else array_of(_LAYER, [ctypes.cast(ctypes.pointer(layer), _LAYER)])
+        try:
+            self._api.xrEndFrame(self._handle, xr.FrameEndInfo(self.time, self._blend, layers=layers))
+        except CallError as error:
+            if error.result not in _ONE_BAD_FRAME:
+                raise
+        finally:
+            self._take_back_context()
+
+    def close(self) -> None:
+        """Destroy the session, and with it all that was made from it. The GL context must still exist."""
+        self._window.make_current()
+        with suppress(CallError):
+            self.end_frame()
+        gl.glFinish()  # No command may still be using a swapchain's image.
+        with suppress(CallError):
+            self._api.xrDestroySession(self._handle)
+        self._take_back_context()
+
+    def _enter(self, state: int) -> None:
+        """A state can arrive twice."""
+        if state == _State.LOSS_PENDING:
+            raise SessionLostError("the headset is disconnected")
+        if state == _State.READY and not self.is_running:
+            self._api.xrBeginSession(self._handle, xr.SessionBeginInfo(STEREO))
+            self.is_running, self.is_worn, self.time = True, True, 0
+        elif state == _State.STOPPING and self.is_running:
+            self.is_running = False
+            self._api.xrEndSession(self._handle)
+        if state != self.state and state in _STATUSES:
+            self._report(_STATUSES[state])
+        self.state = state
+        self._take_back_context()
+
+    def _create(self) -> Any:
+        runtime, context = self._runtime, self._window.context
+        self._window.make_current()
+        renderer, (major, minor) = context.info["GL_RENDERER"], runtime.least_gl_version()
+        if context.version_code < major * 100 + minor * 10:
+            raise XrappError(
+                f"{runtime.name} needs OpenGL {major}.{minor}, and {renderer} gives "
+                f"{context.version_code / 100:.1f}. Update the graphics driver. On a laptop, it may be that "
+                + remedies.other_gpu(renderer)
+            )
+        binding = graphics_binding(self._window.native)
+        try:
+            info = chain(xr.SessionCreateInfo(system_id=runtime.system), binding)
+            return self._api.create(xr.Session, self._api.instance, info)
+        except CallError as error:
+            if error.result == _Result.ERROR_GRAPHICS_DEVICE_INVALID:
+                raise XrappError(f"{runtime.name} refuses to start: {remedies.other_gpu(renderer)}") from None
+            raise
+
+    def _create_trackers(self) -> list[HandTracker]:
+        if self._runtime.tracks_hands:
+            with suppress(CallError):  # It can still refuse, for want of the user's permission.
+                return [HandTracker(self._runtime, self._handle, side) for side in Side]
+        warn(remedies.no_hands(self._runtime.name))
+        return []
+
+    def _take_back_context(self) -> None:
+        """SteamVR may leave another context current, and a GL error set that would be blamed on us."""
+        self._window.make_current()
+        for _ in range(8):
+            if not gl.glGetError():
+                break

@@ -1,0 +1,1 @@
+"""A strict OpenXR runtime for tests. The real Khronos loader loads it, under the validation layer."""
