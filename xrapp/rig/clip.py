@@ -1,12 +1,12 @@
 """A stretch of humanoid motion: what readers, generators and fits hand to the bake and the writers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from xrapp.rig import humanoid, kinematics
 from xrapp.rig.body import Body
-from xrapp.spatial.types import Bools, Floats
+from xrapp.spatial.types import Bools, Floats, Vec3
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +16,16 @@ class Tag:
     name: str
     start: float = 0.0
     end: float = float("inf")
+    joint: str = ""
+    """For a contact with an object: the humanoid joint that touches it."""
+    place: Vec3 | None = None
+    """For a contact that no joint makes: its point in the clip's world, in metres."""
+
+    def scaled(self, x: float, others: float) -> "Tag":
+        """Return this tag for a clip whose world is scaled by one factor along X, and another along Y and Z."""
+        if self.place is None:
+            return self
+        return replace(self, place=(self.place[0] * x, self.place[1] * others, self.place[2] * others))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,6 +1,7 @@
 """The local person: their tracking space, hands and body."""
 
 import math
+from functools import cached_property
 
 from xrapp.hands.follower import HandFollower
 from xrapp.hands.hand import Hand, ShownHand
@@ -14,6 +15,7 @@ from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec2
 from xrapp.tracking.frame import Button, Frame, Intent
 from xrapp.tracking.person import Person
+from xrapp.world.barriers import Barriers
 from xrapp.world.part import Tick
 
 _STILL = Intent()
@@ -28,18 +30,33 @@ class LocalPerson:
 
     def __init__(self, name: str, library: Library, avatar: str = "") -> None:
         self.name, self.avatar = name, avatar
-        self.animator = Animator(library)
+        self.library = library
+        self.barriers = Barriers()
         self.origin = _HOME
         """Tracking space in the world."""
         self.jumps = 0
-        self._digest = library.digest
         self._followers = [HandFollower(side) for side in Side]
         self._is_steered = False
 
+    @cached_property
+    def animator(self) -> Animator:
+        """Made on first use, so that a scene can add its takes to the library before that is indexed."""
+        animator = Animator(self.library)
+        animator.place(self.origin.position[0], self.origin.position[2], self.origin.heading)
+        return animator
+
+    def adopt(self, library: Library) -> None:
+        """Move with another library from now on."""
+        self.library = library
+        if old := vars(self).pop("animator", None):
+            self.animator.restore(old.snapshot())
+
     def place(self, spot: Pose) -> None:
         """Put the origin at a spot on the floor, and the body on it."""
-        self.move_origin(spot)
-        self.animator.place(spot.position[0], spot.position[2], spot.heading)
+        self._carry_hands(spot)
+        self.jumps += 1
+        if "animator" in vars(self):
+            self.animator.place(spot.position[0], spot.position[2], spot.heading)
 
     def move_origin(self, origin: Pose) -> None:
         """Jump, with the hands and the body."""
@@ -65,6 +82,7 @@ class LocalPerson:
         velocity = self._velocity(intent, self.standpoint(frame))
         if head is not None:
             if velocity != (0.0, 0.0):
+                velocity = self.barriers.carry_head((self.origin @ head).position, velocity, dt)
                 self._carry_hands(Pose((velocity[0] * dt, 0.0, velocity[1] * dt)) @ self.origin)
             head = self.origin @ head
         left, right = (self._follow(tick, side) for side in Side)
@@ -78,6 +96,8 @@ class LocalPerson:
         goal, before = tick.goal, self.animator.root
         is_asked = goal.velocity != (0.0, 0.0) or not math.isnan(goal.facing) or goal.guide is not None
         self._is_steered = goal.head is None and (self._is_steered or is_asked)
+        if self._is_steered and goal.guide is None:
+            self.barriers.hold_back(self.animator, goal, tick.dt)
         body = tick.me.body = self.animator.step(tick.dt, goal)
         tick.me.head = tick.me.head or body.eyes
         if self._is_steered:
@@ -95,7 +115,7 @@ class LocalPerson:
             "jumps": self.jumps,
             "is_steered": self._is_steered,
             "hands": [follower.snapshot() for follower in self._followers],
-            "library": self._digest,
+            "library": self.library.digest,
             "animator": self.animator.snapshot(),
         }
 
@@ -105,7 +125,7 @@ class LocalPerson:
         self.jumps, self._is_steered = snapshot["jumps"], snapshot["is_steered"]
         for follower, stored in zip(self._followers, snapshot["hands"]):
             follower.restore(stored)
-        if snapshot["library"] == self._digest:
+        if snapshot["library"] == self.library.digest:
             self.animator.restore(snapshot["animator"])
         else:
             self.animator.place(root.position[0], root.position[2], root.heading)

@@ -8,13 +8,21 @@ from typing import Any
 
 from xrapp.files import check_readable
 from xrapp.formats.toml_table import Table, read_toml
+from xrapp.interact.leaves import DoorSpec
+from xrapp.interact.obstacles import Obstacle
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.types import Vec3
+from xrapp.world import fittings
+from xrapp.world.fitting_shapes import WALL_COLOUR, beam_shapes, door_surround
+from xrapp.world.fittings import CharacterSpec, FixtureSpec
+from xrapp.world.footprints import footprint
+from xrapp.world.scene_values import MAX_METRES, by_id, read_colour, read_spot
 from xrapp.world.shapes import Shape
 
-MAX_METRES = 1000.0
-
-_KEYS = ("wall", "table", "model", "mirror", "prop", "start")
+_KEYS = ("wall", "table", "model", "mirror", "prop", "start", "door", "button", "beam", "character")
+_WALL_KEYS = ("from", "to", "height", "thickness", "colour", "interact")
+_TABLE_KEYS = ("position", "heading", "size", "height", "colour", "interact")
+_MODEL_KEYS = ("file", "position", "heading", "scale", "footprint", "interact")
+_MIRROR_KEYS = ("position", "heading", "size", "interact")
 _PROP_KEYS = ("id", "position", "heading", "size", "shape", "colour")
 
 
@@ -31,6 +39,12 @@ class Scene:
     """Small things that can be picked up, by id, where they begin."""
     starts: dict[str, Pose] = field(default_factory=dict)
     """Where each person's tracking space begins, by name. The name "" stands for everyone else."""
+    doors: tuple[DoorSpec, ...] = ()
+    fixtures: tuple[FixtureSpec, ...] = ()
+    """Buttons, beams, and the points at which other objects can be used."""
+    characters: tuple[CharacterSpec, ...] = ()
+    obstacles: tuple[Obstacle, ...] = ()
+    """What nobody walks through and never moves."""
     source: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
     """The parsed TOML with absolute paths, from which `parse_scene` makes this scene again."""
 
@@ -68,30 +82,39 @@ def read_scene(path: Path) -> Scene:
 def parse_scene(source: dict[str, Any], place: str) -> Scene:
     """Make a scene from parsed TOML that came from `place`."""
     table = Table(source, place, _KEYS)
-    walls = [_wall(each) for each in table.tables("wall", ("from", "to", "height", "thickness", "colour"))]
-    tables = table.tables("table", ("position", "heading", "size", "height", "colour"))
+    walls, tables = table.tables("wall", _WALL_KEYS), table.tables("table", _TABLE_KEYS)
+    models, mirrors = (
+        table.tables("model", _MODEL_KEYS, most=1000),
+        table.tables("mirror", _MIRROR_KEYS, most=4),
+    )
     starts = table.tables("start", ("name", "position", "heading"))
+    hosts = [
+        *((each, _wall(each).pose) for each in walls),
+        *((each, read_spot(each)) for each in tables + mirrors),
+        *((each, _model(each).pose) for each in models),
+    ]
+    doors, fixtures, characters = fittings.read_fittings(table, hosts)
+    furniture = [_table(each) for each in tables]
+    solids = [*map(_wall, walls), *(shape for shapes in furniture for shape in shapes)]
+    blocking = [*map(_wall, walls), *(shapes[0] for shapes in furniture), *map(_mirror, mirrors)]
+    blocking += [_footprint(each) for each in models if "footprint" in each]
+    built = [door_surround(door, doors) for door in doors]
+    built += [beam_shapes(each) for each in fixtures if each.kind == "beam"]
+    for standing, others in built:
+        solids += standing + others
+        blocking += standing
     return Scene(
-        solids=(*walls, *(shape for each in tables for shape in _table(each))),
-        models=tuple(_model(each) for each in table.tables("model", _MODEL_KEYS, most=1000)),
-        mirrors=tuple(
-            _mirror(each) for each in table.tables("mirror", ("position", "heading", "size"), most=4)
-        ),
-        props={
-            name: _prop(each) for name, each in _by_id(table.tables("prop", _PROP_KEYS, most=256)).items()
-        },
-        starts={each.text("name", ""): _spot(each) for each in starts},
+        solids=tuple(solids),
+        models=tuple(map(_model, models)),
+        mirrors=tuple(map(_mirror, mirrors)),
+        props={name: _prop(each) for name, each in by_id(table.tables("prop", _PROP_KEYS, most=256)).items()},
+        starts={each.text("name", ""): read_spot(each) for each in starts},
+        doors=doors,
+        fixtures=fixtures,
+        characters=characters,
+        obstacles=tuple(obstacle for shape in blocking for obstacle in footprint(shape)),
         source=source,
     )
-
-
-def _spot(table: Table) -> Pose:
-    x, z = table.numbers("position", 2, low=-MAX_METRES, high=MAX_METRES)
-    return Pose.on_floor(x, z, math.radians(table.number("heading", 0.0)))
-
-
-def _colour(table: Table, default: Vec3) -> Vec3:
-    return table.numbers("colour", 3, default, 0.0, 1.0)
 
 
 def _wall(table: Table) -> Shape:
@@ -101,12 +124,12 @@ def _wall(table: Table) -> Shape:
     height, thickness = table.number("height", 2.6, 0.01, 100), table.number("thickness", 0.12, 0.001, 100)
     foot = Pose.on_floor((x0 + x1) / 2, (z0 + z1) / 2, math.atan2(z0 - z1, x1 - x0))
     size = (math.hypot(x1 - x0, z1 - z0), height, thickness)
-    return Shape("box", foot @ Pose((0.0, height / 2, 0.0)), size, _colour(table, (0.86, 0.84, 0.8)))
+    return Shape("box", foot @ Pose((0.0, height / 2, 0.0)), size, read_colour(table, WALL_COLOUR))
 
 
 def _table(table: Table) -> list[Shape]:
-    spot, (width, depth) = _spot(table), table.numbers("size", 2, (1.2, 0.7), 0.15, 100)
-    height, colour = table.number("height", 0.75, 0.1, 10), _colour(table, (0.66, 0.5, 0.35))
+    spot, (width, depth) = read_spot(table), table.numbers("size", 2, (1.2, 0.7), 0.15, 100)
+    height, colour = table.number("height", 0.75, 0.1, 10), read_colour(table, (0.66, 0.5, 0.35))
     top, leg = 0.04, 0.05
     feet = [(x * (width / 2 - leg), z * (depth / 2 - leg)) for x in (-1, 1) for z in (-1, 1)]
     return [
@@ -118,9 +141,6 @@ def _table(table: Table) -> list[Shape]:
     ]
 
 
-_MODEL_KEYS = ("file", "position", "heading", "scale")
-
-
 def _model(table: Table) -> Shape:
     position = table.numbers("position", 3, (0.0, 0.0, 0.0), -MAX_METRES, MAX_METRES)
     turn = Pose.on_floor(0, 0, math.radians(table.number("heading", 0.0))).rotation
@@ -128,9 +148,14 @@ def _model(table: Table) -> Shape:
     return Shape("model", Pose(position, turn), (scale, scale, scale), (1.0, 1.0, 1.0), table.text("file"))
 
 
+def _footprint(table: Table) -> Shape:
+    width, depth = table.numbers("footprint", 2, low=0.01, high=100)
+    return Shape("box", _model(table).pose, (width, 0.0, depth))
+
+
 def _mirror(table: Table) -> Shape:
     width, height = table.numbers("size", 2, (1.4, 2.0), 0.05, 100)
-    return Shape("box", _spot(table) @ Pose((0.0, 0.05 + height / 2, 0.0)), (width, height, 0.02))
+    return Shape("box", read_spot(table) @ Pose((0.0, 0.05 + height / 2, 0.0)), (width, height, 0.02))
 
 
 def _prop(table: Table) -> Shape:
@@ -141,15 +166,4 @@ def _prop(table: Table) -> Shape:
     else:
         size = (table.number("size", 0.06, 0.001, 10),) * 3
     kind = table.choice("shape", ("box", "sphere", "cylinder"), "box")
-    return Shape(kind, Pose(position, turn), size, _colour(table, (0.9, 0.45, 0.15)))
-
-
-def _by_id(tables: list[Table]) -> dict[str, Table]:
-    found: dict[str, Table] = {}
-    for table in tables:
-        name = table.text("id")
-        if not name or len(name) > 64 or not name.isprintable():
-            raise table.error("id must be 1 to 64 visible characters.")
-        if found.setdefault(name, table) is not table:
-            raise table.error(f"the id {name!r} is taken. Give each its own.")
-    return found
+    return Shape(kind, Pose(position, turn), size, read_colour(table, (0.9, 0.45, 0.15)))

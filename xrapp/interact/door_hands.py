@@ -1,0 +1,95 @@
+"""A tracked hand at a door: it grips a handle and leads the leaf, or pushes the leaf with its palm."""
+
+import cmath
+import math
+from collections.abc import Sequence
+
+from xrapp.hands.hand import MIDDLE_TIP, PALM, Gesture, ShownHand
+from xrapp.interact.interactable import Say
+from xrapp.interact.leaves import HEIGHT, THICKNESS, DoorSpec
+from xrapp.motion import floor
+from xrapp.motion.memory import Memory
+from xrapp.rig.humanoid import HAND_FROM_WRIST, PALM_FROM_HAND, Side
+
+_GRASP = 0.12
+"""Metres from a grip point within which a closed hand takes it."""
+_SLIP = 0.35
+"""Metres from the grip point beyond which a hand loses it."""
+_SKIN = THICKNESS / 2 + 0.015
+_THROUGH = 0.25
+"""A hand this far beyond a leaf that did not give has come out on its other side."""
+_CLOSED = Gesture.GRIP | Gesture.PINCH
+_NOTHING = (-1, 0.0)
+
+
+class HandOnDoor(Memory):
+    def __init__(self, side: Side, spec: DoorSpec) -> None:
+        self.leaf = -1
+        """The one whose handle it holds."""
+        self.lead = 0.0
+        """Radians by which the hand was ahead of that leaf when it took hold."""
+        self.face = 0
+        """The handle's, as `Leaf.grip` has it."""
+        self.first_side = self.second_side = 0
+        """For each leaf, the face that the hand is before, or 0 while it is beside the leaf."""
+        self._side, self._spec = side, spec
+        self._grip = HAND_FROM_WRIST[side].apply(PALM_FROM_HAND[side])
+
+    def feel(
+        self, shown: ShownHand | None, angles: Sequence[float], is_free: bool, say: Say
+    ) -> tuple[int, float]:
+        """Return the leaf that the hand moves and the angle that it asks for, or -1 for none.
+
+        A lost hand stays where it was and keeps its gesture until it has faded, and so keeps its hold.
+        """
+        spec = self._spec
+        if shown is not None:
+            x, _, z = shown.hand.joints[PALM, :3].tolist()
+        if shown is None or not is_free or abs(complex(x, z) - spec.place) > 1.5 * spec.width + 0.6:
+            self._let_go(say)
+            return _NOTHING
+        x, y, z = shown.hand.wrist.apply(self._grip)
+        place, is_closed = complex(x, z), bool(shown.gestures & _CLOSED)
+
+        def distance(index: int, face: int) -> float:
+            return math.hypot(
+                abs(spec.leaves[index].grip(angles[index], face) - place), y - spec.handle_height
+            )
+
+        if self.leaf >= 0 and (not is_closed or distance(self.leaf, self.face) > _SLIP):
+            self._let_go(say)
+        elif self.leaf < 0 and is_closed:
+            gap, index, face = min(
+                (distance(i, face), i, face) for i in range(len(angles)) for face in (1, -1)
+            )
+            if gap < _GRASP:
+                self.leaf, self.face = index, face
+                self.lead = cmath.phase(spec.leaves[index].to_own(place)) - angles[index]
+                say("door_grabbed", id=spec.id, hand=self._side.label)
+        if self.leaf < 0:
+            return self._push(shown, angles)
+        bearing = cmath.phase(spec.leaves[self.leaf].to_own(place)) - self.lead
+        return self.leaf, angles[self.leaf] + floor.wrap(bearing - angles[self.leaf])
+
+    def _let_go(self, say: Say) -> None:
+        if self.leaf >= 0:
+            say("door_released", id=self._spec.id, hand=self._side.label)
+        self.leaf, self.first_side, self.second_side = -1, 0, 0
+
+    def _push(self, shown: ShownHand, angles: Sequence[float]) -> tuple[int, float]:
+        points = shown.hand.joints[(PALM, MIDDLE_TIP), :3].tolist()
+        sides, pushed = [self.first_side, self.second_side], _NOTHING
+        for index, (leaf, angle) in enumerate(zip(self._spec.leaves, angles)):
+            seen = [leaf.to_own(complex(x, z)) * cmath.rect(1, -angle) for x, _, z in points]
+            side = sides[index]
+            if not (0.05 < seen[0].real < leaf.width + 0.03 and 0 < points[0][1] < HEIGHT):
+                sides[index] = 0
+            elif side == 0 or seen[0].imag * side < -_THROUGH:
+                gaps = [point.imag for point in seen]
+                sides[index] = 1 if min(gaps) > _SKIN else -1 if max(gaps) < -_SKIN else 0
+            else:
+                deepest = min(seen, key=lambda point: point.imag * side)
+                if deepest.imag * side < _SKIN < abs(deepest):
+                    pushed = index, angle + cmath.phase(deepest) - side * math.asin(_SKIN / abs(deepest))
+        self.first_side, self.second_side = sides
+        return pushed

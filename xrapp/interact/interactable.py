@@ -1,0 +1,132 @@
+"""Something that people can use. It says how; the character and the matcher do the rest."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import numpy as np
+
+from xrapp.errors import XrappError
+from xrapp.hands.hand import INDEX_TIP, PALM, HandStatus, ShownHand
+from xrapp.interact.arrival import Motion
+from xrapp.interact.obstacles import Obstacle
+from xrapp.interact.plan import Action, Hold
+from xrapp.motion import floor
+from xrapp.motion.generated.signals import RATE
+from xrapp.rig.humanoid import Side
+from xrapp.snapshot import Snapshot
+from xrapp.spatial.types import Floats, Vec3
+
+if TYPE_CHECKING:
+    from xrapp.world.shapes import Shape
+
+Say: TypeAlias = Callable[..., None]
+"""Raises an event: `say(name, **data)`."""
+Hands: TypeAlias = tuple[ShownHand | None, ShownHand | None]
+
+_PRESS_SECONDS = 0.4
+_TOUCHING = (0.05, 0.1)
+"""Metres from the point at which a tracked hand's touch begins and ends."""
+_FINGER = 0.085
+"""Metres by which a pointing finger's tip lies beyond the grip point."""
+
+
+class Refusal(Exception):
+    """Why an object cannot be used. The text is the `reason` of the event."""
+
+
+class Visitor(NamedTuple):
+    """A character who wants to use an object."""
+
+    motion: Motion
+    size: float = 1.0
+    """Their arm's length against the default humanoid's."""
+    shoulder: float = 1.4
+    """Its height in metres."""
+
+    def check_reach(self, height: float) -> None:
+        if not 0.48 * self.shoulder <= height <= self.shoulder + 0.38 * self.size:
+            raise Refusal("unreachable: it is too high or too low for the character's arm")
+
+
+class Interactable:
+    """As it is, a point that a character walks up to and presses, and that a tracked finger can touch.
+
+    Override `act` to make something happen. It lives in the World, so it reads no clock, file or chance.
+    """
+
+    half_width = 0.05
+    """Metres to each side of the point at which the probe still hits it."""
+
+    def __init__(self, id: str, point: Vec3, heading: float = 0.0, link: str = "") -> None:
+        """`point` is in the world. At heading 0 its front looks to +Z. `link` names another one's id."""
+        if len(point) != 3 or not math.isfinite(sum(point) + heading):
+            raise XrappError(f"The interactable {id!r} needs a finite point (x, y, z) and heading.")
+        self.id, self.heading, self.link = id, float(heading), link
+        self.point: Vec3 = (float(point[0]), float(point[1]), float(point[2]))
+        self.place = complex(point[0], point[2])
+        self.user = ""
+        """The name of the character who is using it."""
+        self.is_touched = False
+
+    def act(self, say: Say) -> None:
+        """Called once when someone touches it."""
+
+    def react(self, say: Say) -> None:
+        """Called when something that links to it is touched."""
+        self.act(say)
+
+    def step(self, dt: float, say: Say) -> None:
+        """Called once a tick."""
+
+    def shapes(self) -> Sequence["Shape"]:
+        """Return what is drawn of it in this tick."""
+        return ()
+
+    def obstacles(self) -> Sequence[Obstacle]:
+        """Return what walkers must go round."""
+        return ()
+
+    def snapshot(self) -> Snapshot:
+        """Return what its next steps depend on, as numbers, text, lists and dicts."""
+        return {}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Continue from `snapshot`."""
+
+    def prepare(self, visitor: Visitor) -> Iterable[Action]:
+        """Return the ways to use it, best first, or raise `Refusal`. The first that has room is taken."""
+        visitor.check_reach(self.point[1])
+        x, y, z = self.point
+        back = 1j * floor.turn(self.heading) * _FINGER
+        for side in (Side.RIGHT, Side.LEFT):
+            yield touching(visitor, (x + back.real, y - 0.02, z + back.imag), self.heading, side, "point")
+
+    def expect(self, say: Say) -> None:
+        """Called when a character sets off for it, before `prepare`."""
+
+    def follow(self, values: Floats, dt: float) -> None:
+        """Take this tick's row of the `Action.values` that it prepared."""
+
+    def feel(self, dt: float, hands: Hands, say: Say) -> bool:
+        """Take the local person's own hands. Return whether they have just touched it."""
+        was, reach = self.is_touched, _TOUCHING[self.is_touched]
+        self.is_touched = any(
+            math.dist(shown.hand.joints[joint, :3].tolist(), self.point) < reach
+            for shown in hands
+            if shown is not None and (was or shown.status != HandStatus.LOST)
+            for joint in (INDEX_TIP, PALM)
+        )
+        return self.is_touched and not was
+
+
+def touching(
+    visitor: Visitor, palm: Vec3, facing: float, side: Side, fingers: str, seconds: float = _PRESS_SECONDS
+) -> Action:
+    """Return the action of one who stands before `palm` and holds a hand there."""
+    frames = round(seconds * RATE)
+    spot = complex(palm[0], palm[2]) + complex(0.12 - 0.24 * side, 0.4) * visitor.size * floor.turn(facing)
+    palms = np.full((frames, 2, 3), np.nan)
+    palms[:, side] = palm
+    hold = Hold(np.full(frames, spot), np.full(frames, facing), palms, np.full((frames, 2), facing), fingers)
+    return Action("press", palm, facing, hold)

@@ -1,0 +1,198 @@
+"""One character's interaction: it follows a plan, and asks the matcher for frames that suit it."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from xrapp.interact.arrival import Motion
+from xrapp.interact.door_ways import WAYS, door_actions
+from xrapp.interact.interactable import Interactable, Refusal, Visitor
+from xrapp.interact.leaves import DoorSpec
+from xrapp.interact.obstacles import clearances, stack
+from xrapp.interact.plan import Action, Plan, make_plan
+from xrapp.interact.reach import Reach
+from xrapp.interact.takes import visitor_of
+from xrapp.motion import floor
+from xrapp.motion.animator import Animator
+from xrapp.motion.features import PATH_TIMES
+from xrapp.motion.goal import Guide
+from xrapp.motion.library import RATE
+from xrapp.motion.matcher import INTERACTION
+from xrapp.motion.touches import COLUMNS, GAIT, INTERACTION_FEATURES, touches_of
+from xrapp.rig.body import Body
+from xrapp.rig.humanoid import HEAD, UPPER_ARM
+from xrapp.snapshot import Snapshot
+from xrapp.spatial.springs import ease
+from xrapp.spatial.types import Floats
+from xrapp.tracking.person import Person
+
+_FEATURES = "interaction"
+_TAKES_BEFORE, _TAKES_AFTER = 1.6, 1.2
+"""Seconds before and after the contact between which only takes are matched."""
+_AHEAD = np.array([0.0, *PATH_TIMES]) * RATE
+_HANDLE = ("contact_position", "contact_velocity", "contact_acceleration", "contact_angle", "contact_phase")
+_CROWN = 0.24
+"""Metres that a ducking head's joint keeps below a beam."""
+
+
+class Interaction:
+    def __init__(self, animator: Animator) -> None:
+        animator.declare(_FEATURES, INTERACTION_FEATURES)
+        self.animator = animator
+        self.plan: Plan | None = None
+        self.frame = 0.0
+        """Of the plan."""
+        self.reach = Reach()
+        database = animator.database
+        self._known = {
+            (touch.kind, touch.hands, touch.travel(database.heading[start:]).real > 0)
+            for clip, start in zip(database.clips, database.starts)
+            for touch in touches_of(clip)
+        }
+
+    @property
+    def is_touching(self) -> bool:
+        return self.plan is not None and self.plan.first <= self.frame <= self.plan.last
+
+    @property
+    def is_done(self) -> bool:
+        return self.plan is None or self.frame >= len(self.plan.course) - 1
+
+    def start(self, thing: Interactable, fixed: Floats) -> None:
+        """Plan the use of `thing` among the obstacles `fixed`, or raise `Refusal` and leave all as it is."""
+        steering = self.animator.steering
+        motion = Motion(steering.position, steering.heading, steering.velocity, steering.turn_rate)
+        moving = stack(list(thing.obstacles()))
+        actions = thing.prepare(visitor_of(self.animator.stature.offsets, motion))
+        for action in self._known_first(actions):
+            if plan := make_plan(motion, action, fixed, moving):
+                self.plan, self.frame = plan, 0.0
+                return
+        raise Refusal("unreachable: there is no way to it, or no room to use it")
+
+    def is_blocked(self, obstacles: Floats) -> bool:
+        """Return whether something has moved into the next second of the way."""
+        assert self.plan is not None
+        ahead = self.plan.course[int(self.frame) :][: round(RATE) : 6]
+        gaps = clearances(ahead[:, 0] + 1j * ahead[:, 1], obstacles)
+        return bool(gaps.min() < min(0.14, gaps[0] - 0.04))
+
+    def guide(self, dt: float) -> Guide:
+        """Advance, and return what the body is asked for."""
+        plan, animator = self.plan, self.animator
+        assert plan is not None
+        frame = self.frame = min(self.frame + dt * RATE, len(plan.course) - 1.0)
+        frames = np.minimum(frame + _AHEAD, len(plan.course) - 1.000001)
+        rows = frames.astype(int)
+        path = plan.course[rows] + (plan.course[rows + 1] - plan.course[rows]) * (frames - rows)[:, None]
+        away = abs(complex(*plan.point[::2]) - animator.base.position)
+        near = 1.0 if self.is_touching else ease(away, 2.0, 0.6)
+        pin = 0.1 + 0.9 * near * ease(frame, 0.0, 0.5 * RATE)
+        before, after = (plan.first - frame) / RATE, (frame - plan.last) / RATE
+        # No take turns on the spot, so one who starts close by first does that with the ordinary clips.
+        is_turning = before > 0.9 and abs(path[1, 2] - path[0, 2]) > 0.6
+        if plan.kind == "pass" or before > _TAKES_BEFORE or after > _TAKES_AFTER or is_turning:
+            return Guide(path=path, pin=pin)
+        self._crouch(plan, before, after)
+        weights = animator.matcher.weights
+        shifted = {name: weights[name] * (1 - 0.35 * near) for name in GAIT}
+        shifted.update({name: weights[name] * (0.3 + 0.7 * near) for name in _HANDLE})
+        return Guide(_FEATURES, _Wanted(plan, frame, animator), shifted, (INTERACTION,), (), path, pin, 1.0)
+
+    def values(self) -> Floats:
+        """Return the object's own timeline at this moment."""
+        assert self.plan is not None
+        return _at(self.plan.values, self.frame)
+
+    def pose(self, dt: float, person: Person) -> None:
+        """Put the hands of `person`, whose body has just moved, where the plan has them."""
+        plan = self.plan
+        if plan is None:
+            self.reach.pose(dt, person, (None, None), 0.0)
+            return
+        row = _at(plan.reaches, self.frame).tolist()
+        if row[8] > 0:
+            self.reach.fingers = plan.fingers
+        self.reach.pose(
+            dt, person, [row[4 * s : 4 * s + 4] if plan.hands[s] else None for s in (0, 1)], row[8]
+        )
+
+    def warm_up(self) -> None:
+        """Compile or load the kernels of a reach, and run the planner's code once."""
+        Reach().pose(0.01, Person("", body=Body.t_pose()), ((0.0, 1.0, -0.4, 0.0), None), 1.0)
+        visitor = Visitor(Motion(2j, 0.0))
+        for action in door_actions(DoorSpec(""), [0.0], visitor, 1j, WAYS[:1]):
+            make_plan(visitor.motion, action, stack([]), stack([]))
+
+    def snapshot(self) -> Snapshot:
+        return {
+            "plan": self.plan and self.plan.snapshot(),
+            "frame": self.frame,
+            "reach": self.reach.snapshot(),
+        }
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.plan, self.frame = snapshot["plan"] and Plan.restored(snapshot["plan"]), snapshot["frame"]
+        self.reach.restore(snapshot["reach"])
+
+    def _known_first(self, actions: Iterable[Action]) -> Iterator[Action]:
+        """Put off the actions whose hand and hinge no take shows: a user's clips may all use one hand."""
+        unknown = []
+        for action in actions:
+            if action.hold is not None and action.kind in ("push", "pull"):
+                left, right = np.isfinite(action.hold.palms[0, :, 0]).tolist()
+                moved = floor.flatten(np.nanmean(action.hold.palms[-1] - action.hold.palms[0], axis=0))
+                rightwards = (complex(moved) * floor.turn(-action.facing)).real > 0
+                if left != right and (action.kind, (left, right), rightwards) not in self._known:
+                    unknown.append(action)
+                    continue
+            yield action
+        yield from unknown
+
+    def _crouch(self, plan: Plan, before: float, after: float) -> None:
+        """Lower the hips by what the playing take leaves to do, for a low handle or a low beam."""
+        animator = self.animator
+        clip, offsets = animator.clip, animator.stature.offsets
+        if plan.kind == "duck":
+            depth, share = (
+                clip.item(HEAD, 1) + _CROWN - plan.point[1],
+                ease(max(before - 0.5, after), 0.5, 0.0),
+            )
+        else:
+            arm = abs(offsets.item(UPPER_ARM[0] + 1, 0) + offsets.item(UPPER_ARM[0] + 2, 0))
+            depth = clip.item(UPPER_ARM[plan.hands[1]], 1) - plan.point[1] - 0.88 * arm
+            share = ease(max(before - 0.15, after), 0.6, 0.0)
+        animator.feet.sink_goal = max(animator.feet.sink_goal, min(depth, 0.45) * share)
+
+
+class _Wanted(Mapping[str, Floats]):
+    """The contact features of one tick. Most ticks have no search, so they are worked out on demand."""
+
+    def __init__(self, plan: Plan, frame: float, animator: Animator) -> None:
+        self._plan, self._frame, self._animator = plan, frame, animator
+
+    @cached_property
+    def _row(self) -> Floats:
+        row, animator = _at(self._plan.features, self._frame), self._animator
+        # The root may have strayed from the plan, and the object is where it is.
+        astray = _at(self._plan.course, self._frame)[2] - animator.base.heading
+        angle = complex(*row[COLUMNS["contact_angle"]]) * floor.turn(astray)
+        row[COLUMNS["contact_position"]] = animator.to_library(self._plan.point)
+        row[COLUMNS["contact_angle"]] = angle.real, angle.imag
+        return row
+
+    def __getitem__(self, name: str) -> Floats:
+        return self._row[COLUMNS[name]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(COLUMNS)
+
+    def __len__(self) -> int:
+        return len(COLUMNS)
+
+
+def _at(rows: Floats, frame: float) -> Floats:
+    index = min(math.floor(frame), len(rows) - 2)
+    return rows[index] + (rows[index + 1] - rows[index]) * (frame - index)

@@ -1,0 +1,128 @@
+"""Close the last centimetres to a handle: lean the trunk, solve the arm, and close the fingers."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from xrapp.hands.hand import HandStatus, ShownHand
+from xrapp.hands.hinges import from_hinges
+from xrapp.hands.poses import POSES
+from xrapp.kernels import kernel
+from xrapp.motion import floor
+from xrapp.motion.arms import Arms
+from xrapp.motion.memory import Memory
+from xrapp.rig.body import Body
+from xrapp.rig.humanoid import (
+    HAND,
+    HAND_FROM_WRIST,
+    HEAD,
+    LOWER_ARM,
+    PALM_FROM_HAND,
+    PARENTS,
+    SPINE,
+    UPPER_ARM,
+    UPPER_CHEST,
+    Side,
+)
+from xrapp.spatial import scalar
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.springs import ease, spring
+from xrapp.spatial.types import Floats, Vec3
+from xrapp.tracking.person import Person
+
+_GRIP = HAND_FROM_WRIST[0].apply(PALM_FROM_HAND[0])
+"""The grip point in a wrist's space, the same for both hands."""
+_EXTENSION = 0.95
+"""The share of an arm's length beyond which the trunk helps."""
+_MOST_LEAN = 0.5
+_FINGER_SECONDS = 0.15
+
+
+def wrist_at(palm: Sequence[float], normal: float, shoulder: Sequence[float]) -> Pose:
+    """Return the wrist of a hand that comes from `shoulder`, and lies palm down on a lever at `palm`."""
+    x, y, z = palm
+    way = complex(x - shoulder[0], z - shoulder[2])
+    heading = normal + 0.65 * floor.wrap(floor.heading_of(way) - normal)
+    pitch = 0.55 * math.atan2(y + 0.15 - shoulder[1], abs(way) + 0.1)
+    turned = Pose((x, y, z), Pose.on_floor(0, 0, heading).rotation)
+    tipped = turned @ Pose(rotation=(math.sin(pitch / 2), 0.0, 0.0, math.cos(pitch / 2)))
+    return tipped @ Pose((-_GRIP[0], -_GRIP[1], -_GRIP[2]))
+
+
+class Reach(Memory):
+    """It works on a finished pose, and goes on easing out when an interaction has been cancelled."""
+
+    def __init__(self) -> None:
+        self.arms = Arms()
+        self.lean, self.lean_rate = np.zeros(3), np.zeros(3)
+        """A rotation vector in the world."""
+        self.closed = 0.0
+        """How far the fingers have taken their pose."""
+        self.fingers = "handle"
+        self.is_active = False
+
+    def pose(self, dt: float, person: Person, goals: Sequence[Sequence[float] | None], weight: float) -> None:
+        """Bring the hands of `person` the share `weight` of the way to `goals`: x, y, z and a normal each."""
+        body = person.body
+        if body is None or not (weight > 0 or self.is_active):
+            return
+        joints, offsets = body.joints.astype(float), body.offsets.astype(float)
+        wrists = [
+            wrist_at(goal[:3], goal[3], joints[UPPER_ARM[side], :3].tolist()) if goal and weight > 0 else None
+            for side, goal in enumerate(goals)
+        ]
+        targets = tuple(wrist.position if wrist else (math.nan,) * 3 for wrist in wrists)
+        wanted = np.array(_wanted_lean(joints, offsets, targets)) * weight**2
+        self.lean, self.lean_rate = spring(self.lean, self.lean_rate, wanted, 0.05 if weight else 0.15, dt)
+        _lean(joints, offsets, self.lean)
+        shares = [
+            self.arms.reach(dt, side, wrist, weight, offsets, joints) for side, wrist in enumerate(wrists)
+        ]
+        body = person.body = Body(joints, body.offsets, body.source)
+        step = dt / _FINGER_SECONDS
+        self.closed += min(max(ease(weight, 0.7, 1.0) - self.closed, -step), step)
+        hands = list(person.hands)
+        for side in Side:
+            if shares[side] > 0:
+                # The hand opens on its way, and closes as it arrives.
+                angles = POSES["relaxed"] + (POSES["flat"] - POSES["relaxed"]) * (0.6 * shares[side])
+                angles += (POSES[self.fingers] - angles) * self.closed
+                hands[side] = ShownHand(from_hinges(side, body.wrist(side), angles), HandStatus.POSED)
+        person.hands = (hands[0], hands[1])
+        self.is_active = any(shares) or float(self.lean @ self.lean) > 1e-7
+        if not self.is_active:
+            self.lean, self.lean_rate, self.closed = np.zeros(3), np.zeros(3), 0.0
+
+
+@kernel
+def _wanted_lean(joints: Floats, offsets: Floats, targets: tuple[Vec3, Vec3]) -> Vec3:
+    """Return the least turn of the trunk that brings each shoulder within reach of its wrist's target."""
+    axis, excess, count = (0.0, 0.0, 0.0), 0.0, 0
+    for side in range(2):
+        if math.isnan(targets[side][0]):
+            continue
+        shoulder = scalar.vec_at(joints, UPPER_ARM[side], 0)
+        span = scalar.sub(targets[side], shoulder)
+        arm = scalar.length(scalar.vec_at(offsets, LOWER_ARM[side], 0))
+        arm += scalar.length(scalar.vec_at(offsets, HAND[side], 0))
+        beyond = scalar.length(span) - _EXTENSION * arm
+        excess = max(excess, (beyond + math.sqrt(beyond * beyond + 0.0001)) / 2)
+        lever = scalar.sub(shoulder, scalar.vec_at(joints, SPINE, 0))
+        axis, count = scalar.add(axis, scalar.cross(lever, scalar.unit(span))), count + 1
+    if count == 0:
+        return axis
+    angle = excess * count / (scalar.length(axis) + 0.02)
+    return scalar.scale(scalar.unit(axis), _MOST_LEAN * math.tanh(angle / _MOST_LEAN))
+
+
+@kernel
+def _lean(joints: Floats, offsets: Floats, lean: Floats) -> None:
+    """Bend the spine by the rotation vector `lean`. The arms go along, and the head stays more upright."""
+    for joint in range(SPINE, HAND[1] + 1):
+        share = 0.7 if joint == SPINE else 0.5 if UPPER_CHEST < joint <= HEAD else 1.15
+        turn = scalar.from_rotvec((lean[0] * share, lean[1] * share, lean[2] * share))
+        parent = PARENTS[joint]
+        bone = scalar.rotate(scalar.quat_at(joints, parent, 3), scalar.vec_at(offsets, joint, 0))
+        scalar.put(joints, joint, scalar.add(scalar.vec_at(joints, parent, 0), bone), 0)
+        scalar.put(joints, joint, scalar.mul(turn, scalar.quat_at(joints, joint, 3)), 3)

@@ -1,0 +1,236 @@
+"""Doors and other interactables, and the characters who use them: the local one and the scene's own."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from xrapp.errors import XrappError, suggest
+from xrapp.interact import obstacles
+from xrapp.interact.door import Door, SlidingDoor
+from xrapp.interact.fixtures import Beam, Button
+from xrapp.interact.interactable import Interactable
+from xrapp.interact.probe import probe
+from xrapp.interact.takes import with_takes
+from xrapp.interact.visit import Visit, touch
+from xrapp.motion import floor
+from xrapp.motion.animator import Animator
+from xrapp.snapshot import Snapshot
+from xrapp.spatial.types import Floats
+from xrapp.world.characters import Character
+from xrapp.world.fitting_shapes import button_shapes, leaf_shapes
+from xrapp.world.fittings import FixtureSpec
+from xrapp.world.part import Part, Tick
+from xrapp.world.shapes import Shape
+from xrapp.world.state import DoorState, Event
+
+if TYPE_CHECKING:
+    from xrapp.world.world import World
+
+_GRACE = 0.5
+"""Seconds in which a stick that was already held at the start may be let go without cancelling."""
+_DEAD_ZONE = 0.05
+
+
+class Interactions(Part):
+    name, order = "interactions", 20
+
+    def __init__(self, world: "World") -> None:
+        super().__init__(world)
+        self.things: dict[str, Interactable] = {}
+        self.doors: list[Door] = []
+        self.characters: list[Character] = []
+        self.visit: Visit | None = None
+        """The local person's. It is there once the World has an interactable, unless it only observes."""
+        self._asked: list[str] = []
+        self._was_steered = False
+        self._jumps = 0
+        self._walls = obstacles.stack(list(world.scene.obstacles))
+        self._shown: dict[str, tuple[object, list[Shape], DoorState | None]] = {}
+        self._placed: object = None
+        for door in world.scene.doors:
+            self.add((SlidingDoor if door.kind == "sliding" else Door)(door))
+        for fixture in world.scene.fixtures:
+            self.add(_fixture(fixture))
+        for spec in world.scene.characters:
+            visit = Visit(Animator(with_takes(world.library)), self.things, self._obstacles)
+            self.characters.append(Character(spec, visit, self.things))
+        self._place_barriers()
+
+    def add(self, thing: Interactable) -> None:
+        """Put an interactable in the World. The first one is slow, so add it before the run starts."""
+        if thing.id in self.things:
+            raise XrappError(f"The id {thing.id!r} is taken. Give each interactable its own.")
+        self.things[thing.id] = thing
+        if isinstance(thing, Door):
+            self.doors.append(thing)
+        if self.visit is None and not self.world.observer:
+            self.world.me.adopt(with_takes(self.world.library))
+            self.visit = Visit(self.world.me.animator, self.things, self._obstacles)
+
+    def commands(self) -> dict[str, Callable[..., None]]:
+        return {"interact": self._interact, "cancel_interaction": self._cancel}
+
+    def steer(self, tick: Tick) -> None:
+        goal, visit, me = tick.goal, self.visit, self.world.me
+        is_steered = math.hypot(*goal.velocity) > _DEAD_ZONE
+        if visit is not None and visit.target:
+            self._was_steered &= is_steered and visit.seconds < _GRACE
+            if goal.head is not None or me.jumps != self._jumps:
+                visit.stop("interaction_cancelled", tick.say, reason="tracked" if goal.head else "jump")
+            elif is_steered and not self._was_steered:
+                visit.stop("interaction_cancelled", tick.say, reason="stick")
+        self._jumps = me.jumps
+        while self._asked:
+            self._start(tick, self._asked.pop(0))
+            self._was_steered = is_steered
+        if visit is not None and visit.target:
+            goal.guide = visit.guide(min(tick.dt, 0.5), me.name, tick.say)
+            if goal.guide is not None:
+                goal.velocity = (0.0, 0.0)
+
+    def step(self, tick: Tick) -> None:
+        if not self.things and not self.characters:
+            return
+        dt, me = min(tick.dt, 0.5), tick.me
+        if tick.frame.shared:
+            words = {word.id: word for word in tick.frame.shared}
+            for door in self.doors:
+                door.hear(words.get(f"door/{door.id}"), me.name)
+        if any(me.hands):
+            for thing in self.things.values():
+                if thing.feel(dt, me.hands, tick.say):
+                    touch(thing, self.things, tick.say)
+        if self.visit is not None:
+            self.visit.act(dt, me, tick.say)
+        # Each member of a room would have their own copy of a character, and all would want the same door.
+        for character in self.characters:
+            if not tick.frame.peers and math.isnan(tick.frame.room_time):
+                character.step(tick)
+            elif character.visit.target:
+                character.visit.stop("interaction_cancelled", lambda name, **data: None)
+        self._step_things(tick, dt)
+        self._place_barriers()
+
+    def snapshot(self) -> Snapshot:
+        return {
+            "things": {name: [t.user, t.is_touched, t.snapshot()] for name, t in self.things.items()},
+            "characters": {each.spec.name: each.snapshot() for each in self.characters},
+            "visit": self.visit and self.visit.snapshot(),
+            "was_steered": self._was_steered,
+            "jumps": self._jumps,
+        }
+
+    def restore(self, snapshot: Snapshot) -> None:
+        for name, thing in self.things.items():
+            if name in snapshot["things"]:
+                thing.user, thing.is_touched, own = snapshot["things"][name]
+                thing.restore(own)
+        for character in self.characters:
+            if character.spec.name in snapshot["characters"]:
+                character.restore(snapshot["characters"][character.spec.name])
+        if self.visit is not None and snapshot["visit"]:
+            self.visit.restore(snapshot["visit"])
+        self._was_steered, self._jumps = snapshot["was_steered"], snapshot["jumps"]
+        self._place_barriers()
+
+    def warm_up(self) -> None:
+        self.world.me.barriers.warm_up()
+        if visit := self.visit or next((each.visit for each in self.characters), None):
+            obstacles.warm_up()
+            visit.interaction.warm_up()
+
+    def _interact(self, tick: Tick, id: str = "") -> None:
+        """Use the thing with this id, or the one that is looked at."""
+        if id and id not in self.things:
+            raise XrappError(f"Nothing that can be used has the id {id!r}. {suggest(str(id), self.things)}")
+        if self.world.observer:
+            raise XrappError("An observer has no body.")
+        self._asked.append(id)
+
+    def _cancel(self, tick: Tick) -> None:
+        if self.visit is not None and self.visit.target:
+            self.visit.stop("interaction_cancelled", tick.say, reason="command")
+
+    def _start(self, tick: Tick, name: str) -> None:
+        me, thing = self.world.me, self.things.get(name)
+        if tick.goal.head is not None:
+            tick.say(
+                "interaction_failed", id=name, reason="tracked: a person with a tracked head walks there"
+            )
+            return
+        if thing is None and self.things:
+            body = me.animator.base
+            thing = probe(body.position, body.heading, self.things.values(), self._walls)
+        if thing is not None and self.visit is not None:
+            self.visit.start(thing, me.name, tick.say)
+        elif self.visit is None or not self.visit.target:
+            tick.say("interaction_failed", id="", reason="nothing: there is nothing to use in view")
+
+    def _step_things(self, tick: Tick, dt: float) -> None:
+        report, people = partial(_report, tick), None
+        for thing in self.things.values():
+            if not isinstance(thing, Door):
+                thing.step(dt, report)
+            elif not thing.is_idle:
+                heads = [person.head.position for person in (tick.me, *tick.others) if person.head]
+                thing.people = people = people or [complex(x, z) for x, _, z in heads]
+                thing.step(dt, report)
+                if thing.claim.is_mine:
+                    tick.shared.append(thing.listing(tick.me.name))
+            self._show(tick, thing)
+
+    def _show(self, tick: Tick, thing: Interactable) -> None:
+        """Shapes and states are made again only when they change."""
+        if not isinstance(thing, Door | Button):
+            tick.shapes += thing.shapes()
+            return
+        if isinstance(thing, Door):
+            held = self.visit.held if self.visit and self.visit.current == thing.id else (False, False)
+            held = (held[0] or thing.held[0], held[1] or thing.held[1])
+        look = (*thing.angles, held) if isinstance(thing, Door) else thing.lit > 0
+        shown = self._shown.get(thing.id)
+        if shown is None or shown[0] != look:
+            if isinstance(thing, Door):
+                shown = (
+                    look,
+                    leaf_shapes(thing),
+                    DoorState(thing.id, tuple(thing.angles), thing.handles(), held),
+                )
+            else:
+                shown = look, button_shapes(thing), None
+            self._shown[thing.id] = shown
+        tick.shapes += shown[1]
+        if shown[2] is not None:
+            tick.doors.append(shown[2])
+
+    def _obstacles(self, but: Interactable | None = None) -> Floats:
+        """Return what a character must go round, leaving out one thing's own."""
+        rows = [row for thing in self.things.values() if thing is not but for row in thing.obstacles()]
+        return obstacles.stack([*self.world.scene.obstacles, *rows])
+
+    def _place_barriers(self) -> None:
+        """Tell the stick where things stand now."""
+        placed = [
+            (*thing.angles, thing.user) if isinstance(thing, Door) else list(thing.obstacles())
+            for thing in self.things.values()
+        ]
+        if placed != self._placed:
+            self._placed, barriers = placed, self.world.me.barriers
+            barriers.for_bodies = self._obstacles()
+            rows = [row for t in self.things.values() if not isinstance(t, Beam) for row in t.obstacles()]
+            barriers.for_heads = obstacles.stack([*self.world.scene.obstacles, *rows])
+
+
+def _report(tick: Tick, name: str, /, **data: object) -> None:
+    """Raise an event that each member of a room sees for themselves, and so is nobody's."""
+    tick.events.append(Event.of(name, **data))
+
+
+def _fixture(spec: FixtureSpec) -> Interactable:
+    if spec.kind == "beam":
+        return Beam(spec.id, spec.point, spec.heading, spec.link, spec.width)
+    if spec.kind == "point":
+        return Interactable(spec.id, spec.point, spec.heading, spec.link)
+    cap = complex(*spec.point[::2]) + 0.032j * floor.turn(spec.heading)  # It stands out from its wall.
+    return Button(spec.id, (cap.real, spec.point[1], cap.imag), spec.heading, spec.link)
