@@ -204,7 +204,8 @@ animator.warm_up()
 kernels = [each for each in gc.get_objects() if isinstance(each, numba.core.dispatcher.Dispatcher)]
 before = [len(each.signatures) for each in kernels]
 head, wrist = Pose((0, 2, 0), (0, 0, 0, 1)), Pose((0, 1, 0), (0, 0, 0, 1))
-for goal in (Goal(head=head), Goal((1, 0), 0, None, (wrist, wrist), (1, 0)), Goal(guide=Guide(rate=1, pin=1))):
+guide = Guide(rate=1, pin=1)
+for goal in (Goal(head=head), Goal((1, 0), 0, None, (wrist, wrist), (1, 0)), Goal(guide=guide)):
     animator.place(0, 0, 0)
     for dt in [0, 1] + [0.01] * 50:
         animator.step(dt, goal)

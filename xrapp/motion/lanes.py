@@ -6,26 +6,37 @@ fits them to whatever the processor has.
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from xrapp.spatial.types import Floats, Ints
 
 LANES = 32
 
 _FLOAT = ir.FloatType()
 _INT = ir.IntType(32)
 _VECTOR = ir.VectorType(_FLOAT, LANES)
+_INTS = ir.VectorType(_INT, LANES)
 _FUSED = ("contract",)
+
+
+def pack_boxes(low: Floats, high: Floats) -> Ints:
+    """Keep the upper half of each float32 bound, rounded outwards. The search waits mostly for memory."""
+    low_bits = (low.view(np.uint32) + np.uint32(0xFFFF) * (low < 0)) >> 16
+    high_bits = (high.view(np.uint32) + np.uint32(0xFFFF) * (high > 0)) >> 16
+    return (high_bits << 16 | low_bits).view(np.int32)
 
 
 def _lane_costs(_: Any, blocks: Any, index: Any, terms: Any, limit: Any, out: Any, row: Any) -> Any:
     """Write the costs of `blocks[index]` to `out[row]`, and return a bit for each lane below `limit`.
 
-    `blocks` is float32: points (B, D, LANES), or boxes (B, D, 2, LANES) as low and high. `terms` (D, 2)
-    holds each dimension's query value and weight. A box costs what its nearest point does.
+    `blocks` (B, D, LANES) holds float32 points, or int32 boxes from `pack_boxes`. `terms` (D, 2) holds each
+    dimension's query value and weight. A box costs what its nearest point does.
     """
-    is_box = blocks.ndim == 4
+    is_box = blocks.dtype == types.int32
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data, pairs, costs = (
@@ -44,7 +55,7 @@ def _lane_costs(_: Any, blocks: Any, index: Any, terms: Any, limit: Any, out: An
 
         def spread(value: Any) -> Any:
             first = builder.insert_element(_VECTOR(ir.Undefined), value, _INT(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
+            return builder.shuffle_vector(first, first, _INTS(None))
 
         total = cgutils.alloca_once_value(builder, _VECTOR(None))
         start = builder.mul(arguments[1], dimensions)
@@ -55,8 +66,9 @@ def _lane_costs(_: Any, blocks: Any, index: Any, terms: Any, limit: Any, out: An
             )
             position = builder.add(start, loop.index)
             if is_box:
-                position = builder.mul(position, number(2))
-                low, high = load(position), load(builder.add(position, number(1)))
+                packed = builder.bitcast(load(position), _INTS)
+                low = builder.bitcast(builder.shl(packed, _INTS(16)), _VECTOR)
+                high = builder.bitcast(builder.and_(packed, _INTS(-65536)), _VECTOR)
                 nearest = builder.select(builder.fcmp_ordered(">", low, query), low, query)
                 nearest = builder.select(builder.fcmp_ordered("<", high, nearest), high, nearest)
             else:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrapp.kernels import fast_kernel, kernel
-from xrapp.motion.lanes import LANES, lane_costs, lowest_bit
+from xrapp.motion.lanes import LANES, lane_costs, lowest_bit, pack_boxes
 from xrapp.spatial.types import Floats, Ints
 
 _SAMPLE = 256
@@ -40,11 +40,14 @@ class Tree:
         leaves = spans[len(self._children) :]
         self._frames = np.full((len(leaves), LANES), -1, np.int64)
         self._points = _aligned((len(leaves), points.shape[1], LANES))
-        self._boxes = _aligned((len(self._children), points.shape[1], 2, LANES))
+        self._boxes = _aligned((len(self._children), points.shape[1], LANES)).view(np.int32)
+        bounds = np.full((len(self._children), points.shape[1], 2, LANES), np.nan, np.float32)
         self._masks = np.zeros((len(self._children), LANES, 2), np.int64)
         self._tags = tags
         _fill_leaves(points, order, leaves, self._points, self._frames)
-        _fill_nodes(self._points, self._frames, tags, self._children, self._boxes, self._masks)
+        _fill_nodes(self._points, self._frames, tags, self._children, bounds, self._masks)
+        bounds[np.isnan(bounds)] = np.inf
+        self._boxes[:] = pack_boxes(bounds[:, :, 0], bounds[:, :, 1])
 
     def nearest(
         self,
@@ -98,28 +101,35 @@ def _split(points: Floats, order: Ints, start: int, end: int, size: int) -> list
         return [start, end]
     middle = start + parts // 2 * size
     span = order[start:end]
-    span[:] = span[np.argpartition(_widest_column(points, span), middle - start)]
+    # Slanted cuts give tighter leaves. Higher up they make the boxes overlap.
+    span[:] = span[np.argpartition(_spread_out(points, span, size == LANES), middle - start)]
     return _split(points, order, start, middle, size)[:-1] + _split(points, order, middle, end, size)
 
 
 @fast_kernel
-def _widest_column(points: Floats, rows: Ints) -> Floats:
-    """Return the values of `rows` along the axis on which they vary most."""
-    sums, squares, count = np.zeros(points.shape[1]), np.zeros(points.shape[1]), 0
-    for i in range(0, len(rows), 1 + len(rows) // _SAMPLE):
-        count += 1
-        for d in range(points.shape[1]):
-            sums[d] += points[rows[i], d]
-            squares[d] += points[rows[i], d] ** 2
+def _spread_out(points: Floats, rows: Ints, slanted: bool) -> Floats:
+    """Return the places of `rows` on the axis along which they vary most, or on a line that fits them."""
+    stride, dimensions = 1 + len(rows) // _SAMPLE, points.shape[1]
+    count = len(range(0, len(rows), stride))
+    mean, squares, line = np.zeros(dimensions), np.zeros(dimensions), np.zeros(dimensions)
+    for i in range(0, len(rows), stride):
+        for d in range(dimensions):
+            mean[d] += points[rows[i], d] / count
+            squares[d] += points[rows[i], d] ** 2 / count
     axis = 0
-    for d in range(points.shape[1]):
-        squares[d] -= sums[d] ** 2 / count
+    for d in range(dimensions):
+        squares[d] -= mean[d] ** 2
         if squares[d] > squares[axis]:
             axis = d
-    column = np.zeros(len(rows))
+    line[axis] = 1e-9
+    for i in range(0, len(rows) * slanted, stride):
+        for d in range(dimensions):
+            line[d] += (points[rows[i], axis] - mean[axis]) * (points[rows[i], d] - mean[d])
+    places = np.zeros(len(rows))
     for i in range(len(rows)):
-        column[i] = points[rows[i], axis]
-    return column
+        for d in range(0 if slanted else axis, dimensions if slanted else axis + 1):
+            places[i] += points[rows[i], d] * line[d]
+    return places
 
 
 @kernel
@@ -158,7 +168,7 @@ def _fill_nodes(leaves: Floats, frames: Ints, tags: Ints, children: Ints, boxes:
 
 @kernel
 def _search(
-    boxes: Floats,
+    boxes: Ints,
     masks: Ints,
     children: Ints,
     points: Floats,
