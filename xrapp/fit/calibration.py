@@ -1,0 +1,170 @@
+"""Finds one person's bone lengths and marker offsets from a static or moving trial.
+
+It is a bundle adjustment. For a sample of frames, the shape and the poses together minimise the markers'
+error plus the shape's distance from the model as given. Poses are eliminated by the Schur complement.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from xrapp.fit.model import Model
+from xrapp.fit.neutral import stand_level
+from xrapp.fit.shape import shape_of, variations, with_shape
+from xrapp.fit.solver import ROBUST_METRES, Solver
+from xrapp.fit.sweep import sweep
+from xrapp.spatial import quat
+from xrapp.spatial.types import Floats, Ints
+
+NOISE = 0.005
+"""Metres: how far skin usually slides."""
+SAMPLE_FRAMES = 120
+MOST_EVIDENCE = 12.0
+"""Skin slides alike whenever a pose recurs, so even a long trial counts as only this many frames."""
+_STRETCHES, _STRETCH_FRAMES = 12, 500
+
+
+def calibrate_model(model: Model, markers: Floats, rate: float) -> Model:
+    """Return `model` with the measures of the person in `markers` (T, K, 3), in the model's order."""
+    markers = np.asarray(markers[excerpt(markers)], float)
+    model = _scaled(model, markers)
+    changes, nominal = variations(model), shape_of(model)
+    amounts = np.zeros(len(changes))
+    # The first sweep, with the average shape, may misplace limbs that the second gets right.
+    for robust in (2 * ROBUST_METRES, ROBUST_METRES):
+        solver = _solver(with_shape(model, nominal + np.tensordot(amounts, changes, 1)), robust)
+        poses = sweep(solver, markers, rate)
+        frames = _sample(markers)
+        amounts = _adjust(solver, nominal, changes, amounts, poses[frames], markers[frames], robust)
+    solver = _solver(with_shape(model, nominal + np.tensordot(amounts, changes, 1)), ROBUST_METRES)
+    solver.refine(poses, markers)
+    model = _recentred(solver, poses, markers)
+    if model.is_humanoid:
+        model = stand_level(model, solver.motion(poses).frames, markers, rate)
+    return replace(model, calibrated=True)
+
+
+def excerpt(markers: Floats) -> Ints:
+    """Return the frames of `markers` (T, K, 3) that are worth measuring from, in a bounded number."""
+    counts = np.isfinite(markers[..., 0]).sum(axis=1)
+    frames = np.flatnonzero(counts >= counts.max() / 2)
+    if len(frames) <= _STRETCHES * _STRETCH_FRAMES:
+        return frames
+    starts = np.linspace(0, len(frames) - _STRETCH_FRAMES, _STRETCHES).astype(int)
+    return frames[(starts[:, None] + np.arange(_STRETCH_FRAMES)).ravel()]
+
+
+def local_positions(frames: Floats, points: Floats) -> Floats:
+    """Return world `points` (..., 3) in the spaces of `frames` (..., 7)."""
+    return quat.rotate(quat.inverse(frames[..., 3:]), points - frames[..., :3])
+
+
+def _solver(model: Model, robust: float) -> Solver:
+    solver = Solver(model)
+    solver.set_robust_scale(robust)
+    return solver
+
+
+def _scaled(model: Model, markers: Floats) -> Model:
+    """Scale the whole model by the distances within segments and across one joint, so a child fits too."""
+    resting = Solver(model).markers
+    own, parent = model.marker_segments, model.parents[model.marker_segments]
+    a, b = np.nonzero((own[:, None] == own) | (parent[:, None] == own))
+    expected = np.linalg.norm(resting[a] - resting[b], axis=1)
+    some = markers[:: max(1, len(markers) // 50)]
+    ratios = (np.linalg.norm(some[:, a] - some[:, b], axis=2) / np.maximum(expected, 1e-9))[
+        :, expected > 0.15
+    ]
+    ratios = ratios[np.isfinite(ratios)]
+    return with_shape(model, shape_of(model) * np.clip(np.median(ratios), 0.3, 2)) if len(ratios) else model
+
+
+def _sample(markers: Floats) -> Ints:
+    """Return evenly spaced frames, and some more for each marker that those hardly see."""
+    frames = np.unique(np.linspace(0, len(markers) - 1, SAMPLE_FRAMES).astype(int))
+    for seen in np.isfinite(markers[..., 0]).T:
+        if seen.any() and seen[frames].sum() < 5:
+            frames = np.union1d(frames, np.flatnonzero(seen)[np.linspace(0, seen.sum() - 1, 5).astype(int)])
+    return frames
+
+
+def _adjust(
+    solver: Solver,
+    nominal: Floats,
+    changes: Floats,
+    amounts: Floats,
+    poses: Floats,
+    markers: Floats,
+    robust: float,
+) -> Floats:
+    """Return the `amounts` (Z,) of each change of shape that best explain `markers` (N, K, 3)."""
+    model, count = solver.model, len(solver.model.segments)
+    variety = solver.motion(poses).angles[:, model.segments[0].joint.freedom :].var(axis=0).sum()
+    weight = min(1 + variety / 0.05, MOST_EVIDENCE) / len(poses) / NOISE**2
+    basis = changes.reshape(len(changes), -1)
+
+    def cost_of(trying: Floats, moved: Floats) -> float:
+        shape = nominal + np.tensordot(trying, changes, 1)
+        solver.chain.offsets[:], solver.points.table[: len(model.markers), :3] = shape[:count], shape[count:]
+        return float(weight * solver.refine(moved, markers).sum() + trying @ trying)
+
+    cost = cost_of(amounts, poses)
+    for _ in range(8):
+        matrix, descent = _reduced_equations(solver, poses, markers, robust)
+        step = np.linalg.solve(
+            weight * basis @ matrix @ basis.T + np.eye(len(basis)), weight * basis @ descent - amounts
+        )
+        for share in (1.0, 0.4, 0.1):
+            moved = poses.copy()
+            if (lower := cost_of(amounts + share * step, moved)) < cost:
+                break
+        else:
+            break
+        amounts, poses, gain, cost = amounts + share * step, moved, cost - lower, lower
+        if gain < 0.002 * cost:
+            break
+    return amounts
+
+
+def shape_jacobian(model: Model, frames: Floats) -> Floats:
+    """Return the derivative (K, 3, S + K, 3) of the markers by `shape_of(model)`, for segment `frames` (S, 7)."""
+    count, rows = len(model.segments), np.arange(len(model.markers))
+    turns = quat.to_matrix(frames[:, 3:])
+    jacobian = np.zeros((len(rows), 3, count + len(rows), 3))
+    carried = model.carries[1:, model.marker_segments]
+    jacobian[:, :, 1:count] = np.einsum("sk,sij->kisj", carried, turns[model.parents[1:]])
+    jacobian[rows, :, count + rows] = turns[model.marker_segments]
+    return jacobian
+
+
+def _reduced_equations(
+    solver: Solver, poses: Floats, markers: Floats, robust: float
+) -> tuple[Floats, Floats]:
+    """Return Gauss-Newton's equations for the flattened shape, given that the poses will follow it."""
+    model, motion = solver.model, solver.motion(poses)
+    count, size = len(model.markers), 3 * (len(model.segments) + len(model.markers))
+    errors = markers - motion.points[:, :count]
+    weights = np.nan_to_num(solver.weights[:count] / (1 + (errors**2).sum(axis=2) / robust**2))
+    matrix, descent = np.zeros((size, size)), np.zeros(size)
+    for t, pose in enumerate(poses):
+        by_shape = shape_jacobian(model, motion.frames[t]).reshape(-1, size)
+        weighted = by_shape.T * np.repeat(weights[t], 3)
+        mixed = weighted @ solver.jacobian(pose).reshape(-1, len(pose))
+        _, gradient, of_pose = solver.linearize(pose, markers[t])
+        follows = np.linalg.solve(of_pose + 1e-6 * np.eye(len(pose)), mixed.T).T
+        matrix += weighted @ by_shape - follows @ mixed.T
+        descent += weighted @ np.nan_to_num(errors[t]).ravel() + follows @ gradient
+    return matrix, descent
+
+
+def _recentred(solver: Solver, poses: Floats, markers: Floats) -> Model:
+    """The prior has placed the joints. Now move each marker all the way to where it was seen."""
+    model = solver.model
+    local = local_positions(solver.motion(poses).frames[:, model.marker_segments], markers)
+    shape = shape_of(model)
+    for offset, path in zip(shape[len(model.segments) :], local.transpose(1, 0, 2)):
+        seen = path[np.isfinite(path[:, 0])]
+        if len(seen):
+            strayed = ((seen - np.median(seen, axis=0)) ** 2).sum(axis=1)
+            offset[:] = np.average(seen, axis=0, weights=1 / (1 + strayed / ROBUST_METRES**2) ** 2)
+    return with_shape(model, shape)

@@ -1,0 +1,52 @@
+"""Where the floor is, and when a sole rests on it."""
+
+import numpy as np
+
+from xrapp.fit.smoothing import runs
+from xrapp.spatial.types import Bools, Floats
+
+STILL_SPEED = 0.15
+"""m/s. A treadmill's belt is faster, so nothing is pinned to it."""
+NEAR_FLOOR = 0.025
+"""Metres."""
+FLOOR_DOUBT = 0.08
+"""Metres: how far from y = 0 a lab's floor may seem to be."""
+RAMP_SECONDS = 0.06
+
+
+def still_points(points: Floats, rate: float) -> Bools:
+    """Return whether each of `points` (T, N, 3) is at rest. In a single frame, all are."""
+    span = max(1, round(0.03 * rate))
+    frames = np.arange(len(points))
+    before, after = np.maximum(frames - span, 0), np.minimum(frames + span, len(points) - 1)
+    moved = np.linalg.norm(points[after] - points[before], axis=-1)
+    return moved <= STILL_SPEED * (after - before)[:, None] / rate
+
+
+def find_floor(soles: Floats, rate: float) -> float | None:
+    """Return the height at which `soles` (T, N, 3) come to rest, or None if none does so near y = 0."""
+    heights = soles[still_points(soles, rate), 1]
+    heights = heights[np.abs(heights) < FLOOR_DOUBT]
+    if not len(heights):
+        return None
+    return float(np.median(heights[heights < np.percentile(heights, 10) + NEAR_FLOOR]))
+
+
+def pin_soles(soles: Floats, floor: float, rate: float) -> tuple[Floats, Floats]:
+    """Return the spots (T, N, 3) where resting soles belong, or NaN, and how firmly (T, N), from 0 to 1."""
+    from scipy.ndimage import uniform_filter1d
+
+    spots, firmness = np.full(soles.shape, np.nan), np.zeros(soles.shape[:2])
+    resting = still_points(soles, rate) & (np.abs(soles[..., 1] - floor) < NEAR_FLOOR)
+    for sole in range(soles.shape[1]):
+        for start, stop in runs(resting[:, sole]):
+            # The spot may creep over a second, as a foot does in a long stand.
+            spots[start:stop, sole] = uniform_filter1d(soles[start:stop, sole], max(1, round(rate)), axis=0)
+            spots[start:stop, sole, 1] = floor
+            frames = np.arange(start, stop)
+            since = frames - start + 0.5 if start else np.inf
+            until = stop - frames - 0.5 if stop < len(soles) else np.inf
+            ramp = np.clip(np.minimum(since, until) / (RAMP_SECONDS * rate), 0, 1)
+            fade = min(1.0, (stop - start) / (3 * RAMP_SECONDS * rate)) if start or stop < len(soles) else 1.0
+            firmness[start:stop, sole] = fade * ramp**3 * (10 - 15 * ramp + 6 * ramp**2)
+    return spots, firmness

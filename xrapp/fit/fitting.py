@@ -1,0 +1,183 @@
+"""From a trial's markers to a skeleton's motion: choose the model, calibrate it, follow, and polish."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from xrapp.errors import XrappError, warn
+from xrapp.fit.calibration import calibrate_model, excerpt
+from xrapp.fit.contacts import find_floor
+from xrapp.fit.extra_markers import join_extras
+from xrapp.fit.labels import match_labels
+from xrapp.fit.marker_sets import choose_model
+from xrapp.fit.model import Model
+from xrapp.fit.model_file import load_model
+from xrapp.fit.polish import polish
+from xrapp.fit.result import Fit
+from xrapp.fit.solver import Solver
+from xrapp.fit.springs import Limits
+from xrapp.fit.sweep import MIN_SEEN, sweep
+from xrapp.progress import track
+from xrapp.rig import humanoid
+from xrapp.spatial import quat
+from xrapp.spatial.types import Floats
+from xrapp.tracking.trial import Trial, subject_of
+
+WINDOW_FRAMES = 8192
+"""The two-sided passes take this many frames at a time, which bounds their memory."""
+MARGIN_SECONDS = 2.0
+SWEEP_HOLD = 1e-4
+"""m²/rad²: keeps a joint whose markers are hidden from falling to rest within a few frames."""
+POOR_RMS = 0.03
+
+
+def fit_trial(
+    trial: Trial,
+    model: Model | str | Path | None = None,
+    calibrate: Trial | None = None,
+    limits: Limits = "box",
+    plain: bool = False,
+    smooth: bool = True,
+) -> Fit:
+    """Fit `model`, or the built-in one that the labels suggest, to every frame of `trial`.
+
+    The model is calibrated on `calibrate`, or on the trial itself unless it is calibrated already. `plain`
+    is the weighted least-squares fit of the model as given, with no limits, smoothing or robust loss.
+    """
+    model = prepare_model(trial, model, calibrate, plain)
+    markers = observed_markers(model, trial)
+    solver = Solver(model, limits, plain)
+    solver.tolerance = 1e-5 if plain else 1e-3
+    solver.set_hold(0.0 if plain else SWEEP_HOLD)
+    poses = sweep(solver, markers, trial.rate)
+
+    count, (frames, used, _) = len(model.segments), markers.shape
+    fit = Fit(
+        trial.name,
+        trial.rate,
+        model,
+        poses,
+        np.empty((frames, count, 3), np.float32),
+        np.empty((frames, count, 4), np.float32),
+        np.empty(markers.shape, np.float32),
+        np.empty((frames, used), np.float32),
+        ~np.isfinite(markers[..., 0]),
+        np.zeros((frames, 2), bool) if model.is_humanoid and not plain else None,
+    )
+    floor = None if plain else _floor(solver, poses[excerpt(markers)], trial.rate)
+    solver.tolerance = 1e-5
+    starts = range(0, frames, WINDOW_FRAMES)
+    for start in track(starts, f"Fitting {trial.name}") if len(starts) > 1 else starts:
+        window = slice(start, min(start + WINDOW_FRAMES, frames))
+        if not plain:
+            _polish_window(fit, solver, markers, window, floor, smooth)
+        _write_window(fit, solver, markers, window)
+    if fit.rms > POOR_RMS and not plain:
+        worst = model.marker_names[int(np.nansum(fit.residuals**2, axis=0).argmax())]
+        warn(
+            f"{trial.name} fits poorly: {fit.rms * 1000:.0f} mm RMS, worst at {worst}. "
+            "Check the labels and the units, and that the model is this person's."
+        )
+    return fit
+
+
+def prepare_model(
+    trial: Trial, model: Model | str | Path | None = None, calibrate: Trial | None = None, plain: bool = False
+) -> Model:
+    """Return the model that `fit_trial` uses: with the trial's markers only, under its labels, calibrated."""
+    source = trial if calibrate is None else calibrate
+    if model is None:
+        model = choose_model(source.names, source.name)
+    elif not isinstance(model, Model):
+        model = load_model(model)
+    if calibrate is not None or not (plain or model.calibrated):
+        model = _for_trial(model, source)
+        measured = calibrate_model(model, observed_markers(model, source), source.rate)
+        model = _with_extras(measured, source)
+    model = _for_trial(model, trial)
+    return model if calibrate is None else _with_extras(model, trial)
+
+
+def observed_markers(model: Model, trial: Trial) -> Floats:
+    """Return the paths (T, K, 3) of the model's markers in its order, NaN where the trial has none."""
+    columns = match_labels(model.marker_names, trial.names)
+    if np.array_equal(columns, np.arange(len(trial.names))) and np.isfinite(trial.positions).all():
+        return trial.positions
+    markers = np.take(trial.positions, columns, axis=1)
+    markers[~np.isfinite(markers).all(axis=2) | (columns < 0)] = np.nan
+    return markers
+
+
+def _for_trial(model: Model, trial: Trial) -> Model:
+    """Keep the markers that the trial sees on its one subject, and name them as it does."""
+    ever = [name for k, name in enumerate(trial.names) if np.isfinite(trial.positions[:, k, 0]).any()]
+    groups = {subject: [name for name in ever if subject_of(name) == subject] for subject in trial.subjects}
+    known = {s: int((match_labels(model.marker_names, names) >= 0).sum()) for s, names in groups.items()}
+    people = [subject for subject in known if subject and known[subject] > max(known.values()) / 2]
+    if len(people) > 1:
+        raise XrappError(
+            f"{trial.name} holds several subjects: {', '.join(people)}. Choose one with --subject."
+        )
+    labels = [name for name in ever if subject_of(name) in ("", *people)]
+    columns = match_labels(model.marker_names, labels)
+    markers = tuple(replace(m, name=labels[c]) for m, c in zip(model.markers, columns) if c >= 0)
+    if sum(marker.weight > 0 for marker in markers) < min(MIN_SEEN, len(model.markers)):
+        raise XrappError(
+            f"{trial.name} shows {len(markers)} of the markers of the model {model.name} "
+            f"({', '.join(model.marker_names[:8])}, ...). It has: {', '.join(ever[:12]) or 'no labelled marker'}. "
+            "Choose another model, or write a name map."
+        )
+    return replace(model, markers=markers)
+
+
+def _with_extras(model: Model, trial: Trial) -> Model:
+    """Let a humanoid take the subject's other markers. Any other model lists all that it is meant to use."""
+    subjects = {subject_of(name) for name in model.marker_names}
+    others = [
+        k
+        for k, name in enumerate(trial.names)
+        if name not in model.marker_names and subject_of(name) in subjects
+    ]
+    if not others or not model.is_humanoid:
+        return model
+    markers = observed_markers(model, trial)
+    frames = excerpt(markers)
+    extras, names = trial.positions[np.ix_(frames, others)], [trial.names[k] for k in others]
+    return join_extras(model, markers[frames], extras, names, trial.rate)
+
+
+def _floor(solver: Solver, poses: Floats, rate: float) -> float | None:
+    """Return the floor's height, if the model has soles and markers that show where they are."""
+    model = solver.model
+    feet = [model.segment_index(sole.segment) for sole in model.soles]
+    if not np.isin(model.marker_segments, feet).any():
+        return None
+    return find_floor(solver.motion(poses).points[:, len(model.markers) :], rate)
+
+
+def _polish_window(
+    fit: Fit, solver: Solver, markers: Floats, window: slice, floor: float | None, smooth: bool
+) -> None:
+    margin = round(MARGIN_SECONDS * fit.rate)
+    wide = slice(max(0, window.start - margin), window.stop + margin)
+    inner = slice(window.start - wide.start, window.stop - wide.start)
+    poses = fit.parameters[wide].copy()
+    bridged, resting = polish(solver, poses, markers[wide].astype(float), fit.rate, floor, smooth)
+    fit.parameters[window], fit.bridged[window] = poses[inner], bridged[inner]
+    if fit.contacts is not None:
+        owners = [fit.model.segment_index(sole.segment) for sole in fit.model.soles]
+        for side, foot in enumerate(humanoid.FOOT):
+            fit.contacts[window, side] = resting[inner][:, fit.model.carries[foot, owners] > 0].any(axis=1)
+
+
+def _write_window(fit: Fit, solver: Solver, markers: Floats, window: slice) -> None:
+    frames, _, points = solver.motion(fit.parameters[window])
+    rotations = quat.unroll(frames[..., 3:])
+    if window.start:
+        rotations *= np.where((rotations[0] * fit.rotations[window.start - 1]).sum(axis=1) < 0, -1, 1)[
+            :, None
+        ]
+    fit.positions[window], fit.rotations[window] = frames[..., :3], rotations
+    fit.markers[window] = points[:, : markers.shape[1]]
+    fit.residuals[window] = np.linalg.norm(points[:, : markers.shape[1]] - markers[window], axis=2)

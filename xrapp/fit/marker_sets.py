@@ -1,0 +1,133 @@
+"""The built-in marker sets: where each label sits on the humanoid, and how sure that is."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from xrapp.errors import XrappError, suggest
+from xrapp.fit.human import human_model
+from xrapp.fit.labels import match_labels
+from xrapp.fit.model import Marker, Model, as_vec3
+from xrapp.formats.toml_table import Table
+
+# label: (segment, offset, spread), in millimetres, on a T-pose 1.74 m tall: x right, y up, z back.
+# A label that starts with * is a pair, given for the right side. Markers on bony landmarks have a small
+# spread and place the joints. The others may sit anywhere along their limb.
+_Places = dict[str, tuple[str, tuple[int, int, int], tuple[int, int, int]]]
+_SHARED: _Places = {
+    "*FHD": ("head", (62, 115, -75), (12, 15, 12)),
+    "*BHD": ("head", (60, 105, 70), (15, 20, 15)),
+    "C7": ("upperChest", (0, 185, 70), (6, 15, 10)),
+    "T10": ("upperChest", (0, -50, 120), (8, 45, 20)),
+    "CLAV": ("upperChest", (0, 120, -60), (6, 15, 10)),
+    "STRN": ("upperChest", (0, -45, -115), (8, 35, 20)),
+    "RBAK": ("upperChest", (85, 50, 120), (50, 60, 25)),
+    "*SHO": ("Shoulder", (140, 60, 0), (10, 7, 8)),
+    "*UPA": ("UpperArm", (150, 50, 5), (60, 20, 35)),
+    "*ELB": ("UpperArm", (288, 44, 3), (5, 5, 5)),
+    "*FRM": ("LowerArm", (120, 35, -15), (60, 30, 35)),
+    "*WRA": ("LowerArm", (255, 18, -38), (6, 5, 15)),
+    "*WRB": ("LowerArm", (255, 18, 38), (6, 5, 15)),
+    "*FIN": ("Hand", (75, 26, -10), (15, 4, 6)),
+    "*THI": ("UpperLeg", (85, -240, -5), (35, 80, 45)),
+    "*KNE": ("UpperLeg", (60, -415, 0), (5, 5, 5)),
+    "*ANK": ("LowerLeg", (45, -405, 5), (4, 4, 5)),
+    "*HEE": ("Foot", (0, -35, 70), (5, 12, 8)),
+    "*TOE": ("Foot", (0, -30, -130), (6, 10, 15)),
+    "*MT5": ("Foot", (52, -45, -95), (10, 10, 20)),
+}
+_PLUG_IN_GAIT: _Places = {
+    "*ASI": ("hips", (120, 30, -65), (20, 7, 7)),
+    "*PSI": ("hips", (45, 55, 125), (15, 12, 20)),
+    "SACR": ("hips", (0, 50, 130), (6, 15, 20)),
+    **_SHARED,
+    "*TIB": ("LowerLeg", (65, -220, 0), (35, 80, 45)),
+    "*KNM": ("UpperLeg", (-60, -415, 0), (5, 5, 5)),
+    "*MED": ("LowerLeg", (-45, -400, -5), (4, 5, 5)),
+}
+_CMU: _Places = {
+    "*FWT": ("hips", (125, 30, -75), (25, 15, 15)),
+    "*BWT": ("hips", (80, 55, 115), (35, 15, 15)),
+    **{label.replace("RBAK", "RBAC"): place for label, place in _SHARED.items()},
+    "*SHN": ("LowerLeg", (45, -200, -20), (35, 80, 45)),
+    "*TOE": ("Foot", (-10, -30, -150), (12, 10, 25)),
+}
+MARKER_SETS = {"plug-in-gait": _PLUG_IN_GAIT, "cmu": _CMU}
+MIN_MARKERS = 6
+
+
+@cache
+def builtin_model(name: str) -> Model:
+    """Return the uncalibrated humanoid with every marker of one of `MARKER_SETS`."""
+    markers = []
+    for label, (segment, offset, spread) in MARKER_SETS[name].items():
+        for letter, side, sign in (
+            (("L", "left", -1), ("R", "right", 1)) if label[0] == "*" else (("", "", 1),)
+        ):
+            markers.append(
+                Marker(
+                    label.replace("*", letter),
+                    side + segment if segment[0].isupper() else segment,
+                    as_vec3(np.multiply(offset, (sign, 1, 1)) / 1000),
+                    spread=as_vec3(np.divide(spread, 1000)),
+                )
+            )
+    return human_model(name, tuple(markers))
+
+
+def choose_model(labels: Sequence[str], source: str) -> Model:
+    """Return the built-in model that knows most of `labels`, with any that only another set knows."""
+    models = [builtin_model(name) for name in MARKER_SETS]
+    counts = [int((match_labels(model.marker_names, labels) >= 0).sum()) for model in models]
+    best = _with_all_markers(models[int(np.argmax(counts))])
+    known = match_labels(best.marker_names, labels) >= 0
+    if known.sum() < MIN_MARKERS or len(set(best.marker_segments[known])) < 3:
+        shown = ", ".join(labels[:12]) + (", ..." if len(labels) > 12 else "")
+        raise XrappError(
+            f"{source} has a marker set that xrapp does not know (it has: {shown or 'no labels'}).\n"
+            "Write a name map, such as names.toml, and pass --model names.toml. It gives your label for each\n"
+            "Plug-in Gait marker that you have; your other markers join the segment that they move with.\n\n"
+            '  [names]\n  LASI = "your left front hip marker"\n  RASI = "..."\n  LKNE = "..."\n\n'
+            f"The names are: {' '.join(models[0].marker_names)}."
+        )
+    return best
+
+
+def mapped_model(top: Table, name: str) -> Model:
+    """Return the built-in model that a name map describes, under the user's labels."""
+    base = _with_all_markers(builtin_model(top.choice("base", MARKER_SETS, "plug-in-gait")))
+    table = top.table("names", None)
+    keys = list(table.values)
+    labels = {}
+    for key, row in zip(keys, match_labels(keys, base.marker_names).tolist()):
+        if row < 0:
+            swapped = table.text(key).upper() in base.marker_names
+            hint = (
+                "Put the built-in name on the left of the = sign."
+                if swapped
+                else suggest(key, base.marker_names)
+            )
+            raise table.error(f"{key!r} is not a built-in marker. {hint}")
+        if table.text(key) in labels.values():
+            raise table.error(f"{table.text(key)!r} is given for two markers. Keep one.")
+        labels[row] = table.text(key)
+    # Markers that the map leaves out keep their usual labels, unless the map gives those away.
+    taken = {label.casefold() for label in labels.values()}
+    markers = tuple(
+        replace(marker, name=labels.get(row, marker.name))
+        for row, marker in enumerate(base.markers)
+        if row in labels or marker.name.casefold() not in taken
+    )
+    return replace(base, name=top.text("name", name), markers=markers)
+
+
+def _with_all_markers(model: Model) -> Model:
+    for name in MARKER_SETS:
+        other = builtin_model(name)
+        new = match_labels(other.marker_names, model.marker_names) < 0
+        model = replace(
+            model, markers=model.markers + tuple(m for m, is_new in zip(other.markers, new) if is_new)
+        )
+    return model

@@ -1,0 +1,87 @@
+"""The passes that look both ways in time: outliers, gaps, smoothness and the floor."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from xrapp.fit.contacts import pin_soles
+from xrapp.fit.smoothing import bridge, runs, smooth_path
+from xrapp.fit.solver import ROBUST_METRES, Solver
+from xrapp.fit.sweep import MIN_SEEN
+from xrapp.spatial.types import Bools, Floats
+
+OUTLIER_METRES = 0.06
+"""A marker further than this from the robust fit, and far beyond its usual error, is swapped or a ghost."""
+GAP_HOLD = 1e-3
+"""m²/rad²: the pull towards the angles interpolated across a gap."""
+LONGEST_BRIDGE = 1.5
+"""Seconds. The two ends of a longer gap say nothing of its middle."""
+PIN_WEIGHT = 0.25
+
+
+class Polished(NamedTuple):
+    bridged: Bools
+    """(T, K): the samples that were missing or rejected."""
+    resting: Bools
+    """(T, N): which soles were pinned."""
+
+
+def polish(
+    solver: Solver, poses: Floats, markers: Floats, rate: float, floor: float | None, smooth: bool
+) -> Polished:
+    """Improve, in place, the `poses` (T, P) that a sweep found for `markers` (T, K, 3)."""
+    count, soles = markers.shape[1], len(solver.model.soles)
+    motion = solver.motion(poses)
+    usable = _usable(np.linalg.norm(markers - motion.points[:, :count], axis=2))
+    placed = usable.sum(axis=1) >= min(MIN_SEEN, count)
+    usable &= placed[:, None]
+    solver.set_floor(None)
+    if not usable.all():
+        frames = np.flatnonzero(~usable.all(axis=1))
+        again, held = poses[frames], _bridged_angles(solver, motion.angles, usable, rate)[frames]
+        solver.set_robust_scale(ROBUST_METRES)
+        solver.set_hold(GAP_HOLD)
+        solver.refine(again, np.where(usable[frames, :, None], markers[frames], np.nan), held=held)
+        poses[frames] = again
+        motion = solver.motion(poses)
+
+    # A hidden marker keeps the skin's slip that it had at the ends of its gap, so nothing jumps there.
+    targets = motion.points
+    for k in range(count):
+        slip = bridge(np.nan_to_num(markers[:, k] - targets[:, k]) * usable[:, k, None], usable[:, k])
+        targets[:, k] += slip
+    targets = bridge(targets, placed)
+    for k in range(count + soles if smooth else 0):
+        targets[:, k] = smooth_path(targets[:, k], rate)
+
+    weights = np.tile(solver.weights, (len(poses), 1))
+    if floor is not None:
+        targets[:, count:], firmness = pin_soles(targets[:, count:], floor, rate)
+        weights[:, count:] = PIN_WEIGHT * firmness
+    solver.set_floor(floor)
+    solver.set_robust_scale(0.0)
+    solver.set_hold(0.0)
+    solver.refine(poses, targets, weights)
+    return Polished(~usable, weights[:, count:] > PIN_WEIGHT / 2)
+
+
+def _usable(errors: Floats) -> Bools:
+    usual = [np.median(seen) if len(seen := each[np.isfinite(each)]) else 0.0 for each in errors.T]
+    # A marker that is swapped throughout has a large usual error of its own, so cap it by the others'.
+    return errors < np.maximum(OUTLIER_METRES, 4 * np.minimum(usual, 2 * np.median(usual)))
+
+
+def _bridged_angles(solver: Solver, angles: Floats, usable: Bools, rate: float) -> Floats:
+    """Interpolate each joint's angles across the times when a marker on it or its child was hidden."""
+    model, angles, first = solver.model, angles.copy(), 0
+    for index, segment in enumerate(model.segments):
+        own = slice(first, first := first + segment.joint.freedom)
+        near = model.marker_segments == index
+        if near.sum() < 3:
+            near |= model.parents[model.marker_segments] == index
+        known = usable[:, near].all(axis=1)
+        for start, stop in runs(~known):
+            known[start:stop] = stop - start > LONGEST_BRIDGE * rate and start > 0
+        if segment.joint.freedom:
+            angles[:, own] = bridge(angles[:, own], known)
+    return angles

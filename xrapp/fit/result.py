@@ -1,0 +1,79 @@
+"""A Fit: the motion that was found for one trial, and how well it explains the markers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xrapp.errors import XrappError
+from xrapp.fit.model import Model
+from xrapp.rig.clip import Clip
+from xrapp.spatial.types import Bools, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One row for each frame of the trial, in its space. Where no marker is seen, the pose is bridged or held."""
+
+    name: str
+    rate: float
+    model: Model
+    """As it was fitted: calibrated, and with the trial's own markers and labels."""
+    parameters: Floats
+    """(T, P), as `model.parameter_names`."""
+    positions: Floats
+    """(T, S, 3) float32 metres: the joints."""
+    rotations: Floats
+    """(T, S, 4) float32: the segments' world rotations."""
+    markers: Floats
+    """(T, K, 3) float32 metres: the model's markers."""
+    residuals: Floats
+    """(T, K) float32 metres from each observed marker, rejected ones included. NaN in gaps."""
+    bridged: Bools
+    """(T, K): the samples that were missing, or rejected as swapped or stray."""
+    contacts: Bools | None = None
+    """(T, 2): whether a humanoid's left and right foot was pinned to the floor."""
+
+    def __len__(self) -> int:
+        return len(self.parameters)
+
+    @property
+    def segment_names(self) -> tuple[str, ...]:
+        return self.model.segment_names
+
+    @property
+    def parents(self) -> Ints:
+        return self.model.parents
+
+    @property
+    def marker_names(self) -> tuple[str, ...]:
+        return self.model.marker_names
+
+    @property
+    def inferred(self) -> Bools:
+        """(T, S): where no marker on a segment or below it was used."""
+        below = self.model.carries[:, self.model.marker_segments] > 0
+        return np.stack([self.bridged[:, own].all(axis=1) for own in below], axis=1)
+
+    @property
+    def rms(self) -> float:
+        """Metres, over every observed sample."""
+        return self._rms(np.ones(len(self.marker_names)))
+
+    @property
+    def weighted_rms(self) -> float:
+        """Metres: `sqrt(sum w e² / sum w)` with the model's weights."""
+        return self._rms(self.model.weights)
+
+    def clip(self) -> Clip:
+        """Return the motion of a humanoid model, for avatars and libraries."""
+        if not self.model.is_humanoid:
+            raise XrappError(
+                f"The model {self.model.name} is not the humanoid, so it cannot drive an avatar or be baked. "
+                "Fit with a built-in model or a name map."
+            )
+        hips, rotations = self.positions[:, 0].astype(float), self.rotations.astype(float)
+        return Clip(self.name, self.rate, self.model.offsets, hips, rotations)
+
+    def _rms(self, weights: Floats) -> float:
+        squares = np.nansum(self.residuals**2, axis=0, dtype=float)
+        return float(np.sqrt(weights @ squares / (weights @ np.isfinite(self.residuals).sum(axis=0))))

@@ -1,0 +1,236 @@
+"""Finds the pose of a model that best explains what was observed."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from xrapp.fit.chain import DEPTH, NEXT, build_chain, new_posture, trace
+from xrapp.fit.descent import descend
+from xrapp.fit.equations import FLOOR_HEIGHT, FLOOR_WEIGHT, ROBUST_SCALE, STIFFNESS, Equations, Points
+from xrapp.fit.first_pose import PoseSearch
+from xrapp.fit.model import Model
+from xrapp.fit.observations import Observation
+from xrapp.fit.springs import Limits, build_springs
+from xrapp.spatial.types import Floats
+
+ROBUST_METRES = 0.03
+"""A marker this far from its place pulls with half its weight."""
+SOLE_WEIGHT = 0.5
+
+
+class Motion(NamedTuple):
+    """Poses in world space."""
+
+    frames: Floats
+    """(T, S, 7): each joint's position, then its segment's rotation."""
+    angles: Floats
+    """(T, A) radians."""
+    points: Floats
+    """(T, N, 3): the markers, then the soles, then the observations' points."""
+
+
+class Solver:
+    """Damped least squares on `sum w loss(|model marker - observed|) + sum stiffness * angle error²`.
+
+    Markers are given as (K, 3) in metres, in the model's order, with NaN for a hidden one. `plain` leaves
+    only the weighted squares: no robust loss, limits, rest angles or couplings.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        limits: Limits = "box",
+        plain: bool = False,
+        observations: Sequence[Observation] = (),
+    ) -> None:
+        self.model, self.plain, self.observations = model, plain, tuple(observations)
+        self.limits = "none" if plain else limits
+        self.chain, self.posture = build_chain(model), new_posture(model)
+        self.springs = build_springs(model, self.chain, self.limits, plain)
+        self.parameters = model.pose()
+        """(P,): the present pose, and the start of the next solve. It may be changed or replaced."""
+        self.tolerance = 1e-4
+        """A solve ends when a step promises less than this share of the cost."""
+
+        fixed = [(point.segment, point.offset) for point in model.markers + model.soles]
+        fixed += [(each.segment, offset) for each in self.observations for offset in each.offsets()]
+        table = np.zeros((len(fixed), 6))
+        table[:, :3] = [offset for _, offset in fixed]
+        self.points = Points(np.array([model.segment_index(name) for name, _ in fixed], np.int64), table)
+        self._count = len(model.markers)
+        self.weights = np.zeros(len(fixed))
+        """(N,): each point's weight, on a scale where the markers' average is 1."""
+        self.weights[: self._count] = model.weights / (model.weights.mean() if model.weights.any() else 1)
+        self.set_robust_scale(0.0 if plain else ROBUST_METRES)
+        size, depth = len(self.parameters), self.chain.order[:, DEPTH].max() + 1
+        self.equations = Equations(
+            np.zeros((size, depth)), np.zeros(size), np.zeros((len(model.segments), 16))
+        )
+        self._not_held = np.empty((0, len(model.angles)))
+
+    def solve(self, markers: Floats, iterations: int = 30) -> float:
+        """Improve the present pose by at most `iterations` steps, and return its cost in m²."""
+        poses, costs = self.follow(np.asarray(markers)[None], iterations)
+        self.parameters = poses[0]
+        return float(costs[0])
+
+    def find_pose(self, markers: Floats, rounds: int = 8) -> float:
+        """Find the pose with no start, whichever way the subject faces or lies, and return its cost."""
+        return self.search.find(np.asarray(markers, float), rounds)
+
+    def follow(self, markers: Floats, iterations: int = 30) -> tuple[Floats, Floats]:
+        """Return the poses (T, P) and costs (T,) for `markers` (T, K, 3), each started from the last."""
+        poses = np.empty((len(markers), len(self.parameters)))
+        self.parameters = np.array(self.parameters, float)
+        return poses, self._descend(poses, markers, None, None, self.parameters, True, iterations)
+
+    def refine(
+        self,
+        poses: Floats,
+        targets: Floats,
+        weights: Floats | None = None,
+        held: Floats | None = None,
+        iterations: int = 30,
+    ) -> Floats:
+        """Improve each of `poses` (T, P) in place, and return the costs (T,).
+
+        `targets` (T, N, 3) and `weights` (T, N) cover the markers, or all points. `held` (T, A) are the
+        angles that `set_hold` pulls towards, in place of those that a pose starts with.
+        """
+        return self._descend(poses, targets, weights, held, np.empty(poses.shape[1]), False, iterations)
+
+    def set_robust_scale(self, metres: float) -> None:
+        """Set the scale of the markers' Cauchy loss. Zero gives plain squares."""
+        self.points.table[: self._count, ROBUST_SCALE] = metres
+
+    def set_hold(self, stiffness: float) -> None:
+        """Pull every joint but the root towards where it was, in m²/rad², for when markers leave it free."""
+        self.springs.table[self.model.segments[0].joint.freedom : len(self.model.angles), STIFFNESS] = (
+            stiffness
+        )
+
+    def set_floor(self, height: float | None) -> None:
+        """Resist the soles' sinking below `height`, or with None, let them."""
+        soles = self.points.table[self._count : self._count + len(self.model.soles)]
+        soles[:, FLOOR_WEIGHT], soles[:, FLOOR_HEIGHT] = (0, 0) if height is None else (SOLE_WEIGHT, height)
+
+    def motion(self, poses: Floats) -> Motion:
+        """Return the forward kinematics of `poses` (T, P)."""
+        count, (segments, table) = len(poses), self.points
+        motion = Motion(
+            np.empty((count, *self.posture.frames.shape)),
+            np.empty((count, len(self.posture.angles))),
+            np.empty((count, len(segments), 3)),
+        )
+        trace(self.chain, np.require(poses, float, "CW"), segments, table, self.posture, *motion)
+        return motion
+
+    @property
+    def positions(self) -> Floats:
+        """(S, 3): the joints of the present pose."""
+        return self._now().frames[0, :, :3]
+
+    @property
+    def rotations(self) -> Floats:
+        """(S, 4): the segments' world rotations."""
+        return self._now().frames[0, :, 3:]
+
+    @property
+    def markers(self) -> Floats:
+        """(K, 3): where the model has its markers."""
+        return self._now().points[0, : self._count]
+
+    @property
+    def angles(self) -> Floats:
+        """(A,) radians."""
+        return self._now().angles[0]
+
+    def jacobian(self, pose: Floats) -> Floats:
+        """Return the derivative (K, 3, P) of the markers at `pose`: axis cross lever."""
+        markers = self.motion(pose[None]).points[0, : self._count]
+        moved = self.model.carries[self.chain.order[:, 0]][:, self.model.marker_segments].T
+        rates = np.cross(self.posture.axes, markers[:, None]) + self.posture.moments
+        return (rates * moved[..., None]).transpose(0, 2, 1)
+
+    def linearize(self, pose: Floats, markers: Floats) -> tuple[float, Floats, Floats]:
+        """Return the cost at `pose`, half its gradient (P,), and Gauss-Newton's matrix (P, P)."""
+        cost = self.refine(np.array([pose]), markers[None], iterations=0)[0]
+        rows, columns = self._pattern
+        matrix = np.zeros((len(pose), len(pose)))
+        matrix[rows, columns] = matrix[columns, rows] = self.equations.matrix[
+            rows, self.chain.order[columns, DEPTH]
+        ]
+        return float(cost), -self.equations.descent, matrix
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel, and prepare the search. The pose stays as it is."""
+        before = self.parameters.copy()
+        self.find_pose(self.markers, rounds=1)
+        self.parameters = before
+
+    @cached_property
+    def search(self) -> PoseSearch:
+        return PoseSearch(self)
+
+    @cached_property
+    def _pattern(self) -> Floats:
+        pairs = []
+        for i in range(len(self.parameters)):
+            j = i
+            while j >= 0:
+                pairs.append((i, j))
+                j = self.chain.order[j, NEXT]
+        return np.array(pairs).T
+
+    def _now(self) -> Motion:
+        return self.motion(np.asarray(self.parameters)[None])
+
+    def _descend(
+        self,
+        poses: Floats,
+        targets: Floats,
+        weights: Floats | None,
+        held: Floats | None,
+        start: Floats,
+        follow: bool,
+        iterations: int,
+    ) -> Floats:
+        count, total = len(poses), len(self.weights)
+        # The kernels check no bounds.
+        if targets.shape not in ((count, self._count, 3), (count, total, 3)):
+            raise ValueError(
+                f"Expected {count} frames of {self._count} markers, not an array {targets.shape}."
+            )
+        if start.shape != (len(self.chain.order),) or poses.shape[1:] != start.shape:
+            raise ValueError(f"A pose of {self.model.name} has {len(self.chain.order)} parameters.")
+        if targets.shape[1] < total:
+            markers, targets = targets, np.full((count, total, 3), np.nan)
+            targets[:, : self._count] = markers
+            first = self._count + len(self.model.soles)
+            for each in self.observations:
+                wanted = each.targets()
+                targets[:, first : first + len(wanted)] = wanted
+                self.weights[first : first + len(wanted)] = each.weight
+                first += len(wanted)
+        costs = np.empty(count)
+        descend(
+            self.chain,
+            self.posture,
+            self.points,
+            self.springs,
+            self.equations,
+            np.require(targets, float, "CW"),
+            self.weights[None] if weights is None else np.require(weights.reshape(count, total), float, "CW"),
+            self._not_held
+            if held is None
+            else np.require(held.reshape(count, len(self.model.angles)), float, "CW"),
+            poses,
+            costs,
+            start,
+            follow,
+            int(iterations),
+            float(self.tolerance),
+        )
+        return costs
