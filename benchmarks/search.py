@@ -7,6 +7,7 @@ adds slower and faster copies of the clips. Without ../shared/data it uses the g
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from locomotion import LOCOMOTION, baked
@@ -57,6 +58,10 @@ def timed(search: Callable[[Floats], int], queries: Floats) -> tuple[float, list
     return best, found
 
 
+def ask(peer: cKDTree, query: Floats) -> int:
+    return peer.query(query)[1]
+
+
 def report(points: Floats) -> None:
     queries, ones, squares = queries_of(points), np.ones(27, np.float32), (points**2).sum(axis=1)
     start = time.thread_time()
@@ -64,12 +69,12 @@ def report(points: Floats) -> None:
     building = time.thread_time() - start
     ours, found = timed(lambda query: tree.nearest(query, ones).frame, queries)
     peers = [cKDTree(points, leafsize=32, balanced_tree=balanced) for balanced in (False, True)]
-    theirs, expected = min(timed(lambda query, peer=peer: peer.query(query)[1], queries) for peer in peers)  # type: ignore[misc]
+    theirs, expected = min(timed(partial(ask, peer), queries) for peer in peers)
     scan, _ = timed(lambda query: int(np.argmin(squares - 2 * (points @ query))), queries[:30])
-    distances = [np.linalg.norm(points[frames] - queries, axis=1) for frames in (found, expected)]
+    ours_away, theirs_away = (np.linalg.norm(points[rows] - queries, axis=1) for rows in (found, expected))
     print(
         f"| {len(points):,} | {1e6 * ours:.1f} | {1e6 * theirs:.0f} | {theirs / ours:.0f} | {1e6 * scan:.0f} "
-        f"| {np.isclose(*distances, rtol=1e-5).sum()} of {QUERIES} | {building:.2f} |"
+        f"| {np.isclose(ours_away, theirs_away, rtol=1e-5).sum()} of {QUERIES} | {building:.2f} |"
     )
 
 

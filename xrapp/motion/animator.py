@@ -81,9 +81,9 @@ class Animator(Memory):
         self.player, self.steering = Player(self._database), Steering(self._database)
         self.follower, self.head, self.feet, self.arms = Follower(), TrackedHead(), Feet(), Arms()
         self.steering.take_over(self.base)
-        self.clip = np.zeros((JOINT_COUNT, 7))
+        self.clip: Floats = np.zeros((JOINT_COUNT, 7))
         """The last pose as it was played, in the world."""
-        self.joints = np.zeros((JOINT_COUNT, 7))
+        self.joints: Floats = np.zeros((JOINT_COUNT, 7))
         """The last pose as it was shown."""
         self.started = False
         """Whether a step has been made since the body was placed."""

@@ -36,7 +36,8 @@ class Index:
     def __init__(self, database: Database, features: Sequence[Feature]) -> None:
         self.features = tuple(features)
         self.columns: dict[str, slice] = {}
-        blocks, means, scales = [], [], []
+        blocks, scales = [], []
+        means: list[float] = []
         for feature in features:
             values = np.array(feature.extract(database), np.float32).reshape(len(database), -1)
             known = np.isfinite(values).all(axis=1)

@@ -4,7 +4,7 @@ import math
 
 from xrapp.kernels import kernel
 from xrapp.rig import ik
-from xrapp.rig.humanoid import FOOT, LOWER_LEG, TOES, UPPER_LEG
+from xrapp.rig.humanoid import FOOT, HIPS, LOWER_LEG, TOES, UPPER_LEG
 from xrapp.spatial import scalar
 from xrapp.spatial.types import Floats, Quat, Vec3
 
@@ -61,6 +61,11 @@ def solve_leg(
     hinge = scalar.rotate(scalar.quat_at(clip, UPPER_LEG[side], 3), (1.0, 0.0, 0.0))
     hinge = scalar.add(hinge, scalar.rotate(scalar.quat_at(clip, FOOT[side], 3), (1.0, 0.0, 0.0)))
     pole = scalar.add(ik.across(thigh, own), scalar.scale(scalar.cross(hinge, own), 0.03))
+    # A leg that is bent far beyond the clip's, in a crouch or on a seat, points between hips and toes.
+    hinge = scalar.rotate(scalar.quat_at(clip, HIPS, 3), (1.0, 0.0, 0.0))
+    hinge = scalar.add(hinge, scalar.rotate(scalar.quat_at(clip, FOOT[side], 3), (0.6, 0.0, 0.0)))
+    folded = max(scalar.length(scalar.add(thigh, shin)) - scalar.length(span), 0.0)
+    pole = scalar.add(pole, scalar.scale(scalar.cross(hinge, own), 8 * folded**2))
     turn = scalar.slerp(scalar.IDENTITY, turn, 0.6)
     swing = scalar.mul(scalar.between(scalar.rotate(turn, own), span), turn)
     first, second = ik.bend(span, upper, lower, scalar.rotate(swing, pole))
