@@ -1,0 +1,167 @@
+"""One prop: where it is, what moves it, and how it follows the room when someone else does."""
+
+import math
+from dataclasses import dataclass, fields
+from enum import IntEnum
+
+import numpy as np
+
+from xrapp.interact.prop_flight import KINDS, fly
+from xrapp.snapshot import Snapshot
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Floats, Vec3
+from xrapp.tracking.shared import SharedObject
+
+SHARED_PREFIX = "prop/"
+
+_ZERO = (0.0, 0.0, 0.0)
+_NO_GAP = Pose()
+_GAP_HALF_LIFE = 0.06
+_CALM_SPEED, _CALM_GAP = 0.5, 0.4
+"""A gap closes at no more than this many m/s, unless the prop was loose and is more metres off than this."""
+_WIDEST_GAP = 2.0
+_LONGEST_FLIGHT = 30.0
+"""Seconds, after which a prop that is wedged between two things is left there."""
+
+
+class Mode(IntEnum):
+    RESTING = 0
+    HELD = 1
+    OFFERED = 2
+    """Let go beside someone's hand. It waits in the air, since word of their grab may be on its way."""
+    FLYING = 3
+    PLACED = 4
+    """Put somewhere by a command, in this tick."""
+    CARRIED = 5
+    """By a tracked rigid body."""
+
+
+IN_HAND = (Mode.HELD, Mode.OFFERED)
+
+
+@dataclass(slots=True, eq=False)
+class Prop:
+    id: str
+    kind: str
+    size: Vec3
+    colour: Vec3
+    pose: Pose
+    """As it is shown."""
+    mode: Mode = Mode.RESTING
+    is_mine: bool = False
+    """Whether this side moves it, and lists it for the room."""
+    owner: str = ""
+    """Who else moves it."""
+    grab: int = 0
+    velocity: Vec3 = _ZERO
+    spin: Vec3 = _ZERO
+    seconds: float = 0.0
+    """How long it has been in its mode."""
+    gap: Pose = _NO_GAP
+    """What is left of the world-space move and turn from the room's pose to the shown one."""
+    is_calm: bool = True
+    heard: str = ""
+    """The room's last word, once there is nothing more to do about it."""
+
+    @property
+    def half(self) -> Vec3:
+        return (self.size[0] / 2, self.size[1] / 2, self.size[2] / 2)
+
+    @property
+    def box(self) -> tuple[float, ...]:
+        """The upright box round it, as a row for `fly`."""
+        x, y, z = np.abs(self.pose.matrix()[:3, :3]) @ self.half if self.kind != "sphere" else self.half
+        return (*self.pose.position, 0.0, 0.0, 0.0, 1.0, x, y, z)
+
+    def distance(self, point: Vec3) -> float:
+        """Return the metres from `point` to the prop, which are 0 inside it."""
+        local = self.pose.inverse().apply(point)
+        if self.kind == "sphere":
+            return max(math.hypot(*local) - max(self.half), 0.0)
+        return math.hypot(*(max(abs(along) - half, 0.0) for along, half in zip(local, self.half)))
+
+    def claim(self, mode: Mode) -> None:
+        """Move it from here on. The room may still give it to someone who was quicker."""
+        self.grab += 1
+        self.is_mine, self.owner, self.gap, self.heard = True, "", _NO_GAP, ""
+        self.enter(mode)
+
+    def enter(self, mode: Mode, velocity: Vec3 = _ZERO, spin: Vec3 = _ZERO) -> None:
+        self.mode, self.velocity, self.spin, self.seconds = mode, velocity, spin, 0.0
+
+    def move_to(self, pose: Pose) -> None:
+        """A room blends rotations number by number, so their sign must not flip."""
+        self.pose = Pose.of(pose.position, _beside(pose.rotation, self.pose.rotation))
+
+    def fall(self, boxes: Floats, dt: float) -> None:
+        position, rotation, self.velocity, self.spin, rests = fly(
+            KINDS.index(self.kind), self.half, *self.pose, self.velocity, self.spin, boxes, min(dt, 0.25)
+        )
+        self.pose = Pose(position, rotation)
+        if rests or self.seconds > _LONGEST_FLIGHT:
+            self.enter(Mode.RESTING)
+
+    def listed(self, name: str) -> SharedObject:
+        """Each mode has a value of its own, so that no blend of two reads as a third."""
+        values = np.array([*self.pose.position, *self.pose.rotation, *(self.mode == each for each in Mode)])
+        held = self.mode not in (Mode.RESTING, Mode.FLYING)
+        return SharedObject(SHARED_PREFIX + self.id, name, values, held, self.grab, self.mode != Mode.CARRIED)
+
+    def hear(self, word: SharedObject, name: str, dt: float) -> bool:
+        """Follow the room's word, unless it is ours or older than our claim. Return whether it counted."""
+        summary = "" if word.owner else f"{word.grab} {word.values.tobytes().hex()}"
+        if word.owner == name or word.grab < self.grab or (summary and summary == self.heard):
+            return False
+        self.grab, values = word.grab, word.values.tolist()
+        pose = Pose.of(values[:3], values[3:7]) if len(values) == 7 + len(Mode) else None
+        if pose is None or not pose.is_finite:
+            return False
+        mode = max(Mode, key=lambda each: values[7 + each])
+        if self.is_mine or word.owner != self.owner or mode == Mode.PLACED:
+            self._open_gap(pose, mode)
+        self.is_mine, self.owner, self.mode = False, word.owner, mode
+        self._close_gap(dt)
+        self.pose = Pose(self.gap.position) @ Pose(pose.position, (self.gap @ pose).rotation)
+        if not word.owner and mode in (*IN_HAND, Mode.FLYING):
+            self.claim(Mode.FLYING)  # Its owner has left.
+        elif not word.owner:
+            self.mode, self.heard = Mode.RESTING, summary if self.gap == _NO_GAP else ""
+        return True
+
+    def snapshot(self) -> Snapshot:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @staticmethod
+    def restored(snapshot: Snapshot) -> "Prop":
+        prop = Prop(
+            **{key: tuple(each) if isinstance(each, list) else each for key, each in snapshot.items()}
+        )
+        prop.pose, prop.gap = (Pose(*map(tuple, snapshot[key])) for key in ("pose", "gap"))
+        prop.mode = Mode(prop.mode)
+        return prop
+
+    def _open_gap(self, pose: Pose, mode: Mode) -> None:
+        """Two owners saw it at different moments. It stays where it is shown, and glides to the new pose."""
+        apart = math.dist(self.pose.position, pose.position)
+        if mode == Mode.PLACED or apart > _WIDEST_GAP or self.mode == mode == Mode.RESTING:
+            self.gap = _NO_GAP
+            return
+        self.is_calm = self.mode in IN_HAND or apart < _CALM_GAP
+        move = (shown - true for shown, true in zip(self.pose.position, pose.position))
+        self.gap = Pose.of(move, _beside((self.pose @ pose.inverse()).rotation, _NO_GAP.rotation))
+
+    def _close_gap(self, dt: float) -> None:
+        (x, y, z), (i, j, k, w) = self.gap
+        apart, turned = math.hypot(x, y, z), 0.5 ** (dt / _GAP_HALF_LIFE)
+        if apart < 1e-4 and math.hypot(i, j, k) < 1e-3:
+            self.gap = _NO_GAP
+            return
+        left = max(turned, 1 - _CALM_SPEED * dt / apart) if self.is_calm and apart else turned
+        rotation = (i * turned, j * turned, k * turned, 1 + (w - 1) * turned)
+        self.gap = Pose.of((x * left, y * left, z * left), rotation)
+
+
+def _beside(rotation: tuple[float, ...], other: tuple[float, ...]) -> list[float]:
+    """Return `rotation` with the sign that puts it nearer to `other`."""
+    sign = math.copysign(1.0, sum(a * b for a, b in zip(rotation, other)))
+    return [sign * each for each in rotation]
