@@ -40,7 +40,13 @@ def _compile(function: F, fastmath: bool | set[str]) -> F:
         numba.config.CACHE_DIR = before
     if hasattr(getattr(compiled, "_cache", None), "_cache_file"):
         compiled._cache._cache_file = _CompiledFiles(folder, function.__qualname__)
+        compiled.get_call_template = _without_literals(compiled.get_call_template)
     return cast(F, compiled)
+
+
+def _without_literals(resolve: Callable[..., Any]) -> Callable[..., Any]:
+    """numba would compile a kernel anew for each constant that another kernel passes to it."""
+    return lambda arguments, named: resolve(tuple(map(numba.types.unliteral, arguments)), named)
 
 
 class _CompiledFiles:

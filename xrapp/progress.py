@@ -1,5 +1,7 @@
 """Progress bars for slow work. They appear on stderr, and only where a front end asks for them."""
 
+import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
@@ -8,6 +10,9 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 T = TypeVar("T")
+
+_QUIET_SECONDS = 1.0
+"""Work that is done within this leaves no line in a log."""
 
 _shown = False
 _display: "Progress | None" = None
@@ -26,17 +31,20 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[[float
     if not _shown:
         yield lambda amount: None
         return
+    if not sys.stderr.isatty():
+        line = threading.Timer(_QUIET_SECONDS, lambda: print(f"{label} ...", file=sys.stderr, flush=True))
+        line.start()
+        try:
+            yield lambda amount: None
+        finally:
+            line.cancel()
+        return
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        console.print(f"{label} ...", markup=False, highlight=False, soft_wrap=True)
-        yield lambda amount: None
-        return
     outermost = _display is None
-    display = _display = _display or Progress(console=console, transient=True)
+    display = _display = _display or Progress(console=Console(stderr=True), transient=True)
     task = display.add_task(escape(label), total=total)
     display.start()
     try:

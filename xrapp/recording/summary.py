@@ -12,7 +12,7 @@ from xrapp.recording.reader import Recording
 from xrapp.spatial.types import Floats
 from xrapp.tracking.frame import Frame
 
-_GAP_STEPS = 1.9
+_GAP_STEPS = 1.75
 """Two samples that lie more than this many usual steps apart have a gap between them."""
 
 
@@ -21,7 +21,7 @@ def describe_recording(recording: Recording) -> list[str]:
     lines = [
         f"a recording of {header.name!r} by xrapp {header.version}, format {header.format}",
         f"started: {header.started:%Y-%m-%d %H:%M:%S} UTC",
-        f"inputs: {', '.join(map(str, header.settings.get('inputs') or ['simulator']))}",
+        f"inputs: {', '.join(map(str, header.settings.get('inputs') or ['the default']))}",
         *describe_frames(recording.frames()),
     ]
     counts = Counter(event.name for _, event in recording.events())
