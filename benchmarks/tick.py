@@ -1,0 +1,101 @@
+"""The work of a tick, drawing aside: `python benchmarks/tick.py [SECONDS]`.
+
+Each case is a real `xrapp run --stats` that keeps time at 90 Hz, so the caches go cold between ticks as
+they do in use. The seven peers are played by one other process through the run's own relay, with a key.
+"""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from xrapp.app.loop import Loop
+from xrapp.app.settings import RunSettings
+from xrapp.tracking.driver import DriverOptions
+from xrapp.tracking.frame import Frame
+from xrapp.tracking.person import Person
+from xrapp.tracking.registry import open_driver
+from xrapp.world.scene import demo_scene
+from xrapp.world.state import State
+
+PEERS = 7
+POSES = ("flat", "fist", "point", "pinch", "relaxed")
+
+
+def busy_script(seconds: float) -> str:
+    """A headset that paces to and fro and looks about, with both hands always tracked and moving."""
+    steps = []
+    for n in range(int(seconds) + 1):
+        x, sway = 0.7 * abs(n % 6 - 3) - 1, 0.1 * (n % 3)
+        steps.append(
+            f"[[step]]\nseconds = 1.0\nhead = {{ position = [{x}, 1.62, 1.0], look = [{40 * (n % 3 - 1)}, -10] }}\n"
+            f'left = {{ position = [{x - 0.2}, {1.1 + sway}, 0.65], pose = "{POSES[n % 5]}" }}\n'
+            f'right = {{ position = [{x + 0.2}, {1.3 - sway}, 0.65], pose = "{POSES[(n + 2) % 5]}" }}\n'
+        )
+    return "\n".join(steps)
+
+
+def play_peers(script: str, port: str) -> None:
+    with Loop(RunSettings(inputs=(script,), headless=True, seconds=6.0)) as loop:
+        states = list(loop)
+    digest = demo_scene().digest
+    drivers = [
+        open_driver("room", "", DriverOptions(f"peer{n}", True, digest, {"join": port})) for n in range(PEERS)
+    ]
+    began = time.perf_counter()
+    for tick in range(10**6):
+        time.sleep(max(began + tick / 90 - time.perf_counter(), 0))
+        for n, driver in enumerate(drivers):
+            shown, now = states[(tick + 70 * n) % len(states)], tick / 90
+            driver.read(Frame(now))
+            me = Person(f"peer{n}", shown.me.head, shown.me.hands, shown.me.body, now)
+            driver.observe(State(now, shown.origin, me))
+
+
+def measure(folder: Path, seconds: float, *options: str, peers: bool = False) -> dict:
+    script = f"simulator:{folder / 'busy.toml'}"
+    command = [sys.executable, "-m", "xrapp", "run", "--headless", "--realtime", "--input", script]
+    command += ["--seconds", str(seconds), "--stats", "stats.json", *options]
+    with ExitStack() as stack:
+        if peers:
+            with socket.socket(type=socket.SOCK_DGRAM) as probe:
+                probe.bind(("127.0.0.1", 0))
+                port = str(probe.getsockname()[1])
+            others = subprocess.Popen([sys.executable, __file__, "--peers", script, port])
+            stack.callback(others.kill)
+            command += ["--host", port]
+        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    stats = json.loads((folder / "stats.json").read_text())
+    assert not peers or stats["drivers"][-1]["peers"] == PEERS, stats
+    return stats
+
+
+def main(seconds: float) -> None:
+    key = subprocess.check_output([sys.executable, "-m", "xrapp", "key"], text=True)
+    os.environ["XRAPP_KEY"] = key.strip()
+    record = ("--record", "take.mcap", "--force")
+    cases = {
+        "one person: head, two hands, body": ((), False),
+        "the same, recording": (record, False),
+        "the same in the demo room, with its character at the doors": ((*record, "--scene", "demo"), False),
+        "the same with seven peers": ((*record, "--scene", "demo"), True),
+    }
+    print("| Tick | Ticks | Median (ms) | p99 (ms) | Longest (ms) |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as name:
+        (Path(name) / "busy.toml").write_text(busy_script(seconds))
+        for title, (options, peers) in cases.items():
+            stats = measure(Path(name), seconds, *options, peers=peers)
+            figures = " | ".join(f"{value:.2f}" for value in stats["step_ms"].values())
+            print(f"| {title} | {stats['frames']:,} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--peers"]:
+        play_peers(*sys.argv[2:])
+    else:
+        main(float(sys.argv[1]) if len(sys.argv) > 1 else 30.0)
