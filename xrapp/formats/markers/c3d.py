@@ -1,5 +1,6 @@
 """Reading the points of a C3D file. Its analog channels are skipped."""
 
+import os
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -72,14 +73,23 @@ def read_c3d(path: Path) -> StoredPoints:
         layout = _Layout(processor, points, 4 * points + words[2], scale)
         room = max(path.stat().st_size - start, 0)
         frames = _count_frames(path, parameters, words[3], words[4], room, layout.frame_bytes)
+        if frames is None:
+            stream.seek(-BLOCK, os.SEEK_END)
+            padding = BLOCK - len(stream.read().rstrip(b"\0"))
+            frames = min(room // layout.frame_bytes, -(min(padding - room, 0) // layout.frame_bytes))
         check_size(path, frames, points)
         stream.seek(start)
         values, measured = _read_points(stream, layout, frames)
     return _describe(parameters, values, measured, float(f"{rate:.7g}"))
 
 
-def _count_frames(path: Path, parameters: Parameters, first: int, last: int, room: int, size: int) -> int:
-    """Return the number of frames. Four places may state it, and the 16-bit ones overflow."""
+def _count_frames(
+    path: Path, parameters: Parameters, first: int, last: int, room: int, size: int
+) -> int | None:
+    """Return the number of frames, or None for all up to the padding.
+
+    Four places may state it, and the 16-bit ones overflow.
+    """
     ends = [parameters.numbers(f"TRIAL:ACTUAL_{each}_FIELD") for each in ("START", "END")]
     wide = [each[0] + 65536 * sum(each[1:2]) for each in ends if each]
     claims = [
@@ -95,12 +105,12 @@ def _count_frames(path: Path, parameters: Parameters, first: int, last: int, roo
     if filling:
         return filling[0]
     if not counts:
-        return present
+        return None
     if max(counts) <= present:
         wrapped = max(counts) + (present - max(counts)) // 65536 * 65536
         if 0 <= room - wrapped * size <= BLOCK:
             return wrapped
-        return present if last == 65535 and max(counts) <= 65536 else max(counts)
+        return None if last == 65535 and max(counts) <= 65536 else max(counts)
     if present:
         warn(f"{path} is cut: it holds {present:,} of its {max(counts):,} frames.")
     return present

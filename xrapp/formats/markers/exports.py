@@ -88,7 +88,8 @@ def read_qualisys(table: Table) -> StoredPoints:
     stored = _read_titled(table, rows[-1], rate, count)
     if stored is None:
         labels, cells = header.get("MARKER_NAMES", []), table.first_row()
-        lead = min(max(len(cells) - (cells[-1] == "") - 3 * len(labels), 0), 2)
+        filled = max(i for i, cell in enumerate(cells, 1) if cell)
+        lead = min(max(filled - 3 * len(labels), 0), 2)
         starts = list(range(lead, lead + 3 * len(labels), 3))
         frame, time = (0, 1) if lead == 2 else (None, None)
         stored = _read_columns(table, labels, starts, frame, time, rate, count)

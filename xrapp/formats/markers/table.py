@@ -63,6 +63,7 @@ class Table:
 
         `promised` is the header's count of rows, which is only compared with what is there.
         """
+        self._refuse_split_decimals(max(columns) + 1)
         following = _WORD_ROW.search(self.text, self._at)
         end = following.start() if following else len(self.text)
         if following and len(rest := self.text[end:].split("\n", 1)[0].strip(' \t,;"')) > 40:
@@ -85,6 +86,14 @@ class Table:
             warn(f"{self.path} holds {count:,} frames, and its header says {promised:,.0f}. It may be cut.")
         check_size(self.path, count, 1)
         return table[:count]
+
+    def _refuse_split_decimals(self, width: int) -> None:
+        cells = [cell for cell in self.first_row() if cell]
+        if self._separator == "," and len(cells) > width + 2 and all(c.lstrip("-").isdigit() for c in cells):
+            raise XrappError(
+                f"{self.path} seems to use commas both between cells and in numbers. "
+                "Export it with tabs or semicolons between cells, or with decimal points."
+            )
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         at = self._at

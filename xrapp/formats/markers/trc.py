@@ -29,8 +29,6 @@ def read_trc(table: Table) -> StoredPoints:
     width = 2 + 3 * len(labels)
     first = table.first_row()
     filled = [i for i, cell in enumerate(first) if cell]
-    if len(filled) > width and not any(re.fullmatch(r"[XYZ]\d+", c, re.I) for c in rows[-1][width:]):
-        _refuse_split_decimals(table, first, width)
     columns = filled if len(filled) == width and filled[-1] >= width else range(width)
     numbers = table.numbers(columns, to_number(header.get("numframes", "")))
     values, rate = steady_rows(
@@ -60,7 +58,7 @@ def write_trc(path: Path, name: str, labels: Sequence[str], millimetres: Floats,
 
 def _labels(row: list[str], declared: float) -> list[str]:
     """Return the labels, which stand over every third column or simply one after another."""
-    if len(row[0].split()) > 2 or len(row) < 3:
+    if len(row) < 3 or len(row[0].split()) > 2 or not row[1]:
         row = " ".join(row).split()
     cells = row[2:]
     labels = [cell for cell in cells if cell]
@@ -69,11 +67,3 @@ def _labels(row: list[str], declared: float) -> list[str]:
         while labels and not labels[-1] and not (math.isfinite(declared) and len(labels) <= declared):
             labels.pop()
     return labels
-
-
-def _refuse_split_decimals(table: Table, first: list[str], width: int) -> None:
-    if len(first) > 1.5 * width and not any("." in cell for cell in first):
-        raise XrappError(
-            f"{table.path} seems to use commas both between cells and in numbers. "
-            "Export it with tabs or semicolons between cells, or with decimal points."
-        )
