@@ -180,8 +180,9 @@ class Loop:
         options = DriverOptions(self._setup.name, settings.headless, self._setup.scene.digest, extra)
         outputs = [("osc-out", settings.osc_out)] if settings.osc_out else []
         outputs += [("room", "")] if settings.in_room else []
-        for each in (*self._setup.inputs, *given, *outputs):
-            driver = each if isinstance(each, Driver) else open_driver(*each, options)
+        wanted: list[Driver | tuple[str, str]] = [*self._setup.inputs, *given, *outputs]
+        for each in wanted:
+            driver = each if isinstance(each, Driver) else open_driver(each[0], each[1], options)
             self._exits.callback(driver.close)
             self.drivers.append(driver)
 

@@ -55,7 +55,7 @@ def command(
     osc_out: Annotated[str | None, _option("Send each State as plain OSC.", "HOST:PORT")] = None,
 ) -> None:
     """Run a world from inputs: in a headset, in a window or headless."""
-    options = locals() | {"inputs": tuple(inputs or ()), "subject": tuple(subject or ())}
+    options: dict[str, Any] = locals() | {"inputs": tuple(inputs or ()), "subject": tuple(subject or ())}
 
     from xrapp.app.batch import run_to_end
     from xrapp.app.settings import RunSettings

@@ -91,9 +91,9 @@ def _hands(path: Path, arrays: Arrays, side: Side, count: int) -> Iterator[Hand 
     key = prefix + "confidence"
     confidences = _numbers(path, arrays, key, (count,)).astype(float) if key in arrays else np.ones(count)
     return (
-        Hand(side, rows, measure_scale(rows[:, :3]), True, confidence) if is_there else None
+        Hand(side, rows, float(measure_scale(rows[:, :3])), True, confidence) if is_there else None
         for rows, confidence, is_there in zip(
-            joints, confidences.tolist(), np.isfinite(joints).all(axis=(1, 2))
+            joints, confidences.tolist(), np.isfinite(joints.sum(axis=(1, 2)))
         )
     )
 

@@ -74,9 +74,15 @@ def state_columns(states: Iterable[State], spool: Spool) -> Columns:
     for key in spool.arrays:
         if key.endswith("body/positions"):
             columns[key.removesuffix("positions") + "names"] = np.array(humanoid.NAMES)
-    return columns | {
-        "hand/names": np.array(hands.NAMES),
-        "body/source_names": SOURCE_NAMES,
+    return (
+        columns
+        | {"hand/names": np.array(hands.NAMES), "body/source_names": SOURCE_NAMES}
+        | event_arrays(events)
+    )
+
+
+def event_arrays(events: Sequence[tuple[float, Event]]) -> Arrays:
+    return {
         "events/time": np.array([time for time, _ in events], float),
         "events/name": np.array([event.name for _, event in events], str),
         "events/data": np.array([event.text for _, event in events], str),
@@ -197,4 +203,4 @@ def _door(prefix: str, doors: Sequence[DoorState | None]) -> Arrays:
 
 def _prop(prefix: str, props: Sequence[PropState | None]) -> Arrays:
     holders = np.array([prop.holder if prop else "" for prop in props], str)
-    return pose_arrays(prefix, [prop and prop.pose for prop in props]) | {prefix + "holder": holders}
+    return pose_arrays(prefix, [prop.pose if prop else None for prop in props]) | {prefix + "holder": holders}

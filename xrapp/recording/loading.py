@@ -14,9 +14,9 @@ from xrapp.formats.npz import check_kind, kind_of, read_npz
 from xrapp.hands.hand import CONFIDENT, ShownHand
 from xrapp.motion.library import load_library
 from xrapp.progress import progress
-from xrapp.recording.arrays import escape, state_columns
+from xrapp.recording.arrays import escape, event_arrays, state_columns
 from xrapp.recording.body_clip import clip_columns
-from xrapp.recording.merge import line_up, merged_states
+from xrapp.recording.merge import line_up, merged_events, merged_states
 from xrapp.recording.raw import raw_columns
 from xrapp.recording.reader import Recording
 from xrapp.recording.sources import read_frames
@@ -92,9 +92,10 @@ def _merged(recordings: list[Recording], spool: Spool, raw: bool) -> Columns:
             frames = _timed(source.frames(), source.path.name, source.start, source.end)
             columns |= raw_columns(frames, spool, track.common, prefix)
     else:
-        end = max(float(track.common(track.own[-1:])[0]) for track in tracks)
+        end = max(track.span[1] for track in tracks)
         columns = state_columns(_timed(merged_states(tracks, room_zero), "the recordings", 0.0, end), spool)
-    utc_start = recordings[0].header.utc_start - float(tracks[0].common(tracks[0].own[:1])[0])
+        columns |= event_arrays(merged_events(tracks))
+    utc_start = recordings[0].header.utc_start - tracks[0].span[0]
     return columns | {"name": np.array(tracks[0].name), "utc_start": np.array(utc_start)}
 
 

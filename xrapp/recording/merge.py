@@ -27,7 +27,9 @@ class Track:
 
     def __init__(self, recording: Recording) -> None:
         self.recording, self.name = recording, recording.header.name
-        self.own, room = np.array([outline[:2] for outline in recording.outlines()]).T
+        outlines = list(recording.outlines())
+        self.events = [(time, event) for time, _, events in outlines for event in events]
+        self.own, room = np.array([outline[:2] for outline in outlines]).T
         known = np.isfinite(room)
         self.has_room_clock = bool(known.any())
         self.offsets = np.full(len(room), recording.header.utc_start - recording.start)
@@ -40,6 +42,11 @@ class Track:
         firsts, lasts = np.searchsorted(self._times, middles + reach)
         medians = [(at, np.median(self._room[a:b])) for at, a, b in zip(middles, firsts, lasts) if a < b]
         self.offsets = np.interp(self.own, *np.array(medians).T)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """Its first and last tick on the common clock."""
+        return float(self.own[0] + self.offsets[0]), float(self.own[-1] + self.offsets[-1])
 
     def common(self, own: Floats) -> Floats:
         return own + np.interp(own, self.own, self.offsets)
@@ -59,16 +66,27 @@ def line_up(recordings: Sequence[Recording]) -> tuple[list[Track], float]:
     else:
         for track in tracks:
             track.use_room_clock()
-    zero = min(track.own[0] + track.offsets[0] for track in tracks)
+    zero = min(track.span[0] for track in tracks)
     for track in tracks:
         track.offsets -= zero
-    spans = sorted((*track.common(track.own[[0, -1]]), str(track.recording.path)) for track in tracks)
-    for index, (start, _, path) in enumerate(spans[1:], 1):
-        if (gap := start - max(end for _, end, _ in spans[:index])) > 0:
+    spans = sorted((track.span, str(track.recording.path)) for track in tracks)
+    for index, ((start, _), path) in enumerate(spans[1:], 1):
+        if (gap := start - max(end for (_, end), _ in spans[:index])) > 0:
             raise XrappError(
                 f"{path} begins {gap:,.1f} s after the others end. Merge recordings of one session."
             )
     return tracks, np.nan if outside else zero
+
+
+def merged_events(tracks: Sequence[Track]) -> list[tuple[float, Event]]:
+    """Return the events at their own moments: a person's from their file, and the rest from the first."""
+    names, events = [track.name for track in tracks], []
+    for track in tracks:
+        for time, event in track.events:
+            person = event.data.get("person")
+            if person == track.name or (track is tracks[0] and person not in names):
+                events.append((float(track.common(np.array(time))), event))
+    return sorted(events, key=lambda timed: timed[0])
 
 
 def merged_states(tracks: Sequence[Track], room_zero: float) -> Iterator[State]:
@@ -76,8 +94,7 @@ def merged_states(tracks: Sequence[Track], room_zero: float) -> Iterator[State]:
 
     The first track's person is the local one. Doors and props come from whoever moves them.
     """
-    names = {track.name for track in tracks}
-    cursors = [_Cursor(track, names, is_first=track is tracks[0]) for track in tracks]
+    cursors = [_Cursor(track) for track in tracks]
     for time in _ticks(tracks).tolist():
         states = [(cursor, state) for cursor in cursors if (state := cursor.at(time)) is not None]
         first = states[0][1]
@@ -86,8 +103,8 @@ def merged_states(tracks: Sequence[Track], room_zero: float) -> Iterator[State]:
         doors, props = {door.id: door for door in first.doors}, {prop.id: prop for prop in first.props}
         for _, state in states[1:]:
             moved = {shared.id for shared in state.shared} - {shared.id for shared in first.shared}
-            doors |= {d.id: replace(d, held=(False, False)) for d in state.doors if d.id in moved}
-            props |= {prop.id: prop for prop in state.props if prop.id in moved}
+            doors |= {d.id: replace(d, held=(False, False)) for d in state.doors if f"door/{d.id}" in moved}
+            props |= {prop.id: prop for prop in state.props if f"prop/{prop.id}" in moved}
         yield replace(
             first,
             time=time,
@@ -96,7 +113,7 @@ def merged_states(tracks: Sequence[Track], room_zero: float) -> Iterator[State]:
             others=tuple(people.values()),
             doors=tuple(doors.values()),
             props=tuple(props.values()),
-            events=tuple(event for cursor in cursors for event in cursor.take_events()),
+            events=(),
         )
 
 
@@ -113,18 +130,16 @@ def _ticks(tracks: Sequence[Track]) -> Floats:
 class _Cursor:
     """Walks through a track's States as the common time rises."""
 
-    def __init__(self, track: Track, names: set[str], is_first: bool) -> None:
-        self.track, self._others, self._is_first = track, names - {track.name}, is_first
+    def __init__(self, track: Track) -> None:
+        self.track = track
         self._states = zip(track.common(track.own).tolist(), track.recording.states(scenery=False))
         self._before: tuple[float, State] | None = None
         self._after = next(self._states, None)
-        self._events: list[Event] = []
 
     def at(self, time: float) -> State | None:
         """Return the State nearest to `time`, with the person and the props moved to that very moment."""
         while self._after is not None and self._after[0] <= time:
             self._before, self._after = self._after, next(self._states, None)
-            self._events += filter(self._is_kept, self._before[1].events)
         if self._before is None or self._before[0] == time:
             return self._before and self._before[1]
         if self._after is None or self._after[0] - self._before[0] > _LONGEST_BRIDGE:
@@ -140,15 +155,6 @@ class _Cursor:
             for p in near.props
         ]
         return replace(near, me=_blend_people(a.me, b.me, share), props=tuple(props))
-
-    def take_events(self) -> list[Event]:
-        events, self._events = self._events, []
-        return events
-
-    def _is_kept(self, event: Event) -> bool:
-        """A person's events come from their own file, and everyone else's from the first."""
-        person = event.data.get("person")
-        return person == self.track.name or (self._is_first and str(person) not in self._others)
 
 
 def _blend_people(a: Person, b: Person, share: float) -> Person:
