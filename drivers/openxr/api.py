@@ -5,6 +5,7 @@ codes and on unknown events, allocate on every call, and pass no buffers for han
 """
 
 import ctypes
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -87,7 +88,7 @@ def array_of(kind: Any, items: Sequence[Any]) -> Any:
 
 def chain(*structures: Any) -> Any:
     """Link each structure to the next, and return the first. The caller keeps them all alive."""
-    for first, second in zip(structures, structures[1:]):
+    for first, second in itertools.pairwise(structures):
         ctypes.c_void_p.from_buffer(first, 8).value = ctypes.addressof(second)
     return structures[0]
 

@@ -1,4 +1,4 @@
-"""The headset's part of `xrapp doctor`. It takes each step that a run would, and stops at the first that fails."""
+"""The headset's part of `xrapp doctor`. It takes each step that a run would."""
 
 import warnings
 from collections.abc import Iterator

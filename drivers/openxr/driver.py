@@ -21,7 +21,7 @@ from xrapp.world.state import State
 from . import haptics, sticks
 from .api import CallError
 from .connection import Connection, Search
-from .session import Session, SessionLostError
+from .session import InstanceLostError, Session, SessionLostError
 from .swapchains import ImageTimeoutError
 
 T = TypeVar("T")
@@ -155,8 +155,10 @@ class OpenXrDriver(Display):
             self._losses += 1
             self._report("lost", cause=str(error))
             warn(f"The headset was lost ({error}). The run goes on, and uses it again when it is back.")
-            is_gone = isinstance(error, CallError) and error.result == xr.Result.ERROR_INSTANCE_LOST
-            self._search = Search(self._connection, is_instance_sound=not is_gone)
+            is_sound = not isinstance(error, InstanceLostError)
+            if isinstance(error, CallError):
+                is_sound = error.result == xr.Result.ERROR_SESSION_LOST
+            self._search = Search(self._connection, is_sound)
             return None
 
     def _open_session(self) -> None:

@@ -34,6 +34,8 @@ _TRACKED_SHARE = [((flags >> 2 & 1) + (flags >> 3 & 1)) / 2 for flags in range(1
 _INSIDE_HEAD, _AT_ORIGIN = 0.06, 0.001
 """Metres."""
 _FROZEN_NANOSECONDS, _FROZEN_CONFIDENCE = 500_000_000, 0.25
+_LIVELY = 30
+"""Changes after which a hand counts as measured. A simulated headset may hold still poses."""
 _MESH_TRIES = 3
 
 
@@ -60,7 +62,7 @@ class HandTracker:
             *(each for name, each in extras.items() if name in runtime.extensions),
         )
         self._where = xr.HandJointsLocateInfoEXT()
-        self._bytes, self._changed_at, self._has_moved = b"", 0, False
+        self._bytes, self._changed_at, self._changes = b"", 0, 0
         self._mesh_tries = _MESH_TRIES if HAND_MESH in runtime.extensions else 0
         self.model: HandModel | None = None
         """The runtime's own mesh."""
@@ -93,10 +95,10 @@ class HandTracker:
         return hand
 
     def _is_frozen(self, hand: Hand, time: int) -> bool:
-        """Some runtimes repeat a lost hand and call it tracked. A real one never stays the same to the bit."""
+        """Some runtimes repeat a lost hand and call it tracked. A real one always trembles."""
         if (now := hand.joints.tobytes()) != self._bytes:
-            self._has_moved, self._bytes, self._changed_at = bool(self._bytes), now, time
-        return self._has_moved and time - self._changed_at > _FROZEN_NANOSECONDS
+            self._bytes, self._changed_at, self._changes = now, time, self._changes + 1
+        return self._changes > _LIVELY and time - self._changed_at > _FROZEN_NANOSECONDS
 
     def _pinch(self) -> float:
         status, strength = _AIM.unpack_from(self._aim)
@@ -112,7 +114,7 @@ class HandTracker:
 
 
 def confidence_of(flags: list[int]) -> float:
-    """OpenXR has no confidence. Half of ours is whether the wrist is tracked, and half how many others are."""
+    """OpenXR has no confidence. Ours is half the wrist's being tracked, and half the other joints'."""
     shares = [_TRACKED_SHARE[each & 15] for each in flags]
     return (shares[WRIST] + (sum(shares) - shares[WRIST]) / (JOINT_COUNT - 1)) / 2
 

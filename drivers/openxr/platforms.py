@@ -1,6 +1,7 @@
 """All that differs between Windows and Linux: the GL binding, and where the active runtime is named."""
 
 import ctypes
+import functools
 import os
 import sys
 from pathlib import Path
@@ -12,11 +13,8 @@ import xr
 def graphics_binding(native: Any) -> Any:
     """Describe the context of a pyglet window, which must be the current one, for xrCreateSession."""
     if sys.platform == "win32":
-        # Our own handle on the library, since the types set here would change pyglet's and PyOpenGL's.
-        wgl = ctypes.WinDLL("opengl32")
-        wgl.wglGetCurrentDC.restype = wgl.wglGetCurrentContext.restype = ctypes.c_void_p
         binding = xr.GraphicsBindingOpenGLWin32KHR()
-        return _filled(binding, h_dc=wgl.wglGetCurrentDC(), h_glrc=wgl.wglGetCurrentContext())
+        return _filled(binding, h_dc=_gl().wglGetCurrentDC(), h_glrc=current_context())
     else:
         context = native.context
         binding = xr.GraphicsBindingOpenGLXlibKHR(
@@ -28,6 +26,10 @@ def graphics_binding(native: Any) -> Any:
             glx_fbconfig=context.config.fbconfig,
             glx_context=context.glx_context,
         )
+
+
+def current_context() -> int | None:
+    return _gl().wglGetCurrentContext() if sys.platform == "win32" else _gl().glXGetCurrentContext()
 
 
 def active_runtime() -> str | None:
@@ -47,6 +49,18 @@ def active_runtime() -> str | None:
         folders = (home, *(os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":"), "/etc")
         found = (path for each in folders for path in Path(each, "openxr", "1").glob("active_runtime*.json"))
         return next((str(path.resolve()) for path in found), None)
+
+
+@functools.cache
+def _gl() -> ctypes.CDLL:
+    """Our own handle on the library, since the types set here would change pyglet's and PyOpenGL's."""
+    if sys.platform == "win32":
+        library = ctypes.WinDLL("opengl32")
+        library.wglGetCurrentDC.restype = library.wglGetCurrentContext.restype = ctypes.c_void_p
+    else:
+        library = ctypes.CDLL("libGL.so.1")
+        library.glXGetCurrentContext.restype = ctypes.c_void_p
+    return library
 
 
 def _filled(binding: Any, **handles: Any) -> Any:

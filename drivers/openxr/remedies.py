@@ -58,9 +58,15 @@ def no_hands(runtime: str) -> str:
 
 def other_gpu(renderer: str) -> str:
     if sys.platform == "linux":
-        step = "Start xrapp with DRI_PRIME=1, or for NVIDIA __NV_PRIME_RENDER_OFFLOAD=1 __GLX_VENDOR_LIBRARY_NAME=nvidia."
+        step = (
+            "Start xrapp with DRI_PRIME=1, or for NVIDIA with "
+            "__NV_PRIME_RENDER_OFFLOAD=1 __GLX_VENDOR_LIBRARY_NAME=nvidia."
+        )
     else:
         # A virtual environment's python.exe only launches this one, which is the one that draws.
         python = getattr(sys, "_base_executable", sys.executable)
-        step = f"In Windows, open Settings > System > Display > Graphics, add {python}, and choose High performance."
+        step = (
+            f"In Windows, open Settings > System > Display > Graphics, add {python}, "
+            "and choose High performance."
+        )
     return f"the GL context is on the other GPU ({renderer}), not on the headset's. {step}"

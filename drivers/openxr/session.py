@@ -19,7 +19,7 @@ from .actions import Actions
 from .api import HEADER, STEREO, CallError, array_of, chain
 from .controllers import Controllers
 from .hands import HandTracker
-from .platforms import graphics_binding
+from .platforms import current_context, graphics_binding
 from .runtime import Runtime
 from .space import TrackingSpace
 from .swapchains import Swapchains
@@ -39,7 +39,11 @@ _LAYER = ctypes.POINTER(xr.CompositionLayerBaseHeader)
 
 
 class SessionLostError(Exception):
-    """The runtime has announced that the session or the instance is about to go."""
+    """The runtime has announced that the session is about to go."""
+
+
+class InstanceLostError(SessionLostError):
+    """And the instance with it."""
 
 
 class Session:
@@ -55,6 +59,8 @@ class Session:
         """When the current frame will be shown, in the runtime's nanoseconds."""
         self._frame, self._in_frame = xr.FrameState(), False
         self._wait, self._begin = xr.FrameWaitInfo(), xr.FrameBeginInfo()
+        window.make_current()
+        self._context = current_context()
         self._handle = self._create()
         try:
             self.space = TrackingSpace(runtime, self._handle, offset)
@@ -69,12 +75,12 @@ class Session:
         except BaseException:
             self.close()
             raise
-        self._take_back_context()
+        self._restore_gl()
 
     def poll(self) -> None:
         for kind, event in self._runtime.events():
             if kind == _Event.EVENT_DATA_INSTANCE_LOSS_PENDING:
-                raise SessionLostError("the runtime is closing")
+                raise InstanceLostError("the runtime is closing")
             session, number = _SESSION_AND_NUMBER.unpack_from(event)
             if session != ctypes.cast(self._handle, ctypes.c_void_p).value:
                 continue
@@ -83,9 +89,7 @@ class Session:
             elif kind == _Event.EVENT_DATA_REFERENCE_SPACE_CHANGE_PENDING:
                 self.space.expect_change(event)
             elif kind == _Event.EVENT_DATA_USER_PRESENCE_CHANGED_EXT and self._runtime.senses_wearer:
-                if self.is_worn != bool(number):
-                    self.is_worn = bool(number)
-                    self._report("put_on" if number else "taken_off")
+                self._wear(bool(number))
 
     def begin_frame(self) -> float:
         """Wait for the next frame, and return the seconds between the last one's display and its."""
@@ -121,7 +125,7 @@ class Session:
             if error.result not in _ONE_BAD_FRAME:
                 raise
         finally:
-            self._take_back_context()
+            self._restore_gl()
 
     def close(self) -> None:
         """Destroy the session, and with it all that was made from it. The GL context must still exist."""
@@ -131,7 +135,12 @@ class Session:
         gl.glFinish()  # No command may still be using a swapchain's image.
         with suppress(CallError):
             self._api.xrDestroySession(self._handle)
-        self._take_back_context()
+        self._restore_gl()
+
+    def _wear(self, is_worn: bool) -> None:
+        if is_worn != self.is_worn:
+            self.is_worn = is_worn
+            self._report("put_on" if is_worn else "taken_off")
 
     def _enter(self, state: int) -> None:
         """A state can arrive twice."""
@@ -139,7 +148,8 @@ class Session:
             raise SessionLostError("the headset is disconnected")
         if state == _State.READY and not self.is_running:
             self._api.xrBeginSession(self._handle, xr.SessionBeginInfo(STEREO))
-            self.is_running, self.is_worn, self.time = True, True, 0
+            self.is_running, self.time = True, 0
+            self._wear(True)  # The runtime says so if it is not.
         elif state == _State.STOPPING and self.is_running:
             self.is_running = False
             self._api.xrEndSession(self._handle)
@@ -150,7 +160,6 @@ class Session:
 
     def _create(self) -> Any:
         runtime, context = self._runtime, self._window.context
-        self._window.make_current()
         renderer, (major, minor) = context.info["GL_RENDERER"], runtime.least_gl_version()
         if context.version_code < major * 100 + minor * 10:
             raise XrappError(
@@ -175,8 +184,13 @@ class Session:
         return []
 
     def _take_back_context(self) -> None:
-        """SteamVR may leave another context current, and a GL error set that would be blamed on us."""
-        self._window.make_current()
+        """SteamVR may leave another context current. Switching flushes, so it is done only then."""
+        if current_context() != self._context:
+            self._window.make_current()
+
+    def _restore_gl(self) -> None:
+        """SteamVR also leaves a GL error set, which would be blamed on our next call."""
+        self._take_back_context()
         for _ in range(8):
             if not gl.glGetError():
                 break

@@ -27,7 +27,7 @@ class ImageTimeoutError(Exception):
 
 
 class Swapchains:
-    """They have one sample: the app draws with several and resolves, since runtimes differ in what they take."""
+    """They have one sample, which every runtime takes. The app draws with several, and resolves."""
 
     def __init__(self, runtime: Runtime, session: Any) -> None:
         api = self._api = runtime.api
@@ -87,11 +87,11 @@ class Swapchains:
         return eyes
 
     def release(self) -> Any | None:
-        """Give the images back, and return their layer if there were any."""
+        """Give the images back, and return their layer if both were drawn."""
         held, self._held = self._held, []
         for chain in held:
             self._api.xrReleaseSwapchainImage(chain, self._release)
-        return self._layer if held else None
+        return self._layer if len(held) == len(self._chains) else None
 
     def _create(self, size: tuple[int, int], colour: int) -> Any:
         info = xr.SwapchainCreateInfo(

@@ -16,7 +16,7 @@ _SECONDS = 600
 
 
 def on_display(test):
-    """Decorate a test whose arguments can be pickled. Its asserts fail with their line, but without values."""
+    """Decorate a test whose arguments can be pickled. A failed assert shows its line only."""
 
     @functools.wraps(test)
     def send(**arguments):

@@ -34,7 +34,7 @@ def examine(warm: bool = False) -> Iterator[Finding]:
             window = Window(size=(64, 64), visible=False)
             exits.callback(window.close)
             yield Finding("Window", Verdict.OK, "one can open")
-        except (XrappError, ImportError, OSError) as error:
+        except Exception as error:  # Whatever is broken here is what the doctor was called for.
             yield Finding("Window", Verdict.MISSING, str(error))
         yield _opengl(window)
         if point := installed_drivers().get("openxr"):
@@ -73,7 +73,7 @@ def _cache() -> Finding:
         return Finding("Kernel cache", Verdict.MISSING, text)
     if all(any(each.glob("*.bin")) for each in folders):
         return Finding("Kernel cache", Verdict.OK, f"warm, in {root}")
-    text = f"{root} is not filled yet, so the next start takes about a minute. `xrapp doctor --warm` does it now."
+    text = f"{root} is not filled, so the next start takes a minute. `xrapp doctor --warm` fills it."
     return Finding("Kernel cache", Verdict.NOTE, text)
 
 

@@ -36,6 +36,7 @@ class Teleport:
         self._fixed = Obstacles(shapes)
         self._moving: tuple[tuple[Shape, ...], Obstacles] = ((), Obstacles(()))
         self._gestures = [Gesture.NONE, Gesture.NONE]
+        self._carried = 0
         self.cancel()
 
     def cancel(self) -> None:
@@ -51,6 +52,7 @@ class Teleport:
             self._gestures,
             [each.gestures if each else Gesture.NONE for each in state.me.hands],
         )
+        carried, self._carried = self._carried, sum(prop.holder == state.me.name for prop in state.props)
         if self._side is None and Gesture.POINT in self._gestures:
             self._side = self._gestures.index(Gesture.POINT)
         hand, head = None if self._side is None else hands[self._side], state.me.head
@@ -67,9 +69,8 @@ class Teleport:
                 self.cancel()
         if not any(now == Gesture.PINCH != then for now, then in zip(self._gestures, before)):
             return None
-        # A pinch that picks something up, or a pinch beside a hand that holds something, is for that.
-        is_busy = any(prop.holder == state.me.name for prop in state.props)
-        is_busy |= any(any(door.held) for door in state.doors)
+        # A pinch that picks something up is meant for that.
+        is_busy = self._carried > carried or any(any(door.held) for door in state.doors)
         arc = self._arc if self._is_free and not is_busy else None
         self.cancel()
         return None if arc is None else Command.of("teleport", x=float(arc[-1, 0]), z=float(arc[-1, 2]))

@@ -68,7 +68,7 @@ class Mirrors:
         self._draw(mirror, _FACE_FAR)
 
     def close(self, mirrors: list[Mirror]) -> None:
-        """Leave the depth buffer empty but for the glass, which keeps what lies behind it off the reflection."""
+        """Leave the depth buffer empty but for the glass, which hides what lies behind it."""
         self._draw(mirrors[0], _EVERYTHING_FAR)
         for mirror in mirrors:
             self._draw(mirror, _FACE)

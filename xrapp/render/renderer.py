@@ -35,6 +35,8 @@ _ACROSS = quat.normalize(np.cross((0.0, 1.0, 0.0), _TO_LIGHT))
 _LIGHT_AXES = np.stack([_ACROSS, np.cross(_TO_LIGHT, _ACROSS), -_TO_LIGHT])
 _MARKER_SIZE = 0.02
 _GL_CLIP_DISTANCE0 = 0x3000
+_NO_MIRROR = (0.0, 0.0, 0.0, 1.0)
+"""A plane that everything is in front of. Some drivers clip although clipping is turned off."""
 _KEEP_COLOUR = (moderngl.ZERO, moderngl.ONE)
 
 
@@ -67,6 +69,7 @@ class Renderer:
         self._shadow_target = context.framebuffer(depth_attachment=self._shadow_map)
         self._block = np.zeros((16, 4), np.float32)
         """The rows of `frame.glsl`'s block."""
+        self._block[15] = _NO_MIRROR
         self._block_buffer = context.buffer(self._block, dynamic=True)
         self._warm_up()
         self.set_shapes(shapes)
@@ -128,6 +131,7 @@ class Renderer:
         self.context.front_face = "cw"
         self._draw_world(first_person=False, clipped=True)
         self.context.front_face = "ccw"
+        self._block[15] = _NO_MIRROR
         self._aim_camera(clip_from_world, world_from_eye)
 
     def _draw_world(self, first_person: bool, clipped: bool = False) -> None:

@@ -24,7 +24,7 @@ class InstancePart:
         self.is_connected = self.supports_hands = True
         self.least_gl = (4, 3)
         self.failures = {}
-        """For a function's name, the results that its next calls give."""
+        """For a function's name, the results that its next calls give. None lets one through."""
         self.violations, self.calls, self.seconds = [], Counter(), 0.0
         self.instance, self.enabled, self.is_instance_lost = None, set(), False
         self.handles, self.events, self.paths = {}, deque(), [""]
@@ -32,8 +32,8 @@ class InstancePart:
 
     def enter(self, function):
         self.calls[function] += 1
-        if self.failures.get(function):
-            raise Refusal(self.failures[function].pop(0))
+        if self.failures.get(function) and (result := self.failures[function].pop(0)):
+            raise Refusal(result)
         if self.is_instance_lost and not function.startswith(_ALWAYS):
             raise Refusal(Result.ERROR_INSTANCE_LOST)
 

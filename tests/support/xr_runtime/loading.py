@@ -60,7 +60,7 @@ def address_of(name):
 
 @functools.cache
 def _callback(name):
-    """Handles arrive as integers, characters as an address, structures as themselves, and the rest as pointers."""
+    """Handles and character buffers arrive as integers, and structures as themselves."""
 
     def call(*arguments):
         runtime, began = _current, time.perf_counter()
