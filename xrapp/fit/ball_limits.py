@@ -1,15 +1,16 @@
 """Limits on a ball joint's whole rotation, in the form that the solver's kernels enforce."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from xrapp.kernels import kernel
-from xrapp.spatial.scalar import inverse, length, mul, to_rotvec, unit
+from xrapp.rig.limits.distance import COLUMNS, signed_distance
+from xrapp.rig.limits.joints import BALL_JOINTS
+from xrapp.rig.limits.kinds import Surface
+from xrapp.rig.limits.limit import Limit
 from xrapp.spatial.types import Floats, Quat, Vec3
-
-BALL = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,29 +19,31 @@ class BallLimit:
 
     segment: str
     reference: str
-    numbers: Floats
-    """(N,): the kind of limit, then its measures, as `excess` reads them."""
+    limit: Limit
 
     @staticmethod
     def around(segment: str, reference: str, centre: Quat, radians: float) -> "BallLimit":
         """Allow every rotation within `radians` of `centre`."""
-        return BallLimit(segment, reference, np.array([BALL, *centre, radians]))
+        return BallLimit(segment, reference, Surface(np.array([centre]), np.array([radians])))
+
+
+def humanoid_limits(limits: Mapping[str, Limit]) -> list[BallLimit]:
+    """Return the solver's form of limits that are named by the humanoid's joints."""
+    return [BallLimit(joint, BALL_JOINTS[joint].base, limit) for joint, limit in limits.items()]
 
 
 def pack_limits(limits: Sequence[BallLimit]) -> Floats:
-    """Return the limits' numbers as the rows of one array."""
-    numbers = np.zeros((len(limits), max((len(limit.numbers) for limit in limits), default=1)))
-    for row, limit in zip(numbers, limits):
-        row[: len(limit.numbers)] = limit.numbers
-    return numbers
+    """Return the limits' tables as one array (L, R, 8)."""
+    tables = np.zeros((len(limits), max((len(each.limit.table) for each in limits), default=1), COLUMNS))
+    for table, each in zip(tables, limits):
+        table[: len(each.limit.table)] = each.limit.table
+    return tables
 
 
 @kernel
-def excess(numbers: Floats, row: int, q: Quat) -> tuple[float, Vec3]:
+def excess(tables: Floats, row: int, q: Quat) -> tuple[float, Vec3]:
     """Return by how many radians `q` lies outside limit `row`, and the gradient. Inside, zero or less.
 
     The gradient is for a small turn applied after `q`, about the reference segment's axes.
     """
-    centre = (numbers[row, 1], numbers[row, 2], numbers[row, 3], numbers[row, 4])
-    away = to_rotvec(mul(q, inverse(centre)))
-    return length(away) - numbers[row, 5], unit(away)
+    return signed_distance(tables[row], q)

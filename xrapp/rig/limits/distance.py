@@ -29,7 +29,9 @@ def signed_distance(table: Floats, q: Quat) -> tuple[float, Vec3]:
     if table[0, 0] == SURFACE:
         return _from_spheres(table, q)
     before = scalar.quat_at(table, 1, 0)
-    x, y, z, w = scalar.mul(scalar.mul(scalar.inverse(before), q), scalar.inverse(scalar.quat_at(table, 1, 4)))
+    x, y, z, w = scalar.mul(
+        scalar.mul(scalar.inverse(before), q), scalar.inverse(scalar.quat_at(table, 1, 4))
+    )
     if (w, x, y, z) < (0.0, 0.0, 0.0, 0.0):
         x, y, z, w = -x, -y, -z, -w
     mean, half_gap = math.atan2(x + 0.0, w + 0.0), math.atan2(z + 0.0, y + 0.0)
@@ -44,7 +46,9 @@ def signed_distance(table: Floats, q: Quat) -> tuple[float, Vec3]:
     # The inverse of the matrix whose columns are the three axes of turning.
     across = (by_c - by_a * math.cos(b)) / max(math.sin(b), 1e-6)
     sine, cosine = math.sin(a), math.cos(a)
-    return distance, scalar.rotate(before, (by_a, by_b * cosine + across * sine, by_b * sine - across * cosine))
+    return distance, scalar.rotate(
+        before, (by_a, by_b * cosine + across * sine, by_b * sine - across * cosine)
+    )
 
 
 @kernel

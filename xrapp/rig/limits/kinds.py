@@ -1,7 +1,7 @@
 """The three kinds of limit. Angles are in radians, and `xrapp.fit.limits` learns each from samples."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Self
 
@@ -14,6 +14,9 @@ from xrapp.spatial.types import Floats
 
 ORDERS = tuple("".join(axes) for axes in product("XYZ", repeat=3) if axes[0] != axes[1] != axes[2])
 """The twelve Euler orders. Each axis is carried along by the turns before it."""
+
+MIN_BLEND = 0.01
+"""Radians. With less, the field would underflow far from the spheres."""
 
 _LEAST = 1e-4
 """Radians. No range shrinks below this, so that something is always allowed."""
@@ -104,8 +107,8 @@ class Surface(Limit):
     """(S, 4)."""
     radii: Floats
     """(S,)."""
-    blend: float = field(default=0.05)
-    """The width of the fillet where spheres meet; at least 0.01."""
+    blend: float = 0.05
+    """The width of the fillet where spheres meet; at least `MIN_BLEND`."""
 
     def grown(self, radians: float) -> Self:
         return replace(self, radii=np.add(self.radii, max(radians, _LEAST - np.max(self.radii))))
@@ -122,6 +125,19 @@ class Surface(Limit):
         table[0] = _header(distance.SURFACE, len(self.radii), self.blend)
         table[1:, :4], table[1:, 4] = quat.normalize(self.centres), self.radii
         return table
+
+
+def covering_spheres(centres: Floats, radii: Floats, points: Floats, most: int) -> list[int]:
+    """Choose at most `most` spheres, each the one that covers most of the rotations `points` still bare."""
+    reach = np.cos(np.minimum(radii, math.pi) / 2)
+    covers = (np.abs(centres @ points.T) >= reach[:, None]).astype(np.float32)
+    gains, bare = covers.sum(axis=1), np.ones(len(points), bool)
+    chosen: list[int] = []
+    while not chosen or (len(chosen) < most and gains.max() > 0):
+        chosen.append(int(np.argmax(gains)))
+        newly = bare & (covers[chosen[-1]] > 0)
+        gains, bare = gains - covers[:, newly].sum(axis=1), bare & ~newly
+    return chosen
 
 
 def _header(*values: float) -> list[float]:

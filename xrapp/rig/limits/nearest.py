@@ -40,9 +40,9 @@ def _on_surface(table: Floats, q: Quat) -> Quat:
         for row in range(1, 1 + int(table[0, 1])):
             other = scalar.quat_at(table, row, 0)
             angle = 2 * math.acos(min(abs(_dot(q, other)), 1.0))
-            if tried < angle - table[row, 4] < gap:
-                gap, centre, share = angle - table[row, 4], other, max(table[row, 4], 0.0) / angle
-        if gap > best_angle + 4 * table[0, 2]:
+            if tried < angle - table[row, 4] < gap and table[row, 4] > 0:
+                gap, centre, share = angle - table[row, 4], other, table[row, 4] / angle
+        if gap >= best_angle + 4 * table[0, 2]:
             break
         tried = gap
         p = _slide(table, q, scalar.slerp(centre, q, share))
@@ -55,9 +55,7 @@ def _on_surface(table: Floats, q: Quat) -> Quat:
 @kernel
 def _slide(table: Floats, q: Quat, inner: Quat) -> Quat:
     """From the allowed rotation `inner`, find a point of the surface whose normal passes through `q`."""
-    p, best, best_angle = inner, inner, math.inf
-    way = scalar.to_rotvec(scalar.mul(q, scalar.inverse(p)))
-    step, stride, before = scalar.ZERO, 0.0, scalar.ZERO
+    p, step, before = inner, scalar.ZERO, scalar.ZERO
     for _ in range(14):
         distance, gradient = signed_distance(table, p)
         slope, normal = scalar.length(gradient), scalar.unit(gradient)
@@ -78,7 +76,7 @@ def _slide(table: Floats, q: Quat, inner: Quat) -> Quat:
             return scalar.normalize(p)
         back = scalar.clamp((distance + 10 * _INSIDE) / max(scalar.length(gradient), 1e-3), -0.1, 0.1)
         p = scalar.mul(scalar.from_rotvec(scalar.scale(scalar.unit(gradient), -back)), p)
-    return best
+    return inner
 
 
 @kernel
@@ -111,7 +109,12 @@ def _given_first(table: Floats, r: Quat, a: float) -> Quat:
     if table[0, 0] == BOX:
         b_middle, b_half, c_middle, c_half = table[2, 1], table[2, 4], table[2, 2], table[2, 5]
     else:
-        b_middle, b_half, c_middle, c_half = 0.0, min(rim_of_cone(table, a), math.pi), table[2, 2] - a, table[2, 3]
+        b_middle, b_half, c_middle, c_half = (
+            0.0,
+            min(rim_of_cone(table, a), math.pi),
+            table[2, 2] - a,
+            table[2, 3],
+        )
     first = (math.sin(a / 2), 0.0, 0.0, math.cos(a / 2))
     x, y, z, w = scalar.mul(scalar.inverse(first), r)
     # The overlap is (cos, sin)(b/2) [[w, x], [y, -z]] (cos, sin)(c/2): start from its singular vector.

@@ -1,0 +1,1 @@
+"""Learning joint limits from captures."""
