@@ -19,7 +19,7 @@ from xrapp.spatial.types import Floats, Ints
 NOISE = 0.005
 """Metres: how far skin usually slides."""
 SAMPLE_FRAMES = 120
-MOST_EVIDENCE = 12.0
+MOST_EVIDENCE = 8.0
 """Skin slides alike whenever a pose recurs, so even a long trial counts as only this many frames."""
 _STRETCHES, _STRETCH_FRAMES = 12, 500
 
@@ -27,16 +27,19 @@ _STRETCHES, _STRETCH_FRAMES = 12, 500
 def calibrate_model(model: Model, markers: Floats, rate: float) -> Model:
     """Return `model` with the measures of the person in `markers` (T, K, 3), in the model's order."""
     markers = np.asarray(markers[excerpt(markers)], float)
-    model = _scaled(model, markers)
-    changes, nominal = variations(model), shape_of(model)
-    amounts = np.zeros(len(changes))
+    given = scaled_model(model, markers)
+    frames, estimate = _sample(markers), None
     # The first sweep, with the average shape, may misplace limbs that the second gets right.
     for robust in (2 * ROBUST_METRES, ROBUST_METRES):
-        solver = _solver(with_shape(model, nominal + np.tensordot(amounts, changes, 1)), robust)
+        solver = Solver(estimate or given)
+        solver.set_robust_scale(robust)
+        solver.tolerance = 1e-3
         poses = sweep(solver, markers, rate)
-        frames = _sample(markers)
-        amounts = _adjust(solver, nominal, changes, amounts, poses[frames], markers[frames], robust)
-    solver = _solver(with_shape(model, nominal + np.tensordot(amounts, changes, 1)), ROBUST_METRES)
+        shape = _adjust(
+            solver, shape_of(given), variations(given, estimate), poses[frames], markers[frames], robust
+        )
+        estimate = with_shape(given, shape)
+    solver = Solver(with_shape(given, shape))
     solver.refine(poses, markers)
     model = _recentred(solver, poses, markers)
     if model.is_humanoid:
@@ -59,13 +62,7 @@ def local_positions(frames: Floats, points: Floats) -> Floats:
     return quat.rotate(quat.inverse(frames[..., 3:]), points - frames[..., :3])
 
 
-def _solver(model: Model, robust: float) -> Solver:
-    solver = Solver(model)
-    solver.set_robust_scale(robust)
-    return solver
-
-
-def _scaled(model: Model, markers: Floats) -> Model:
+def scaled_model(model: Model, markers: Floats) -> Model:
     """Scale the whole model by the distances within segments and across one joint, so a child fits too."""
     resting = Solver(model).markers
     own, parent = model.marker_segments, model.parents[model.marker_segments]
@@ -92,12 +89,11 @@ def _adjust(
     solver: Solver,
     nominal: Floats,
     changes: Floats,
-    amounts: Floats,
     poses: Floats,
     markers: Floats,
     robust: float,
 ) -> Floats:
-    """Return the `amounts` (Z,) of each change of shape that best explain `markers` (N, K, 3)."""
+    """Return the shape, `nominal` plus some amount of each of `changes`, that best explains `markers` (N, K, 3)."""
     model, count = solver.model, len(solver.model.segments)
     variety = solver.motion(poses).angles[:, model.segments[0].joint.freedom :].var(axis=0).sum()
     weight = min(1 + variety / 0.05, MOST_EVIDENCE) / len(poses) / NOISE**2
@@ -108,6 +104,7 @@ def _adjust(
         solver.chain.offsets[:], solver.points.table[: len(model.markers), :3] = shape[:count], shape[count:]
         return float(weight * solver.refine(moved, markers).sum() + trying @ trying)
 
+    amounts = np.zeros(len(changes))
     cost = cost_of(amounts, poses)
     for _ in range(8):
         matrix, descent = _reduced_equations(solver, poses, markers, robust)
@@ -123,7 +120,7 @@ def _adjust(
         amounts, poses, gain, cost = amounts + share * step, moved, cost - lower, lower
         if gain < 0.002 * cost:
             break
-    return amounts
+    return nominal + np.tensordot(amounts, changes, 1)
 
 
 def shape_jacobian(model: Model, frames: Floats) -> Floats:

@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from xrapp.fit.human import TOE_HEIGHT
 from xrapp.fit.smoothing import runs
+from xrapp.rig import humanoid
+from xrapp.spatial import quat
 from xrapp.spatial.types import Bools, Floats
 
 STILL_SPEED = 0.15
@@ -12,6 +15,8 @@ NEAR_FLOOR = 0.025
 FLOOR_DOUBT = 0.08
 """Metres: how far from y = 0 a lab's floor may seem to be."""
 RAMP_SECONDS = 0.06
+TOE_LENGTH = 0.06
+MAX_TOE_BEND = 1.2
 
 
 def still_points(points: Floats, rate: float) -> Bools:
@@ -26,10 +31,21 @@ def still_points(points: Floats, rate: float) -> Bools:
 def find_floor(soles: Floats, rate: float) -> float | None:
     """Return the height at which `soles` (T, N, 3) come to rest, or None if none does so near y = 0."""
     heights = soles[still_points(soles, rate), 1]
-    heights = heights[np.abs(heights) < FLOOR_DOUBT]
-    if not len(heights):
-        return None
-    return float(np.median(heights[heights < np.percentile(heights, 10) + NEAR_FLOOR]))
+    # A foot that pauses in the air is not on the floor, which is as low as soles go but for a few strays.
+    lowest = np.percentile(soles[..., 1].min(axis=1), 10)
+    heights = heights[(np.abs(heights) < FLOOR_DOUBT) & (heights < lowest + NEAR_FLOOR)]
+    return float(np.median(heights)) if len(heights) else None
+
+
+def toe_extension(frames: Floats, floor: float) -> Floats:
+    """Return the radians (..., 2) by which the floor bends the toes of humanoid `frames` (..., 22, 7)."""
+    feet, balls = frames[..., humanoid.FOOT, 3:], frames[..., humanoid.TOES, 1]
+    sinking, upward = (quat.rotate(feet, axis)[..., 1] for axis in ((0, 0, 1), (0, 1, 0)))
+    room = np.clip((balls - floor - TOE_HEIGHT) / TOE_LENGTH, 0, None)
+    # A foot that lies on its side or its back does not bend them.
+    pitch = np.arctan2(sinking, np.abs(upward)) * np.clip(sinking**2 + upward * np.abs(upward), 0, 1)
+    bend = np.logaddexp(0, 15 * (pitch - room - 0.1)) / 15
+    return MAX_TOE_BEND * np.tanh(bend / MAX_TOE_BEND)
 
 
 def pin_soles(soles: Floats, floor: float, rate: float) -> tuple[Floats, Floats]:

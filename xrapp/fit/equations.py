@@ -27,6 +27,8 @@ from xrapp.spatial.types import Floats, Ints
 
 LOW, HIGH, STIFFNESS, RATIO = range(4)
 ROBUST_SCALE, FLOOR_WEIGHT, FLOOR_HEIGHT = 3, 4, 5
+FLOOR_GIVE = 0.02
+"""Metres: the robust scale of a point's depth below the floor."""
 
 
 class Points(NamedTuple):
@@ -95,9 +97,12 @@ def pull_points(
         force = scale(error, w)
         sunk = table[k, FLOOR_HEIGHT] - p[1]
         if sunk > 0:
-            w += table[k, FLOOR_WEIGHT]
-            cost += table[k, FLOOR_WEIGHT] * sunk * sunk
-            force = (force[0], force[1] + table[k, FLOOR_WEIGHT] * sunk, force[2])
+            # The floor gives way too, to a foot that the markers show stepping down a stair.
+            depth = (sunk / FLOOR_GIVE) ** 2
+            cost += table[k, FLOOR_WEIGHT] * FLOOR_GIVE**2 * math.log1p(depth)
+            push = table[k, FLOOR_WEIGHT] / (1 + depth)
+            w += push
+            force = (force[0], force[1] + push * sunk, force[2])
         x, y, z = scale(p, w)
         terms = (
             (w, x, y, z, x * p[0], y * p[1], z * p[2], x * p[1], x * p[2], y * p[2]) + force + cross(p, force)

@@ -25,10 +25,22 @@ _BALLS = {
     "Foot": [("x", -80, 55, 0, 3e-5), ("y", -45, 45, 0, 3e-4), ("z", -45, 45, 0, 3e-4)],
 }
 _HINGES = {
-    "Shoulder": [(_Y, ("protraction", -40, 45, 0, 5e-4)), (_Z, ("elevation", -30, 55, 0, 1e-4))],
-    "LowerArm": [(_Y, ("flexion", -12, 160, 15, 1e-5)), (-_X, ("pronation", -125, 110, 0, 2e-5))],
+    "Shoulder": [
+        (_Y, ("protraction", -45, 50, 0, 1e-3)),
+        (_Z, ("elevation", -30, 55, 0, 1e-4)),
+        (_X, ("roll", -30, 50, 0, 8e-3)),
+    ],
+    "LowerArm": [
+        (_Y, ("flexion", -12, 160, 15, 1e-5)),
+        (_Z, ("carrying", -20, 20, 0, 3e-3)),
+        (-_X, ("pronation", -125, 110, 0, 2e-5)),
+    ],
     "Hand": [(-_Z, ("flexion", -100, 95, 0, 1e-4)), (_Y, ("deviation", -55, 40, 0, 2e-4))],
-    "LowerLeg": [(-_X, ("flexion", -12, 165, 0, 1e-5)), (_Y, ("rotation", -35, 35, 0, 1e-3))],
+    "LowerLeg": [
+        (-_X, ("flexion", -12, 165, 0, 1e-5)),
+        (-_Z, ("adduction", -15, 15, 0, 1e-2)),
+        (_Y, ("rotation", -35, 35, 0, 1e-3)),
+    ],
     "Toes": [(_X, ("extension", -20, 70, 0, 1e-4))],
 }
 _REST = humanoid.rest_positions(humanoid.DEFAULT_OFFSETS)
@@ -59,10 +71,6 @@ def human_model(name: str, markers: tuple[Marker, ...]) -> Model:
             soles.append(
                 Marker(side.label + part, side.label + "Foot", as_vec3(np.array([0, -ANKLE_HEIGHT, z])))
             )
-        # No marker moves the toes. The floor bends them.
-        soles.append(
-            Marker(side.label + "Tip", side.label + "Toes", as_vec3(np.array([0, -TOE_HEIGHT, -0.06])))
-        )
     segments = tuple(_segment(index) for index in range(humanoid.JOINT_COUNT))
     return Model(name, segments, markers, tuple(couplings), tuple(soles))
 

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xrapp.fit.contacts import pin_soles
+from xrapp.fit.chain import COUNT, FIRST
+from xrapp.fit.contacts import pin_soles, toe_extension
 from xrapp.fit.smoothing import bridge, runs, smooth_path
 from xrapp.fit.solver import ROBUST_METRES, Solver
 from xrapp.fit.sweep import MIN_SEEN
+from xrapp.rig import humanoid
 from xrapp.spatial.types import Bools, Floats
 
 OUTLIER_METRES = 0.06
@@ -62,6 +64,11 @@ def polish(
     solver.set_robust_scale(0.0)
     solver.set_hold(0.0)
     solver.refine(poses, targets, weights)
+    if floor is not None and solver.model.is_humanoid:
+        bends = toe_extension(solver.motion(poses).frames, floor)
+        for side, toes in enumerate(humanoid.TOES):
+            if toes not in solver.model.marker_segments and solver.chain.links[toes, COUNT] == 1:
+                poses[:, solver.chain.links[toes, FIRST]] = bends[:, side]
     return Polished(~usable, weights[:, count:] > PIN_WEIGHT / 2)
 
 
