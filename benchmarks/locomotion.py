@@ -52,7 +52,8 @@ def course(seed: int, speeds: tuple[float, float], legs: int = 12) -> list[Leg]:
 
 
 def drive(library: Library, legs: list[Leg], rate: float) -> Run:
-    animator, positions, spans, took = Animator(library), [], [], []
+    animator, spans, took = Animator(library), [], []
+    positions: list[Floats] = []
     for seconds, goal in legs:
         spans.append((slice(len(positions), len(positions) + round(seconds * rate)), goal))
         for _ in range(round(seconds * rate)):

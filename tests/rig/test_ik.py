@@ -46,3 +46,10 @@ def test_aim_recovers_a_rotation_from_bone_and_hinge():
 def test_twist_ignores_the_swing_and_the_quaternions_sign(sign):
     turn = Rotation.from_rotvec((0, 0.7, 0.4)) * Rotation.from_rotvec((-2.5, 0, 0))
     assert ik.twist_about(tuple(sign * turn.as_quat()), (1.0, 0.0, 0.0)) == pytest.approx(-2.5)
+
+
+def test_ramp_is_max_with_zero_but_for_its_rounded_corner():
+    xs = np.linspace(-1, 1, 2001)
+    ys = np.array([ik.ramp(x, 0.2) for x in xs])
+    assert ys[np.abs(xs) > 0.2] == pytest.approx(np.maximum(xs, 0)[np.abs(xs) > 0.2])
+    assert np.abs(np.diff(ys, 2)).max() / 1e-6 < 2.51

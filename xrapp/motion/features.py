@@ -114,21 +114,25 @@ def path_directions(database: Database) -> Floats:
 
 
 def fidget(database: Database) -> Floats:
-    """Return how restless a frame that stands is, in metres. It is 0 for one that walks or turns.
+    """Return how far a frame is from plain standing or upright walking, in metres.
 
-    Standing matches any shuffle, stoop or look round equally well, so queries ask for none of this.
+    Feet and path match a crouch, a gesture or a look round as well as these, so queries ask for none of this.
     """
     ahead = path_positions(database)[:, -2:]
     turn = np.abs(database.shifted(database.heading, PATH_TIMES[-1]) - database.heading)
     still = np.clip((0.45 - np.linalg.norm(ahead, axis=1)) / 0.25, 0, 1) * np.clip((0.8 - turn) / 0.4, 0, 1)
-    standing = still >= still.max()
     points = database.from_root(database.positions[:, (HEAD, *HAND)])
-    stoop = np.linalg.norm(points - np.median(points[standing], axis=0), axis=-1) @ (1.0, 0.3, 0.3)
+    lowest = np.min([database.shifted(points[:, 0, 1], seconds) for seconds in (0, 0.3, 0.6)], axis=0)
+    crouch = 2 * np.maximum(0.85 * database.head_height - lowest, 0)
+    standing = points[still - crouch >= (still - crouch).max()]
+    hands = standing[:, 1:, 1].max(axis=1) - standing[:, 0, 1]
+    at_ease = np.median(standing[hands <= np.percentile(hands, 10) + 0.05], axis=0)
+    stoop = np.linalg.norm(points - at_ease, axis=-1) @ (1.0, 0.3, 0.3)
     look = np.linalg.norm(database.poses[:, (NECK, HEAD), 1], axis=1)
     lower = database.positions[:, (HIPS, *FOOT)]
     soon, later = (database.shifted(lower, seconds) for seconds in (0.3, 0.7))
     shuffle = np.linalg.norm(later - soon, axis=-1) @ (1.5, 0.5, 0.5)
-    return still * (np.maximum(stoop + 0.5 * look - 0.12, 0) + shuffle)
+    return still * (np.maximum(stoop + 0.5 * look - 0.12, 0) + shuffle) + crouch
 
 
 def unrest(database: Database) -> Floats:

@@ -13,6 +13,7 @@ from xrapp.motion import floor
 from xrapp.motion.legs import level, solve_leg
 from xrapp.motion.memory import Memory
 from xrapp.motion.root import Root
+from xrapp.rig import ik
 from xrapp.rig.humanoid import FOOT, HIPS, TOES, UPPER_LEG
 from xrapp.spatial import scalar
 from xrapp.spatial.pose import Pose
@@ -124,26 +125,23 @@ def _plant(
 
         free = 1.0 - state[side, _PLANTED]
         down = height - lowest  # A toe that is up only because the heel is down.
-        down *= ease(down, 0.015, 0.06)
-        up = _CLEARANCE + _ramp(height - min(lowest, 0.0) - _CLEARANCE, 0.015 + 0.06 * ease(speed, 1.3, 2.8))
+        down *= ease(down, 0.01, 0.08)
+        up = _CLEARANCE + ik.ramp(
+            height + ik.ramp(-lowest, 0.015) - _CLEARANCE, 0.015 + 0.06 * ease(speed, 1.3, 2.8)
+        )
         height = down + (up - down) * ease(free, 0.0, 0.7)
         target = (state[side, _X], rest + height, state[side, _Z])
         turn = scalar.from_heading(scalar.wrap(state[side, _YAW] - yaw))
         foot = level(scalar.mul(turn, foot), heel, height)
         planted = ease(free, 1.0, 0.0)
-        zone = 0.01 + 0.015 * ease(speed + free, 0.0, 1.0) + 0.03 * ease(speed, 1.0, 3.0)
-        zone += 0.15 * free * abs(aim - complex(target[0], target[2]))  # It is about to hurry.
+        zone = 0.01 + 0.02 * ease(speed + free, 0.0, 1.0) + 0.03 * ease(speed, 1.0, 3.0)
+        behind = abs(aim - complex(target[0], target[2]))
+        zone += behind * (0.15 * free + 0.3 * behind)  # It is about to hurry.
         short = solve_leg(side, target, foot, turn, planted, zone, clip, offsets, joints)
         sink = max(sink, min(planted * (short + sunk), 0.08))
         toes = scalar.mul(turn, scalar.quat_at(clip, TOES[side], 3))
         scalar.put(joints, TOES[side], level(toes, (0.0, 0.0, -_TOE_TIP), height), 3)
     return sink
-
-
-@kernel
-def _ramp(x: float, width: float) -> float:
-    """A smooth max(x, 0)."""
-    return x if x > width else max(x + width, 0.0) ** 2 / (4 * width)
 
 
 @kernel
@@ -171,7 +169,7 @@ def _move_foot(
     if dt > 0:
         gap = abs(before - place)
         # When the body is swept along, even a planted foot must give.
-        pull = free / (1 + gap / 0.3) + 2 * _ramp(gap - 0.45, 0.15) / max(gap, 1e-9)
+        pull = free / (1 + gap / 0.3) + 2 * ik.ramp(gap - 0.45, 0.15) / max(gap, 1e-9)
         velocity = complex(foot[_VX], foot[_VZ])
         change_wanted = (free * (aim - before) + (before - place) * min(pull * closing, 1.0)) / dt - velocity
         most = dt * (_TOE_ACCELERATION + 80 * ease(speed, 1.7, 2.6))
@@ -181,5 +179,7 @@ def _move_foot(
     turned = scalar.wrap(yaw - foot[_AIM_YAW])
     twist = scalar.wrap(foot[_YAW] - foot[_AIM_YAW])
     twist -= (1.0 - free) * turned + free * twist * closing
-    twist -= math.copysign(_ramp(abs(twist) - 0.7, 0.15), twist) * min(2 * closing, 1.0)  # Pivot on the ball.
+    twist -= math.copysign(ik.ramp(abs(twist) - 0.7, 0.15), twist) * min(
+        2 * closing, 1.0
+    )  # Pivot on the ball.
     scalar.put(state, side, (place.real, place.imag, yaw + twist, aim.real, aim.imag, yaw), 0)

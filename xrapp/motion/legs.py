@@ -13,10 +13,9 @@ from xrapp.spatial.types import Floats, Quat, Vec3
 def level(rotation: Quat, point: Vec3, height: float) -> Quat:
     """Tilt a part of the foot about a toe at `height`, until its `point` is no longer under the floor."""
     x, y, z = scalar.rotate(rotation, point)
-    if y >= -height:
-        return rotation
-    flat = math.sqrt((x * x + y * y + z * z - height * height) / max(x * x + z * z, 1e-12))
-    return scalar.mul(scalar.between((x, y, z), (x * flat, -height, z * flat)), rotation)
+    new_y = y + ik.ramp(-height - y, 0.1 * scalar.length(point))
+    flat = math.sqrt(max(x * x + y * y + z * z - new_y * new_y, 0.0) / max(x * x + z * z, 1e-12))
+    return scalar.mul(scalar.between((x, y, z), (x * flat, new_y, z * flat)), rotation)
 
 
 @kernel

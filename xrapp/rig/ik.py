@@ -33,6 +33,12 @@ def bend(span: Vec3, upper: float, lower: float, pole: Vec3) -> tuple[Vec3, Vec3
 
 
 @kernel
+def ramp(x: float, width: float) -> float:
+    """Return max(x, 0) with its corner rounded over `width` each way, so that no velocity jumps there."""
+    return x if x > width else max(x + width, 0.0) ** 2 / (4 * width)
+
+
+@kernel
 def soften(distance: float, reach: float, zone: float) -> float:
     """Return `distance` held smoothly below `reach`. It falls short by `zone` / 2 at full reach.
 
