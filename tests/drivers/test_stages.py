@@ -273,9 +273,9 @@ def test_unknown_and_cut_packets_do_not_stop_the_frames():
 
 
 def test_old_natnet_is_named():
-    with Motive(TRIAL, version=(2, 9)) as server, connect("natnet", server) as driver:
-        with pytest.warns(UserWarning, match="NatNet 2.9"):
-            collect(driver, status("unreadable"))
+    named = pytest.warns(UserWarning, match="NatNet 2.9")
+    with Motive(TRIAL, version=(2, 9)) as server, connect("natnet", server) as driver, named:
+        collect(driver, status("unreadable"))
 
 
 def test_frames_that_nobody_reads_are_dropped_and_counted():

@@ -5,22 +5,27 @@ from typing import Annotated
 
 import typer
 
+from xrapp.cli._marker_options import Calibrate, Model
+
 
 def command(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="PATH...", help="BVH, glTF, GLB or FBX files, or folders to search."),
+        typer.Argument(metavar="PATH...", help="BVH, glTF, GLB, FBX or marker files, or folders to search."),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="LIBRARY", help="The .npz file to write.")
     ],
     strict: Annotated[bool, typer.Option("--strict", help="Stop at a bad file in a folder.")] = False,
+    model: Model = None,
+    calibrate: Calibrate = None,
 ) -> None:
     """Turn animation files into a motion library, and report what was decided for each."""
+    from xrapp.app.fit.baking import bake_with_trials
     from xrapp.errors import warn
-    from xrapp.motion.bake import bake
+    from xrapp.fit.files import FitOptions
 
-    baked = bake(paths, output, strict)
+    baked = bake_with_trials(paths, output, strict, FitOptions(model, calibrate))
     print(
         "\n".join(
             [*baked.report, "", f"Wrote {output}", *(f"  {line}" for line in baked.library.describe())]

@@ -5,9 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from xrapp.cli._marker_options import Calibrate, Model, Units, Up
+
 
 def command(
-    file: Annotated[Path, Argument(metavar="FILE", help="A recording, library, animation or other file.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="A recording, library, animation or marker file.")],
     screenshot: Annotated[
         Path | None, Option(metavar="F.png", help="Write one picture instead of opening a window.")
     ] = None,
@@ -15,12 +17,19 @@ def command(
         float | None, Option(metavar="SECONDS", help="The moment to show. A picture takes the middle.")
     ] = None,
     part: Annotated[
-        str | None, Option("--part", "--clip", metavar="NAME", help="Which clip or part.")
+        str | None,
+        Option("--part", "--clip", "--subject", metavar="NAME", help="Which clip, subject or part."),
     ] = None,
     avatar: Annotated[Path | None, Option(metavar="F", help="A glTF, GLB or VRM model to wear.")] = None,
     hand_mesh: Annotated[Path | None, Option(metavar="DIR", help="A folder of glTF hands.")] = None,
+    model: Model = None,
+    calibrate: Calibrate = None,
+    units: Units = None,
+    up: Up = None,
 ) -> None:
     """Look through a file, with a free camera and a timeline."""
     from xrapp.app.view.frame import view_file
+    from xrapp.fit.files import FitOptions
 
-    view_file(file, screenshot, at, part, avatar, hand_mesh)
+    fitting = FitOptions(model, calibrate, units=units, up=up)
+    view_file(file, screenshot, at, part, avatar, hand_mesh, fitting)

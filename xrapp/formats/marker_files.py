@@ -15,6 +15,7 @@ from xrapp.formats.markers.points import StoredPoints
 from xrapp.formats.markers.sorting import sort_points, turn
 from xrapp.formats.markers.table import Table
 from xrapp.formats.npz import read_npz, write_npz
+from xrapp.spatial.types import Floats
 from xrapp.tracking.trial import Trial
 
 __all__ = ["TRIAL_SUFFIXES", "describe_trial", "read_trial", "trial_arrays", "write_trial"]
@@ -48,8 +49,11 @@ def read_trial(path: Path, units: str | None = None, up: str | None = None) -> T
         return sort_points(path, read_c3d(path) if suffix == ".c3d" else _read_text(path), units, up)
 
 
-def write_trial(path: Path, trial: Trial) -> None:
-    """Write C3D (mm, Z up), TRC (mm, Y up) or `.npz`. TRC has no place for angles and forces."""
+def write_trial(path: Path, trial: Trial, residuals: Floats | None = None) -> None:
+    """Write C3D (mm, Z up), TRC (mm, Y up) or `.npz`. TRC has no place for angles and forces.
+
+    Only C3D keeps `residuals`, (T, M) metres, with NaN for a sample that was filled in.
+    """
     suffix = path.suffix.casefold()
     if suffix == ".npz":
         return write_npz(path, trial_arrays(trial))
@@ -73,7 +77,14 @@ def write_trial(path: Path, trial: Trial) -> None:
             points = np.concatenate(
                 [points, *(trial.outputs[n][:, None] for n in trial.output_units)], axis=1
             )
-        write_c3d(partial, [*labels, *trial.output_units], points, trial.rate, lists)
+        write_c3d(
+            partial,
+            [*labels, *trial.output_units],
+            points,
+            trial.rate,
+            lists,
+            None if residuals is None else residuals * 1000,
+        )
 
 
 def describe_trial(path: Path, units: str | None = None, up: str | None = None) -> list[str]:

@@ -1,7 +1,7 @@
 """From people's animation files to a library, with a report of what was decided on the way."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -36,7 +36,19 @@ class Baked:
     refused: dict[Path, str]
 
 
-def bake(paths: Sequence[Path], output: Path | None = None, strict: bool = False) -> Baked:
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """A way to get clips from files that are no animations, such as marker trials."""
+
+    suffixes: tuple[str, ...]
+    searched: tuple[str, ...]
+    """Those that are also taken from a folder, unless an animation of the same name lies beside them."""
+    read: Callable[[Path], ClipFile]
+
+
+def bake(
+    paths: Sequence[Path], output: Path | None = None, strict: bool = False, reader: Reader | None = None
+) -> Baked:
     """Make a library of files and of all those in folders, and save it if there is an `output`.
 
     A bad file that is named outright is an error. One in a folder is left out and listed, unless `strict`.
@@ -47,26 +59,29 @@ def bake(paths: Sequence[Path], output: Path | None = None, strict: bool = False
                 f"A library is an .npz file, and {output} is not. Try {output.stem or 'library'}.npz."
             )
         refuse_overwriting(output, list(paths))
-    prepared = prepare_clips(paths, strict)
+    prepared = prepare_clips(paths, strict, reader)
     library = build_library(prepared.clips)
     if output is not None:
         save_library(output, library)
     return Baked(library, [*prepared.report, "", *describe_coverage(prepared.clips)], prepared.refused)
 
 
-def prepare_clips(paths: Sequence[Path], strict: bool = False) -> Prepared:
+def prepare_clips(paths: Sequence[Path], strict: bool = False, reader: Reader | None = None) -> Prepared:
     """Read, clean and tag the animations in files and folders. They keep their actors and their rates."""
     named = expand_patterns(list(paths))
-    found, strays = find_files(named)
-    opened, refused = [], {}
+    found, strays = find_files(named, reader.searched if reader else ())
+    opened, ready, refused = [], [], {}
     for path in track(found, "Reading clips"):
         try:
-            opened.append(open_file(path))
+            if reader and path.suffix.lower() in reader.suffixes:
+                ready.append(reader.read(path))
+            else:
+                opened.append(open_file(path))
         except XrappError as error:
             if strict or path in paths:
                 raise
             refused[path] = str(error)
-    files = convert_files(opened)
+    files = convert_files(opened) + ready
     opened.clear()
     clips: list[Clip] = []
     results = []
@@ -89,7 +104,7 @@ def prepare_clips(paths: Sequence[Path], strict: bool = False) -> Prepared:
     return Prepared(_named_apart(clips), report, refused)
 
 
-def find_files(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+def find_files(paths: Sequence[Path], others: Sequence[str] = ()) -> tuple[list[Path], list[Path]]:
     """Return each animation file once, from files and folders, and the TOML files that belong to none."""
     found: dict[Path, Path] = {}
     tomls = []
@@ -100,6 +115,8 @@ def find_files(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
                 p for p in path.rglob("*") if not any(n.startswith(".") for n in p.relative_to(path).parts)
             )
             inside = [each for each in visible if each.suffix.lower() in CLIP_SUFFIXES and not each.is_dir()]
+            stems = {each.with_suffix("") for each in inside}
+            inside += [p for p in visible if p.suffix.lower() in others and p.with_suffix("") not in stems]
             tomls += [each for each in visible if each.suffix.lower() == ".toml"]
             if not inside:
                 raise XrappError(f"{path} holds no animation file. Those end in {', '.join(CLIP_SUFFIXES)}.")

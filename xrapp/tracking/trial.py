@@ -58,14 +58,18 @@ class Trial:
         """The labels' prefixes in order of appearance, with "" for the labels that have none."""
         return tuple(dict.fromkeys(subject_of(name) for name in self.names))
 
+    def find_subject(self, name: str) -> str:
+        """Return the subject that a user means by `name`, in any letter case."""
+        alike = [each for each in self.subjects if each.casefold() == name.casefold()]
+        if not alike:
+            raise XrappError(
+                f"{self.name} has no subject {name!r}. {suggest(name, filter(None, self.subjects))}"
+            )
+        return name if name in alike else alike[0]
+
     def subject(self, name: str) -> "Trial":
         """Return one subject's markers and outputs without their prefix, and all unlabelled points."""
-        if name not in self.subjects:
-            alike = [each for each in self.subjects if each.casefold() == name.casefold()]
-            if not alike:
-                named = [each for each in self.subjects if each]
-                raise XrappError(f"{self.name} has no subject {name!r}. {suggest(name, named)}")
-            name = alike[0]
+        name = self.find_subject(name)
         columns = [i for i, each in enumerate(self.names) if subject_of(each) == name]
         return replace(
             self,

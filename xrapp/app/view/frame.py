@@ -8,9 +8,11 @@ from imgui_bundle import imgui
 
 from xrapp.app.pictures import SCREENSHOT_SIZE, check_outputs, save_picture
 from xrapp.app.view import timeline
+from xrapp.app.view.kinds import trials
 from xrapp.app.view.subject import Subject, open_subject
 from xrapp.errors import XrappError, suggest
 from xrapp.files import refuse_overwriting
+from xrapp.fit.files import FitOptions
 from xrapp.render.camera import ORBIT_HELP, AutoCamera
 from xrapp.render.canvas import Canvas, read_picture
 from xrapp.render.context import offscreen_context
@@ -34,12 +36,13 @@ def view_file(
     part: str | None = None,
     avatar: Path | None = None,
     hand_mesh: Path | None = None,
+    fitting: FitOptions | None = None,
 ) -> None:
     """Show a file in a window from `at` seconds, or write one picture of that moment, or of its middle."""
     check_outputs(screenshot, None)
     if screenshot is not None:
         refuse_overwriting(screenshot, [path])
-    subject = open_subject(path)
+    subject = (trials.open_subject(path, fitting) if fitting else None) or open_subject(path)
     try:
         frame = ViewFrame(path.name, subject, _find_part(path, subject, part))
         if at is not None and not 0 <= at <= subject.duration + subject.frame_seconds:
@@ -80,9 +83,7 @@ class ViewFrame:
 
     def advance(self, seconds: float, controls: Controls) -> None:
         self.camera.steer(controls)
-        way = (controls.axis("A", "D"), controls.axis("Q", "E"), controls.axis("S", "W"))
-        if any(way):
-            self.camera.pan(*(each * seconds * (2.0 if "SHIFT" in controls.held else 0.6) for each in way))
+        self.camera.fly(controls, seconds)
         if step := controls.pressed.count("DOWN") - controls.pressed.count("UP"):
             self._select((self.part + step) % max(len(self.subject.parts), 1))
         self.timeline.advance(seconds, controls)
@@ -117,6 +118,7 @@ class ViewFrame:
             if imgui.checkbox(layer, layer in self.layers)[0]:
                 self.layers ^= {layer}
         subject.widgets()
+        self.timeline.playing &= not subject.is_editing
 
     def _list_parts(self) -> None:
         for index, name in enumerate(self.subject.parts):
@@ -140,7 +142,7 @@ def _run_window(frame: ViewFrame, wardrobe: Wardrobe) -> None:
 
     window = Window(f"{frame.title} - xrapp")
     try:
-        renderer = Renderer(window.context, frame.subject.shapes, wardrobe)
+        renderer = Renderer(window.context, frame.subject.shapes, wardrobe, frame.subject.mirrors)
         window.panels += frame.panels
         window.help["Time"] = timeline.HELP | (
             {"Up Down": "another one"} if len(frame.subject.parts) > 1 else {}
@@ -164,7 +166,7 @@ def _write_picture(frame: ViewFrame, wardrobe: Wardrobe, path: Path) -> None:
     context = offscreen_context()
     canvas, gui = Canvas(context, SCREENSHOT_SIZE), Gui(context)
     try:
-        frame.draw_scene(Renderer(context, frame.subject.shapes, wardrobe), canvas)
+        frame.draw_scene(Renderer(context, frame.subject.shapes, wardrobe, frame.subject.mirrors), canvas)
         canvas.resolve()
         gui.learn_letters(frame.new_text())
         # ImGui finds each panel's size from the frame before.

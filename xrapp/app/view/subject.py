@@ -34,6 +34,7 @@ class Lane(NamedTuple):
 class Subject:
     """A file's content as States on a timeline that starts at 0. Only `state` must be overridden."""
 
+    mirrors: tuple[Shape, ...] = ()
     shapes: tuple[Shape, ...] = ()
     """What never moves."""
     parts: Sequence[str] = ()
@@ -49,6 +50,9 @@ class Subject:
     marks: Sequence[Mark] = ()
     """In order of time. It may grow while it is shown."""
     lanes: Sequence[Lane] = ()
+    """A new list redraws them."""
+    is_editing = False
+    """Whether its widgets are changing the moment that is shown. Playback then stops."""
 
     def select(self, part: int) -> None:
         """Show another of `parts`. It is called once before anything is shown."""

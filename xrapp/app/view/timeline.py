@@ -28,6 +28,7 @@ class Timeline:
         """Go to the start of a subject whose part has changed."""
         self.time = 0.0
         self._mark_times: list[float] = []
+        self._lanes = self._subject.lanes
         self._bars: dict[int, list[list[list[int]]]] = {}
 
     def seek(self, time: float) -> None:
@@ -86,7 +87,8 @@ class Timeline:
         left, row_height = corner.x + _NAME_LETTERS * letter, letter + 2
         width = max(int(imgui.get_content_region_avail().x - _NAME_LETTERS * letter), 8)
         scale = (width - 2) / max(subject.duration, 1e-9)
-        if width not in self._bars:
+        if width not in self._bars or subject.lanes is not self._lanes:
+            self._lanes = subject.lanes
             self._bars = {width: [pixel_runs(spans * scale, width) for _, spans, _ in rows]}
         for index, ((name, _, colour), runs) in enumerate(zip(rows, self._bars[width])):
             top, fill = corner.y + index * row_height, packed(colour, 0.85)

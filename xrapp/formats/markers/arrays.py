@@ -13,7 +13,7 @@ from xrapp.tracking.trial import Trial, short_names, subject_of
 
 
 def trial_arrays(trial: Trial) -> Arrays:
-    """Return `time` and `markers/*`, and `outputs/*` and `rigid/*` where the trial has any."""
+    """Return `time` and `markers/*`, and `outputs/*` where the trial has any."""
     arrays: Arrays = {
         "time": trial.times,
         "markers/names": np.array(short_names(trial.names), str),
@@ -26,8 +26,11 @@ def trial_arrays(trial: Trial) -> Arrays:
         arrays["outputs/values"] = np.stack(list(trial.outputs.values()), axis=1)
         arrays["outputs/units"] = np.array([trial.output_units.get(name, "m") for name in trial.outputs], str)
     if trial.body_names:
-        arrays["rigid/names"] = np.array(trial.body_names, str)
-        arrays["rigid/positions"], arrays["rigid/rotations"] = trial.bodies[..., :3], trial.bodies[..., 3:]
+        arrays["markers/body_names"] = np.array(trial.body_names, str)
+        arrays["markers/body_positions"], arrays["markers/body_rotations"] = (
+            trial.bodies[..., :3],
+            trial.bodies[..., 3:],
+        )
     return arrays
 
 
@@ -59,8 +62,8 @@ def arrays_trial(path: Path, arrays: Arrays) -> Trial:
     names, subjects = texts("markers/names"), texts("markers/subjects")
     if len(subjects) == len(names):
         names = [f"{who}:{name}" if who and ":" not in name else name for who, name in zip(subjects, names)]
-    bodies = texts("rigid/names")
-    poses = [table("rigid/positions", len(bodies), 3), table("rigid/rotations", len(bodies), 4)]
+    bodies = texts("markers/body_names")
+    poses = [table("markers/body_positions", len(bodies), 3), table("markers/body_rotations", len(bodies), 4)]
     outputs = texts("outputs/names")
     if len(set(subjects)) == 1 and subjects[0]:
         outputs = [name if ":" in name else f"{subjects[0]}:{name}" for name in outputs]

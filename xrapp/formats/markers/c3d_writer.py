@@ -17,9 +17,17 @@ _LABEL_BYTES = 120
 
 
 def write_c3d(
-    path: Path, labels: Sequence[str], values: Floats, rate: float, lists: Mapping[str, Sequence[str]]
+    path: Path,
+    labels: Sequence[str],
+    values: Floats,
+    rate: float,
+    lists: Mapping[str, Sequence[str]],
+    residuals: Floats | None = None,
 ) -> None:
-    """Write (T, P, 3) values. `lists` are further POINT parameters that list labels, such as ANGLES."""
+    """Write (T, P, 3) values. `lists` are further POINT parameters that list labels, such as ANGLES.
+
+    `residuals` (T, K) are millimetres for the first K points. NaN is written as 0: computed, not measured.
+    """
     frames, count = values.shape[:2]
     last = min(frames, 65535)
     point: dict[str, _Value] = {
@@ -54,6 +62,9 @@ def write_c3d(
             piece = values[first : first + 4096]
             words = np.zeros((len(piece), count, 4), "<f4")
             words[..., :3] = piece
+            if residuals is not None:
+                whole = np.clip(np.round(residuals[first : first + 4096]), 1, 255)
+                words[:, : whole.shape[1], 3] = np.nan_to_num(whole)
             words[np.isnan(piece).any(axis=-1)] = (0, 0, 0, -1)
             stream.write(words.tobytes())
         stream.write(bytes(-stream.tell() % BLOCK))

@@ -1,0 +1,1 @@
+"""`xrapp fit`: its outputs, its report, and many trials at once."""

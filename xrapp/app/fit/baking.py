@@ -1,0 +1,38 @@
+"""Marker trials among the files of a bake: each is fitted, and joins the library as a clip."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from xrapp.errors import XrappError
+from xrapp.fit.files import FitOptions, find_people, fit_subject
+from xrapp.formats.clip_decisions import Decisions
+from xrapp.formats.clip_files import ClipFile
+from xrapp.formats.marker_files import TRIAL_SUFFIXES
+from xrapp.formats.sidecar import read_sidecar
+from xrapp.motion.bake import Baked, Reader, bake
+
+
+def bake_with_trials(
+    paths: Sequence[Path], output: Path | None = None, strict: bool = False, options: FitOptions | None = None
+) -> Baked:
+    """Do as `bake` does, and take marker files too."""
+    reader = Reader(TRIAL_SUFFIXES, (".c3d", ".trc"), lambda path: _read(path, options or FitOptions()))
+    return bake(paths, output, strict, reader)
+
+
+def _read(path: Path, options: FitOptions) -> ClipFile:
+    trial, edits = options.read(path), read_sidecar(path).edits
+    people = find_people(trial, options)
+    try:
+        fits = [fit_subject(trial, subject, options).fit for subject in people]
+        clips = [replace(fit.clip(), tags=edits.tags) for fit in fits]
+    except XrappError as error:
+        raise XrappError(f"{path} cannot be fitted. {error}") from None
+    if len(people) > 1:
+        clips = [replace(clip, name=f"{clip.name} {subject}") for clip, subject in zip(clips, people)]
+    decisions = Decisions(
+        (f"fitted to markers with the model {fits[0].model.name}",),
+        (f"{trial.stored_up} up", f"RMS {max(fit.rms for fit in fits) * 1000:.1f} mm"),
+    )
+    return ClipFile(path, clips, [edits] * len(clips), decisions)

@@ -1,0 +1,97 @@
+"""Fitting a marker file: its people, its calibration trial and its model, named as a user names them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from xrapp.errors import XrappError
+from xrapp.fit.fitting import fit_trial
+from xrapp.fit.labels import match_labels
+from xrapp.fit.marker_sets import choose_model
+from xrapp.fit.model import Model
+from xrapp.fit.model_file import load_model
+from xrapp.fit.result import Fit
+from xrapp.formats.marker_files import read_trial
+from xrapp.tracking.trial import Trial
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """The options of `xrapp fit` that bear on the result."""
+
+    model: Model | str | Path | None = None
+    """A built-in model's name, or a model file or name map. Left out, it is chosen from the labels."""
+    calibrate: str | Path | None = None
+    """The trial that gives bone lengths and marker offsets. Left out, each trial gives its own."""
+    limits: str = "box"
+    plain: bool = False
+    smooth: bool = True
+    subject: str | None = None
+    units: str | None = None
+    up: str | None = None
+
+    def load_model(self) -> Model | None:
+        return self.model if self.model is None or isinstance(self.model, Model) else load_model(self.model)
+
+    def read(self, path: str | Path) -> Trial:
+        return read_trial(Path(path), self.units, self.up)
+
+
+class Fitted(NamedTuple):
+    """One subject's markers as observed, and the motion that was fitted to them."""
+
+    subject: str
+    trial: Trial
+    fit: Fit
+
+
+def fit_file(path: str | Path, options: FitOptions | None = None) -> Fitted:
+    """Fit the one person in a marker file, or the one that `options.subject` names."""
+    options = options or FitOptions()
+    trial = options.read(path)
+    people = find_people(trial, options)
+    if len(people) > 1:
+        raise XrappError(f"{path} holds several subjects: {', '.join(people)}. Choose one with --subject.")
+    return fit_subject(trial, people[0], options)
+
+
+def find_people(trial: Trial, options: FitOptions) -> list[str]:
+    """Return the subjects to fit: the chosen one, or those whose labels a model knows. Props are left out.
+
+    Where no model knows any, it is the subject with most markers, whose fit then says what to do.
+    """
+    if options.subject is not None and any(trial.subjects):
+        return [trial.find_subject(options.subject)]
+    model = options.load_model()
+    labels = {name: trial.cut(0, 1).subject(name).names for name in trial.subjects}
+    known = {name: _count_known(model, names) for name, names in labels.items()}
+    people = [name for name, count in known.items() if count > max(known.values()) / 3]
+    return people or [max(labels, key=lambda name: len(labels[name]), default="")]
+
+
+def fit_subject(trial: Trial, subject: str, options: FitOptions) -> Fitted:
+    """Fit one of `find_people`."""
+    own = trial.subject(subject) if trial.names else trial
+    calibration = calibration_trial(subject, options)
+    fit = fit_trial(own, options.load_model(), calibration, options.limits, options.plain, options.smooth)
+    return Fitted(subject, own, fit)
+
+
+def calibration_trial(subject: str, options: FitOptions) -> Trial | None:
+    """Return the subject's markers in `options.calibrate`. Its only person need not have the same name."""
+    if options.calibrate is None:
+        return None
+    trial = options.read(options.calibrate)
+    people = find_people(trial, FitOptions(options.model))
+    if not trial.names:
+        raise XrappError(f"{options.calibrate} has no labelled markers. Calibrate on a labelled trial.")
+    if len(people) > 1 and not (subject or options.subject):
+        raise XrappError(f"{options.calibrate} holds several subjects: {', '.join(people)}. Give --subject.")
+    return trial.subject(people[0] if len(people) == 1 else subject or options.subject or "")
+
+
+def _count_known(model: Model | None, labels: tuple[str, ...]) -> int:
+    try:
+        return int((match_labels((model or choose_model(labels, "")).marker_names, labels) >= 0).sum())
+    except XrappError:
+        return 0
