@@ -43,7 +43,7 @@ def trial(kind="single", hinge="left", opens="back", start=(0.5, 2.5, 0.0), **mo
 
 
 def seeded_trial(seed):
-    """Any kind of door, anywhere, from 1 to 6 m away on either side and up to 80 degrees off, facing anywhere."""
+    """Any kind of door, anywhere, from 1 to 6 m away and up to 80 degrees off, facing anywhere."""
     rng = np.random.default_rng(seed)
     kind = ("single", "single", "double")[seed % 3]
     door = {

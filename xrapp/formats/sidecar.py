@@ -3,19 +3,31 @@
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from xrapp.formats.toml_table import Table, read_toml
 from xrapp.rig import humanoid
 from xrapp.rig.clip import Tag
 from xrapp.rig.placement import AXES, UNITS
 from xrapp.rig.retarget import Overrides
+from xrapp.spatial.types import Vec3
 
 Span = tuple[float, float]
 """Seconds from the animation's first frame."""
 
 _FILE_KEYS = ("units", "up", "forward", "mirror", "floor", "rest", "positions", "rate", "joints", "animation")
-_CLIP_KEYS = ("skip", "start", "end", "drop", "clean", "level", "speed", "tags", "tag", "planted")
+_CLIP_KEYS = ("skip", "start", "end", "drop", "clean", "level", "speed", "tags", "tag", "planted", "contact")
 _DAY = 86_400.0
+
+
+class Contact(NamedTuple):
+    """A contact with an object. What is empty or NaN is left for the bake to find."""
+
+    kind: str
+    start: float
+    end: float
+    joint: str
+    place: Vec3 | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +46,8 @@ class Edits:
     tags: tuple[Tag, ...] = ()
     planted: tuple[tuple[Span, ...] | None, ...] = (None, None)
     """When the left and the right foot is planted."""
+    contacts: tuple[Contact, ...] | None = None
+    """None lets the bake look for some."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,7 +137,21 @@ def _edits(table: Table, inherited: Edits) -> Edits:
             _spans(planted, side.label) if side.label in planted else inherited.planted[side]
             for side in humanoid.Side
         ),
+        contacts=_contacts(table) if "contact" in table else inherited.contacts,
     )
+
+
+def _contacts(table: Table) -> tuple[Contact, ...]:
+    if isinstance(table.values["contact"], bool):
+        return (Contact("", math.nan, math.nan, "", None),) if table.flag("contact") else ()
+    contacts = []
+    for each in table.tables("contact", ("kind", "joint", "place", "start", "end"), most=100):
+        joint, place = each.choice("joint", humanoid.NAMES, ""), each.numbers("place", 3, None, -1e4, 1e4)
+        if place is not None and (joint or not all(key in each for key in ("kind", "start", "end"))):
+            raise each.error("a contact with a place needs kind, start and end, and has no joint.")
+        kind = each.choice("kind", ("push", "pull", "press", "duck"), "")
+        contacts.append(Contact(kind, *_span(each, (math.nan, math.nan)), joint, place))
+    return tuple(contacts)
 
 
 def _span(table: Table, default: Span) -> Span:

@@ -1,4 +1,4 @@
-"""Doors: leaves that follow a character's plan, a tracked hand or a peer, and otherwise move by themselves."""
+"""Doors: leaves that follow a character's plan, a tracked hand or a peer, or else move by themselves."""
 
 import cmath
 import math

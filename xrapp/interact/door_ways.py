@@ -45,9 +45,9 @@ class Way(NamedTuple):
 
 
 WAYS = (
-    Way("push", Side.RIGHT, 56, 1.1, (-0.17 + 0.37j, -0.12 + 0.38j, 0.04 + 0.39j), (0, 8, 18)),
-    Way("push", Side.LEFT, 62, 1.15, (0.0 + 0.36j, -0.04 + 0.37j, 0.13 + 0.36j), (-14, -10, 0)),
-    Way("pull", Side.LEFT, 50, 1.0, (0.24 + 0.31j, 0.37 + 0.22j, 0.45 + 0.1j), (15, 38, 52), 0.1),
+    Way("push", Side.RIGHT, 56, 1.1, (-0.15 + 0.36j, -0.11 + 0.37j, 0.04 + 0.38j), (0, 8, 18)),
+    Way("push", Side.LEFT, 62, 1.15, (0.0 + 0.35j, -0.06 + 0.36j, 0.09 + 0.35j), (-14, -10, 0)),
+    Way("pull", Side.LEFT, 50, 1.0, (0.22 + 0.3j, 0.33 + 0.21j, 0.41 + 0.09j), (15, 38, 52), 0.1),
     Way("pull", Side.RIGHT, 48, 1.1, (-0.13 + 0.37j, 0.04 + 0.39j, 0.24 + 0.33j), (0, 22, 45), 0.25),
     Way("push", None, 42, 1.0, (0.38j, 0.37j, 0.35j)),
     Way("pull", None, 42, 1.1, (0.38j, 0.37j, 0.33j), wait=0.35),
@@ -188,7 +188,7 @@ def _opening(
     shares = np.column_stack(
         [(2 * phase - 1) * (phase - 1), 4 * phase * (1 - phase), phase * (2 * phase - 1)]
     )
-    roots = view.grips(mean) + shares @ np.array(way.offsets) * (0.35 + 0.65 * visitor.size)
+    roots = view.grips(mean) + shares @ np.array(way.offsets) * visitor.stance(spec.handle_height)
     lane = _lane(view.leaf)
     if way.hand is None:
         roots, lane = width + 1j * roots.imag, width

@@ -44,6 +44,12 @@ class Visitor(NamedTuple):
     shoulder: float = 1.4
     """Its height in metres."""
 
+    def stance(self, height: float) -> float:
+        """Return how far from a point at `height` they like to stand, against 0.37 m."""
+        drop = self.shoulder - height - 0.04
+        level = math.sqrt(max((0.585 * self.size) ** 2 - drop**2, 0.0))
+        return min(max(level, 0.22 + 0.15 * self.size), 0.46 * self.size) / 0.37
+
     def check_reach(self, height: float) -> None:
         if not 0.48 * self.shoulder <= height <= self.shoulder + 0.38 * self.size:
             raise Refusal("unreachable: it is too high or too low for the character's arm")
@@ -125,7 +131,9 @@ def touching(
 ) -> Action:
     """Return the action of one who stands before `palm` and holds a hand there."""
     frames = round(seconds * RATE)
-    spot = complex(palm[0], palm[2]) + complex(0.12 - 0.24 * side, 0.4) * visitor.size * floor.turn(facing)
+    spot = complex(palm[0], palm[2]) + complex(0.11 - 0.22 * side, 0.37) * visitor.stance(
+        palm[1]
+    ) * floor.turn(facing)
     palms = np.full((frames, 2, 3), np.nan)
     palms[:, side] = palm
     hold = Hold(np.full(frames, spot), np.full(frames, facing), palms, np.full((frames, 2), facing), fingers)

@@ -162,7 +162,7 @@ class Interaction:
             )
         else:
             arm = abs(offsets.item(UPPER_ARM[0] + 1, 0) + offsets.item(UPPER_ARM[0] + 2, 0))
-            depth = clip.item(UPPER_ARM[plan.hands[1]], 1) - plan.point[1] - 0.88 * arm
+            depth = clip.item(UPPER_ARM[plan.hands[1]], 1) - plan.point[1] - 0.95 * arm
             share = ease(max(before - 0.15, after), 0.6, 0.0)
         animator.feet.sink_goal = max(animator.feet.sink_goal, min(depth, 0.45) * share)
 

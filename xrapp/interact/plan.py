@@ -15,7 +15,7 @@ from xrapp.snapshot import Snapshot
 from xrapp.spatial.types import Floats, Vec3
 
 REACH_SECONDS = 0.65
-RETURN_SECONDS = 0.55
+RETURN_SECONDS = 0.6
 _TIGHT = 0.18
 """Metres from the root to a surface, below which a plan is no good."""
 _PASSING = 0.3
@@ -155,15 +155,16 @@ def _finish(action: Action, positions: Complexes, headings: Floats, first: int, 
         hands, path = (left, right), np.nanmean(hold.palms, axis=1)
         held = np.clip(frames, first, last)
         before, after = (first - frames) / RATE, (frames - last) / RATE
-        reaches[:, 8] = ease(before, REACH_SECONDS, 0.0) * ease(after, RETURN_SECONDS, 0.0)
-        # A hand comes down on a handle and lifts off it. Away from it, its goal goes along with the body.
+        reaches[:, 8] = ease(before, REACH_SECONDS, 0.0) * ease(after, RETURN_SECONDS, 0.06)
+        # A hand meets and leaves a handle from above and behind. Away from it, it goes along with the body.
         apart = np.maximum(np.maximum(before, after), 0)
         lift = 0.05 * ease(apart, 0.0, 0.2)
         carried = (positions - positions[held]) * ease(apart, 0.0, 0.3)
         for side in np.flatnonzero(hands):
             palms = hold.palms[held - first, side]
             palms += (hold.palms[-1, side] - hold.palms[-2, side]) * RATE * _coast(after)[:, None]
-            palms += np.column_stack([carried.real, lift, carried.imag])
+            moved = carried + 1j * np.exp(-1j * hold.normals[held - first, side]) * 1.2 * lift
+            palms += np.column_stack([moved.real, lift, moved.imag])
             reaches[:, 4 * side : 4 * side + 4] = np.column_stack([palms, hold.normals[held - first, side]])
     return Plan(
         action.kind,

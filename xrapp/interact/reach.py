@@ -86,7 +86,7 @@ class Reach(Memory):
         for side in Side:
             if shares[side] > 0:
                 # The hand opens on its way, and closes as it arrives.
-                angles = POSES["relaxed"] + (POSES["flat"] - POSES["relaxed"]) * (0.6 * shares[side])
+                angles = POSES["relaxed"] + (POSES["flat"] - POSES["relaxed"]) * (0.3 * shares[side])
                 angles += (POSES[self.fingers] - angles) * self.closed
                 hands[side] = ShownHand(from_hinges(side, body.wrist(side), angles), HandStatus.POSED)
         person.hands = (hands[0], hands[1])

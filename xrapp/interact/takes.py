@@ -3,7 +3,6 @@
 import hashlib
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -40,6 +39,8 @@ _APPROACHES = (
     (10, 1.0, 0.8, 0.9),
 )
 _BEAMS = ((0, 1.5), (40, 1.35), (15, 1.2))
+_BEFORE, _AFTER = round(2.2 * RATE), round(2.7 * RATE)
+"""The frames of a take on each side of its contact."""
 _DEFAULT_ARM = 0.55
 
 
@@ -107,17 +108,17 @@ def _scenes(offsets: Floats) -> Iterator[tuple[str, Visitor, Action]]:
 
 
 def _perform(name: str, plan: Plan, visitor: Visitor, offsets: Floats, seed: int) -> Clip:
-    frames = np.minimum(np.arange(len(plan.course) + round(0.6 * RATE)), len(plan.course) - 1)
+    begin = max(plan.first - _BEFORE, 0)
+    start, end = (plan.first - begin) / RATE, (plan.last - begin) / RATE
+    frames = np.minimum(np.arange(begin, plan.last + _AFTER), len(plan.course) - 1)
     route = Route(plan.course[frames, :2], plan.course[frames, 2])
-    start, end = plan.first / RATE, plan.last / RATE
     if plan.kind == "duck":
         acting = _ducking(route.times, start, end, 1.21 * visitor.shoulder + 0.08 - plan.point[1])
         tags = [Tag(plan.kind, start, end, place=plan.point)]
     else:
-        acting = _reaching(route, plan.reaches[frames], plan, visitor)
+        acting = _reaching(route, plan.reaches[frames], plan, visitor, start, end)
         tags = [Tag(plan.kind, start, end, humanoid.NAMES[HAND[side]]) for side in Side if plan.hands[side]]
-    clip = synthesise(name, route, acting, offsets, (Tag(INTERACTION), *tags), Side(seed % 2), seed)
-    return replace(clip, name=name)
+    return synthesise(name, route, acting, offsets, (Tag(INTERACTION), *tags), Side(seed % 2), seed)
 
 
 def _ducking(times: Floats, start: float, end: float, depth: float) -> Acting:
@@ -126,8 +127,10 @@ def _ducking(times: Floats, start: float, end: float, depth: float) -> Acting:
     return Acting(bend=bend * down, crouch=max(depth - 0.33 * bend**2, 0.03) * down, nod=0.15 * down)
 
 
-def _reaching(route: Route, reaches: Floats, plan: Plan, visitor: Visitor) -> Acting:
-    times, start, end = route.times, plan.first / RATE, plan.last / RATE
+def _reaching(
+    route: Route, reaches: Floats, plan: Plan, visitor: Visitor, start: float, end: float
+) -> Acting:
+    times = route.times
     hands: list[Reach | None] = [None, None]
     for side in np.flatnonzero(plan.hands):
         goals = reaches[:, 4 * side : 4 * side + 4]
@@ -145,7 +148,8 @@ def _reaching(route: Route, reaches: Floats, plan: Plan, visitor: Visitor) -> Ac
     return Acting(
         *hands,
         twist=0.14 * (plan.hands[1] - plan.hands[0]) * busy,
-        bend=(0.03 + 0.7 * low + 0.04 * (plan.kind == "push")) * busy,
-        crouch=0.22 * low * busy,
+        bend=(0.02 + 0.8 * low + 0.05 * (plan.kind == "push")) * busy,
+        crouch=0.25 * max(low - 0.13, 0.0) * busy
+        - 0.012 * ease(times, start - 1.5, start - 0.7) * ease(times, end + 1.5, end + 0.7),
         nod=(0.15 + 0.8 * low) * glance,
     )

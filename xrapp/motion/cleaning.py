@@ -7,6 +7,7 @@ import numpy as np
 
 from xrapp.formats.sidecar import Edits, Span
 from xrapp.motion import on_the_spot
+from xrapp.motion.contact_tags import tag_contacts
 from xrapp.motion.contacts import find_contacts, sole_heights
 from xrapp.motion.library import MIN_FRAMES, RATE
 from xrapp.rig import glitches
@@ -36,6 +37,7 @@ def clean(clip: Clip, edits: Edits) -> Cleaned:
     if edits.skip:
         return Cleaned([], ["left out, as its TOML file asks"])
     notes: list[str] = []
+    clip = tag_contacts(clip, edits, notes)
     unused = ~_within(clip, (edits.keep,)) | _within(clip, edits.drop)
     if unused.any():
         notes.append(f"dropped {list_frames(unused)}: as its TOML file asks")

@@ -52,7 +52,8 @@ def refit(clip: Clip, offsets: Floats) -> Clip:
     aim = quat.between(offsets[_LIMBS + 1], clip.offsets[_LIMBS + 1])
     rotations[:, _LIMBS] = quat.mul(rotations[:, _LIMBS], aim)
     hips = clip.hips * ratio
-    fitted = replace(clip, offsets=offsets, hips=hips, rotations=rotations)
+    tags = tuple(tag.scaled(ratio, ratio) for tag in clip.tags)
+    fitted = replace(clip, offsets=offsets, hips=hips, rotations=rotations, tags=tags)
     hips[:, 1] += ratio * _toe_height(clip) - _toe_height(fitted)
     return fitted
 

@@ -135,7 +135,7 @@ class Database:
 def mirror(clip: Clip) -> Clip:
     """Return a clip on a symmetric skeleton with left and right exchanged, in its tags' names too."""
     tags = [
-        replace(tag, name=_SIDE_WORD.sub(lambda word: _OTHER_SIDE[word[0]], tag.name)) for tag in clip.tags
+        replace(tag.scaled(-1, 1), name=_swapped(tag.name), joint=_swapped(tag.joint)) for tag in clip.tags
     ]
     return replace(
         clip,
@@ -145,6 +145,10 @@ def mirror(clip: Clip) -> Clip:
         tags=(*tags, Tag(MIRRORED)),
         contacts=None if clip.contacts is None else clip.contacts[:, ::-1],
     )
+
+
+def _swapped(name: str) -> str:
+    return _SIDE_WORD.sub(lambda word: _OTHER_SIDE[word[0]], name)
 
 
 def _with_mirrors(clips: tuple[Clip, ...]) -> Iterator[Clip]:

@@ -41,6 +41,8 @@ _LAYOUT: dict[str, tuple[str, tuple[int | str, ...]]] = {
     "tags/names": ("U", ("G",)),
     "tags/clips": ("i", ("G",)),
     "tags/seconds": ("f", ("G", 2)),
+    "tags/joints": ("U", ("G",)),
+    "tags/places": ("f", ("G", 3)),
 }
 
 
@@ -100,13 +102,16 @@ def save_library(path: Path, library: Library) -> None:
 
 def load_library(path: Path) -> Library:
     arrays = read_npz(path, "library", _VERSION)
+    count = np.size(arrays.get("tags/names", ()))  # A library without contact tags may lack their arrays.
+    arrays = {"tags/joints": np.full(count, ""), "tags/places": np.full((count, 3), np.nan), **arrays}
     if fault := _find_fault(arrays):
         raise XrappError(f"{path} is a damaged library: {fault}. Make it again with `xrapp bake`.")
     offsets, hips, rotations = (np.asarray(arrays[k], np.float32) for k in ("offsets", "hips", "rotations"))
     names, ends = arrays["clips/names"].tolist(), np.cumsum(arrays["clips/frames"]).tolist()
     tags: list[list[Tag]] = [[] for _ in names]
-    for name, clip, seconds in zip(arrays["tags/names"], arrays["tags/clips"], arrays["tags/seconds"]):
-        tags[clip].append(Tag(str(name), *seconds.tolist()))
+    columns = (arrays[f"tags/{key}"].tolist() for key in ("names", "clips", "seconds", "joints", "places"))
+    for name, clip, (start, end), joint, (x, y, z) in zip(*columns):
+        tags[clip].append(Tag(name, start, end, joint, (x, y, z) if np.isfinite(x + y + z) else None))
     return _checked(
         tuple(
             Clip(name, RATE, offsets, hips[a:b], rotations[a:b], tuple(own), arrays["contacts"][a:b])
@@ -163,6 +168,8 @@ def _to_arrays(library: Library) -> Arrays:
         "tags/names": np.array([tag.name for _, tag in tags], str),
         "tags/clips": np.array([index for index, _ in tags], np.int64),
         "tags/seconds": np.array([(tag.start, tag.end) for _, tag in tags], float).reshape(-1, 2),
+        "tags/joints": np.array([tag.joint for _, tag in tags], str),
+        "tags/places": np.array([tag.place or (np.nan,) * 3 for _, tag in tags], float).reshape(-1, 3),
     }
 
 
@@ -183,6 +190,8 @@ def _find_fault(arrays: Arrays) -> str:
         return "its clips do not add up to its frames"
     if ((owners < 0) | (owners >= sizes["C"])).any() or np.isnan(arrays["tags/seconds"]).any():
         return "a tag lies outside its clips"
+    if not set(arrays["tags/joints"].tolist()) <= {"", *humanoid.NAMES}:
+        return "a contact tag names no joint of the humanoid"
     if not (np.abs(arrays["hips"]) < 1e5).all():
         return "a position is missing or far away"
     if not (np.abs(np.einsum("njk,njk->nj", rotations, rotations) - 1) < 0.01).all():

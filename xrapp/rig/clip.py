@@ -22,7 +22,7 @@ class Tag:
     """For a contact that no joint makes: its point in the clip's world, in metres."""
 
     def scaled(self, x: float, others: float) -> "Tag":
-        """Return this tag for a clip whose world is scaled by one factor along X, and another along Y and Z."""
+        """Return the tag of a clip whose world is scaled by `x` along X, and by `others` along Y and Z."""
         if self.place is None:
             return self
         return replace(self, place=(self.place[0] * x, self.place[1] * others, self.place[2] * others))

@@ -41,6 +41,13 @@ class Character:
         visit.act(tick.dt, person, say)
         tick.others.append(person)
 
+    def give_way(self, name: str = "") -> None:
+        """Leave a thing that it does not hold to someone else. Without a name, leave whatever it uses."""
+        visit = self.visit
+        if visit.target and (not name or (name in (visit.target, visit.current) and not visit.is_holding)):
+            self._go_on(visit.has_touched)
+            visit.stop("interaction_cancelled", lambda name, **data: None)
+
     def snapshot(self) -> Snapshot:
         return {
             "round": [self.next, self.tries, self.wait],

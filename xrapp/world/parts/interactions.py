@@ -43,7 +43,7 @@ class Interactions(Part):
         self.visit: Visit | None = None
         """The local person's. It is there once the World has an interactable, unless it only observes."""
         self._asked: list[str] = []
-        self._was_steered = False
+        self._was_steered = self._had_hands = False
         self._jumps = 0
         self._walls = obstacles.stack(list(world.scene.obstacles))
         self._shown: dict[str, tuple[object, list[Shape], DoorState | None]] = {}
@@ -97,7 +97,8 @@ class Interactions(Part):
             words = {word.id: word for word in tick.frame.shared}
             for door in self.doors:
                 door.hear(words.get(f"door/{door.id}"), me.name)
-        if any(me.hands):
+        had_hands, self._had_hands = self._had_hands, any(me.hands)
+        if had_hands or self._had_hands:
             for thing in self.things.values():
                 if thing.feel(dt, me.hands, tick.say):
                     touch(thing, self.things, tick.say)
@@ -107,8 +108,8 @@ class Interactions(Part):
         for character in self.characters:
             if not tick.frame.peers and math.isnan(tick.frame.room_time):
                 character.step(tick)
-            elif character.visit.target:
-                character.visit.stop("interaction_cancelled", lambda name, **data: None)
+            else:
+                character.give_way()
         self._step_things(tick, dt)
         self._place_barriers()
 
@@ -118,6 +119,7 @@ class Interactions(Part):
             "characters": {each.spec.name: each.snapshot() for each in self.characters},
             "visit": self.visit and self.visit.snapshot(),
             "was_steered": self._was_steered,
+            "had_hands": self._had_hands,
             "jumps": self._jumps,
         }
 
@@ -132,6 +134,7 @@ class Interactions(Part):
         if self.visit is not None and snapshot["visit"]:
             self.visit.restore(snapshot["visit"])
         self._was_steered, self._jumps = snapshot["was_steered"], snapshot["jumps"]
+        self._had_hands = snapshot["had_hands"]
         self._place_barriers()
 
     def warm_up(self) -> None:
@@ -163,6 +166,8 @@ class Interactions(Part):
             body = me.animator.base
             thing = probe(body.position, body.heading, self.things.values(), self._walls)
         if thing is not None and self.visit is not None:
+            for character in self.characters:
+                character.give_way(thing.id)
             self.visit.start(thing, me.name, tick.say)
         elif self.visit is None or not self.visit.target:
             tick.say("interaction_failed", id="", reason="nothing: there is nothing to use in view")

@@ -8,18 +8,21 @@ import numpy as np
 
 from xrapp.app.matcher_panel import draw_path
 from xrapp.app.view.subject import Lane, Subject
-from xrapp.formats.clip_files import CLIP_SUFFIXES, read_clips
+from xrapp.formats.clip_files import CLIP_SUFFIXES, convert_files, open_file
 from xrapp.formats.npz import kind_of, read_npz
 from xrapp.motion.conform import resample
+from xrapp.motion.contact_tags import tag_contacts
 from xrapp.motion.contacts import find_contacts
 from xrapp.motion.database import Database
 from xrapp.motion.features import PATH_TIMES
 from xrapp.motion.library import MIN_FRAMES, RATE, Library, load_library
+from xrapp.motion.touches import COLUMNS, baked_contacts, touches_of
 from xrapp.render import overlay as colours
 from xrapp.render.overlay import Overlay
 from xrapp.render.strip import as_state
 from xrapp.rig.clip import Clip
 from xrapp.rig.humanoid import FOOT, HIPS, TOES, Side
+from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Bools, Floats
 from xrapp.world.state import State
 
@@ -32,7 +35,8 @@ _ARROW_SECONDS = 0.25
 
 def open_subject(path: Path) -> Subject | None:
     if path.suffix.lower() in CLIP_SUFFIXES:
-        return Clips(read_clips(path))
+        file = convert_files([open_file(path)])[0]
+        return Clips([tag_contacts(clip, edits, []) for clip, edits in zip(file.clips, file.edits)])
     if path.suffix.lower() == ".npz" and kind_of(read_npz(path)) == "library":
         return Clips(load_library(path).clips, conformed=True)
     return None
@@ -41,7 +45,7 @@ def open_subject(path: Path) -> Subject | None:
 class Clips(Subject):
     """Only the chosen clip is analysed, so a large library opens as fast as it loads."""
 
-    layers = ("root velocity", "path", "contacts", "feature points")
+    layers = ("root velocity", "path", "contacts", "feature points", "contact point")
     frame_seconds = 1 / RATE
 
     def __init__(self, clips: Sequence[Clip], conformed: bool = False) -> None:
@@ -57,6 +61,8 @@ class Clips(Subject):
         root = self._database.root[:count]
         self._path = np.stack([root.real, np.full(count, 0.005), root.imag], axis=1)
         self._contacts = self._database.contacts[:count]
+        self._baked = baked_contacts(self._database)[:count, COLUMNS["contact_position"]]
+        self._touches = touches_of(self._clip)
         self.lanes = [Lane(f"{s.label} foot", _spans(self._contacts[:, s]), _FOOT_COLOURS[s]) for s in Side]
         for name in dict.fromkeys(tag.name for tag in source.tags):
             spans = [(tag.start, min(tag.end, self.duration)) for tag in source.tags if tag.name == name]
@@ -93,6 +99,14 @@ class Clips(Subject):
             moved = database.positions[after, matched] - database.positions[before, matched]
             overlay.points(joints[matched], colours.YELLOW, 0.05)
             overlay.arrows(joints[matched], moved * RATE / (after - before) * _ARROW_SECONDS, colours.YELLOW)
+        if "contact point" in layers and self._touches:
+            # It is drawn from the baked feature, so what is seen is what is matched.
+            root = Pose.on_floor(*self._path[frame, ::2], database.heading[frame])
+            point = np.array(root.apply(self._baked[frame].tolist()))
+            overlay.points(point[None], colours.RED, 0.06)
+            overlay.path(np.array([self._path[frame], point]), colours.RED, 0.006)
+            for touch in self._touches:
+                overlay.path(touch.path, colours.ORANGE, 0.012)
         return overlay
 
     def facts(self, time: float) -> list[tuple[str, object]]:
