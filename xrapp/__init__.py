@@ -1,3 +1,76 @@
-"""Real hands, motion-matched bodies and shared rooms for VR research, recorded and replayed exactly."""
+"""Real hands, motion-matched bodies and shared rooms for VR research, recorded and replayed exactly.
+
+What this module exports is the public API, and docs/python.md describes it. Each name is imported on first
+use, so that `xrapp --help` and the relay start without numpy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
+__all__ = [
+    "Command",
+    "Driver",
+    "DriverOptions",
+    "Event",
+    "Frame",
+    "Hand",
+    "Interactable",
+    "Joints",
+    "Person",
+    "Pose",
+    "Run",
+    "RunOver",
+    "Shape",
+    "Side",
+    "State",
+    "XrappError",
+    "XrappWarning",
+    "bake",
+    "fit_markers",
+    "load",
+    "run",
+]
+
+if TYPE_CHECKING:
+    from xrapp.app.offline import bake, fit_markers, load
+    from xrapp.app.run import Joints, Run, RunOver
+    from xrapp.cli._script import run
+    from xrapp.errors import XrappError, XrappWarning
+    from xrapp.hands.hand import Hand
+    from xrapp.interact.interactable import Interactable
+    from xrapp.rig.humanoid import Side
+    from xrapp.spatial.pose import Pose
+    from xrapp.tracking.driver import Driver, DriverOptions
+    from xrapp.tracking.frame import Command, Frame
+    from xrapp.tracking.person import Person
+    from xrapp.world.shapes import Shape
+    from xrapp.world.state import Event, State
+else:
+    _HOMES = {
+        "app.offline": ("bake", "fit_markers", "load"),
+        "app.run": ("Joints", "Run", "RunOver"),
+        "cli._script": ("run",),
+        "errors": ("XrappError", "XrappWarning"),
+        "hands.hand": ("Hand",),
+        "interact.interactable": ("Interactable",),
+        "rig.humanoid": ("Side",),
+        "spatial.pose": ("Pose",),
+        "tracking.driver": ("Driver", "DriverOptions"),
+        "tracking.frame": ("Command", "Frame"),
+        "tracking.person": ("Person",),
+        "world.shapes": ("Shape",),
+        "world.state": ("Event", "State"),
+    }
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"xrapp.{module}"), name)
+                return globals()[name]
+        raise AttributeError(
+            f"module 'xrapp' has no attribute {name!r}", name=name, obj=import_module(__name__)
+        )
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

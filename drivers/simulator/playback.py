@@ -14,7 +14,7 @@ from .puppet import ease, hand_of, pose_of
 from .script import Glide, Script
 
 PATIENCE = 120.0
-"""Seconds after which an interaction that has not ended is left behind, so that no script runs for ever."""
+"""Seconds after which an interaction or a wait is left behind, so that no script runs for ever."""
 
 _ENDINGS = ("interaction_end", "interaction_failed", "interaction_cancelled")
 _ROUNDING = 1e-6
@@ -29,6 +29,8 @@ class ScriptDriver(Driver):
         self._index = -1
         self._began = self._ends = self._time = math.nan
         self._finished = False
+        self._marks = dict.fromkeys((step.wait for step in script.steps if step.wait), False)
+        """Whether each label that is waited for has come, which may be before its step."""
 
     def read(self, frame: Frame) -> None:
         steps, now = self._script.steps, frame.time
@@ -45,7 +47,8 @@ class ScriptDriver(Driver):
             if now < self._ends - _ROUNDING:
                 break
             if math.isinf(step.seconds) and self._ends == self._began + PATIENCE:
-                warn(f"{self._place()}: the interaction had not ended after {PATIENCE:g} s, and was left.")
+                what = f"the wait for {step.wait!r}" if step.wait else "the interaction"
+                warn(f"{self._place()}: {what} had not ended after {PATIENCE:g} s, and was left.")
             if self._index == len(steps) - 1:
                 self._finished = True
                 break
@@ -58,15 +61,25 @@ class ScriptDriver(Driver):
         self._track(frame, ease((now - self._began) / span) if span > 0 else 1.0)
 
     def observe(self, state: State) -> None:
-        if self._finished or not math.isinf(self._script.steps[self._index].seconds):
+        for event in state.events:
+            if event.name == "mark" and (label := str(event.data.get("label"))) in self._marks:
+                self._marks[label] = True
+        step = self._script.steps[self._index]
+        if self._finished or not math.isinf(step.seconds):
+            return
+        if step.wait:
+            if self._marks[step.wait]:
+                self._marks[step.wait] = False
+                self._end_step(state.time)
             return
         for event in state.events:
+            if event.data.get("person", state.me.name) != state.me.name:
+                continue
             refused = event.name == "command_failed" and event.data.get("command") == "interact"
             if event.name in _ENDINGS or refused:
                 if event.name == "interaction_failed":
                     warn(f"{self._place()}: the interaction failed: {event.data.get('reason', event.text)}")
-                self._ends = state.time
-                self._finished = self._index == len(self._script.steps) - 1
+                self._end_step(state.time)
 
     @property
     def finished(self) -> bool:
@@ -74,6 +87,9 @@ class ScriptDriver(Driver):
 
     def status(self) -> dict[str, Any]:
         return {"script": self._script.name, "step": f"{self._index + 1} of {len(self._script.steps)}"}
+
+    def _end_step(self, time: float) -> None:
+        self._ends, self._finished = time, self._index == len(self._script.steps) - 1
 
     def _begin_next(self, frame: Frame) -> None:
         self._index += 1

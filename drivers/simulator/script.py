@@ -19,7 +19,7 @@ MAX_SPEED = 20.0
 """Metres a second, along each axis."""
 MAX_METRES = 1000.0
 
-_STEP_KEYS = ("seconds", "move", "face", "interact", "mark", "head", "left", "right")
+_STEP_KEYS = ("seconds", "move", "face", "interact", "wait", "mark", "head", "left", "right")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +34,15 @@ class Glide:
 @dataclass(frozen=True, slots=True)
 class Step:
     seconds: float
-    """Infinite for a step that waits for its interaction."""
+    """Infinite for a step that waits for its interaction or its mark."""
     move: Vec2 = (0.0, 0.0)
     face: float = math.nan
     commands: tuple[Command, ...] = ()
     """Sent as the step begins."""
     head: Glide | None = None
     hands: tuple[Glide | None, Glide | None] = (None, None)
+    wait: str = ""
+    """The label of the mark that ends it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +54,15 @@ class Script:
 
 def read_script(path: Path) -> Script:
     """Read and check a script. A head or hand is tracked from the step that first names it."""
-    table = read_toml(path, ("start", "heading", "step"))
+    table = read_toml(path, ("start", "heading", "repeat", "step"))
     x, z = table.numbers("start", 2, (0.0, 0.0), -MAX_METRES, MAX_METRES)
     place = Command.of("place", x=x, z=z, heading=math.radians(table.number("heading", 0.0)))
     steps: list[Step] = []
-    for entry in table.tables("step", _STEP_KEYS, MAX_STEPS):
+    entries = table.tables("step", _STEP_KEYS, MAX_STEPS)
+    repeat = table.number("repeat", 1, 1, MAX_STEPS // max(len(entries), 1))
+    if repeat % 1:
+        raise table.error(f"repeat must be a whole number, not {repeat:g}.")
+    for entry in entries * int(repeat):
         steps.append(_step(entry, steps[-1] if steps else Step(0.0)))
     if not steps:
         raise table.error("it has no step. Add one: [[step]] and, on the next line, seconds = 2.0")
@@ -65,7 +71,11 @@ def read_script(path: Path) -> Script:
 
 def _step(table: Table, last: Step) -> Step:
     commands = [Command.of("mark", label=table.text("mark"))] if "mark" in table else []
-    if "interact" in table:
+    if "wait" in table:
+        if not table.text("wait") or table.values.keys() - {"wait", "mark"}:
+            raise table.error("wait takes the label of a mark, and no other key but mark in its step.")
+        seconds = math.inf
+    elif "interact" in table:
         if clash := next((key for key in ("seconds", "move", "face") if key in table), None):
             raise table.error(f"an interaction finds its own way and time. Put {clash} in a step of its own.")
         commands.append(Command.of("interact", id=table.text("interact")))
@@ -77,9 +87,8 @@ def _step(table: Table, last: Step) -> Step:
     head = _head(table, last.head)
     left, right = (_hand(table, side, last.hands[side]) for side in Side)
     move = table.numbers("move", 2, (0.0, 0.0), -MAX_SPEED, MAX_SPEED)
-    return Step(
-        seconds, move, math.radians(table.number("face", math.nan)), tuple(commands), head, (left, right)
-    )
+    face = math.radians(table.number("face", math.nan))
+    return Step(seconds, move, face, tuple(commands), head, (left, right), table.text("wait", ""))
 
 
 def _head(step: Table, last: Glide | None) -> Glide | None:

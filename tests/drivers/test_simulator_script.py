@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import xrapp
 from xrapp.errors import XrappError, XrappWarning
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES
@@ -163,3 +164,17 @@ def test_cut_or_altered_script_is_refused_or_plays(script, text, start, length, 
         script(text[:start] + patch + text[start + length :]).read(frame)
         assert np.isfinite(frame.intent.move).all()
         assert frame.head is None or frame.head.is_finite
+
+
+def test_a_repeated_script_waits_for_each_mark_even_one_that_came_early(tmp_path):
+    path = tmp_path / "cued.toml"
+    path.write_text('repeat = 2\n[[step]]\nwait = "go"\n[[step]]\nmark = "went"\nseconds = 1.0\n')
+    with xrapp.run(f"simulator:{path}", headless=True) as run:
+        run.mark("other")
+        run.wait(0.5)
+        times = []
+        for _ in range(2):
+            run.mark("go")
+            run.wait_for("mark", label="went")
+            times.append(run.state.time)
+    assert times == pytest.approx([0.52, 1.52], abs=0.012)

@@ -11,6 +11,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
+from xrapp.app.observer import RoomDesk
 from xrapp.app.pacer import Pacer
 from xrapp.app.settings import RunSettings
 from xrapp.app.setup import Setup
@@ -36,7 +37,7 @@ class Loop:
     def __init__(self, settings: RunSettings, drivers: tuple[Driver, ...] = ()) -> None:
         """`drivers` are open already, and come after those that the settings name."""
         self._setup = Setup(settings, has_drivers=bool(drivers))
-        self.settings = self._setup.settings
+        self.settings, self.replayed = self._setup.settings, self._setup.replayed
         self.drivers: list[Driver] = []
         self.viewer: Viewer | None = None
         self.recorder: Recorder | None = None
@@ -97,11 +98,11 @@ class Loop:
             if recorder.dropped:
                 warn(f"The disk could not keep up, so {recorder.path} lacks {recorder.dropped} ticks.")
 
-    def tick(self) -> State | None:
+    def tick(self, even_if_over: bool = False) -> State | None:
         """Wait for the next tick and do it. Return None when the run is over."""
-        if self._is_over():
+        if self._is_over() and not even_if_over:
             return None
-        frame, seconds = Frame(self._pacer.wait()), self.settings.seconds
+        frame, seconds = Frame(self._pacer.wait()), None if even_if_over else self.settings.seconds
         if seconds is not None and frame.time - self._pacer.first_time > seconds - _ROUNDING and self.state:
             self.stop()
             return None
@@ -180,6 +181,7 @@ class Loop:
         options = DriverOptions(self._setup.name, settings.headless, self._setup.scene.digest, extra)
         outputs = [("osc-out", settings.osc_out)] if settings.osc_out else []
         outputs += [("room", "")] if settings.in_room else []
+        given += (RoomDesk(self),) if settings.in_room else ()
         wanted: list[Driver | tuple[str, str]] = [*self._setup.inputs, *given, *outputs]
         for each in wanted:
             driver = each if isinstance(each, Driver) else open_driver(each[0], each[1], options)

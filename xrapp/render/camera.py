@@ -140,6 +140,12 @@ class AutoCamera:
             self.pan(-0.7 * controls.right_drag[0], -0.7 * controls.right_drag[1])
         self.zoom(0.9**controls.scroll)
 
+    def fly(self, controls: Controls, seconds: float) -> None:
+        """Obey W A S D, Q and E, as held for `seconds`."""
+        way = (controls.axis("A", "D"), controls.axis("Q", "E"), controls.axis("S", "W"))
+        if any(way):
+            self.pan(*(each * seconds * (2.0 if "SHIFT" in controls.held else 0.6) for each in way))
+
     def turn(self, right: float, up: float) -> None:
         """Swing the camera round its target, in radians."""
         if self.orbit is not None:

@@ -1,0 +1,109 @@
+"""Every example, and every Python block of docs/python.md, run as its reader would."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pytest
+from relay_process import relay_process
+from requirements import need_module
+from takes import RECORDINGS
+
+import xrapp
+
+ROOT = Path(__file__).resolve().parents[1]
+EXAMPLES, STUDY = ROOT / "examples", ROOT / "examples" / "handover"
+SCRIPTED = {"Ann": {"taken_s": 1.4, "released_s": 1.8}, "Bob": {"taken_s": 1.5, "released_s": 1.6}}
+"""Seconds after the cue, as ann.toml and bob.toml have them."""
+
+
+def start(folder, script, *arguments):
+    return subprocess.Popen(
+        [sys.executable, script, *map(str, arguments)],
+        cwd=folder,
+        env={**os.environ, "MPLBACKEND": "agg", "OPENBLAS_NUM_THREADS": "1"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def finish(process):
+    output = process.communicate(timeout=600)[0]
+    assert process.returncode == 0 and "Traceback" not in output, output
+    return output
+
+
+def test_five_lines_print_the_joints_of_the_real_capture(data, tmp_path):
+    script, capture = EXAMPLES / "hand_joints.py", data / "hands" / "quest3_capture.json"
+    lines = finish(start(tmp_path, script, "--input", capture, "--headless")).splitlines()
+    tips = [list(map(float, line.partition("[")[2][:-1].split())) for line in lines if line.endswith("]")]
+    np.testing.assert_allclose(tips, xrapp.load(capture)["hand/right/positions"][:, 10], atol=1e-6)
+    assert len(script.read_text().splitlines()) == 5
+
+
+def test_a_driver_of_ones_own_is_recorded(tmp_path):
+    output = finish(start(tmp_path, EXAMPLES / "own_driver.py", "--headless", "--record", "a.mcap"))
+    assert "Not tracked: left right" in output
+    assert np.ptp(xrapp.load(tmp_path / "a.mcap", raw=True)["head/rotation"][:, 1]) > 0.3
+
+
+def test_an_interactable_of_ones_own_is_pressed_and_replays(tmp_path):
+    script = EXAMPLES / "own_interactable.py"
+    live = finish(start(tmp_path, script, "--headless", "--record", "a.mcap")).splitlines()[-1]
+    assert '"on": true' in live
+    assert finish(start(tmp_path, script, "--headless", "--input", "a.mcap")).splitlines()[-1] == live
+
+
+def test_the_study_ends_in_a_table_with_the_scripts_times(tmp_path):
+    pandas = need_module("pandas")
+    roles = {name: ("--input", f"simulator:{STUDY / name.lower()}.toml") for name in SCRIPTED}
+    with relay_process() as relay, ExitStack() as processes:
+        members = []
+        for name, role in {**roles, "Eve": ("--observer",)}.items():
+            arguments = ("--trials", 3, "--headless", "--join", relay.text, "--name", name, *role)
+            members.append(processes.enter_context(start(tmp_path, STUDY / "study.py", *arguments)))
+            processes.callback(members[-1].kill)
+        for member in members:
+            finish(member)
+    finish(start(tmp_path, STUDY / "analysis.py", "handover-*.mcap"))
+
+    table = pandas.read_csv(tmp_path / "trials.csv")
+    assert list(table.giver) == ["Ann", "Bob", "Ann"] and (tmp_path / "trials.png").stat().st_size > 5000
+    merged = xrapp.load(tmp_path / "handover-*.mcap")
+    for name, scripted in SCRIPTED.items():
+        # Each stand-in starts when the cue reaches it, and acts in the first tick that its machine grants.
+        own = xrapp.load(tmp_path / f"handover-{name}-*.mcap")
+        heard = [json.loads(text).get("label") == "go" for text in own["events/data"]]
+        offset = np.nanmedian(own["room_time"] - own["time"]) - np.nanmedian(
+            merged["room_time"] - merged["time"]
+        )
+        for trial, cue in zip(table.itertuples(), own["events/time"][heard], strict=True):
+            column = "released_s" if trial.giver == name else "taken_s"
+            due = cue + scripted[column]
+            stall = np.diff(own["time"])[np.searchsorted(own["time"], due - 1e-4) - 1] - 1 / 90
+            assert getattr(trial, column) == pytest.approx(due + offset, abs=2 / 90 + stall)
+
+    replay = ("--headless", "--input", next(tmp_path.glob("handover-Ann-*")), "--record", "again.mcap")
+    finish(start(tmp_path, STUDY / "study.py", *replay))
+    again, first = (xrapp.load(tmp_path / name) for name in ("again.mcap", "handover-Ann-*"))
+    for key in ("events/data", "prop/cube/position", "prop/cube/holder"):
+        np.testing.assert_array_equal(again[key], first[key])
+
+
+def test_the_manuals_examples_run(data, tmp_path, monkeypatch):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text("utf-8"), re.DOTALL)
+    assert len(blocks) >= 4
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(
+        sys, "argv", ["a.py", "--headless", "--input", f"simulator:{RECORDINGS / 'hands.toml'}"]
+    )
+    trial = min(data.rglob("cmu*.c3d"), key=lambda path: path.stat().st_size)
+    (tmp_path / "walk.c3d").write_bytes(trial.read_bytes())
+    for block in blocks:
+        exec(block, {"xrapp": xrapp})

@@ -1,0 +1,71 @@
+"""The part of the public API that works on files. Each function imports only what it needs."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xrapp.errors import XrappError, warn
+from xrapp.files import expand_patterns, refuse_overwriting
+
+File: TypeAlias = str | os.PathLike[str]
+
+
+def load(
+    *files: File, raw: bool = False, clip: str | None = None, units: str | None = None, up: str | None = None
+) -> dict[str, NDArray[Any]]:
+    """Return the arrays that `xrapp convert` writes for a file, or for a room's recordings on one clock."""
+    from xrapp.recording.loading import read_columns
+    from xrapp.recording.spool import Spool
+
+    with Spool() as spool:
+        return _arrays(read_columns(_paths(files), spool, raw, clip, units, up))
+
+
+def fit_markers(
+    file: File,
+    *,
+    output: File | None = None,
+    model: File | None = None,
+    calibrate: File | None = None,
+    limits: File = "box",
+    plain: bool = False,
+    subject: str | None = None,
+    units: str | None = None,
+    up: str | None = None,
+) -> dict[str, NDArray[Any]]:
+    """Fit a skeleton to one subject's markers as `xrapp fit` does. Return its arrays, and write `output`."""
+    from xrapp.app.fit.outputs import check_format, fit_arrays, write_fit
+    from xrapp.fit.files import FitOptions, fit_file
+
+    if output is not None:
+        check_format(Path(output).suffix)
+        refuse_overwriting(Path(output), [Path(each) for each in (file, model, calibrate, limits) if each])
+    model, calibrate = (None if each is None else os.fspath(each) for each in (model, calibrate))
+    options = FitOptions(model, calibrate, os.fspath(limits), plain, subject=subject, units=units, up=up)
+    fitted = fit_file(Path(file), options)
+    if output is not None:
+        write_fit(Path(output), fitted)
+    return _arrays(fit_arrays(fitted))
+
+
+def bake(*files: File, output: File, strict: bool = False) -> Path:
+    """Turn animation files and folders into a motion library. Return its path, for `run(library=...)`."""
+    from xrapp.motion.bake import bake as bake_files
+
+    for message in bake_files(_paths(files), Path(output), strict).refused.values():
+        warn(f"Left out: {message}")
+    return Path(output)
+
+
+def _paths(files: tuple[File, ...]) -> list[Path]:
+    if not files or not all(isinstance(each, str | os.PathLike) for each in files):
+        raise XrappError(f"Name one file or more, each as an argument of its own, not {files!r:.80}.")
+    return expand_patterns([Path(each) for each in files])
+
+
+def _arrays(columns: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
+    return {key: np.asarray(each) for key, each in columns.items()}

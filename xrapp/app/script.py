@@ -1,0 +1,126 @@
+"""A user's script as a driver: it puts their calls into Frames, and keeps a replay from doing them twice."""
+
+import json
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from xrapp.app.loop import Loop
+from xrapp.app.settings import RunSettings
+from xrapp.app.sound import Speaker
+from xrapp.errors import XrappError, warn
+from xrapp.net.messages import MAX_MAIL, MAX_NESTING
+from xrapp.tracking.driver import Driver
+from xrapp.tracking.frame import Command, Frame
+from xrapp.world.state import State
+
+_LASTING = ("mark", "details", "message_sent", "record", "room_changed")
+"""Commands that are worth one more tick at the end of a run."""
+_MAX_DATA_BYTES = MAX_MAIL - 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScriptSettings(RunSettings):
+    script: str = ""
+    """The file name of the Python that started the run. A recording keeps it."""
+
+
+def as_json(name: str, value: Any) -> Any:
+    """Return `value` as plain lists, dicts and numbers, if it can be stored and sent."""
+    try:
+        text = json.dumps(value, default=_plain, ensure_ascii=False).encode()
+        plain = json.loads(text, parse_constant=lambda _: None)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise XrappError(f"{name} must be made of text, numbers, arrays, lists and dicts: {error}.") from None
+    if len(text) > _MAX_DATA_BYTES or not _is_shallow(plain, MAX_NESTING - 4):
+        raise XrappError(
+            f"{name} must be at most {_MAX_DATA_BYTES:,} bytes of JSON, and nested {MAX_NESTING - 4} deep."
+        )
+    return plain
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} is none of these")
+
+
+def _is_shallow(value: Any, depth: int) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth >= 0 and all(_is_shallow(each, depth - 1) for each in inner)
+
+
+class ScriptLink(Driver):
+    """It owns the Loop, and nothing here refers to the user's `Run`, so a forgotten one can be closed."""
+
+    live = False
+
+    def __init__(self, settings: ScriptSettings, drivers: tuple[Driver, ...]) -> None:
+        self.details: dict[str, Any] = {}
+        """Written at the start of every recording."""
+        self.is_closed = self._is_mid_tick = self._has_warned = False
+        self._calls: deque[Command] = deque()
+        self._described: object = None
+        self.loop = Loop(settings, (*drivers, self))
+        replayed = self.loop.replayed
+        self.is_rerun = replayed is not None and replayed.header.settings.get("script") == settings.script
+        """Whether it replays a recording of its own, whose Frames hold its calls already."""
+        self.speaker = Speaker(is_silent=self.loop.settings.headless)
+
+    @property
+    def finite(self) -> bool:
+        return False
+
+    def send(self, name: str, /, **arguments: Any) -> None:
+        if self.is_closed:
+            raise XrappError("The run is closed. Make this call inside `with xrapp.run(...) as run:`.")
+        self._calls.append(Command.of(name, **arguments))
+
+    def tick(self, even_if_over: bool = False) -> State | None:
+        if self.is_closed:
+            return None
+        self._is_mid_tick = True
+        state = self.loop.tick(even_if_over)
+        self._is_mid_tick = False
+        return state
+
+    def read(self, frame: Frame) -> None:
+        calls = [self._calls.popleft() for _ in range(len(self._calls))]
+        if self.loop.recorder is not self._described:
+            self._described = self.loop.recorder
+            if self.details and self._described and not self.is_rerun:
+                calls = [Command.of("details", **self.details), *(c for c in calls if c.name != "details")]
+        for command in frame.commands:
+            if command in calls:
+                calls.remove(command)
+        if not self.is_rerun:
+            frame.commands += tuple(calls)
+        elif calls and not self._has_warned:
+            self._has_warned = True
+            warn(
+                f"At {frame.time:.2f} s the script asks for {calls[0].name!r}, unlike when it made this "
+                "recording. The replay keeps to what was recorded. A script of another name adds to it."
+            )
+
+    def observe(self, state: State) -> None:
+        self.speaker.observe(state)
+
+    def finish(self, has_failed: bool = False) -> None:
+        """Close the recording whole. After a failure, nothing that goes wrong here may hide that one."""
+        if self.is_closed:
+            return
+        try:
+            try:
+                is_owed = not self.is_rerun and any(call.name in _LASTING for call in self._calls)
+                if is_owed and not self._is_mid_tick:
+                    self.tick(even_if_over=True)
+            finally:
+                self.is_closed = True
+                self.speaker.close()
+                self.loop.close(complete=not has_failed)
+        except Exception as error:
+            if not has_failed:
+                raise
+            warn(f"Closing the run failed too. {error}")

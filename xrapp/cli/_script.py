@@ -1,0 +1,97 @@
+"""`xrapp.run`, which gives a user's script the options of `xrapp run`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from xrapp.app.settings import RunSettings
+from xrapp.cli.run import command
+from xrapp.errors import XrappError, suggest
+from xrapp.progress import show_progress
+
+if TYPE_CHECKING:
+    from xrapp.app.run import Run
+    from xrapp.interact.interactable import Interactable
+    from xrapp.tracking.driver import Driver
+
+_FIELDS = {field.name: str(field.type) for field in fields(RunSettings)}
+
+
+def run(
+    *inputs: str | os.PathLike[str],
+    command_line: bool | Sequence[str] = False,
+    drivers: Sequence["Driver"] = (),
+    interactables: Sequence["Interactable"] = (),
+    **options: Any,
+) -> "Run":
+    """Start a run. `inputs` are what `xrapp run --input` takes, and `options` are its other options.
+
+    With `command_line`, options given to the script, or in that list, replace those given here. A mistake
+    in starting then ends the script as it would `xrapp run`: with one message and exit status 2.
+    """
+    values = {name: _typed(name, value) for name, value in options.items()}
+    values.setdefault("inputs", tuple(map(os.fspath, inputs)))
+    script = Path(sys._getframe(1).f_globals.get("__file__") or "").name
+    if command_line is False:
+        return _start(values, script, drivers, interactables)
+    values |= _parse(sys.argv[1:] if command_line is True else command_line)
+    try:
+        return _start(values, script, drivers, interactables)
+    except XrappError as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(2) from None
+
+
+def _start(
+    values: dict[str, Any], script: str, drivers: Sequence["Driver"], interactables: Sequence["Interactable"]
+) -> "Run":
+    from xrapp.app.run import Run
+    from xrapp.app.script import ScriptSettings
+
+    if sys.stderr is not None and sys.stderr.isatty():
+        show_progress()
+    if not values["inputs"] and not drivers and not values.get("observer"):
+        values["inputs"] = ("simulator",)
+    return Run(ScriptSettings(script=script, **values), drivers, interactables)
+
+
+def _parse(arguments: Sequence[str]) -> dict[str, Any]:
+    """Return the options that `arguments` give. `--help` and a mistake end the script."""
+    app, given = typer.Typer(add_completion=False, rich_markup_mode=None), dict[str, Any]()
+    app.command()(command)
+    parser = typer.main.get_command(app)
+
+    def keep(**values: Any) -> None:
+        changed = (each for each in parser.params if values[str(each.name)] not in (each.default, (), []))
+        given.update({str(each.name): _typed(str(each.name), values[str(each.name)]) for each in changed})
+        raise _Parsed
+
+    parser.callback = keep
+    with suppress(_Parsed):
+        parser.main(list(map(str, arguments)), prog_name=Path(sys.argv[0]).name)
+    return given
+
+
+class _Parsed(Exception):
+    """Gets past the exit that the parser makes after a command."""
+
+
+def _typed(name: str, value: Any) -> Any:
+    """Take text for a path, a number for a port, and one name for a list of them."""
+    if name not in _FIELDS:
+        raise XrappError(f"xrapp.run has no option {name!r}. {suggest(name, _FIELDS)}")
+    kind = _FIELDS[name]
+    try:
+        if value is None or "bool" in kind:
+            return value
+        if "tuple" in kind:
+            return tuple(map(os.fspath, [value] if isinstance(value, str | os.PathLike) else value))
+        return next((each for each in (Path, float, int) if each.__name__ in kind), str)(value)
+    except (TypeError, ValueError):
+        raise XrappError(f"The option {name} cannot be {value!r:.80}. See `xrapp run --help`.") from None

@@ -1,0 +1,40 @@
+"""A character who keeps walking as a command last asked, until the stick or another command takes over."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from xrapp.snapshot import Snapshot
+from xrapp.world.arguments import number, numbers
+from xrapp.world.part import Part, Tick
+
+if TYPE_CHECKING:
+    from xrapp.world.world import World
+
+MAX_SPEED = 20.0
+
+
+class Walking(Part):
+    name, order = "walking", 3
+
+    def __init__(self, world: "World") -> None:
+        super().__init__(world)
+        self._velocity, self._face = (0.0, 0.0), math.nan
+
+    def commands(self) -> dict[str, Callable[..., None]]:
+        return {"walk": self._walk}
+
+    def steer(self, tick: Tick) -> None:
+        goal = tick.goal
+        if goal.head is None and goal.velocity == (0.0, 0.0) and math.isnan(goal.facing):
+            goal.velocity, goal.facing = self._velocity, self._face
+
+    def snapshot(self) -> Snapshot:
+        return {"velocity": self._velocity, "face": self._face}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._velocity, self._face = tuple(snapshot["velocity"]), snapshot["face"]
+
+    def _walk(self, tick: Tick, velocity: list[float], face: float | None = None) -> None:
+        self._velocity = numbers("velocity", velocity, 2, -MAX_SPEED, MAX_SPEED)
+        self._face = math.nan if face is None else number("face", face)
