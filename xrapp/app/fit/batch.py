@@ -182,7 +182,8 @@ def _write(job: Job, fitted: Fitted, tag: str) -> list[str]:
     weighted = f" (weighted {fit.weighted_rms * 1000:.2f})" if len(set(fit.model.weights)) > 1 else ""
     unused = [name for name in fitted.trial.names if name not in fit.marker_names]
     return [
-        f"{job.trial.name}{f' ({tag})' if tag else ''}: {len(fit):,} frames, {len(fit.marker_names)} markers, "
+        f"{job.trial.name}{f' ({tag})' if tag else ''}: {len(fit):,} frames, "
+        f"{len(fit.marker_names)} markers, "
         f"model {fit.model.name}, RMS {fit.rms * 1000:.2f} mm{weighted}, {fit.bridged.mean():.1%} bridged",
         *([f"  Not used: {', '.join(unused[:20])}{', ...' * (len(unused) > 20)}"] if unused else []),
         *written,

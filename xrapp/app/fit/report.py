@@ -79,8 +79,8 @@ def _summary(fitted: Fitted) -> str:
     figures = {
         "RMS error": f"{fit.rms * 1000:.2f} mm",
         "Weighted": f"{fit.weighted_rms * 1000:.2f} mm",
-        "In gaps": f"{missing.mean():.1%}",
-        "Rejected": f"{(fit.bridged & ~missing).mean():.1%}",
+        "In gaps": f"{missing.mean():.2%}",
+        "Rejected": f"{(fit.bridged & ~missing).mean():.2%}",
         "Markers": len(fit.marker_names),
         "Frames": f"{len(fit):,} at {fit.rate:g} Hz",
     }
@@ -115,8 +115,8 @@ def _markers(fit: Fit) -> str:
             f'<td class="strip"><img alt="" src="{_strip(millimetres, bridged)}"></td></tr>'
         )
     titles = "".join(f'<th class="number">{text}</th>' for text in ("RMS mm", "Worst mm", "at s"))
-    axis = time_axis(len(fit) / fit.rate)
-    return f'<table class="wide"><tr><th>Marker</th><th>Segment</th>{titles}<th>{axis}</th></tr>{"".join(rows)}</table>'
+    head = f"<tr><th>Marker</th><th>Segment</th>{titles}<th>{time_axis(len(fit) / fit.rate)}</th></tr>"
+    return f'<table class="wide">{head}{"".join(rows)}</table>'
 
 
 def _strip(millimetres: Floats, bridged: Bools) -> str:
@@ -145,7 +145,7 @@ def _gaps(fit: Fit) -> str:
                         name,
                         kind,
                         len(spans),
-                        f"{flags.mean():.1%}",
+                        f"{flags.mean():.2%}",
                         f"{np.ptp(spans, axis=1).max():.2f}",
                         listed,
                     )

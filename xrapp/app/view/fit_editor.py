@@ -43,7 +43,7 @@ class FitEditor:
         self._store(frame, pose[None])
 
     def refit(self, frame: int, to_end: bool = False) -> None:
-        """Take `iterations` steps from a frame's pose. With `to_end`, each later frame starts from the last."""
+        """Take `iterations` steps from a frame's pose. With `to_end`, go on through the later frames."""
         self._solver.parameters = self.fit.parameters[frame].copy()
         stop = len(self.fit) if to_end else frame + 1
         for first in range(frame, stop, _PIECE):

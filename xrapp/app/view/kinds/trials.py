@@ -100,6 +100,7 @@ class Trials(Subject):
             colour = np.array(colours.GREEN) * (1 - poor) + np.array(colours.RED) * poor
             overlay.lines(modelled, tips, colour, 0.008)
             overlay.points(modelled, colour, 0.014)
+            overlay.points(seen, colour, 0.036)  # A ring round the marker's own white dot.
             overlay.points(modelled[fit.bridged[frame]], colours.YELLOW, 0.028)
         return overlay
 
