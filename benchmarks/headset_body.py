@@ -71,8 +71,7 @@ def hung(library: Library, take: Take) -> list[Body]:
 
 
 def report(name: str, takes: list[Take], method: Callable[[Take], list[Body]], wrists: bool = True) -> None:
-    start, results = time.thread_time(), [method(take) for take in takes]
-    seconds = (time.thread_time() - start) / sum(map(len, results))
+    results = [method(take) for take in takes]
     shown = [np.array([body.positions for body in bodies]) for bodies in results]
     errors = [np.linalg.norm(positions - take.truth, axis=-1) for positions, take in zip(shown, takes)]
     walks = [index for index, take in enumerate(takes) if take.is_walk]
@@ -89,20 +88,25 @@ def report(name: str, takes: list[Take], method: Callable[[Take], list[Body]], w
         f"| {100 * np.concatenate(errors)[:, HEAD].max():.2f} "
         + (f"| {100 * misses[within].max():.2f} ({100 * within.mean():.0f} %) " if wrists else "| ")
         + f"| {100 * np.mean([footwork(shown[i], takes[i].rate).skate for i in walks]):.1f} "
-        f"| {100 * np.median([pop(shown[i], takes[i].rate) for i in walks]):.1f} | {1e6 * seconds:.0f} |"
+        f"| {100 * np.median([pop(shown[i], takes[i].rate) for i in walks]):.1f} |"
     )
+
+
+def median_step(library: Library, take: Take) -> float:
+    animator, took = Animator(library), []
+    for goal in take.goals:
+        start = time.perf_counter()
+        animator.step(1 / take.rate, goal)
+        took.append(time.perf_counter() - start)
+    return float(np.median(took))
 
 
 def main() -> None:
     female, male = baked(LOCOMOTION / "female1"), baked(LOCOMOTION / "male1")
     print(
         "| Body | All joints (cm) | Knees, ankles and toes in walks (cm) | Head, worst (cm) "
-        "| Reachable wrists, worst (cm) | Skate (cm/s) | Pop, typical walk (cm) | Mean step (us) |\n"
-        + "|---" * 8
-        + "|"
+        "| Reachable wrists, worst (cm) | Skate (cm/s) | Pop, typical walk (cm) |\n" + "|---" * 7 + "|"
     )
-    for library in (female, male, default_library()):
-        Animator(library).warm_up()
     for rate in (72, 120, 90):
         takes = idles_and_walks(male, rate)
         report(f"Male1 from Female1's library, {rate} Hz", takes, lambda take: matched(female, take))
@@ -110,6 +114,8 @@ def main() -> None:
     report("A standing pose hung under the head", takes, lambda take: hung(female, take))
     report("Male1 from the generated library", takes, lambda take: matched(default_library(), take))
     report("Female1 from Male1's library", idles_and_walks(female), lambda take: matched(male, take))
+    walk = next(take for take in takes if take.is_walk)
+    print(f"\nA step with head and both wrists takes {1e6 * median_step(female, walk):.0f} us at the median.")
 
 
 if __name__ == "__main__":
