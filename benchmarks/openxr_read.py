@@ -26,7 +26,7 @@ def own_time(runtime: Any, work: Callable[..., object], *arguments: object) -> f
 
 
 def read_with_wrappers(session: Any) -> None:
-    """The same reads through pyopenxr's own functions. Those for hands fail, so its joints are only copied."""
+    """The same reads through pyopenxr's own functions. The hands' fail, so joints are only copied."""
     import xr
 
     handle, space, now = session._handle, session.space, session.time

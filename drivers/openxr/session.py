@@ -64,7 +64,8 @@ class Session:
         self._handle = self._create()
         try:
             self.space = TrackingSpace(runtime, self._handle, offset)
-            self.swapchains = Swapchains(runtime, self._handle)
+            self._restore_gl()
+            self.swapchains = Swapchains(runtime, self._handle, self._take_back_context)
             self.controllers = Controllers(self._api, self._handle, actions)
             self.trackers = self._create_trackers()
             modes = self._api.enumerate(
@@ -108,9 +109,7 @@ class Session:
         if not self._in_frame or not self._frame.should_render:
             return []
         # The eyes are located last, when the prediction has the least way to go.
-        eyes = self.swapchains.acquire(self.swapchains.locate(self.space.handle, self.time))
-        self._take_back_context()
-        return eyes
+        return self.swapchains.acquire(self.swapchains.locate(self.space.handle, self.time))
 
     def end_frame(self) -> None:
         """Show what was drawn, which may be nothing. Outside a frame this does nothing."""

@@ -4,6 +4,7 @@ import ctypes
 import itertools
 import math
 import struct
+from collections.abc import Callable
 from typing import Any
 
 import xr
@@ -29,7 +30,9 @@ class ImageTimeoutError(Exception):
 class Swapchains:
     """They have one sample, which every runtime takes. The app draws with several, and resolves."""
 
-    def __init__(self, runtime: Runtime, session: Any) -> None:
+    def __init__(self, runtime: Runtime, session: Any, take_back_context: Callable[[], None]) -> None:
+        """Each call on a swapchain needs our GL context current, and may leave another."""
+        self._take_back_context = take_back_context
         api = self._api = runtime.api
         self._session, self._generation = session, next(_generations)
         offered = api.enumerate("xrEnumerateSwapchainFormats", ctypes.c_int64, session)
@@ -79,9 +82,11 @@ class Swapchains:
         eyes = []
         for view, chain, textures, size in zip(views, self._chains, self._textures, self.sizes):
             self._api.xrAcquireSwapchainImage(chain, self._acquire, self._number)
+            self._take_back_context()
             results = (self._api.xrWaitSwapchainImage(chain, self._wait) for _ in range(_MOST_WAITS))
             if all(result == xr.Result.TIMEOUT_EXPIRED for result in results):
                 raise ImageTimeoutError("the runtime gave no image to draw into")
+            self._take_back_context()
             self._held.append(chain)
             eyes.append(Eye(view, textures[self._number.value], size, self._generation))
         return eyes
@@ -91,6 +96,7 @@ class Swapchains:
         held, self._held = self._held, []
         for chain in held:
             self._api.xrReleaseSwapchainImage(chain, self._release)
+            self._take_back_context()
         return self._layer if len(held) == len(self._chains) else None
 
     def _create(self, size: tuple[int, int], colour: int) -> Any:
@@ -101,9 +107,11 @@ class Swapchains:
             height=size[1],
             **dict.fromkeys(("sample_count", "face_count", "array_size", "mip_count"), 1),
         )
+        self._take_back_context()
         return self._api.create(xr.Swapchain, self._session, info)
 
     def _images(self, chain: Any) -> list[int]:
+        self._take_back_context()
         images = self._api.enumerate(
             "xrEnumerateSwapchainImages", xr.SwapchainImageOpenGLKHR, chain, base=xr.SwapchainImageBaseHeader
         )

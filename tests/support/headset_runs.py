@@ -4,6 +4,7 @@ import functools
 import time
 import warnings
 from contextlib import contextmanager
+from pathlib import Path
 from unittest import mock
 
 from xrapp.app.loop import Loop
@@ -90,8 +91,9 @@ def bench(**settings):
 
 @contextmanager
 def app(run=None, window_size=(160, 90), **settings):
-    """Yield the runtime and the whole app's Loop. `run` holds RunSettings."""
-    with runtime_of(**settings) as runtime, Loop(RunSettings(inputs=("openxr",), **run or {})) as loop:
+    """Yield the runtime and the whole app's Loop. `run` holds RunSettings. The scene is a bare floor."""
+    run = {"scene": Path(__file__).with_name("bare_floor.toml")} | (run or {})
+    with runtime_of(**settings) as runtime, Loop(RunSettings(inputs=("openxr",), **run)) as loop:
         if loop.viewer is not None:
             loop.viewer.window.native.set_size(*window_size)
             for panel in loop.viewer.window.panels:

@@ -42,7 +42,8 @@ class Teleport:
     def cancel(self) -> None:
         self._side: int | None = None
         self._pointed = self._bent = 0.0
-        self._direction = self._wrist = np.zeros(3)
+        self._direction: Floats = np.zeros(3)
+        self._wrist: Floats = np.zeros(3)
         self._arc: Floats | None = None
         self._is_free = False
 

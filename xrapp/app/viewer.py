@@ -58,9 +58,9 @@ class Viewer:
         self.window: Window | None = None if settings.headless else self._open_window(drivers)
         context = offscreen_context() if self.window is None else self.window.context
         self.renderer = Renderer(context, shapes, wardrobe, scene.mirrors)
-        self._camera = AutoCamera((*shapes, *scene.mirrors))
+        self.camera = AutoCamera((*shapes, *scene.mirrors))
         enabled = self.window is not None and are_hands_live(drivers, settings.inputs)
-        enabled &= getattr(settings, "hand_controls", True)
+        enabled &= settings.hand_controls
         self.hand_controls = HandControls((*shapes, *scene.mirrors), lambda: self.is_recording(), enabled)
         displays = (driver for driver in drivers if isinstance(driver, Display) and self.window is not None)
         self._display = next(displays, None)
@@ -122,9 +122,9 @@ class Viewer:
                 self._finish_film(self._film, state if complete else None)
             if complete and state is not None and self._screenshot is not None:
                 if self.window is None:
-                    self._camera.reset()  # A still wants the best view, not the one that follows smoothly.
+                    self.camera.reset()  # A still wants the best view, not the one that follows smoothly.
                 self._view(state, SCREENSHOT_SIZE[0] / SCREENSHOT_SIZE[1])
-                self.renderer.prepare(state, focus=self._camera.focus)
+                self.renderer.prepare(state, focus=self.camera.focus)
                 save_picture(self._screenshot, self._picture(state, SCREENSHOT_SIZE))
         finally:
             if self.window is not None:
@@ -133,7 +133,7 @@ class Viewer:
     def _finish_film(self, film: Film, last: State | None) -> None:
         try:
             if last is not None and film.is_due(last.time):
-                self.renderer.prepare(last, focus=self._camera.focus)
+                self.renderer.prepare(last, focus=self.camera.focus)
                 film.shoot(last.time, self._picture(last, film.size))
         finally:
             film.close(complete=last is not None)
@@ -156,7 +156,7 @@ class Viewer:
             self._shows_eye ^= "F4" in window.controls.pressed
         if window.gaze is None:
             window.help["Camera"] = ORBIT_HELP
-            self._camera.steer(window.controls)
+            self.camera.steer(window.controls)
         else:
             window.help.pop("Camera", None)
 
@@ -180,7 +180,7 @@ class Viewer:
     def _draw(self, state: State, film: Film | None, eyes: list[Eye]) -> None:
         window, began = self.window, time.perf_counter()
         if not eyes:
-            self._prepare(state, self._camera.focus)
+            self._prepare(state, self.camera.focus)
         if window is not None:
             if eyes and self._shows_eye:
                 self._stereo.show(eyes[0], window.canvas)
@@ -196,8 +196,8 @@ class Viewer:
         """Return the camera, and whether it is in the local person's head."""
         gaze = None if self.window is None else self.window.gaze
         if gaze is None or state.me.head is None:
-            return self._camera.view(state, aspect), False
-        return self._camera.accompany(state, state.me.head, gaze, aspect)
+            return self.camera.view(state, aspect), False
+        return self.camera.accompany(state, state.me.head, gaze, aspect)
 
     def _picture(self, state: State, size: tuple[int, int]) -> Image.Image:
         if size not in self._canvases:

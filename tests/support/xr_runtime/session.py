@@ -30,7 +30,7 @@ class SessionPart:
         self.eye_size, self.period = (96, 104), 11_111_111
         self.formats = [gl.GL_RGBA16F, gl.GL_RGBA8, gl.GL_SRGB8_ALPHA8]
         self.is_like_steamvr = False
-        """Whether each frame ends with a GL error set and no context current."""
+        """Whether calls that use GL leave no context current, and each frame a GL error set."""
         self.session, self.state, self.is_running, self.is_session_lost = None, State.UNKNOWN, False, False
         self.frame, self.time, self.layers = -1, 5_000_000_000, 0
         self.shown = []
@@ -89,6 +89,7 @@ class SessionPart:
         self.is_running = self.is_session_lost = self.was_asked_for_gl = False
         self.attached = False
         self.go(State.IDLE, State.READY)
+        self._leave_context()
 
     def xrDestroySession(self, session):
         self._need_context()
@@ -143,7 +144,7 @@ class SessionPart:
             gl.glEnable(gl.GL_FRAMEBUFFER_SRGB)
             gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, 0)
             gl.glEnable(0xDEAD)
-            glx.glXMakeContextCurrent(glx.glXGetCurrentDisplay(), 0, 0, None)
+        self._leave_context()
 
     def xrEnumerateViewConfigurationViews(self, instance, system, configuration, capacity, count, first):
         def write(view, size):
@@ -192,6 +193,7 @@ class SessionPart:
         self._need_context()
         require(chain.stage == _NEXT_IMAGE[step][0], _ORDER, f"cannot {step} an image that is {chain.stage}")
         chain.stage = _NEXT_IMAGE[step][1]
+        self._leave_context()
         return chain
 
     def _take(self, layer):
@@ -210,6 +212,10 @@ class SessionPart:
             is_located = bytes(view.pose) == bytes(pose) and bytes(view.fov) == bytes(fov)
             require(is_located, Result.ERROR_POSE_INVALID, "the view is not the one that was located")
             self.shown.append(chain)
+
+    def _leave_context(self):
+        if self.is_like_steamvr:
+            glx.glXMakeContextCurrent(glx.glXGetCurrentDisplay(), 0, 0, None)
 
     def _need_context(self):
         require(

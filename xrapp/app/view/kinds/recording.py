@@ -32,6 +32,7 @@ class Take(Subject):
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
+        self.mirrors = recording.scene.mirrors
         self.shapes, self.duration = _local_only(recording.scene.shapes()), recording.seconds
         states = recording.states(scenery=False)
         first, second = next(states, None), next(states, None)
