@@ -43,6 +43,10 @@ def _archive(path: Path) -> list[str]:
     arrays = read_npz(path)
     if kind_of(arrays) == "library":
         return ["a motion library", *load_library(path).describe()]
+    if kind_of(arrays) == "limits":
+        from xrapp.formats.limits_file import describe_limits
+
+        return describe_limits(path)
     check_kind(path, arrays, "arrays")
     is_input = "time" in arrays and any(key in arrays for key in INPUT_KEYS)
     shapes = [
