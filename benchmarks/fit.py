@@ -104,7 +104,8 @@ def calibration(model: Model, trial: Trial) -> None:
         fit = fit_trial(second, each, calibrate=first)
         seconds = seconds_of(lambda each=each: prepare_model(first, each), 3)
         print(
-            f"{name:20} RMS {1000 * fit.rms:.2f} mm, weighted {1000 * fit.weighted_rms:.2f} mm, in {seconds:.2f} s"
+            f"{name:20} RMS {1000 * fit.rms:.2f} mm, "
+            f"weighted {1000 * fit.weighted_rms:.2f} mm, in {seconds:.2f} s"
         )
 
 

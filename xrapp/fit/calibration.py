@@ -12,6 +12,7 @@ from xrapp.fit.model import Model
 from xrapp.fit.neutral import stand_level
 from xrapp.fit.shape import shape_of, variations, with_shape
 from xrapp.fit.solver import ROBUST_METRES, Solver
+from xrapp.fit.swaps import exchange, find_swaps
 from xrapp.fit.sweep import sweep
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Ints
@@ -19,7 +20,7 @@ from xrapp.spatial.types import Floats, Ints
 NOISE = 0.005
 """Metres: how far skin usually slides."""
 SAMPLE_FRAMES = 120
-MOST_EVIDENCE = 8.0
+MOST_EVIDENCE = 10.0
 """Skin slides alike whenever a pose recurs, so even a long trial counts as only this many frames."""
 _STRETCHES, _STRETCH_FRAMES = 12, 500
 
@@ -27,6 +28,7 @@ _STRETCHES, _STRETCH_FRAMES = 12, 500
 def calibrate_model(model: Model, markers: Floats, rate: float) -> Model:
     """Return `model` with the measures of the person in `markers` (T, K, 3), in the model's order."""
     markers = np.asarray(markers[excerpt(markers)], float)
+    exchange(markers, find_swaps(markers))
     given = scaled_model(model, markers)
     frames, estimate = _sample(markers), None
     # The first sweep, with the average shape, may misplace limbs that the second gets right.
@@ -93,7 +95,7 @@ def _adjust(
     markers: Floats,
     robust: float,
 ) -> Floats:
-    """Return the shape, `nominal` plus some amount of each of `changes`, that best explains `markers` (N, K, 3)."""
+    """Return `nominal` plus the mix of `changes` that best explains `markers` (N, K, 3)."""
     model, count = solver.model, len(solver.model.segments)
     variety = solver.motion(poses).angles[:, model.segments[0].joint.freedom :].var(axis=0).sum()
     weight = min(1 + variety / 0.05, MOST_EVIDENCE) / len(poses) / NOISE**2
@@ -124,7 +126,7 @@ def _adjust(
 
 
 def shape_jacobian(model: Model, frames: Floats) -> Floats:
-    """Return the derivative (K, 3, S + K, 3) of the markers by `shape_of(model)`, for segment `frames` (S, 7)."""
+    """Return the derivative (K, 3, S + K, 3) of the markers by `shape_of(model)` at `frames` (S, 7)."""
     count, rows = len(model.segments), np.arange(len(model.markers))
     turns = quat.to_matrix(frames[:, 3:])
     jacobian = np.zeros((len(rows), 3, count + len(rows), 3))

@@ -12,8 +12,6 @@ STILL_SPEED = 0.15
 """m/s. A treadmill's belt is faster, so nothing is pinned to it."""
 NEAR_FLOOR = 0.025
 """Metres."""
-FLOOR_DOUBT = 0.08
-"""Metres: how far from y = 0 a lab's floor may seem to be."""
 RAMP_SECONDS = 0.06
 TOE_LENGTH = 0.06
 MAX_TOE_BEND = 1.2
@@ -29,11 +27,11 @@ def still_points(points: Floats, rate: float) -> Bools:
 
 
 def find_floor(soles: Floats, rate: float) -> float | None:
-    """Return the height at which `soles` (T, N, 3) come to rest, or None if none does so near y = 0."""
+    """Return the height at which `soles` (T, N, 3) come to rest, or None if they never do."""
     heights = soles[still_points(soles, rate), 1]
     # A foot that pauses in the air is not on the floor, which is as low as soles go but for a few strays.
     lowest = np.percentile(soles[..., 1].min(axis=1), 10)
-    heights = heights[(np.abs(heights) < FLOOR_DOUBT) & (heights < lowest + NEAR_FLOOR)]
+    heights = heights[heights < lowest + NEAR_FLOOR]
     return float(np.median(heights)) if len(heights) else None
 
 

@@ -177,7 +177,7 @@ def pull_angles(
 
 @fast_kernel
 def solve_damped(order: Ints, matrix: Floats, step: Floats, damping: float) -> float:
-    """Solve `(matrix + damping I) x = step` in place by LᵀDL, leaves first. Return the fall that x promises."""
+    """Solve `(matrix + damping I) x = step` in place by LᵀDL, leaves first. Return the promised fall."""
     promise = 0.0
     for k in range(len(order) - 1, -1, -1):
         pivot = 1 / (matrix[k, order[k, DEPTH]] + damping)

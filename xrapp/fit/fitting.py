@@ -15,8 +15,8 @@ from xrapp.fit.model import Model
 from xrapp.fit.model_file import load_model
 from xrapp.fit.polish import polish
 from xrapp.fit.result import Fit
-from xrapp.fit.solver import Solver
-from xrapp.fit.springs import Limits
+from xrapp.fit.solver import Limits, Solver
+from xrapp.fit.swaps import exchange, find_swaps
 from xrapp.fit.sweep import MIN_SEEN, sweep
 from xrapp.progress import track
 from xrapp.rig import humanoid
@@ -47,6 +47,8 @@ def fit_trial(
     """
     model = prepare_model(trial, model, calibrate, plain)
     markers = observed_markers(model, trial)
+    swaps = [] if plain else find_swaps(markers)
+    exchange(markers, swaps)
     solver = Solver(model, limits, plain)
     solver.tolerance = 1e-5 if plain else 1e-3
     solver.set_hold(0.0 if plain else SWEEP_HOLD)
@@ -73,6 +75,10 @@ def fit_trial(
         if not plain:
             _polish_window(fit, solver, markers, window, floor, smooth)
         _write_window(fit, solver, markers, window)
+    exchange(markers, swaps[::-1])
+    for during, *pair in swaps:
+        fit.bridged[during, pair] = True
+        fit.residuals[during] = np.linalg.norm(fit.markers[during] - markers[during], axis=2)
     if fit.rms > POOR_RMS and not plain:
         worst = model.marker_names[int(np.nansum(fit.residuals**2, axis=0).argmax())]
         warn(
@@ -102,8 +108,6 @@ def prepare_model(
 def observed_markers(model: Model, trial: Trial) -> Floats:
     """Return the paths (T, K, 3) of the model's markers in its order, NaN where the trial has none."""
     columns = match_labels(model.marker_names, trial.names)
-    if np.array_equal(columns, np.arange(len(trial.names))) and np.isfinite(trial.positions).all():
-        return trial.positions
     markers = np.take(trial.positions, columns, axis=1)
     markers[~np.isfinite(markers).all(axis=2) | (columns < 0)] = np.nan
     return markers
@@ -132,7 +136,7 @@ def _for_trial(model: Model, trial: Trial) -> Model:
 
 
 def _with_extras(model: Model, trial: Trial) -> Model:
-    """Let a humanoid take the subject's other markers. Any other model lists all that it is meant to use."""
+    """Let a humanoid take the subject's other markers. Any other model lists all that it should use."""
     subjects = {subject_of(name) for name in model.marker_names}
     others = [
         k

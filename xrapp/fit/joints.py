@@ -196,7 +196,7 @@ def _from_columns(x: Vec3, y: Vec3) -> Quat:
 
 @kernel
 def turn(kind: int, values: Floats, first: int, count: int, hinges: Floats, axes: Floats) -> Quat:
-    """Return the rotation of `values[first:first + count]`, and write the same rows of the Jacobian `axes`."""
+    """Return the rotation of `values[first:first + count]`, and write those rows of the Jacobian `axes`."""
     if kind == HINGES:
         q = IDENTITY
         for p in range(first, first + count):

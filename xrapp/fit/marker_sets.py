@@ -95,7 +95,7 @@ def choose_model(labels: Sequence[str], source: str) -> Model:
         shown = ", ".join(labels[:12]) + (", ..." if len(labels) > 12 else "")
         raise XrappError(
             f"{source} has a marker set that xrapp does not know (it has: {shown or 'no labels'}).\n"
-            "Write a name map, such as names.toml, and pass --model names.toml. It gives your label for each\n"
+            "Write a name map, such as names.toml, and pass --model names.toml. Give your label for each\n"
             "Plug-in Gait marker that you have; your other markers join the segment that they move with.\n\n"
             '  [names]\n  LASI = "your left front hip marker"\n  RASI = "..."\n  LKNE = "..."\n\n'
             f"The names are: {' '.join(models[0].marker_names)}."

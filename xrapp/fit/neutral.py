@@ -17,7 +17,7 @@ from xrapp.spatial import quat
 from xrapp.spatial.types import Bools, Floats
 
 MAX_TILT = np.radians(25)
-"""Beyond this, the person was on tiptoe or looking down, and the markers' usual places are the better guide."""
+"""Beyond this, the person was on tiptoe or looking down, and the markers' usual places say more."""
 HEAD_SHARE = 0.7
 """People look a little down or up, so only this share of the head's usual tilt is blamed on its markers."""
 _UP = np.array([0.0, 1.0, 0.0])

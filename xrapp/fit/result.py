@@ -12,7 +12,7 @@ from xrapp.spatial.types import Bools, Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """One row for each frame of the trial, in its space. Where no marker is seen, the pose is bridged or held."""
+    """One row for each frame of the trial, in its space. With no marker seen, a pose is bridged."""
 
     name: str
     rate: float
@@ -29,7 +29,7 @@ class Fit:
     residuals: Floats
     """(T, K) float32 metres from each observed marker, rejected ones included. NaN in gaps."""
     bridged: Bools
-    """(T, K): the samples that were missing, or rejected as swapped or stray."""
+    """(T, K): the samples that were missing, swapped, or rejected as stray."""
     contacts: Bools | None = None
     """(T, 2): whether a humanoid's left and right foot was pinned to the floor."""
 

@@ -83,7 +83,7 @@ def variations(model: Model, estimate: Model | None = None) -> Floats:
 
 
 def _wand_is_placed(model: Model, own: Bools, wands: Bools) -> bool:
-    """Whether a wand can say where the joint lies behind its one lateral marker. A medial marker says it better."""
+    """Whether a wand says where the joint lies beside its lateral marker. A medial one says it better."""
     landmarks = model.marker_offsets[own & ~wands]
     if len(landmarks) != 1:
         return False

@@ -8,7 +8,7 @@ from xrapp.spatial.types import Bools, Floats
 
 CUTOFF_HZ = 8.0
 """Where slow movement is filtered to half its amplitude."""
-SHARP_JERK = 400.0
+SHARP_JERK = 250.0
 """m/s³. Above this, jerk is penalised less and less, so that a punch or a heel strike survives."""
 _THIRD_DIFFERENCE = (-1.0, 3.0, -3.0, 1.0)
 
@@ -36,7 +36,7 @@ def bridge(values: Floats, known: Bools) -> Floats:
 
 
 def smooth_path(path: Floats, rate: float) -> Floats:
-    """Return the z (T, 3) that minimises `sum |z - path|² + stiffness * loss(|third difference of z|)`."""
+    """Return z (T, 3) that minimises `sum |z - path|² + stiffness * loss(|third difference of z|)`."""
     from scipy.linalg import solveh_banded
     from scipy.ndimage import gaussian_filter1d
 

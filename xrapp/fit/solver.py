@@ -2,18 +2,24 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from xrapp.fit.ball_limits import BallLimit
 from xrapp.fit.chain import DEPTH, NEXT, build_chain, new_posture, trace
 from xrapp.fit.descent import descend
 from xrapp.fit.equations import FLOOR_HEIGHT, FLOOR_WEIGHT, ROBUST_SCALE, STIFFNESS, Equations, Points
 from xrapp.fit.first_pose import PoseSearch
+from xrapp.fit.limits.choice import solver_limits
 from xrapp.fit.model import Model
 from xrapp.fit.observations import Observation
-from xrapp.fit.springs import Limits, build_springs
+from xrapp.fit.springs import build_springs
 from xrapp.spatial.types import Floats
+
+Limits = str | Path | Sequence[BallLimit]
+"""`none`, `box` for the model's ranges, or besides those `cone`, a file of limits, or ball limits."""
 
 ROBUST_METRES = 0.03
 """A marker this far from its place pulls with half its weight."""
@@ -46,7 +52,8 @@ class Solver:
         observations: Sequence[Observation] = (),
     ) -> None:
         self.model, self.plain, self.observations = model, plain, tuple(observations)
-        self.limits = "none" if plain else limits
+        limits = "none" if plain else limits
+        self.limits = solver_limits(limits) if isinstance(limits, str | Path) else limits
         self.chain, self.posture = build_chain(model), new_posture(model)
         self.springs = build_springs(model, self.chain, self.limits, plain)
         self.parameters = model.pose()

@@ -4,23 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from xrapp.errors import XrappError, suggest
+from xrapp.errors import XrappError
 from xrapp.fit.ball_limits import BallLimit, pack_limits
 from xrapp.fit.chain import FIRST, Chain
 from xrapp.fit.equations import Springs
 from xrapp.fit.model import Model
 
-Limits = str | Sequence[BallLimit]
-"""`none`, `box` for the model's ranges, or ball limits to enforce besides those ranges."""
-
 WALL = 30.0
 """The stiffness of a limit in m²/rad². Five markers 10 cm off on a 30 cm lever bend it by 0.3 degrees."""
 
 
-def build_springs(model: Model, chain: Chain, limits: Limits, plain: bool) -> Springs:
+def build_springs(model: Model, chain: Chain, limits: str | Sequence[BallLimit], plain: bool) -> Springs:
     """The first term for each angle holds it near a reference. Its stiffness is left at zero."""
-    if isinstance(limits, str) and limits not in ("none", "box"):
-        raise XrappError(f"There are no limits called {limits!r}. {suggest(limits, ('none', 'box'))}")
     spans: list[tuple[int, int, int, int]] = []
     for segment, first in zip(model.segments, chain.links[:, FIRST]):
         size, freedom = segment.joint.size, segment.joint.freedom

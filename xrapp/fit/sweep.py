@@ -25,7 +25,7 @@ def sweep(solver: Solver, markers: Floats, rate: float) -> Floats:
     first = int(np.argmax(counts >= 0.9 * counts.max()))
     solver.find_pose(markers[first], rounds=16)
     # A weakly seen joint can rest in a shallow minimum that later frames leave. Go there and back first.
-    lead = markers[first : first + max(2, round(rate))]
+    lead = markers[first : first + max(2, round(BLOCK_SECONDS * rate))]
     start, cost = solver.parameters.copy(), solver.solve(markers[first])
     if counts[first : first + len(lead)].min() >= MIN_SEEN:
         solver.follow(lead)
