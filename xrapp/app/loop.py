@@ -15,6 +15,7 @@ from xrapp.app.observer import RoomDesk
 from xrapp.app.pacer import Pacer
 from xrapp.app.settings import RunSettings
 from xrapp.app.setup import Setup
+from xrapp.app.stage import stage_driver
 from xrapp.app.stats import Timings
 from xrapp.errors import XrappError, warn
 from xrapp.files import whole_file
@@ -23,6 +24,7 @@ from xrapp.recording.recorder import Recorder, check_new, fresh_name
 from xrapp.tracking.driver import Driver, DriverOptions
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.registry import open_driver
+from xrapp.world.parts.joint_limits import limits_command
 from xrapp.world.state import Event, State
 
 if TYPE_CHECKING:
@@ -152,6 +154,8 @@ class Loop:
             from xrapp.app.pictures import check_outputs
 
             check_outputs(self.settings.screenshot, self.settings.video)
+        if self.settings.limits is not None:
+            self.send(limits_command(self.settings.limits))
         self._exits.callback(self._close_viewer)
         self._open_drivers(drivers)
         self._settle_display()
@@ -161,6 +165,8 @@ class Loop:
         with progress("Preparing kernels and assets (a first start takes about a minute)"):
             self.world = self._setup.build_world()
             self.world.warm_up()
+            if self._stage is not None:
+                self._stage.attach(self.world, self._is_live)
             if wants_pictures or not settings.headless:
                 from xrapp.app.viewer import Viewer
 
@@ -181,6 +187,8 @@ class Loop:
         options = DriverOptions(self._setup.name, settings.headless, self._setup.scene.digest, extra)
         outputs = [("osc-out", settings.osc_out)] if settings.osc_out else []
         outputs += [("room", "")] if settings.in_room else []
+        self._stage = stage_driver(settings, self._setup.inputs, has_drivers=bool(given))
+        given += (self._stage,) if self._stage else ()
         given += (RoomDesk(self),) if settings.in_room else ()
         wanted: list[Driver | tuple[str, str]] = [*self._setup.inputs, *given, *outputs]
         for each in wanted:

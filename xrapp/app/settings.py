@@ -38,6 +38,7 @@ class RunSettings:
     model: str | None = None
     limits: str | None = None
     alignment: Path | None = None
+    save_model: Path | None = None
 
     join: str | None = None
     host: str | None = None

@@ -35,6 +35,8 @@ class Setup:
         given += filter(None, (settings.scene, settings.library, settings.avatar, settings.alignment))
         for output in filter(None, (settings.record, settings.screenshot, settings.video, settings.stats)):
             refuse_overwriting(output, given)
+        if settings.save_model is not None:
+            refuse_overwriting(settings.save_model, [*given, Path(settings.model or "")])
         if settings.record is not None:
             check_new(settings.record, settings.force)
         self._library = None if self.settings.library is None else load_library(self.settings.library)

@@ -6,8 +6,7 @@ import numpy as np
 
 from xrapp.fit.model import Model
 from xrapp.fit.observations import Observation
-from xrapp.fit.solver import Solver
-from xrapp.fit.springs import Limits
+from xrapp.fit.solver import Limits, Solver
 from xrapp.fit.sweep import BETTER, BLOCK_SECONDS, MIN_SEEN, is_suspect
 from xrapp.rig.body import Body, Source
 from xrapp.snapshot import Snapshot
@@ -60,6 +59,11 @@ class Tracker:
         self.cost = 0.0
         """m²: that of the last solve."""
         self._unseen, self._settled, self._since_search = 2 * COAST_SECONDS, 0.0, 0.0
+
+    def resume(self, parameters: Floats) -> None:
+        """Go on from a pose (P,) that was found elsewhere, with no memory of the markers' motion."""
+        self.solver.parameters, self.smoothed = parameters.copy(), np.full_like(self.smoothed, np.nan)
+        self._unseen = self._since_search = 0.0
 
     @property
     def tracking(self) -> bool:

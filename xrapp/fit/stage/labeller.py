@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from xrapp.fit.model import Model
-from xrapp.fit.solver import Solver
-from xrapp.fit.springs import Limits
+from xrapp.fit.solver import Limits, Solver
 from xrapp.fit.stage.matching import REWARD, SPREAD, assign, gather, surprise
 from xrapp.fit.stage.search import CloudSearch
 from xrapp.kernels import kernel
@@ -57,6 +56,11 @@ class Labeller:
         return self.unseen <= PATIENCE
 
     @property
+    def is_sure(self) -> Bools:
+        """(K,): the markers whose point is more than a glimpse, which a ghost could be."""
+        return (self._tracks[:, RUN] > 1) | self.jumped
+
+    @property
     def residual(self) -> float:
         """The RMS distance in metres between the labelled points and the model."""
         slips = self._tracks[self.chosen >= 0, SLIP : SLIP + 3]
@@ -71,6 +75,8 @@ class Labeller:
         given = np.full(len(self.chosen), -1) if given is None else np.where(given < len(points), given, -1)
         self._wait -= dt
         self.jumped = False
+        if dt > 2 * PATIENCE:
+            self.unseen = math.inf
         if self.is_following:
             self._follow(dt, points, given)
         if not self.is_following:

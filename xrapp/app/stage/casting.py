@@ -1,0 +1,223 @@
+"""Gives each subject on the stage a calibrated model: a saved one, or one from a few seconds of markers."""
+
+import json
+from collections import deque
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from xrapp.app.settings import RunSettings
+from xrapp.app.stage.worker import Worker
+from xrapp.errors import XrappError, suggest, warn
+from xrapp.fit.fitting import prepare_model
+from xrapp.fit.limits.choice import solver_limits
+from xrapp.fit.marker_sets import MARKER_SETS, MIN_MARKERS, builtin_model, choose_model
+from xrapp.fit.model import Model
+from xrapp.fit.model_file import load_model, model_to_data, save_model
+from xrapp.fit.stage.subject import Subject, check_humanoid, subject_columns
+from xrapp.formats.limits_file import limit_to_data
+from xrapp.spatial.types import Floats
+from xrapp.tracking.frame import Command
+from xrapp.tracking.markers import MarkerFrame
+from xrapp.tracking.trial import Trial, label_of, subject_of
+from xrapp.world.parts.stage import MAX_SUBJECTS, Stage
+from xrapp.world.stage import performer
+
+RATE = 30.0
+"""Frames a second that are kept to calibrate from."""
+TAKES = (0.5, 10.0)
+"""Seconds of markers for the first calibration, and for the better one that follows it."""
+
+Recipe = tuple[Subject, Command]
+
+
+def prepare_subject(
+    name: str, model: Model | None, limits: Any, trial: Trial | None, output: Path | None
+) -> Recipe:
+    """Calibrate on `trial` if there is one, and return the subject with the command that makes it. Slow."""
+    if trial is not None:
+        model = prepare_model(trial, model and replace(model, calibrated=False))
+    assert model is not None
+    if output is not None:
+        save_model(output, model)
+    command = Command.of("stage_subject", name=name, model=model_to_data(model), limits=limits)
+    return Subject(**json.loads(command.text)), command
+
+
+def warm_up() -> None:
+    """Compile or load every kernel that following a subject can reach."""
+    prepare_subject("", builtin_model(next(iter(MARKER_SETS))), "box", None, None)
+    performer.warm_up()
+
+
+def warm_up_calibration() -> None:
+    model = builtin_model(next(iter(MARKER_SETS)))
+    points = prepare_subject("", model, "box", None, None)[0].tracker.markers
+    prepare_model(Trial("", RATE, model.marker_names, np.tile(points, (3, 1, 1))), model)
+
+
+@dataclass
+class _Role:
+    names: tuple[str, ...] = ()
+    rows: deque[Floats] = field(default_factory=lambda: deque(maxlen=int(RATE * TAKES[-1])))
+    takes: list[float] = field(default_factory=lambda: list(TAKES))
+    job: "Future[Recipe] | None" = None
+    problem: str = ""
+
+
+class Casting:
+    def __init__(self, settings: RunSettings) -> None:
+        """Read and check the model and the limits."""
+        self._wanted, self._output = settings.subject, settings.save_model
+        self._model = None if settings.model is None else load_model(settings.model)
+        if self._model is not None:
+            check_humanoid(self._model)
+        limits = solver_limits(settings.limits or "box")
+        self._limits = (
+            limits if isinstance(limits, str) else {b.segment: limit_to_data(b.limit) for b in limits}
+        )
+        self._roles: dict[str, _Role] = {}
+        self._names: tuple[str, ...] | None = None
+        self._columns: dict[str, list[int]] = {}
+        self._kept_at = -np.inf
+        self.local: str | None = None
+        """The subject that was named, or else the first."""
+
+    @property
+    def count(self) -> int:
+        return len(self._roles)
+
+    def cast_trial(self, trial: Trial) -> None:
+        """Calibrate everyone on the whole of a file, at once."""
+        self._meet(trial.names, Worker(False))
+        if self._wanted and self.local not in self._roles:
+            raise XrappError(
+                f"{trial.name} has no subject {self._wanted[0]!r}. {suggest(self._wanted[0], filter(None, trial.subjects))}"
+            )
+        for name, columns in self._columns.items():
+            if self._roles[name].takes:
+                own = Trial(
+                    trial.name,
+                    trial.rate,
+                    tuple(trial.names[k] for k in columns),
+                    trial.positions[:, columns],
+                )
+                self._start(name, own, Worker(False))
+                self._roles[name].takes.clear()
+        if not self._roles and (len(trial.names) >= MIN_MARKERS or trial.unlabelled.size):
+            warn(f"No body is fitted to {trial.name}, so only its markers are shown. {self._why_nobody()}")
+
+    def step(self, frames: tuple[MarkerFrame, ...], stage: Stage, worker: Worker) -> list[Command]:
+        """Collect markers, and return the commands for what has been finished."""
+        if frames and frames[-1].names != self._names:
+            self._meet(frames[-1].names, worker)
+        if frames and not 0 <= frames[-1].time - self._kept_at < 0.9 / RATE:
+            self._kept_at = frames[-1].time
+            for name, columns in self._columns.items():
+                self._collect(name, frames[-1].positions[columns], worker)
+        commands = []
+        for name, role in self._roles.items():
+            if role.job is not None and role.job.done():
+                job, role.job, role.problem = role.job, None, ""
+                try:
+                    stage.prepared[name], command = job.result()
+                    commands.append(command)
+                except XrappError as error:
+                    warn(f"The subject {name!r} could not be calibrated. {error}")
+                    role.problem = str(error)
+        return commands
+
+    def begin_again(self) -> None:
+        """Calibrate everyone afresh from the markers that come next."""
+        for role in self._roles.values():
+            role.takes = list(TAKES)
+            role.rows.clear()
+
+    def status(self, stage: Stage) -> dict[str, str]:
+        rows = {} if self._roles else {"subjects": self._why_nobody()}
+        if self._wanted and self._roles and self.local not in self._roles:
+            rows["subjects"] = f"waiting for {self._wanted[0]}"
+        for name, role in self._roles.items():
+            text = role.problem or "calibrating: stand or move in view"
+            if name in stage.performers:
+                labeller = stage.performers[name].subject.labeller
+                seen = f"{np.count_nonzero(labeller.chosen >= 0)} of {len(labeller.chosen)} markers"
+                text = f"{seen}, {labeller.residual * 1e3:.1f} mm" if labeller.unseen == 0 else "not in view"
+            rows[f"subject {name}".strip()] = text
+        return rows
+
+    def _why_nobody(self) -> str:
+        if not self._names:
+            return (
+                "Unlabelled points need a calibrated --model." if self._names == () else "waiting for markers"
+            )
+        try:
+            choose_model(self._names, "The stage")
+        except XrappError as error:
+            return str(error)
+        return f"waiting for {', '.join(self._wanted) or 'a subject with the markers of the model'}"
+
+    def _meet(self, names: tuple[str, ...], worker: Worker) -> None:
+        """Find the people among a stream's labels. A wand or a prop has too few that a model knows."""
+        self._names, groups = names, dict[str, list[int]]()
+        for column, name in enumerate(names):
+            groups.setdefault(subject_of(name), []).append(column)
+        wanted = [each.casefold() for each in self._wanted]
+        models = [self._model] if self._model else []
+        models += [builtin_model(name) for name in MARKER_SETS]
+        self._columns = {
+            name: columns
+            for name, columns in list(groups.items())[: 4 * MAX_SUBJECTS]
+            if len(columns) >= MIN_MARKERS and (len(wanted) < 2 or name.casefold() in wanted)
+            if any(
+                np.count_nonzero(subject_columns(each, name, names) >= 0) >= MIN_MARKERS for each in models
+            )
+        }
+        saved = self._model if self._model is not None and self._model.calibrated else None
+        people = list(self._columns)
+        own = subject_of(saved.marker_names[0]) if saved else ""
+        if saved and not people and not self._roles:
+            people = [self._wanted[0] if wanted else own]
+        if self.local is None:
+            named = [name for name in people if name.casefold() == (wanted or [own.casefold()])[0]]
+            self.local = next(iter(named or ([] if wanted and people != [""] else people)), None)
+        for name in people:
+            if name not in self._roles and len(self._roles) < MAX_SUBJECTS:
+                self._roles[name] = _Role()
+                if saved and name == self.local:
+                    self._roles[name].takes.clear()
+                    self._roles[name].job = worker.submit(
+                        prepare_subject, name, saved, self._limits, None, self._output
+                    )
+        self._columns = {name: columns for name, columns in self._columns.items() if name in self._roles}
+        for name, columns in self._columns.items():
+            role, labels = self._roles[name], tuple(names[k] for k in columns)
+            if labels != role.names:
+                role.names = labels
+                role.rows.clear()
+
+    def _collect(self, name: str, points: Floats, worker: Worker) -> None:
+        role = self._roles[name]
+        if role.takes and np.count_nonzero(np.isfinite(points[:, 0])) >= max(MIN_MARKERS, 0.5 * len(points)):
+            role.rows.append(points)
+            if len(role.rows) >= role.takes[0] * RATE and role.job is None:
+                role.takes.pop(0)
+                self._start(name, Trial("The stage", RATE, role.names, np.array(role.rows)), worker)
+
+    def _start(self, name: str, trial: Trial, worker: Worker) -> None:
+        """A saved model is one person's. Another starts from it only if no built-in one knows the labels."""
+        model = self._model
+        if model is not None and model.calibrated and name != self.local:
+            known = {label_of(each) for each in trial.names}
+            model = (
+                None
+                if any(
+                    len(known & set(builtin_model(each).marker_names)) >= MIN_MARKERS for each in MARKER_SETS
+                )
+                else model
+            )
+        output = self._output if name == self.local else None
+        self._roles[name].job = worker.submit(prepare_subject, name, model, self._limits, trial, output)

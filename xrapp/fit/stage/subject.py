@@ -1,0 +1,128 @@
+"""One person on a live stage: labelled and fitted frame by frame, in the stage's space."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from xrapp.errors import XrappError
+from xrapp.fit.ball_limits import humanoid_limits
+from xrapp.fit.labels import match_labels
+from xrapp.fit.model import Model
+from xrapp.fit.model_file import model_from_data
+from xrapp.fit.stage.cloud import gather_cloud
+from xrapp.fit.stage.labeller import MAX_POINTS, PATIENCE, Labeller
+from xrapp.fit.stage.matching import gather
+from xrapp.fit.tracker import Tracker
+from xrapp.formats.limits_file import limit_from_data
+from xrapp.rig.body import Source
+from xrapp.snapshot import Snapshot
+from xrapp.spatial.types import Floats, Ints
+from xrapp.tracking.markers import MarkerFrame
+from xrapp.tracking.trial import label_of, subject_of
+
+
+class Subject:
+    """Made from plain data, so that a recording holds all of it."""
+
+    def __init__(self, name: str, model: Mapping[str, Any], limits: str | Mapping[str, Any] = "box") -> None:
+        """`model` is from `model_to_data`. `limits` is `none`, `box`, or `limit_to_data` by joint."""
+        self.name, self.model = name, model_from_data(model)
+        self.recipe = {"name": name, "model": model, "limits": limits}
+        check_humanoid(self.model)
+        if len(self.model.markers) > MAX_POINTS or (
+            limits not in ("none", "box") and not isinstance(limits, dict)
+        ):
+            raise XrappError(
+                f"A subject needs at most {MAX_POINTS} markers, and limits that are none, box or data."
+            )
+        chosen = (
+            limits
+            if isinstance(limits, str)
+            else humanoid_limits({k: limit_from_data(v) for k, v in limits.items()})
+        )
+        # Learned limits shape the pose, and must not cost a marker its label.
+        self.labeller, self.tracker = Labeller(self.model), Tracker(self.model, chosen, floor=None)
+        self.labeller.warm_up()
+        self.labels = tuple(
+            f"{name}:{label_of(each)}" if name else label_of(each) for each in self.model.marker_names
+        )
+        self.jumped = False
+        """Whether the last frame's pose does not continue the one before."""
+        self._below = self.model.carries[:, self.model.marker_segments]
+        self._columns: tuple[tuple[str, ...], Ints] = ((), np.full(len(self.labels), -1))
+
+    @property
+    def source(self) -> Any:
+        """(22,) of `Source`: a joint is fitted if a marker was seen on it or below it."""
+        return (self._below @ self.tracker.seen > 0) * np.uint8(Source.FITTED)
+
+    def step(self, dt: float, frame: MarkerFrame) -> tuple[bool, MarkerFrame]:
+        """Fit `frame`. Return whether the subject is in it, and the frame with the labels that were found."""
+        labeller, tracker, columns = self.labeller, self.tracker, self._find_columns(frame.names)
+        is_nameless = columns.max() < 0
+        anonymous = [k for k, name in enumerate(frame.names) if ":" not in name] if is_nameless else []
+        loose = (
+            np.concatenate([frame.unlabelled, frame.positions[anonymous]]) if anonymous else frame.unlabelled
+        )
+        points, given = gather_cloud(frame.positions, loose, columns, False)
+        was_seen = labeller.unseen == 0 and dt <= PATIENCE
+        chosen = labeller.step(dt, points, given)
+        if labeller.unseen > 0:
+            return False, frame
+        markers = gather(points, chosen)
+        self.jumped = labeller.jumped or not was_seen
+        if self.jumped:
+            tracker.resume(labeller.pose)
+        tracker.step(np.where(labeller.is_sure[:, None] | (chosen == given)[:, None], markers, np.nan), dt)
+        if (chosen == given).all():
+            return True, frame
+        return True, self._relabelled(
+            frame, columns, markers, np.delete(points, chosen[chosen >= 0], axis=0), anonymous
+        )
+
+    def take_over(self, other: "Subject") -> None:
+        """Show the pose of `other`, an earlier model of the same person, until the next frame is fitted."""
+        self.tracker.frames = other.tracker.frames
+
+    def snapshot(self) -> Snapshot:
+        return {"labeller": self.labeller.snapshot(), "tracker": self.tracker.snapshot()}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.labeller.restore(snapshot["labeller"])
+        self.tracker.restore(snapshot["tracker"])
+
+    def _find_columns(self, names: tuple[str, ...]) -> Ints:
+        if names is not self._columns[0] and names != self._columns[0]:
+            self._columns = names, subject_columns(self.model, self.name, names)
+        return self._columns[1]
+
+    def _relabelled(
+        self, frame: MarkerFrame, columns: Ints, markers: Floats, left: Floats, anonymous: list[int]
+    ) -> MarkerFrame:
+        names, positions, known = frame.names, frame.positions.copy(), columns >= 0
+        positions[columns[known]] = markers[known]
+        if anonymous:
+            names, positions = (
+                tuple(name for name in names if ":" in name),
+                np.delete(positions, anonymous, axis=0),
+            )
+        if not known.all():
+            names += tuple(self.labels[k] for k in np.flatnonzero(~known))
+            positions = np.concatenate([positions, markers[~known]])
+        return MarkerFrame(frame.time, names, positions, left, frame.body_names, frame.bodies)
+
+
+def subject_columns(model: Model, subject: str, names: Sequence[str]) -> Ints:
+    """Return each marker's index among a stream's `names`, or -1. Without its prefix, bare labels serve."""
+    own = [k for k, name in enumerate(names) if subject_of(name).casefold() == subject.casefold()]
+    own = own or [k for k, name in enumerate(names) if not subject_of(name)]
+    return np.array([*own, -1])[match_labels(model.marker_names, [names[k] for k in own])]
+
+
+def check_humanoid(model: Model) -> None:
+    if not model.is_humanoid:
+        raise XrappError(
+            f"The model {model.name} lacks the humanoid's joints, so it cannot drive an avatar. "
+            "Leave --model out, or give one that was calibrated from a built-in model or a name map."
+        )

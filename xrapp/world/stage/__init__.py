@@ -1,0 +1,1 @@
+"""People whose bodies come from markers. It is imported only once a subject exists."""
