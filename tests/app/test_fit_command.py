@@ -208,6 +208,21 @@ def test_batch_goes_on_past_bad_files(data, walk, tmp_path, xrapp_cli):
     )
 
 
+def test_points_without_labels_are_named_from_a_calibration(walk, tmp_path):
+    write_trial(tmp_path / "static.c3d", walk.cut(200))
+    truth = walk.cut(0, 100)
+    points = truth.positions[:, np.random.default_rng(0).permutation(41)]
+    write_trial(tmp_path / "raw.c3d", Trial("raw", 120, (), points[:, :0], points))
+    write_trial(tmp_path / "odd.c3d", Trial("odd", 120, [f"P{i}" for i in range(41)], points))
+    with pytest.raises(XrappError, match=r"no labelled markers.*--calibrate"):
+        fit_file(tmp_path / "raw.c3d")
+    for name in ("raw.c3d", "odd.c3d"):
+        _, trial, fit = fit_file(tmp_path / name, FitOptions(calibrate=tmp_path / "static.c3d"))
+        columns = [truth.names.index(each) for each in trial.names]
+        assert np.isclose(trial.positions, truth.positions[:, columns], atol=1e-5).mean() > 0.995
+        assert fit.rms < 0.008
+
+
 def test_each_person_gets_a_file_and_props_get_none(walk, tmp_path):
     short = walk.cut(0, 30).positions
     names = [f"{who}:{name}" for who in ("Ann", "../Bo") for name in walk.names] + ["Box:a", "Box:b"]
@@ -216,7 +231,7 @@ def test_each_person_gets_a_file_and_props_get_none(walk, tmp_path):
     (job,) = plan_jobs([tmp_path / "two.c3d"], tmp_path / "out/two.npz", FitOptions())
     assert run_job(job).errors == []
     assert {path.name for path in (tmp_path / "out").iterdir()} == {"two.Ann.npz", "two.%2E%2E%2FBo.npz"}
-    with pytest.raises(XrappError, match="several subjects: Ann, ../Bo. Choose"):
+    with pytest.raises(XrappError, match=r"several subjects: Ann, \.\./Bo\. Choose"):
         fit_file(tmp_path / "two.c3d")
     assert fit_file(tmp_path / "two.c3d", FitOptions(subject="ann")).subject == "Ann"
 

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from xrapp.errors import XrappError
-from xrapp.fit.fitting import fit_trial
+from xrapp.fit.fitting import fit_trial, prepare_model
 from xrapp.fit.labels import match_labels
 from xrapp.fit.marker_sets import choose_model
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import load_model
 from xrapp.fit.result import Fit
+from xrapp.fit.stage.relabel import label_trial
 from xrapp.formats.marker_files import read_trial
 from xrapp.tracking.trial import Trial
 
@@ -70,10 +73,19 @@ def find_people(trial: Trial, options: FitOptions) -> list[str]:
 
 
 def fit_subject(trial: Trial, subject: str, options: FitOptions) -> Fitted:
-    """Fit one of `find_people`."""
+    """Fit one of `find_people`. A calibration or a saved model also labels the points that have no name."""
     own = trial.subject(subject) if trial.names else trial
     calibration = calibration_trial(subject, options)
-    fit = fit_trial(own, options.load_model(), calibration, options.limits, options.plain, options.smooth)
+    model = options.load_model()
+    known = model or (calibration and choose_model(calibration.names, calibration.name))
+    if known and (calibration or known.calibrated) and _lacks_labels(own, known, calibration):
+        own = label_trial(own, prepare_model(calibration, model, calibration) if calibration else known)
+    elif not own.names:
+        raise XrappError(
+            f"{trial.name} has no labelled markers. To label its points, give a labelled trial of the same "
+            "person as --calibrate, or a model from --save-model as --model."
+        )
+    fit = fit_trial(own, model, calibration, options.limits, options.plain, options.smooth)
     return Fitted(subject, own, fit)
 
 
@@ -88,6 +100,19 @@ def calibration_trial(subject: str, options: FitOptions) -> Trial | None:
     if len(people) > 1 and not (subject or options.subject):
         raise XrappError(f"{options.calibrate} holds several subjects: {', '.join(people)}. Give --subject.")
     return trial.subject(people[0] if len(people) == 1 else subject or options.subject or "")
+
+
+def _lacks_labels(trial: Trial, model: Model, calibration: Trial | None) -> bool:
+    """Return whether the trial has nameless points where markers that the person wears are missing."""
+    worn = model.marker_names
+    if calibration is not None:
+        worn = tuple(calibration.names[k] for k in match_labels(worn, calibration.names) if k >= 0)
+    columns, seen = match_labels(worn, trial.names), np.isfinite(trial.positions[..., 0])
+    missing = len(worn) - seen[:, columns[columns >= 0]].sum(axis=1)
+    spare = np.isfinite(trial.unlabelled[..., 0]).sum(axis=1)
+    if (columns >= 0).mean() < 0.5:
+        spare += np.delete(seen, columns[columns >= 0], axis=1).sum(axis=1)
+    return bool(np.minimum(missing, spare).mean() > 0.01 * len(worn))
 
 
 def _count_known(model: Model | None, labels: tuple[str, ...]) -> int:

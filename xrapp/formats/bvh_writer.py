@@ -16,6 +16,8 @@ from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Ints
 
 _CENTIMETRES = 100.0
+_PIECE = 4096
+"""Frames are converted this many at a time, so that an hour needs little memory."""
 _TIPS = {
     HEAD: (0, 0.19, 0),
     HAND[0]: (-0.17, 0, 0),
@@ -28,7 +30,10 @@ _TIPS = {
 def write_bvh(path: Path, clip: Clip) -> None:
     """Write a clip with the humanoid's joint names. Its zero pose is the T-pose."""
     tips = np.array([_TIPS.get(joint, (0, 0, 0)) for joint in range(humanoid.JOINT_COUNT)], float)
-    local = kinematics.local_rotations(humanoid.PARENTS, quat.normalize(clip.rotations))
+    local = np.empty_like(clip.rotations)
+    for first in range(0, len(clip), _PIECE):
+        rows = slice(first, first + _PIECE)
+        local[rows] = kinematics.local_rotations(humanoid.PARENTS, quat.normalize(clip.rotations[rows]))
     write_skeleton_bvh(
         path, humanoid.NAMES, humanoid.PARENTS, clip.offsets, clip.hips, local, clip.rate, tips
     )
@@ -69,28 +74,33 @@ def write_skeleton_bvh(
         raise XrappError(
             f"{path} cannot be written: the motion has gaps, which BVH cannot hold. Write an .npz instead."
         )
-    moves = np.array(np.broadcast_to(offsets, (len(root_positions), len(names), 3)), float) * _CENTIMETRES
-    rest = np.median(moves, axis=0)
-    root = int(np.argmin(parents))
-    moves[:, root] = np.asarray(root_positions, float) * _CENTIMETRES
-    slides = np.ptp(moves, axis=0).max(axis=1) > 1e-4
+    frames, root = len(root_positions), int(np.argmin(parents))
+    given = np.reshape(offsets, (-1, len(names), 3)) * _CENTIMETRES
+    rest = np.median(given, axis=0)
+    slides = np.ptp(given, axis=0).max(axis=1) > 1e-4
     slides[root] = True
     ends = quat.normalize(rest) * 5 if tips is None else tips * _CENTIMETRES
     # Readers disagree on whether position channels add to an OFFSET, so a joint that has them gets none.
     lines, order = _hierarchy(
         _plain_names(names), list(parents), np.where(slides[:, None], 0, rest), ends, list(slides), root
     )
-    angles = np.degrees(np.unwrap(_euler_zxy(local_rotations), axis=0))
-    columns = [
-        part[:, joint] for joint in order for part in ((moves, angles) if slides[joint] else (angles,))
-    ]
     with whole_file(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
         file.write(
             "\n".join(
-                ["HIERARCHY", *lines, "MOTION", f"Frames: {len(moves)}", f"Frame Time: {1 / rate:.10f}", ""]
+                ["HIERARCHY", *lines, "MOTION", f"Frames: {frames}", f"Frame Time: {1 / rate:.10f}", ""]
             )
         )
-        np.savetxt(file, np.round(np.hstack(columns), 6) + 0.0, "%.6f")
+        radians = _euler_zxy(local_rotations[:1])
+        for first in range(0, frames, _PIECE):
+            rows = slice(first, first + _PIECE)
+            radians = np.unwrap(np.concatenate([radians[-1:], _euler_zxy(local_rotations[rows])]), axis=0)[1:]
+            moves, angles = (
+                np.array(np.broadcast_to(given, (frames, len(names), 3))[rows], float),
+                np.degrees(radians),
+            )
+            moves[:, root] = np.asarray(root_positions[rows], float) * _CENTIMETRES
+            columns = [part[:, j] for j in order for part in ((moves, angles) if slides[j] else (angles,))]
+            np.savetxt(file, np.round(np.hstack(columns), 6) + 0.0, "%.6f")
 
 
 def _plain_names(names: Sequence[str]) -> list[str]:

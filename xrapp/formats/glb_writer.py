@@ -11,7 +11,7 @@ from xrapp.formats.gltf.builder import INDICES, VERTICES, Builder
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.model import builtin_hand
 from xrapp.hands.poses import POSES
-from xrapp.rig import humanoid, kinematics
+from xrapp.rig import humanoid
 from xrapp.rig.avatar_bones import FIRST_HALF, HALVED, OWNERS
 from xrapp.rig.body import Body
 from xrapp.rig.clip import Clip
@@ -29,7 +29,7 @@ def write_glb(path: Path, clip: Clip) -> None:
     builder = Builder()
     times = np.arange(len(clip)) / clip.rate
     skeleton = (humanoid.NAMES, humanoid.PARENTS, clip.offsets)
-    _add_motion(builder, clip.name, *skeleton, times, clip.positions(), clip.rotations)
+    _add_motion(builder, clip.name, *skeleton, times, clip.hips[:, None], clip.rotations)
     # The mesh is bound with its arms half lowered, which deforms it least in ordinary motion.
     bound = Clip("", 1, clip.offsets, clip.offsets[:1], quat.from_matrix(STANCE[None, :, :3, :3])).body(0)
     inverse_binds = builder.accessor(np.linalg.inv(quat.to_transform(bound.positions, bound.rotations)).mT)
@@ -82,7 +82,10 @@ def _add_motion(
     positions: Floats,
     rotations: Floats,
 ) -> None:
-    """Add the joints as the first nodes, a scene, and the animation. Frames that hold NaN get no key."""
+    """Add the joints as the first nodes, a scene, and the animation. Frames that hold NaN get no key.
+
+    `positions` may hold the first joint alone, if no other slides.
+    """
     known = np.isfinite(positions).all(axis=(1, 2)) & np.isfinite(rotations).all(axis=(1, 2))
     if not known.any():
         raise XrappError(f"{title} has no frame with a whole pose, so there is nothing to export.")
@@ -92,16 +95,20 @@ def _add_motion(
         builder.add("nodes", node | ({"children": children} if children else {}))
     builder.root["scene"] = builder.add("scenes", {"nodes": np.flatnonzero(parents < 0).tolist()})
 
-    positions, rotations = positions[known], quat.normalize(rotations[known])
-    turns = quat.unroll(kinematics.local_rotations(parents, rotations))
-    shifts = quat.rotate(quat.inverse(rotations[:, parents]), positions - positions[:, parents])
-    shifts[:, parents < 0] = positions[:, parents < 0]
-    slides = np.flatnonzero((np.abs(shifts - offsets) > 1e-5).any(axis=(0, 2)) | (parents < 0))
-    tracks = [(joint, "rotation", turns[:, joint]) for joint in range(len(names))]
-    tracks += [(joint, "translation", shifts[:, joint]) for joint in slides.tolist()]
     keys = builder.accessor((times - times[0])[known], bounds=True)
-    samplers = [{"input": keys, "output": builder.accessor(values)} for _, _, values in tracks]
-    channels = [{"sampler": n, "target": {"node": j, "path": path}} for n, (j, path, _) in enumerate(tracks)]
+    samplers, channels = [], []
+    # One joint at a time, so that an hour needs little more memory than its file.
+    for joint, parent in enumerate(parents.tolist()):
+        back = quat.inverse(quat.normalize(rotations[known, parent])) if parent >= 0 else quat.identity()
+        tracks = {"rotation": quat.unroll(quat.mul(back, quat.normalize(rotations[known, joint])))}
+        if parent < 0:
+            tracks["translation"] = positions[known, joint]
+        elif joint < positions.shape[1]:
+            shifts = quat.rotate(back, positions[known, joint] - positions[known, parent])
+            tracks |= {"translation": shifts} if (np.abs(shifts - offsets[joint]) > 1e-5).any() else {}
+        for path, values in tracks.items():
+            channels.append({"sampler": len(samplers), "target": {"node": joint, "path": path}})
+            samplers.append({"input": keys, "output": builder.accessor(values)})
     builder.add("animations", {"name": title, "samplers": samplers, "channels": channels})
 
 

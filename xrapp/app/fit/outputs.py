@@ -18,6 +18,7 @@ from xrapp.formats.npz import Arrays, write_npz
 from xrapp.recording.arrays import SOURCE_NAMES, body_arrays
 from xrapp.rig import kinematics
 from xrapp.rig.body import Source
+from xrapp.rig.clip import Clip
 from xrapp.spatial.types import Floats
 from xrapp.tracking.trial import Trial
 
@@ -65,10 +66,15 @@ def write_fit(path: Path, fitted: Fitted) -> None:
     WRITERS[check_format(path.suffix)](path, fitted)
 
 
+def _light_clip(fit: Fit) -> Clip:
+    """Return `fit.clip()` without its copy in double precision."""
+    return Clip(fit.name, fit.rate, fit.model.offsets, fit.positions[:, 0], fit.rotations)
+
+
 def _write_bvh(path: Path, fitted: Fitted) -> None:
     fit = fitted.fit
     if fit.model.is_humanoid:
-        return write_bvh(path, fit.clip())
+        return write_bvh(path, _light_clip(fit))
     local = kinematics.local_rotations(fit.parents, fit.rotations.astype(float))
     write_skeleton_bvh(
         path, fit.segment_names, fit.parents, fit.model.offsets, fit.positions[:, 0], local, fit.rate
@@ -78,7 +84,7 @@ def _write_bvh(path: Path, fitted: Fitted) -> None:
 def _write_glb(path: Path, fitted: Fitted) -> None:
     fit = fitted.fit
     if fit.model.is_humanoid:
-        return write_glb(path, fit.clip())
+        return write_glb(path, _light_clip(fit))
     skeleton = (fit.segment_names, fit.parents, fit.model.offsets)
     write_skeleton_glb(path, *skeleton, fitted.trial.times, fit.positions, fit.rotations)
 

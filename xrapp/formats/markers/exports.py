@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from xrapp.errors import XrappError
+from xrapp.errors import XrappError, warn
 from xrapp.formats.markers.axes import parse_units
 from xrapp.formats.markers.points import StoredPoints, check_size
 from xrapp.formats.markers.table import Table, steady_rows, to_number
@@ -15,7 +15,8 @@ MOTIVE_CELL = "Format Version"
 QUALISYS_CELL = "NO_OF_FRAMES|FILE_VERSION|MARKER_NAMES"
 COLUMNS_CELL = r"(?:Frame|Time)[^\n]*[ _.:/]X"
 
-_COORDINATE = re.compile(r"(.*?)(?: Pos)?[ _.:/]([XYZ])(?: ?[(\[](\w+)[)\]])?", re.I)
+_MOTIVE_KINDS = ("marker", "rigid body", "rigid body marker", "bone", "bone marker")
+_COORDINATE = re.compile(r"(.*?)(?: Pos)?[\s_.:/]([XYZ])(?: ?[(\[](\w+)[)\]])?", re.I)
 
 
 def read_nexus(table: Table) -> StoredPoints:
@@ -37,9 +38,10 @@ def read_motive(table: Table) -> StoredPoints:
     """Read a Motive export: its markers, and its rigid bodies if their rotations are quaternions."""
     rows = table.header()
     header = dict(zip(map(str.casefold, rows[0][::2]), rows[0][1::2]))
-    if len(rows) < 5 or not _triples(rows[-1]):
+    typed = [i for i, row in enumerate(rows[:-3]) if _cell(row, 2).casefold() in _MOTIVE_KINDS]
+    if not typed or not _triples(rows[-1]):
         raise XrappError(f"{table.path} lacks Motive's rows of types and names. Export it with its header.")
-    kinds, names, quantities, axes = rows[1], rows[2], rows[-2], rows[-1]
+    kinds, names, quantities, axes = rows[typed[0]], rows[typed[0] + 1], rows[-2], rows[-1]
     points: list[tuple[str, int]] = []
     solved: list[tuple[str, int]] = []
     bodies: list[tuple[str, int]] = []
@@ -111,6 +113,11 @@ def _read_titled(table: Table, titles: list[str], rate: float, count: float) -> 
     firsts = [match for i in starts if (match := matches[i])]
     if not firsts:
         return None
+    taken = {i + k for i in starts for k in range(3)}
+    if stray := [title for i, title in enumerate(titles) if matches[i] and i not in taken]:
+        warn(
+            f"{table.path}: the column {stray[0]!r} is left out, since it is not one of X, Y, Z side by side."
+        )
     frame, time = (
         next((i for i, title in enumerate(titles[: starts[0]]) if title.casefold().startswith(word)), None)
         for word in ("frame", "time")
