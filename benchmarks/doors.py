@@ -108,7 +108,7 @@ def ablate(library: Library, count: int, takes: bool, features: bool) -> tuple[f
         patch.object(Steering, "move_root", _move_with_the_clip),
         patch.object(Interaction, "guide", ablated),
         patch.object(Interaction, "pose", lambda *_: None),
-        patch.object(Interaction, "_crouch", lambda *_: None),
+        patch.object(Interaction, "_crouch", lambda *_: 0.0),
     ):
         for case in map(trials.seeded_trial, range(count)):
             world = trials.world_of(library, case.start, door=[case.door])

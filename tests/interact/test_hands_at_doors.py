@@ -2,7 +2,9 @@ import math
 
 import numpy as np
 import pytest
+from bad_link import BAD_WIFI
 from door_trials import events, interact, play, trial, world_of
+from simulated_network import SimulatedNetwork
 
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES
@@ -10,7 +12,10 @@ from xrapp.interact.leaves import LIMIT
 from xrapp.motion.generated.library import default_library
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
+from xrapp.tracking.frame import Frame
 from xrapp.tracking.shared import SharedObject
+from xrapp.world.scene import parse_scene
+from xrapp.world.world import World
 
 HEAD = Pose((1.2, 1.65, 1.2))
 RADIUS = 0.79
@@ -125,3 +130,23 @@ def test_peer_who_takes_the_door_ends_a_characters_interaction():
 def test_nonsense_from_a_peer_keeps_the_leaf_on_its_hinge(values):
     states = play(room(), 0.1, shared=(SharedObject("door/front", "ann", np.array(values), True, 1),))
     assert 0 <= angles(states)[-1] <= LIMIT
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_who_grab_at_once_agree_on_the_holder_and_the_angle(seed):
+    network, source = SimulatedNetwork(seed=seed), {"door": [trial(opens="front").door]}
+    drivers = {name: network.join(name, BAD_WIFI) for name in ("ann", "bob")}
+    worlds = {name: World(parse_scene(source, "scene.toml"), default_library(), name) for name in drivers}
+    states = {}
+    for tick in range(270):
+        network.advance(1 / 90)
+        for name, driver in drivers.items():
+            angle = (0.2 if name == "ann" else 0.35) * min(max(tick - 90, 0) / 60, 1)
+            frame = Frame(tick / 90, HEAD, on_handle(angle, "handle" if tick >= 90 else "flat"))
+            driver.read(frame)
+            states[name] = worlds[name].step(frame)
+            driver.observe(states[name])
+    ann, bob = (state.doors[0] for state in states.values())
+    assert ann.held[1] != bob.held[1]
+    assert ann.angles == pytest.approx(bob.angles, abs=1e-4)
+    assert ann.angles[0] == pytest.approx(0.2 if ann.held[1] else 0.35, abs=0.01)

@@ -26,6 +26,8 @@ _SWUNG = math.radians(95)
 _GRASP_SECONDS = 0.15
 _LEAST_WIDTH = 0.58
 """Metres: the narrowest opening that a person fits through."""
+_WIDE_GAP = 0.64
+"""Metres between the edges of two leaves that stand ajar, from which nobody bothers to open them further."""
 
 
 class Way(NamedTuple):
@@ -45,9 +47,9 @@ class Way(NamedTuple):
 
 
 WAYS = (
-    Way("push", Side.RIGHT, 56, 1.1, (-0.15 + 0.36j, -0.11 + 0.37j, 0.04 + 0.38j), (0, 8, 18)),
-    Way("push", Side.LEFT, 62, 1.15, (0.0 + 0.35j, -0.06 + 0.36j, 0.09 + 0.35j), (-14, -10, 0)),
-    Way("pull", Side.LEFT, 50, 1.0, (0.22 + 0.3j, 0.33 + 0.21j, 0.41 + 0.09j), (15, 38, 52), 0.1),
+    Way("push", Side.RIGHT, 56, 1.1, (-0.17 + 0.36j, -0.15 + 0.37j, 0.02 + 0.38j), (0, 8, 18)),
+    Way("push", Side.LEFT, 62, 1.15, (-0.09 + 0.34j, -0.14 + 0.35j, 0.04 + 0.35j), (-24, -18, 0)),
+    Way("pull", Side.LEFT, 42, 0.9, (0.21 + 0.32j, 0.33 + 0.23j, 0.41 + 0.08j), (22, 36, 46), 0.15),
     Way("pull", Side.RIGHT, 48, 1.1, (-0.13 + 0.37j, 0.04 + 0.39j, 0.24 + 0.33j), (0, 22, 45), 0.25),
     Way("push", None, 42, 1.0, (0.38j, 0.37j, 0.35j)),
     Way("pull", None, 42, 1.1, (0.38j, 0.37j, 0.33j), wait=0.35),
@@ -96,9 +98,13 @@ def door_actions(
     kind = "pull" if views[0].swing > 0 else "push"
     pair = len(views) == 2 and spec.width >= _LEAST_WIDTH
     wide = [index for index, view in enumerate(views) if view.leaf.width >= _LEAST_WIDTH]
+    gap = abs(views[0].leaf.edge(angles[0]) - views[-1].leaf.edge(angles[-1]))
     for beyond in (1.0, 0.6):  # Where the room behind the door is small, the walk ends early.
-        if pair and min(angles) >= PASSABLE:
-            yield _passage(spec, views[0], angles, visitor, spec.width / 2, beyond)
+        if pair and (min(angles) >= PASSABLE or gap >= _WIDE_GAP):
+            middle = views[0].leaf.to_own(
+                spec.leaves[0].edge(angles[0]) / 2 + spec.leaves[1].edge(angles[1]) / 2
+            )
+            yield _passage(spec, views[0], angles, visitor, middle.real, beyond)
         for index in wide:
             if angles[index] >= PASSABLE:
                 yield _passage(spec, views[index], angles, visitor, _lane(views[index].leaf), beyond)
@@ -166,7 +172,7 @@ def _opening(
     view = views[indices[0]]
     width, ajar = view.leaf.width, max(angles[i] for i in indices)
     nominal = math.radians(way.release)
-    release = max(nominal, ajar + math.radians(14))
+    release = max(nominal, ajar + math.radians(8 if way.hand is None else 14))
     seconds = way.seconds * math.sqrt(width / 0.9) * (0.4 + 0.6 * (release - ajar) / nominal)
     frames = round((_GRASP_SECONDS + seconds) * RATE) + 1
     times = np.arange(frames + 3 * round(RATE)) / RATE - (frames - 1) / RATE
@@ -183,16 +189,20 @@ def _opening(
         palms[:, side] = np.column_stack([grips.real, np.full(frames, spec.handle_height), grips.imag])
         normals[:, side] = own.facing - own.handedness * own.swing * held
     mean = values[:frames, indices].mean(axis=1)
-    # A parabola through the three stances, which goes on straight for a leaf that began wide open.
-    phase = np.minimum(mean / nominal, 1.25)
+    # A parabola through the three stances, whose last turns on with a leaf that began wide open.
+    phase, further = np.minimum(mean / nominal, 1.0), view.swing * np.maximum(mean - nominal, 0.0)
     shares = np.column_stack(
         [(2 * phase - 1) * (phase - 1), 4 * phase * (1 - phase), phase * (2 * phase - 1)]
     )
-    roots = view.grips(mean) + shares @ np.array(way.offsets) * visitor.stance(spec.handle_height)
+    further *= way.hand is not None
+    stance = shares @ np.array(way.offsets) * np.exp(1j * further)
+    roots = view.grips(mean) + stance * visitor.stance(spec.handle_height)
     lane = _lane(view.leaf)
     if way.hand is None:
-        roots, lane = width + 1j * roots.imag, width
-    headings = view.facing + view.handedness * np.radians(shares @ np.array(way.headings))
+        # Hands that are far apart reach less far ahead.
+        apart = np.maximum(width - view.grips(mean).real - 0.35, 0.0)
+        roots, lane = width + 1j * (roots.imag - 0.7 * apart), width
+    headings = view.facing + view.handedness * (np.radians(shares @ np.array(way.headings)) - further)
     end = complex(lane, -_depth(view, beyond))
     if view.swing > 0:
         corners = view.corners(complex(max(lane, roots[-1].real - 0.4), 0.35), complex(lane, -0.1), end)

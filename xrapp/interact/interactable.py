@@ -48,7 +48,7 @@ class Visitor(NamedTuple):
         """Return how far from a point at `height` they like to stand, against 0.37 m."""
         drop = self.shoulder - height - 0.04
         level = math.sqrt(max((0.585 * self.size) ** 2 - drop**2, 0.0))
-        return min(max(level, 0.22 + 0.15 * self.size), 0.46 * self.size) / 0.37
+        return max(min(level, 0.44 * self.size), 0.31 + 0.07 * self.size) / 0.37
 
     def check_reach(self, height: float) -> None:
         if not 0.48 * self.shoulder <= height <= self.shoulder + 0.38 * self.size:

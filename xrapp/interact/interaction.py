@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -16,13 +16,14 @@ from xrapp.interact.reach import Reach
 from xrapp.interact.takes import visitor_of
 from xrapp.motion import floor
 from xrapp.motion.animator import Animator
+from xrapp.motion.database import Database
 from xrapp.motion.features import PATH_TIMES
 from xrapp.motion.goal import Guide
 from xrapp.motion.library import RATE
 from xrapp.motion.matcher import INTERACTION
 from xrapp.motion.touches import COLUMNS, GAIT, INTERACTION_FEATURES, touches_of
 from xrapp.rig.body import Body
-from xrapp.rig.humanoid import HEAD, UPPER_ARM
+from xrapp.rig.humanoid import HAND, HEAD, LOWER_ARM, UPPER_ARM
 from xrapp.snapshot import Snapshot
 from xrapp.spatial.springs import ease
 from xrapp.spatial.types import Floats
@@ -33,7 +34,7 @@ _TAKES_BEFORE, _TAKES_AFTER = 1.6, 1.2
 """Seconds before and after the contact between which only takes are matched."""
 _AHEAD = np.array([0.0, *PATH_TIMES]) * RATE
 _HANDLE = ("contact_position", "contact_velocity", "contact_acceleration", "contact_angle", "contact_phase")
-_CROWN = 0.24
+_CROWN = 0.22
 """Metres that a ducking head's joint keeps below a beam."""
 
 
@@ -45,12 +46,7 @@ class Interaction:
         self.frame = 0.0
         """Of the plan."""
         self.reach = Reach()
-        database = animator.database
-        self._known = {
-            (touch.kind, touch.hands, touch.travel(database.heading[start:]).real > 0)
-            for clip, start in zip(database.clips, database.starts)
-            for touch in touches_of(clip)
-        }
+        self._known = _known_takes(animator.database)
 
     @property
     def is_touching(self) -> bool:
@@ -95,11 +91,11 @@ class Interaction:
         is_turning = before > 0.9 and abs(path[1, 2] - path[0, 2]) > 0.6
         if plan.kind == "pass" or before > _TAKES_BEFORE or after > _TAKES_AFTER or is_turning:
             return Guide(path=path, pin=pin)
-        self._crouch(plan, before, after)
         weights = animator.matcher.weights
         shifted = {name: weights[name] * (1 - 0.35 * near) for name in GAIT}
-        shifted.update({name: weights[name] * (0.3 + 0.7 * near) for name in _HANDLE})
-        return Guide(_FEATURES, _Wanted(plan, frame, animator), shifted, (INTERACTION,), (), path, pin, 1.0)
+        shifted.update({name: weights.get(name, 1.0) * (0.3 + 0.7 * near) for name in _HANDLE})
+        wanted, crouch = _Wanted(plan, frame, animator), self._crouch(plan, before, after)
+        return Guide(_FEATURES, wanted, shifted, (INTERACTION,), path=path, pin=pin, rate=1.0, crouch=crouch)
 
     def values(self) -> Floats:
         """Return the object's own timeline at this moment."""
@@ -151,8 +147,8 @@ class Interaction:
             yield action
         yield from unknown
 
-    def _crouch(self, plan: Plan, before: float, after: float) -> None:
-        """Lower the hips by what the playing take leaves to do, for a low handle or a low beam."""
+    def _crouch(self, plan: Plan, before: float, after: float) -> float:
+        """Return how much lower than the playing take's the hips must be, for a low handle or a low beam."""
         animator = self.animator
         clip, offsets = animator.clip, animator.stature.offsets
         if plan.kind == "duck":
@@ -161,10 +157,10 @@ class Interaction:
                 ease(max(before - 0.5, after), 0.5, 0.0),
             )
         else:
-            arm = abs(offsets.item(UPPER_ARM[0] + 1, 0) + offsets.item(UPPER_ARM[0] + 2, 0))
-            depth = clip.item(UPPER_ARM[plan.hands[1]], 1) - plan.point[1] - 0.95 * arm
+            arm = abs(offsets.item(LOWER_ARM[0], 0) + offsets.item(HAND[0], 0))
+            depth = clip.item(UPPER_ARM[plan.hands[1]], 1) - plan.point[1] - 1.02 * arm
             share = ease(max(before - 0.15, after), 0.6, 0.0)
-        animator.feet.sink_goal = max(animator.feet.sink_goal, min(depth, 0.45) * share)
+        return min(depth, 0.45) * share
 
 
 class _Wanted(Mapping[str, Floats]):
@@ -191,6 +187,16 @@ class _Wanted(Mapping[str, Floats]):
 
     def __len__(self) -> int:
         return len(COLUMNS)
+
+
+@lru_cache(maxsize=2)
+def _known_takes(database: Database) -> set[tuple[str, tuple[bool, bool], bool]]:
+    """Return each take's kind, its hands, and whether its handle goes to the right."""
+    return {
+        (touch.kind, touch.hands, touch.travel(database.heading[start:]).real > 0)
+        for clip, start in zip(database.clips, database.starts)
+        for touch in touches_of(clip)
+    }
 
 
 def _at(rows: Floats, frame: float) -> Floats:

@@ -33,7 +33,7 @@ from xrapp.tracking.person import Person
 
 _GRIP = HAND_FROM_WRIST[0].apply(PALM_FROM_HAND[0])
 """The grip point in a wrist's space, the same for both hands."""
-_EXTENSION = 0.95
+_EXTENSION = 0.98
 """The share of an arm's length beyond which the trunk helps."""
 _MOST_LEAN = 0.5
 _FINGER_SECONDS = 0.15
@@ -44,7 +44,7 @@ def wrist_at(palm: Sequence[float], normal: float, shoulder: Sequence[float]) ->
     x, y, z = palm
     way = complex(x - shoulder[0], z - shoulder[2])
     heading = normal + 0.65 * floor.wrap(floor.heading_of(way) - normal)
-    pitch = 0.55 * math.atan2(y + 0.15 - shoulder[1], abs(way) + 0.1)
+    pitch = 0.95 * math.atan2(y + 0.24 - shoulder[1], abs(way) + 0.05)
     turned = Pose((x, y, z), Pose.on_floor(0, 0, heading).rotation)
     tipped = turned @ Pose(rotation=(math.sin(pitch / 2), 0.0, 0.0, math.cos(pitch / 2)))
     return tipped @ Pose((-_GRIP[0], -_GRIP[1], -_GRIP[2]))

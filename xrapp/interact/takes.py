@@ -23,7 +23,7 @@ from xrapp.motion.generated.signals import RATE, ease
 from xrapp.motion.generated.synthesis import synthesise
 from xrapp.motion.library import Library, build_library, load_library, save_library
 from xrapp.motion.matcher import INTERACTION
-from xrapp.motion.touches import is_contact, touches_of
+from xrapp.motion.touches import is_contact
 from xrapp.rig import humanoid
 from xrapp.rig.clip import Clip, Tag
 from xrapp.rig.humanoid import HAND, HAND_FROM_WRIST, LOWER_ARM, UPPER_ARM, Side
@@ -38,7 +38,7 @@ _APPROACHES = (
     (70, 2.6, 0.8, 1.06),
     (10, 1.0, 0.8, 0.9),
 )
-_BEAMS = ((0, 1.5), (40, 1.35), (15, 1.2))
+_BEAMS = ((0, 1.6), (40, 1.47), (15, 1.32))
 _BEFORE, _AFTER = round(2.2 * RATE), round(2.7 * RATE)
 """The frames of a take on each side of its contact."""
 _DEFAULT_ARM = 0.55
@@ -61,12 +61,14 @@ def with_takes(library: Library) -> Library:
         lambda path: save_library(path, build_library(generated_takes(library.offsets))),
         load_library,
     )
-    return library.merged([clip for clip in takes.clips if _kind(clip) not in own] or takes.clips[-1:])
+    lacking = [clip for clip in takes.clips if _kind(clip) not in own]
+    return library.merged(lacking) if lacking else library
 
 
 def _kind(clip: Clip) -> tuple[str, int] | None:
-    touches = touches_of(clip) if any(map(is_contact, clip.tags)) else []
-    return (touches[0].kind, sum(touches[0].hands)) if touches else None
+    """Return the kind of a clip's first contact, and how many joints make it."""
+    tags = [tag for tag in clip.tags if is_contact(tag)]
+    return (tags[0].name, len({tag.joint for tag in tags if tag.start <= tags[0].end})) if tags else None
 
 
 def generated_takes(offsets: Floats = humanoid.DEFAULT_OFFSETS) -> list[Clip]:
@@ -148,8 +150,7 @@ def _reaching(
     return Acting(
         *hands,
         twist=0.14 * (plan.hands[1] - plan.hands[0]) * busy,
-        bend=(0.02 + 0.8 * low + 0.05 * (plan.kind == "push")) * busy,
-        crouch=0.25 * max(low - 0.13, 0.0) * busy
-        - 0.012 * ease(times, start - 1.5, start - 0.7) * ease(times, end + 1.5, end + 0.7),
-        nod=(0.15 + 0.8 * low) * glance,
+        bend=(0.02 + 0.45 * low + 0.04 * (plan.kind == "push")) * busy,
+        crouch=-0.016 * ease(times, start - 1.5, start - 0.7) * ease(times, end + 1.5, end + 0.7),
+        nod=(0.18 + 0.5 * low) * glance,
     )

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from xrapp.motion import floor
-from xrapp.motion.arms import Arms
+from xrapp.motion.arms import Arms, Shoulders
 from xrapp.motion.database import Database
 from xrapp.motion.features import PATH_TIMES, STICK_FEATURES, Feature
 from xrapp.motion.feet import Feet
@@ -57,6 +57,7 @@ class Animator(Memory):
         self.matcher.declare("stick", STICK_FEATURES)
         self.matcher.declare("headset", HEADSET_FEATURES)
         self.stature = Stature(database.offsets, database.head_height)
+        self._shoulders: Shoulders | None = None
         self.place(0.0, 0.0, 0.0)
         self._library = library
 
@@ -79,7 +80,8 @@ class Animator(Memory):
         self.base = Root()
         self.base.position, self.base.heading = complex(x, z), float(heading)
         self.player, self.steering = Player(self._database), Steering(self._database)
-        self.follower, self.head, self.feet, self.arms = Follower(), TrackedHead(), Feet(), Arms()
+        self.follower, self.head, self.feet = Follower(), TrackedHead(), Feet()
+        self.arms = Arms(self._shoulders)
         self.steering.take_over(self.base)
         self.clip: Floats = np.zeros((JOINT_COUNT, 7))
         """The last pose as it was played, in the world."""
@@ -99,6 +101,11 @@ class Animator(Memory):
     def calibrate_height(self) -> None:
         """Take the tracked head's present height as the person's standing height, and stop adapting."""
         self.stature.calibrate()
+
+    def limit_shoulders(self, shoulders: Shoulders) -> None:
+        """Choose the left and right elbow under these limits instead of the built-in ones."""
+        self._shoulders = shoulders
+        self.arms.limit(shoulders)
 
     def set_weights(self, weights: Mapping[str, float]) -> None:
         """Change the weights of features by name, or "stay", the bias for the playing clip."""
@@ -203,6 +210,7 @@ class Animator(Memory):
             player.suit_rate(metres / PATH_TIMES[-1] / scale, PATH_TIMES[-1])
         if math.isfinite(given.rate):
             player.wanted_rate = max(float(given.rate), 0.05)
+        self.feet.sink_goal = max(self.feet.sink_goal, float(given.crouch))
         velocity, turn = player.advance(dt)
         steering.move_root(dt, root, velocity * scale, turn, player.sway * scale, given.pin)
         self.feet.warp(dt, root, velocity * scale)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Index:
         blocks, scales = [], []
         means: list[float] = []
         for feature in features:
-            values = np.array(feature.extract(database), np.float32).reshape(len(database), -1)
+            values = _extracted(database, feature.extract).copy()
             known = np.isfinite(values).all(axis=1)
             sample = values[known][:: 1 + known.sum() // 5000] if known.any() else np.zeros_like(values[:1])
             mean = values[~known] = sample.mean(axis=0)
@@ -78,6 +79,12 @@ class Index:
         """Return what each feature adds to the cost of `frame`."""
         terms = weights * (self.points[frame] - query) ** 2
         return {name: float(terms[columns].sum()) for name, columns in self.columns.items()}
+
+
+@lru_cache(maxsize=24)
+def _extracted(database: Database, extract: Callable[[Database], Floats]) -> Floats:
+    """Several sets share most of their features, so each is worked out once."""
+    return np.array(extract(database), np.float32).reshape(len(database), -1)
 
 
 def _unit(feature: Feature) -> float:

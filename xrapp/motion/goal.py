@@ -32,6 +32,8 @@ class Guide:
     """The playback rate. NaN suits it to the path."""
     search: bool = True
     """False lets the present clip play on to its end."""
+    crouch: float = 0.0
+    """Metres by which the hips sink below the clip's."""
 
 
 @dataclass(slots=True, eq=False)

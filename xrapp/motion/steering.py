@@ -62,6 +62,11 @@ class Steering(Memory):
         self.position = 0j
         self._paces = _paces_of(database)
 
+    @property
+    def resting_place(self) -> complex:
+        """Where the course would glide to if asked to stand. That place moves just as the stick says."""
+        return self.position + spring_integral(self.velocity, self.acceleration, 0j, _GO_HALF_LIFE, 10.0)
+
     def take_over(self, root: Root) -> None:
         """Start from the way that `root` moves now."""
         self.goal = self.pace_goal = self.velocity = self.pace = root.velocity

@@ -6,6 +6,7 @@ from the real object.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -74,10 +75,11 @@ def is_contact(tag: Tag) -> bool:
 
 def contact_points(clip: Clip, joint: int) -> Floats:
     """Return (T, 3) where a joint touches things: a hand at its grip point, and any other at itself."""
-    points = clip.positions()[:, joint]
-    if joint in HAND:
-        points = points + quat.rotate(clip.rotations[:, joint], humanoid.PALM_FROM_HAND[HAND.index(joint)])
-    return points
+    holders, bones = [joint], [humanoid.PALM_FROM_HAND[HAND.index(joint)] if joint in HAND else (0, 0, 0)]
+    while holders[-1] != humanoid.HIPS:
+        bones.append(clip.offsets[holders[-1]])
+        holders.append(humanoid.PARENTS[holders[-1]])
+    return clip.hips + quat.rotate(clip.rotations[:, holders], np.array(bones, float)).sum(axis=1)
 
 
 def touches_of(clip: Clip) -> list[Touch]:
@@ -94,14 +96,13 @@ def touches_of(clip: Clip) -> list[Touch]:
 def _touch(clip: Clip, tags: list[Tag]) -> Touch:
     first = min(round(tags[-1].start * clip.rate), len(clip) - 2)
     last = max(round(min(clip.seconds, *(tag.end for tag in tags)) * clip.rate), first + 1)
+    held = replace(clip, hips=clip.hips[first : last + 1], rotations=clip.rotations[first : last + 1])
     paths = [
-        contact_points(clip, humanoid.INDEX[tag.joint])
-        if tag.place is None
-        else np.tile(tag.place, (len(clip), 1))
+        np.tile(tag.place, (len(held), 1)) if tag.place else contact_points(held, humanoid.INDEX[tag.joint])
         for tag in tags
     ]
     left, right = (any(tag.joint == humanoid.NAMES[hand] for tag in tags) for hand in HAND)
-    return Touch(tags[0].name, first, last, np.mean(paths, axis=0)[first : last + 1], (left, right))
+    return Touch(tags[0].name, first, last, np.mean(paths, axis=0), (left, right))
 
 
 def describe(touch: Touch, root: Complexes, headings: Floats) -> Floats:

@@ -7,14 +7,12 @@ from xrapp.interact.obstacles import BODY
 from xrapp.motion import floor
 from xrapp.motion.animator import Animator
 from xrapp.motion.goal import Goal
-from xrapp.spatial.springs import spring_integral
 from xrapp.spatial.types import Vec2, Vec3
 
 _HEAD = 0.18
 """Metres that the stick keeps a tracked head from a surface."""
 _SQUEEZED = 0.2
 """A character who cuts a corner closer than this many metres is eased out."""
-_HALF_LIFE = 0.3
 _EASING = 0.04
 _BRAKING_SECONDS = 0.12
 
@@ -37,12 +35,10 @@ class Barriers:
         if not len(self.for_bodies):
             return
         steering, wanted = animator.steering, complex(*goal.velocity)
-        # The course is a spring, so the place where it would come to rest moves exactly as the stick says.
-        rest = steering.position + spring_integral(
-            steering.velocity, steering.acceleration, 0j, _HALF_LIFE, 9.0
-        )
         seconds = max(dt, _BRAKING_SECONDS)
-        allowed = obstacles.slide(steering.position, rest, wanted, BODY, seconds, self.for_bodies)
+        allowed = obstacles.slide(
+            steering.position, steering.resting_place, wanted, BODY, seconds, self.for_bodies
+        )
         if allowed != wanted:
             goal.velocity = allowed.real, allowed.imag
             if math.isnan(goal.facing) and abs(allowed) < 0.4 * abs(wanted):

@@ -16,7 +16,7 @@ from xrapp.motion.contacts import find_contacts
 from xrapp.motion.database import Database
 from xrapp.motion.features import PATH_TIMES
 from xrapp.motion.library import MIN_FRAMES, RATE, Library, load_library
-from xrapp.motion.touches import COLUMNS, baked_contacts, touches_of
+from xrapp.motion.touches import COLUMNS, baked_contacts, is_contact, touches_of
 from xrapp.render import overlay as colours
 from xrapp.render.overlay import Overlay
 from xrapp.render.strip import as_state
@@ -45,12 +45,14 @@ def open_subject(path: Path) -> Subject | None:
 class Clips(Subject):
     """Only the chosen clip is analysed, so a large library opens as fast as it loads."""
 
-    layers = ("root velocity", "path", "contacts", "feature points", "contact point")
+    layers: tuple[str, ...] = ("root velocity", "path", "contacts", "feature points")
     frame_seconds = 1 / RATE
 
     def __init__(self, clips: Sequence[Clip], conformed: bool = False) -> None:
         self._clips, self._conformed = clips, conformed
         self.parts = [clip.name for clip in clips]
+        if any(is_contact(tag) for clip in clips for tag in clip.tags):
+            self.layers += ("contact point",)
 
     def select(self, part: int) -> None:
         source = self._source = self._clips[part]
