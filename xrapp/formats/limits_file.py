@@ -75,7 +75,8 @@ def describe_limits(path: Path) -> list[str]:
     """Return the lines of `xrapp info`."""
     return [
         f"{joint}: {each.limit.describe()} degrees; {len(each.times):,} samples; allows "
-        f"{each.limit.volume(50_000):.1%} of all rotations and {each.normal_share(joint):.0%} of a normal range"
+        f"{each.limit.volume(50_000):.1%} of all rotations "
+        f"and {each.normal_share(joint):.0%} of a normal range"
         for joint, each in load_limits(path).items()
     ]
 

@@ -8,6 +8,9 @@ from xrapp.kernels import kernel
 from xrapp.motion.memory import Memory
 from xrapp.rig import humanoid, ik
 from xrapp.rig.humanoid import HAND, LOWER_ARM, SHOULDER, UPPER_ARM, UPPER_CHEST
+from xrapp.rig.limits.anatomy import builtin_shoulders
+from xrapp.rig.limits.limit import Limit
+from xrapp.rig.limits.swivel import best_swivel
 from xrapp.spatial import scalar
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.springs import ease_kernel as ease
@@ -17,15 +20,25 @@ _RELEASE_SECONDS = 0.4
 """The least time in which an arm goes back to the clip."""
 _FOREARM_TWIST = 0.7
 """The forearm's share of the wrist's twist. The skin at the wrist takes the rest."""
+_SWIVEL_SPEED = 5.0
+"""Radians a second: how fast an elbow swings round when the shoulder's limit sends it elsewhere."""
+
+Shoulders = tuple[Limit, Limit]
 
 
 class Arms(Memory):
-    def __init__(self) -> None:
+    def __init__(self, shoulders: Shoulders | None = None) -> None:
+        self._shoulders = shoulders or builtin_shoulders()
+        self.swivels = np.zeros((2, 2))
+        """Radians by which the limit turns each elbow from its pole: at a bounded speed, then smoothed."""
         self.weights = np.zeros(2)
         self.targets = np.zeros((2, 7))
         """Each hand joint's last target in the upper chest's space, where an arm that lets go finds it."""
         self.poles = np.zeros((2, 3))
         """Where each elbow points, in the upper chest's space."""
+
+    def limit(self, shoulders: Shoulders) -> None:
+        self._shoulders = shoulders
 
     def reach(
         self, dt: float, side: int, wrist: Pose | None, weight: float, offsets: Floats, joints: Floats
@@ -41,7 +54,8 @@ class Arms(Memory):
             if wrist:
                 _note_target(joints, wrist.position, wrist.rotation, _TO_HAND[side], self.targets, side)
             keep = 0.5 ** (dt / 0.03) if before > 0 else 0.0
-            _reach(joints, offsets, side, self.targets, weight, keep, self.poles)
+            limit, most = self._shoulders[side].table, _SWIVEL_SPEED * dt if before > 0 else math.inf
+            _reach(joints, offsets, side, self.targets, weight, keep, self.poles, limit, most, self.swivels)
         return weight
 
 
@@ -92,7 +106,16 @@ def _shrug(collar: Vec3, own: Quat, target: Vec3, arm: float) -> Quat:
 
 @kernel
 def _reach(
-    joints: Floats, offsets: Floats, side: int, targets: Floats, weight: float, keep: float, poles: Floats
+    joints: Floats,
+    offsets: Floats,
+    side: int,
+    targets: Floats,
+    weight: float,
+    keep: float,
+    poles: Floats,
+    limit: Floats,
+    most: float,
+    swivels: Floats,
 ) -> None:
     """Solve in the upper chest's space, then mix each joint's own rotation with the clip's."""
     out = 2.0 * side - 1.0
@@ -121,6 +144,11 @@ def _reach(
         ik.aim(upper, (0.0, out, 0.0), first, hinge),
         ik.aim(lower, (0.0, out, 0.0), second, hinge),
     )
+    before = swivels[side, 0] if keep > 0 else 0.0
+    swivels[side, 0] = scalar.clamp(best_swivel(limit, upper_arm, axis, before), before - most, before + most)
+    swivels[side, 1] = keep * swivels[side, 1] + (1 - keep) * swivels[side, 0]
+    swivel = scalar.from_rotvec(scalar.scale(axis, swivels[side, 1]))
+    upper_arm, forearm = scalar.mul(swivel, upper_arm), scalar.mul(swivel, forearm)
     twist = ik.twist_about(scalar.mul(scalar.inverse(forearm), hand), scalar.unit(lower))
     twist *= _FOREARM_TWIST * ease(abs(twist), math.pi, 2.2)  # No jump where the angle wraps.
     forearm = scalar.mul(forearm, scalar.from_rotvec(scalar.scale(scalar.unit(lower), twist)))

@@ -26,9 +26,12 @@ def learn_box(rotations: Floats, order: str | None = None, trim: float = 0.0) ->
     for each in [order] if order else ORDERS:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Gimbal lock")
-            low, high = np.array([_shortest_arc(angles, trim) for angles in turns.as_euler(each).T]).T
-        boxes.append(Box(each, low, high))
-    return min(boxes, key=_box_volume)
+            angles = turns.as_euler(each)
+        low, high = np.array([_shortest_arc(column, trim) for column in angles.T]).T
+        # Round gimbal lock a box is a thin wedge, which looks small and forbids the slightest wobble.
+        is_locked = np.mean(_density(each, angles[:, 1]) < 0.1) > 0.1
+        boxes.append((is_locked, Box(each, low, high)))
+    return min(boxes, key=lambda found: (found[0], _box_volume(found[1])))[1]
 
 
 def learn_cone(rotations: Floats, bone: Vec3 = (1.0, 0.0, 0.0), trim: float = 0.0) -> Cone:
@@ -73,8 +76,11 @@ def _shortest_arc(angles: Floats, trim: float) -> tuple[float, float]:
 def _box_volume(box: Box) -> float:
     """In the Haar measure, up to a constant factor."""
     middle = np.linspace(box.low[1], box.high[1], 50)
-    density = np.sin(middle) if box.order[0] == box.order[2] else np.cos(middle)
-    return float(np.prod(box.high - box.low) * np.abs(density).mean())
+    return float(np.prod(box.high - box.low) * _density(box.order, middle).mean())
+
+
+def _density(order: str, middle: Floats) -> Floats:
+    return np.abs(np.sin(middle) if order[0] == order[2] else np.cos(middle))
 
 
 def _cone_volume(cone: Cone) -> float:

@@ -23,7 +23,7 @@ def choose_limits(choice: str | Path) -> dict[str, Limit]:
         return dict(zip(SHOULDERS, _normal_shoulders(name)))
     if not Path(choice).exists():
         raise XrappError(
-            f"--limits takes {', '.join(_NAMES)} or a file made by `xrapp limits`, and there is no file {choice}."
+            f"There is no file {choice}. --limits takes {', '.join(_NAMES)} or a file from `xrapp limits`."
         )
     return {joint: learned.limit for joint, learned in load_limits(Path(choice)).items()}
 

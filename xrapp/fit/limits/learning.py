@@ -15,7 +15,7 @@ from xrapp.fit.limits.samples import PAUSE, Samples
 from xrapp.fit.limits.surface import learn_surface
 from xrapp.formats.limits_file import LearnedLimit
 from xrapp.progress import track
-from xrapp.rig.limits.joints import BALL_JOINTS, SHOULDERS, twin_of
+from xrapp.rig.limits.joints import BALL_JOINTS, twin_of
 from xrapp.rig.limits.limit import mirror
 from xrapp.spatial.types import Floats, Ints
 
@@ -123,8 +123,8 @@ def _refusal(samples: Samples, joints: Sequence[str], count: int) -> str:
     start = f"{' and '.join(joints)}: {count} usable samples, and {MIN_SAMPLES} are needed."
     if straight > max(count, hidden):
         return (
-            f"{start} In {straight:,} frames the arm is straight, which hides its twist. Capture it again with "
-            f"the elbow bent by more than 15 degrees, best by about 90. {_PROTOCOL}"
+            f"{start} In {straight:,} frames the arm is straight, which hides its twist. Capture it again "
+            f"with the elbow bent by more than 15 degrees, best by about 90. {_PROTOCOL}"
         )
     if hidden > count:
         return (
@@ -140,8 +140,8 @@ def _report(
     title, normal = " and ".join(joints), result.normal_share(joints[-1])
     if normal < NARROW:
         warn(
-            f"{title}: the capture covers only {normal:.0%} of a normal range, so the limit will forbid ordinary "
-            f"poses. Add trials that go to the ends of the range; {_PROTOCOL}"
+            f"{title}: the capture covers only {normal:.0%} of a normal range, so the limit will forbid "
+            f"ordinary poses. Add trials that go to the ends of the range; {_PROTOCOL}"
         )
     skipped = {
         "with a straight elbow": sum(samples.straight[joint] for joint in joints),

@@ -108,9 +108,9 @@ def _find(
         else:
             place = f"the {side} {role}" if side else role
             raise XrappError(
-                f"{trial.name} shows no marker on {place} (it has: {', '.join(trial.names[:40])}). Capture four "
-                f"markers on the trunk ({', '.join(_TRUNK)}) and the shoulder, elbow and wrist. If they are there "
-                f"under other labels, name them in that order: {_EXAMPLE}"
+                f"{trial.name} shows no marker on {place} (it has: {', '.join(trial.names[:40])}). "
+                f"Capture four trunk markers ({', '.join(_TRUNK)}), and the shoulder, elbow and wrist. "
+                f"If they are there under other labels, name them in order: {_EXAMPLE}"
             )
     return found
 

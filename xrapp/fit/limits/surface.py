@@ -21,7 +21,7 @@ _CANDIDATES = 600
 _PROBES = 4000
 _HELD = 0.995
 """The share of the samples that ends up inside."""
-_GAP, _BLEND, _SPACING = 0.4, 0.08, 0.04
+_GAP, _BLEND, _SPACING = 0.45, 0.06, 0.04
 """Shares of the cloud's spread: the widest hollow that is filled, the fillets, and the samples' thinning."""
 
 

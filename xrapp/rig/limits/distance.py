@@ -18,6 +18,8 @@ from xrapp.spatial.types import Floats, Quat, Vec3
 BOX, CONE, SURFACE = 0, 1, 2
 COLUMNS = 8
 
+_LOCKED = 1e-6
+
 
 @kernel
 def signed_distance(table: Floats, q: Quat) -> tuple[float, Vec3]:
@@ -37,6 +39,8 @@ def signed_distance(table: Floats, q: Quat) -> tuple[float, Vec3]:
     mean, half_gap = math.atan2(x + 0.0, w + 0.0), math.atan2(z + 0.0, y + 0.0)
     a, b, c = mean + half_gap, 2 * math.atan2(math.hypot(y, z), math.hypot(x, w)), mean - half_gap
     if table[0, 0] == BOX:
+        if math.sin(b) < _LOCKED:
+            a, c = _share_out(table, a, c, math.cos(b))
         distance, by_a, by_b, by_c = _from_box(table, a, b, c, 1.0)
         twin = _from_box(table, a + math.pi, -b, c + math.pi, -1.0)  # The same rotation's other angles.
         if twin[0] < distance:
@@ -44,7 +48,7 @@ def signed_distance(table: Floats, q: Quat) -> tuple[float, Vec3]:
     else:
         distance, by_a, by_b, by_c = _from_cone(table, a, b, c)
     # The inverse of the matrix whose columns are the three axes of turning.
-    across = (by_c - by_a * math.cos(b)) / max(math.sin(b), 1e-6)
+    across = (by_c - by_a * math.cos(b)) / max(math.sin(b), _LOCKED)
     sine, cosine = math.sin(a), math.cos(a)
     return distance, scalar.rotate(
         before, (by_a, by_b * cosine + across * sine, by_b * sine - across * cosine)
@@ -53,7 +57,7 @@ def signed_distance(table: Floats, q: Quat) -> tuple[float, Vec3]:
 
 @kernel
 def _from_spheres(table: Floats, q: Quat) -> tuple[float, Vec3]:
-    """The field is the sum of exp((radius - angle to the centre) / blend), and its logarithm is a distance."""
+    """The field is the sum of exp((radius - angle to the centre) / blend), whose logarithm is a distance."""
     blend = table[0, 2]
     total = px = py = pz = pw = 0.0
     for row in range(1, 1 + int(table[0, 1])):
@@ -66,6 +70,14 @@ def _from_spheres(table: Floats, q: Quat) -> tuple[float, Vec3]:
         px, py, pz, pw = px + pull * x, py + pull * y, pz + pull * z, pw + pull * w
     away = scalar.mul(q, (-px / total, -py / total, -pz / total, pw / total))
     return -blend * math.log(total), (away[0], away[1], away[2])
+
+
+@kernel
+def _share_out(table: Floats, a: float, c: float, cosine: float) -> tuple[float, float]:
+    """At gimbal lock only a + c or a - c is fixed. Return the pair that keeps best to both ranges."""
+    sign = math.copysign(1.0, cosine)
+    off = scalar.wrap(a - table[2, 0] + sign * (c - table[2, 2])) / (table[2, 3] + table[2, 5])
+    return table[2, 0] + off * table[2, 3], table[2, 2] + sign * off * table[2, 5]
 
 
 @kernel

@@ -127,6 +127,10 @@ class Surface(Limit):
         return table
 
 
+UNLIMITED = Surface(quat.identity(1), np.array([math.tau]))
+"""Allows every rotation."""
+
+
 def covering_spheres(centres: Floats, radii: Floats, points: Floats, most: int) -> list[int]:
     """Choose at most `most` spheres, each the one that covers most of the rotations `points` still bare."""
     reach = np.cos(np.minimum(radii, math.pi) / 2)

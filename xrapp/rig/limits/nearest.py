@@ -11,6 +11,8 @@ _INSIDE = 1e-7
 """Radians. A result lies this far inside, so that rounding cannot put it outside again."""
 _STARTS = 3
 _SCAN = 16
+_FAR = 0.85
+"""The overlap of quaternions 64 degrees apart. From further off, the other end of a range can be nearer."""
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -39,10 +41,13 @@ def _on_surface(table: Floats, q: Quat) -> Quat:
         gap, centre, share = math.inf, q, 0.0
         for row in range(1, 1 + int(table[0, 1])):
             other = scalar.quat_at(table, row, 0)
-            angle = 2 * math.acos(min(abs(_dot(q, other)), 1.0))
-            if tried < angle - table[row, 4] < gap and table[row, 4] > 0:
-                gap, centre, share = angle - table[row, 4], other, table[row, 4] / angle
-        if gap >= best_angle + 4 * table[0, 2]:
+            angle, radius = 2 * math.acos(min(abs(_dot(q, other)), 1.0)), table[row, 4]
+            if not (tried < angle - radius < gap and radius > 0):
+                continue
+            # A sphere that touches the best point so far would only lead there again.
+            if best_angle == math.inf or abs(_dot(best, other)) < math.cos(radius / 2 + 1.5 * table[0, 2]):
+                gap, centre, share = angle - radius, other, radius / angle
+        if gap >= best_angle + 2 * table[0, 2]:
             break
         tried = gap
         p = _slide(table, q, scalar.slerp(centre, q, share))
@@ -61,7 +66,7 @@ def _slide(table: Floats, q: Quat, inner: Quat) -> Quat:
         slope, normal = scalar.length(gradient), scalar.unit(gradient)
         way = scalar.to_rotvec(scalar.mul(q, scalar.inverse(p)))
         along = scalar.sub(way, scalar.scale(normal, scalar.dot(way, normal)))
-        if abs(distance) < 1e-4 and scalar.length(along) < 2e-3 * scalar.length(way) + 1e-5:
+        if abs(distance) < 1e-4 and scalar.length(along) < 5e-3 * scalar.length(way) + 1e-5:
             break
         # Barzilai and Borwein's stride, because the surface's curvature shortens the way along it.
         bend = scalar.dot(step, scalar.sub(before, along))
@@ -117,15 +122,29 @@ def _given_first(table: Floats, r: Quat, a: float) -> Quat:
         )
     first = (math.sin(a / 2), 0.0, 0.0, math.cos(a / 2))
     x, y, z, w = scalar.mul(scalar.inverse(first), r)
+    ranges = (b_middle, b_half - _INSIDE, c_middle, c_half - _INSIDE)
     # The overlap is (cos, sin)(b/2) [[w, x], [y, -z]] (cos, sin)(c/2): start from its singular vector.
-    c = math.atan2(2 * (w * x - y * z), w * w + y * y - x * x - z * z)
-    sin_b = cos_b = sin_c = cos_c = 0.0
-    for turn in range(3):
-        c = c_middle + scalar.clamp(scalar.wrap(c - c_middle), _INSIDE - c_half, c_half - _INSIDE)
-        sin_c, cos_c = math.sin(c / 2), math.cos(c / 2)
-        if turn < 2:
-            b = scalar.wrap(2 * math.atan2(y * cos_c - z * sin_c, w * cos_c + x * sin_c) - b_middle)
-            b = b_middle + scalar.clamp(b, _INSIDE - b_half, b_half - _INSIDE)
-            sin_b, cos_b = math.sin(b / 2), math.cos(b / 2)
-            c = 2 * math.atan2(x * cos_b - z * sin_b, w * cos_b + y * sin_b)
-    return scalar.mul(first, (cos_b * sin_c, sin_b * cos_c, -sin_b * sin_c, cos_b * cos_c))
+    c = scalar.wrap(math.atan2(2 * (w * x - y * z), w * w + y * y - x * x - z * z) - c_middle)
+    best = _alternate((x, y, z, w), ranges, c)
+    if abs(_dot(best, (x, y, z, w))) < _FAR:
+        other = _alternate((x, y, z, w), ranges, -math.copysign(c_half, c))
+        best = other if abs(_dot(other, (x, y, z, w))) > abs(_dot(best, (x, y, z, w))) else best
+    return scalar.mul(first, best)
+
+
+@kernel
+def _alternate(r: Quat, ranges: Quat, c_from_middle: float) -> Quat:
+    """Return a Y(b) X(c) near `r`, by taking the best b for a c and the best c for that b, twice."""
+    (x, y, z, w), (b_middle, b_half, c_middle, c_half) = r, ranges
+    c = c_middle + scalar.clamp(c_from_middle, -c_half, c_half)
+    sin_b, cos_b, sin_c, cos_c = 0.0, 1.0, math.sin(c / 2), math.cos(c / 2)
+    for _ in range(2):
+        b = scalar.wrap(2 * math.atan2(y * cos_c - z * sin_c, w * cos_c + x * sin_c) - b_middle)
+        b = b_middle + scalar.clamp(b, -b_half, b_half)
+        sin_b, cos_b = math.sin(b / 2), math.cos(b / 2)
+        again = scalar.wrap(2 * math.atan2(x * cos_b - z * sin_b, w * cos_b + y * sin_b) - c_middle)
+        again = c_middle + scalar.clamp(again, -c_half, c_half)
+        if abs(again - c) < 1e-9:
+            break
+        c, sin_c, cos_c = again, math.sin(again / 2), math.cos(again / 2)
+    return (cos_b * sin_c, sin_b * cos_c, -sin_b * sin_c, cos_b * cos_c)
