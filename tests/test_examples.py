@@ -1,6 +1,5 @@
 """Every example, and every Python block of docs/python.md, run as its reader would."""
 
-import json
 import os
 import re
 import subprocess
@@ -18,8 +17,8 @@ import xrapp
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES, STUDY = ROOT / "examples", ROOT / "examples" / "handover"
-SCRIPTED = {"Ann": {"taken_s": 1.4, "released_s": 1.8}, "Bob": {"taken_s": 1.5, "released_s": 1.6}}
-"""Seconds after the cue, as ann.toml and bob.toml have them."""
+SCRIPTED = {"Ann": (0.5, 1.8, 1.4), "Bob": (0.5, 1.6, 1.5)}
+"""Seconds from the cue to picking up, releasing and taking, as ann.toml and bob.toml have them."""
 
 
 def start(folder, script, *arguments):
@@ -75,19 +74,12 @@ def test_the_study_ends_in_a_table_with_the_scripts_times(tmp_path):
 
     table = pandas.read_csv(tmp_path / "trials.csv")
     assert list(table.giver) == ["Ann", "Bob", "Ann"] and (tmp_path / "trials.png").stat().st_size > 5000
-    merged = xrapp.load(tmp_path / "handover-*.mcap")
-    for name, scripted in SCRIPTED.items():
-        # Each stand-in starts when the cue reaches it, and acts in the first tick that its machine grants.
-        own = xrapp.load(tmp_path / f"handover-{name}-*.mcap")
-        heard = [json.loads(text).get("label") == "go" for text in own["events/data"]]
-        offset = np.nanmedian(own["room_time"] - own["time"]) - np.nanmedian(
-            merged["room_time"] - merged["time"]
-        )
-        for trial, cue in zip(table.itertuples(), own["events/time"][heard], strict=True):
-            column = "released_s" if trial.giver == name else "taken_s"
-            due = cue + scripted[column]
-            stall = np.diff(own["time"])[np.searchsorted(own["time"], due - 1e-4) - 1] - 1 / 90
-            assert getattr(trial, column) == pytest.approx(due + offset, abs=2 / 90 + stall)
+    for name, (pick_up, release, take) in SCRIPTED.items():
+        # A machine that is too busy skips ticks, and nothing happens in those.
+        skipped = np.diff(xrapp.load(tmp_path / f"handover-{name}-*.mcap")["time"]).max() - 1 / 90
+        gave, took = table[table.giver == name], table[table.taker == name]
+        for times, scripted in ((gave.pick_up_s, pick_up), (gave.release_s, release), (took.take_s, take)):
+            assert times.to_numpy() == pytest.approx(scripted, abs=2 / 90 + skipped)
 
     replay = ("--headless", "--input", next(tmp_path.glob("handover-Ann-*")), "--record", "again.mcap")
     finish(start(tmp_path, STUDY / "study.py", *replay))

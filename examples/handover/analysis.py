@@ -15,34 +15,36 @@ import xrapp
 data = xrapp.load(*sys.argv[1:])  # All the recordings on the room's clock, each person from their own.
 events = pd.DataFrame(map(json.loads, data["events/data"]))
 events = events.assign(time=data["events/time"], event=data["events/name"])
-cues = events[(events.event == "mark") & (events.label == "go")]
-events["trial"] = cues.trial.reindex(events.index).ffill()
+events["event"] = events.label.fillna(events.event)  # A mark goes by its label.
+events["trial"] = events.groupby("person").trial.ffill()
+times = events.groupby(["trial", "person", "event"]).time.min()
 
 
-def first(event: str, person: str, trial: int) -> float:
-    return events.time[(events.event == event) & (events.person == person) & (events.trial == trial)].min()
+def row(trial: int, giver: str, taker: str) -> dict[str, object]:
+    def when(person: str, event: str) -> float:
+        return times.get((trial, person, event), np.nan)
 
-
-trials = pd.DataFrame(
-    {
-        "trial": int(cue.trial),
-        "giver": cue.giver,
-        "taker": cue.taker,
-        "cue_s": cue.time,
-        "picked_up_s": first("prop_grabbed", cue.giver, cue.trial),
-        "taken_s": first("prop_grabbed", cue.taker, cue.trial),
-        "released_s": first("prop_released", cue.giver, cue.trial),
+    taken, released = when(taker, "prop_grabbed"), when(giver, "prop_released")
+    return {
+        "trial": int(trial),
+        "giver": giver,
+        "taker": taker,
+        "pick_up_s": when(giver, "prop_grabbed") - when(giver, "beep"),
+        "take_s": taken - when(taker, "beep"),
+        "release_s": released - when(giver, "beep"),
+        "both_hold_s": released - taken,
+        "taken_at_s": taken,
     }
-    for cue in cues.itertuples()
-)
-trials["both_hold_s"] = trials.released_s - trials.taken_s
+
+
+trials = pd.DataFrame(row(go.trial, go.giver, go.taker) for go in events[events.event == "go"].itertuples())
 trials.to_csv("trials.csv", index=False, float_format="%.4f")
 print(trials.round(3).to_string(index=False))
 
 figure, (paths, holds) = plt.subplots(1, 2, figsize=(9, 3.5), layout="constrained")
 for giver, colour in zip(trials.giver.unique(), ("tab:blue", "tab:orange"), strict=False):
     own = trials[trials.giver == giver]
-    for taken in own.taken_s.dropna():
+    for taken in own.taken_at_s.dropna():
         near = np.abs(data["time"] - taken) < 1.2
         paths.plot(data["time"][near] - taken, data["prop/cube/position"][near, 2], colour, alpha=0.6)
     holds.bar(own.trial, 1000 * own.both_hold_s, color=colour, label=f"{giver} gives")

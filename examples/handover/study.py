@@ -38,6 +38,7 @@ def take_part(run: xrapp.Run) -> None:
     while (mark := run.wait_for("mark")) and mark.data["label"] != "end":
         if mark.data["label"] == "go":
             run.beep()
+            run.mark("beep", trial=mark.data["trial"])  # When the cue reached this person.
             run.show_text(
                 "Hand the cube over" if mark.data["giver"] == name else "Take the cube, and put it down"
             )

@@ -23,7 +23,7 @@ def do(*words):
 with xrapp.run(host=0, observer=True) as run:
     link = run._link
     run.wait(0.5)
-    do("mousemove", 930, 55)
+    do("mousemove", 995, 46)
     do("mousedown", 1)
     do("mouseup", 1)
     run.wait_until(lambda _: run.recordings, timeout=20)

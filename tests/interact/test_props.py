@@ -11,7 +11,10 @@ from hypothesis import strategies as st
 from simulated_network import SimulatedNetwork
 
 from xrapp import snapshot
-from xrapp.hands.hand import PALM
+from xrapp.formats.emulator_capture import read_capture
+from xrapp.hands.hand import INDEX_TIP, PALM
+from xrapp.hands.hinges import from_hinges
+from xrapp.hands.poses import POSES
 from xrapp.interact.prop import Mode, Prop
 from xrapp.interact.prop_flight import FLOOR, GRAVITY, KINDS
 from xrapp.rig.humanoid import Side
@@ -52,6 +55,26 @@ def test_pinch_or_grip_picks_up_and_opening_drops(pose, joint):
         == me.heard("prop_released")
         == [{"id": "cube", "hand": "right", "person": "me"}]
     )
+
+
+def test_a_prop_follows_real_wrist_motion_through_dropouts(data):
+    """The capture has no pinch, so its wrist carries a pinching hand, which is lost for 0.3 s in each 1 s."""
+    frames = read_capture(data / "hands" / "quest3_capture.json")
+    wrists = [hand.wrist for frame in frames if (hand := frame.hands[Side.RIGHT]) and hand.valid]
+    hands = [from_hinges(Side.RIGHT, wrist, POSES["pinch"]) for wrist in wrists]
+    me = Member({"prop": [CUBE | {"position": hands[0].positions[INDEX_TIP].tolist()}]})
+    for tick, hand in enumerate(hands):
+        state = me.tick(hand if tick % 90 < 63 else None)
+        tip = state.me.hands[Side.RIGHT].hand.positions[INDEX_TIP]
+        assert me.prop().holder == "me" and math.dist(me.prop().pose.position, tip) < 1e-4
+    assert len(hands) > 500
+
+
+def test_a_pinch_during_a_stall_still_takes_it():
+    me = Member()
+    me.tick(hand_at(START, "flat"))
+    me.time += 1.0
+    assert me.tick(hand_at(START)).props[0].holder == "me"
 
 
 def test_a_hand_out_of_reach_or_long_closed_takes_nothing():
@@ -100,8 +123,15 @@ def test_a_teleport_takes_it_along_and_throws_nothing():
     assert me.prop().pose.position == pytest.approx((5, 0.03, 0), abs=1e-3)
 
 
-def test_the_fastest_throw_bounces_off_a_thin_wall():
-    me = holding({"prop": [CUBE], "wall": [{"from": [-9, -3], "to": [9, -3], "thickness": 0.001}]})
+@pytest.mark.parametrize(
+    "obstacle",
+    [
+        {"wall": [{"from": [-9, -3], "to": [9, -3], "thickness": 0.001}]},
+        {"door": [{"id": "front", "position": [0, -3]}]},
+    ],
+)
+def test_the_fastest_throw_bounces_off_a_thin_wall_or_a_door(obstacle):
+    me = holding({"prop": [CUBE], **obstacle})
     throw(me, (0, 0, -19.0))
     assert min(state.props[0].pose.position[2] for state in me.hold(3)) >= -2.9701
     assert me.prop().pose.position[1] == pytest.approx(0.03)

@@ -26,7 +26,7 @@ _STAGES = {
     "colocation_done": "lined up",
     "colocation_lost": "no longer lined up",
 }
-_FLYING_HELP = {"W A S D, Q E": "fly the camera"}
+_FLYING_HELP = {"W A S D": "fly the camera", "Q E": "down, up"}
 
 
 def lost_parts(person: Person) -> tuple[str, ...]:
@@ -146,4 +146,4 @@ class RoomDesk(Driver):
         controls, now, viewer = window.controls, time.perf_counter(), self._loop.viewer
         seconds, self._flown = min(now - self._flown, 0.1), now
         if viewer is not None:
-            viewer._camera.fly(controls, seconds)
+            viewer.camera.fly(controls, seconds)

@@ -64,6 +64,7 @@ class Run:
         self._unread: Iterator[Event] = iter(())
         self._kinds: dict[str, str] = {}
         """`prop` or `shape` for each id that was added since the last tick, and "" for each removed."""
+        self._may_be_gone = set(self._world.scene.props)
         for thing in interactables:
             self._world.part(Interactions).add(thing)
         if interactables:
@@ -112,7 +113,7 @@ class Run:
     def joints(self, hand: HandName, person: str | None = None) -> Joints:
         """Return a hand of the local person, or of the one named, as new arrays."""
         side, found = _choice("hand", hand, ("left", "right")), self._person(person)
-        shown = found and found.hands[side]
+        shown = None if found is None else found.hands[side]
         if shown is None or shown.status != HandStatus.TRACKED:
             return Joints(np.full((JOINT_COUNT, 3), np.nan), np.full((JOINT_COUNT, 4), np.nan), 0.0)
         return Joints(
@@ -183,7 +184,9 @@ class Run:
         self._link.send(f"move_{self._known_kind(id)}", id=id, position=pose.position, rotation=turn)
 
     def remove(self, id: str) -> None:
-        self._link.send(f"remove_{self._known_kind(id)}", id=id)
+        """Remove an object. Someone else in the room may have done so already."""
+        if self._kind(words("id", id)) or id not in self._may_be_gone:
+            self._link.send(f"remove_{self._known_kind(id)}", id=id)
         self._kinds[id] = ""
 
     def show_text(
@@ -282,6 +285,9 @@ class Run:
         state = self._link.tick()
         if state is not None:
             self._unread = iter(state.events)
+            for event in state.events:
+                if event.name == "prop_removed" and event.data.get("person") != state.me.name:
+                    self._may_be_gone.add(str(event.data.get("id")))
             # From here on the World knows best: a peer may have added or removed a prop.
             if not self._link.is_rerun:
                 self._kinds.clear()

@@ -60,13 +60,15 @@ class ScriptLink(Driver):
     def __init__(self, settings: ScriptSettings, drivers: tuple[Driver, ...]) -> None:
         self.details: dict[str, Any] = {}
         """Written at the start of every recording."""
-        self.is_closed = self._is_mid_tick = self._has_warned = False
+        self.is_closed = self._is_mid_tick = False
         self._calls: deque[Command] = deque()
         self._described: object = None
         self.loop = Loop(settings, (*drivers, self))
         replayed = self.loop.replayed
         self.is_rerun = replayed is not None and replayed.header.settings.get("script") == settings.script
         """Whether it replays a recording of its own, whose Frames hold its calls already."""
+        # The script starts from its top, so it is bound to differ from a take that began in mid-run.
+        self._warns = replayed is not None and not replayed.header.first_time
         self.speaker = Speaker(is_silent=self.loop.settings.headless)
 
     @property
@@ -97,8 +99,8 @@ class ScriptLink(Driver):
                 calls.remove(command)
         if not self.is_rerun:
             frame.commands += tuple(calls)
-        elif calls and not self._has_warned:
-            self._has_warned = True
+        elif calls and self._warns:
+            self._warns = False
             warn(
                 f"At {frame.time:.2f} s the script asks for {calls[0].name!r}, unlike when it made this "
                 "recording. The replay keeps to what was recorded. A script of another name adds to it."
@@ -113,9 +115,9 @@ class ScriptLink(Driver):
             return
         try:
             try:
-                is_owed = not self.is_rerun and any(call.name in _LASTING for call in self._calls)
+                is_owed = any(call.name in _LASTING for call in self._calls)
                 if is_owed and not self._is_mid_tick:
-                    self.tick(even_if_over=True)
+                    self.tick(even_if_over=not self.is_rerun)
             finally:
                 self.is_closed = True
                 self.speaker.close()

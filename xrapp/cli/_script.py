@@ -36,7 +36,7 @@ def run(
     in starting then ends the script as it would `xrapp run`: with one message and exit status 2.
     """
     values = {name: _typed(name, value) for name, value in options.items()}
-    values.setdefault("inputs", tuple(map(os.fspath, inputs)))
+    values.setdefault("inputs", _typed("inputs", inputs))
     script = Path(sys._getframe(1).f_globals.get("__file__") or "").name
     if command_line is False:
         return _start(values, script, drivers, interactables)

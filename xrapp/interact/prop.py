@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, fields
 from enum import IntEnum
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from xrapp.snapshot import Snapshot
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.shared import SharedObject
+
+if TYPE_CHECKING:
+    from xrapp.world.shapes import ShapeKind
 
 SHARED_PREFIX = "prop/"
 
@@ -42,7 +46,7 @@ IN_HAND = (Mode.HELD, Mode.OFFERED)
 @dataclass(slots=True, eq=False)
 class Prop:
     id: str
-    kind: str
+    kind: "ShapeKind"
     size: Vec3
     colour: Vec3
     pose: Pose
@@ -133,9 +137,10 @@ class Prop:
 
     @staticmethod
     def restored(snapshot: Snapshot) -> "Prop":
-        prop = Prop(
-            **{key: tuple(each) if isinstance(each, list) else each for key, each in snapshot.items()}
-        )
+        values: Snapshot = {
+            key: tuple(each) if type(each) is list else each for key, each in snapshot.items()
+        }
+        prop = Prop(**values)
         prop.pose, prop.gap = (Pose(*map(tuple, snapshot[key])) for key in ("pose", "gap"))
         prop.mode = Mode(prop.mode)
         return prop

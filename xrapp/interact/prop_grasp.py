@@ -16,6 +16,8 @@ LOST_SECONDS = 2.0
 
 _LATE_CATCH = 0.25
 """Seconds for which a hand that has closed on nothing still takes what comes into it."""
+_LONGEST_TICK = 0.05
+"""A stall does not use that time up."""
 _FOUND_SECONDS = 0.15
 """The fingers of a hand that has just been found again are often wrong."""
 _KEEPING_REACH, _SLIPPED = 0.1, 0.3
@@ -51,7 +53,7 @@ class Grasp:
         is_lost = shown is None or shown.status == HandStatus.LOST
         self._found_for = 0.0 if is_lost else self._found_for + dt
         self._lost_for = self._lost_for + dt if is_lost else 0.0
-        self._closed_for = self._closed_for + dt if is_closed(shown) else 0.0
+        self._closed_for = self._closed_for + min(dt, _LONGEST_TICK) if is_closed(shown) else 0.0
         if is_lost:
             self._trail = []
 

@@ -25,6 +25,8 @@ _COMPANY_METRES = 7.0
 _TURNS = np.radians([35, -35, 20, -20, 55, -55, 0, 80, -80, 110, -110, 145, -145, 180])
 """From the way that the person faces, best first."""
 _WALL_MARGIN = 0.15
+_TALLEST_FURNITURE = 1.35
+"""Metres. The middle of two people is often in the table between them, which is no wall to dodge."""
 _FIELDS = {"first": math.radians(80), "third": math.radians(52)}
 
 ORBIT_HELP = {"Drag": "orbit", "Wheel": "zoom", "Right drag": "pan, and stop following", "F": "follow again"}
@@ -174,7 +176,9 @@ class AutoCamera:
         if self._steered:
             return lens(shown.pose, aspect)
         # Where no side has room, come closer and widen the lens to show as much.
-        clear = shown.clear_of(self._fixed)
+        x, y, z = shown.target
+        over_furniture = replace(shown, target=(x, max(y, _TALLEST_FURNITURE), z)).clear_of(self._fixed)
+        clear = replace(shown, distance=over_furniture.distance)
         field = 2 * math.atan(math.tan(FIELD / 2) * shown.distance / max(clear.distance, 1e-3))
         return lens(clear.pose, aspect, min(field, math.radians(100)))
 

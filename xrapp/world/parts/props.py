@@ -151,7 +151,7 @@ class Props(Part):
             prop.enter(Mode.OFFERED)
         else:
             prop.enter(Mode.FLYING, velocity, spin)
-            prop.seconds = -tick.dt  # It has moved with the hand in this tick.
+        prop.seconds = -tick.dt  # It has moved with the hand in this tick.
 
     def _step_mine(self, tick: Tick, prop: Prop) -> None:
         prop.seconds += tick.dt
@@ -213,10 +213,9 @@ class Props(Part):
         holder = (tick.me.name if prop.is_mine else prop.owner) if prop.mode in IN_HAND else ""
         if prop.mode == Mode.CARRIED and any(grasp.id == prop.id for grasp in self._grasps):
             holder = tick.me.name
-        kind: Any = prop.kind
         self._shown[prop.id] = (
             PropState(prop.id, prop.pose, holder),
-            Shape(kind, prop.pose, prop.size, prop.colour),
+            Shape(prop.kind, prop.pose, prop.size, prop.colour),
         )
         return self._shown[prop.id]
 
@@ -249,8 +248,9 @@ class Props(Part):
         prop.move_to(pose)
 
     def _remove(self, tick: Tick, id: str) -> None:
-        self._forget(self._find(id))
-        tick.say("prop_removed", id=id)
+        if id in self.props:  # A peer's word of the same may have come first.
+            self._forget(self.props[id])
+            tick.say("prop_removed", id=id)
 
     def _forget(self, prop: Prop) -> None:
         self._drop_what_lies_on(prop)
@@ -269,7 +269,7 @@ class Props(Part):
         elif data.pop("person", tick.me.name) != tick.me.name:
             with suppress(XrappError, TypeError, KeyError, AttributeError):
                 news = {"prop_added": {"added": [data]}, "prop_removed": {"removed": [data.get("id")]}}
-                changes = news.get(event.name, data)
+                changes: Any = news.get(event.name, data)
                 for look in changes.get("added", ()):
                     if (id := look.pop("id")) not in self.props:
                         self._create(id, look)
