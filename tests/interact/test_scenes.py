@@ -1,4 +1,6 @@
 import re
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,3 +109,10 @@ def test_script_and_scene_give_the_contracts_arrays(tmp_path):
     assert held.sum() > 30 and found["door/a/angles"][-1].min() > 1.5
     assert np.abs(found["body/palms"][held] - found["door/a/handles"][held, :, 0]).max() < 0.01
     assert found["body/positions"][-1, 0, 2] < -1
+
+
+def test_the_manuals_examples_run():
+    page = (Path(__file__).parents[2] / "docs" / "interactions.md").read_text(encoding="utf-8")
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
+    scene, _, table, _ = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
+    assert parse_scene(tomllib.loads(scene + table), "page").fixtures[0].link == "front"
