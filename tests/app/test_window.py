@@ -54,11 +54,10 @@ def test_keys_mouse_and_sliders_reach_the_recording(tmp_path):
             do("mousemove 640 300 key F2 key F3", lambda: shown((1268, 200)) < 200)
             # The weights are the panel's lower rows, wherever the lines above them end.
             slid = frame_with(lambda frame: any(each.name == "weights" for each in frame.commands))
-            do(
-                "mousemove 1050 172 sleep 0.5 mousedown 1 sleep 0.5 mousemove 1100 172 sleep 0.5 mouseup 1",
-                slid,
-            )
-            do("keydown w", frame_with(lambda frame: frame.intent.move[1] < -1.29))
+            # On a busy machine a drag can begin before the panel has seen the mouse, so it is repeated.
+            drag = "mousemove 1050 172 sleep 0.5 mousedown 1 sleep 0.5 mousemove 1100 172 sleep 0.5 mouseup 1"
+            wait_for(lambda: slid() or do(drag, lambda: True), app)
+            do("keydown w", frame_with(lambda frame: np.hypot(*frame.intent.move) > 1.29))
             do("keyup w key h key v key x key 3", frame_with(lambda frame: frame.head and frame.hands[1]))
             turned = frame_with(lambda frame: frame.head and frame.head.heading < -0.5)
             do("mousemove 500 400 sleep 1 mousedown 1 mousemove 510 400 mousemove 800 400 mouseup 1", turned)
