@@ -1,4 +1,4 @@
-"""Marker files and streams: `python benchmarks/marker_files.py`, or `--hour` for `xrapp fit` on long files."""
+"""Marker files and streams: `python benchmarks/marker_files.py`, or `--hour` for fits of long files."""
 
 import argparse
 import statistics

@@ -150,10 +150,9 @@ def _read_setup(xml: Any) -> _Setup:
 
 def _read_frame(packet: Any, setup: _Setup) -> MarkerFrame | None:
     """Return a packet's frame, or None if it does not suit the labels."""
-    markers, loose, bodies = (
-        part[1] if part else []
-        for part in (packet.get_3d_markers(), packet.get_3d_markers_no_label(), packet.get_6d())
-    )
+    parts = (packet.get_3d_markers(), packet.get_3d_markers_no_label(), packet.get_6d())
+    listed: list[list[Any]] = [part[1] if part else [] for part in parts]
+    markers, loose, bodies = listed
     if len(markers) not in (0, len(setup.names)) or len(bodies) not in (0, len(setup.body_names)):
         return None
     poses = np.full((len(setup.body_names), 7), np.nan)

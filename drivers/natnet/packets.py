@@ -163,7 +163,9 @@ def _place_sets(sets: dict[str, Floats], models: Models) -> Floats:
     for name, points in sets.items():
         if name in models.first_rows and len(points) == len(models.marker_sets[name]):
             first = models.first_rows[name]
-            positions[first : first + len(points)] = np.where(points.any(axis=1)[:, None], points, np.nan)
+            positions[first : first + len(points)] = np.where(
+                points.any(axis=1, keepdims=True), points, np.nan
+            )
     return positions
 
 

@@ -104,7 +104,7 @@ def _landmark_frames(fit: Fit) -> dict[str, Floats]:
         right, up = quat.normalize(right), quat.normalize(up)
         return quat.from_matrix(np.column_stack([right, up, np.cross(right, up)]))
 
-    frames = {}
+    frames: dict[str, Floats] = {}
     for back in (["LPSI", "RPSI"], ["SACR"]):
         if (points := places(humanoid.HIPS, ["LASI", "RASI", *back])) is not None:
             right, ahead = points[1] - points[0], points[:2].mean(axis=0) - points[2:].mean(axis=0)

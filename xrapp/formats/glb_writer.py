@@ -96,7 +96,8 @@ def _add_motion(
     builder.root["scene"] = builder.add("scenes", {"nodes": np.flatnonzero(parents < 0).tolist()})
 
     keys = builder.accessor((times - times[0])[known], bounds=True)
-    samplers, channels = [], []
+    samplers: list[dict[str, int]] = []
+    channels = []
     # One joint at a time, so that an hour needs little more memory than its file.
     for joint, parent in enumerate(parents.tolist()):
         back = quat.inverse(quat.normalize(rotations[known, parent])) if parent >= 0 else quat.identity()

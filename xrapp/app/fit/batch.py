@@ -6,7 +6,7 @@ import re
 import signal
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field, replace
@@ -171,7 +171,7 @@ def _ignore_interrupts() -> None:
 
 def _write(job: Job, fitted: Fitted, tag: str) -> list[str]:
     fit, written = fitted.fit, []
-    writers = [(path, write_fit) for path in job.outputs]
+    writers: list[tuple[Path, Callable[[Path, Fitted], None]]] = [(path, write_fit) for path in job.outputs]
     writers += [(job.report, write_report)] if job.report else []
     writers += [(job.model, lambda path, _: save_model(path, fit.model))] if job.model else []
     for path, write in writers:

@@ -53,7 +53,7 @@ def arrays_trial(path: Path, arrays: Arrays) -> Trial:
         shape = (len(time), values.shape[1] if count is None and values.ndim == 3 else count, width)
         if values.shape != shape or values.dtype.kind not in "fiu":
             raise XrappError(f"{path} has {key} of shape {values.shape}, and needs numbers of shape {shape}.")
-        check_size(path, len(rows), max(values.shape[1], 1))
+        check_size(path, len(rows), max(len(values[0]), 1))
         with np.errstate(over="ignore"):
             steady = values[rows].astype(np.float32, copy=False)
         steady[(rows < 0)[:, None] | ~np.isfinite(steady).all(axis=-1)] = np.nan

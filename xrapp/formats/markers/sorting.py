@@ -101,7 +101,7 @@ def _restore_origin(
     for column, zero in zeros.items():
         # A point that comes from within a centimetre of the origin, and leaves so, really was there.
         edges = np.flatnonzero(np.diff(zero, prepend=False, append=False)).reshape(-1, 2)
-        beside = np.clip(edges - [1, 0], 0, len(zero) - 1)
+        beside = (edges - [1, 0]).clip(0, len(zero) - 1).astype(int)
         near = np.linalg.norm(values[beside, column], axis=-1) * metres < 0.01
         for first, stop in edges[(near | zero[beside]).all(axis=1) & near.any(axis=1)]:
             values[first:stop, column] = 0

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from imgui_bundle import imgui
+from numpy.typing import ArrayLike
 
 from xrapp.app.fit.outputs import frame_errors
 from xrapp.app.view.fit_editor import FitEditor
@@ -21,7 +22,6 @@ from xrapp.render.strip import as_state
 from xrapp.rig.body import Body
 from xrapp.rig.spans import runs
 from xrapp.spatial import quat
-from xrapp.spatial.types import Bools
 from xrapp.tracking.person import Person
 from xrapp.tracking.trial import label_of
 from xrapp.world.shapes import Label
@@ -134,8 +134,8 @@ class Trials(Subject):
         return min(round(time * self._trial.rate), len(self._trial) - 1)
 
     def _draw_lanes(self) -> None:
-        def lane(name: str, flags: Bools, colour: tuple[float, float, float]) -> Lane:
-            return Lane(name, np.array(runs(flags)).reshape(-1, 2) * self.frame_seconds, colour)
+        def lane(name: str, flags: ArrayLike, colour: tuple[float, float, float]) -> Lane:
+            return Lane(name, np.array(runs(np.asarray(flags))).reshape(-1, 2) * self.frame_seconds, colour)
 
         if self.editor is None:
             missing = np.isnan(self._trial.positions[..., 0])
