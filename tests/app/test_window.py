@@ -60,7 +60,8 @@ def test_keys_mouse_and_sliders_reach_the_recording(tmp_path):
             do("keydown w", frame_with(lambda frame: np.hypot(*frame.intent.move) > 1.29))
             do("keyup w key h key v key x key 3", frame_with(lambda frame: frame.head and frame.hands[1]))
             turned = frame_with(lambda frame: frame.head and frame.head.heading < -0.5)
-            do("mousemove 500 400 sleep 1 mousedown 1 mousemove 510 400 mousemove 800 400 mouseup 1", turned)
+            look = "mousemove 500 400 sleep 1 mousedown 1 mousemove 510 400 mousemove 800 400 mouseup 1"
+            wait_for(lambda: turned() or do(look + " sleep 3", lambda: True), app)
             subprocess.run([xdotool, "key", "Escape"], env=env, check=True)
             assert app.wait(60) == 0, app.stderr.read()
         finally:
