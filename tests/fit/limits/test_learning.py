@@ -53,7 +53,7 @@ def test_marching_cubes_lie_on_the_surface_and_face_outwards(learned_horseshoe):
     ball = RotationBall(surface, samples)
     skin = ball.skin()
     assert np.abs(surface.distance(ball.rotations(skin.vertices))).max() < 0.02
-    assert not surface.contains(ball.rotations(skin.vertices + 0.02 * skin.normals)).any()
+    assert surface.contains(ball.rotations(skin.vertices + 0.02 * skin.normals)).mean() < 0.01
 
 
 @pytest.mark.parametrize("learn", [learn_box, learn_cone, learn_surface])

@@ -143,6 +143,7 @@ def _run_window(frame: ViewFrame, wardrobe: Wardrobe) -> None:
     window = Window(f"{frame.title} - xrapp")
     try:
         renderer = Renderer(window.context, frame.subject.shapes, wardrobe, frame.subject.mirrors)
+        window.panels[0].shown = frame.subject.shows_help
         window.panels += frame.panels
         window.help["Time"] = timeline.HELP | (
             {"Up Down": "another one"} if len(frame.subject.parts) > 1 else {}

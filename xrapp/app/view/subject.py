@@ -43,6 +43,8 @@ class Subject:
     """The names of what `overlay` can draw. The user ticks them on and off."""
     unticked: Sequence[str] = ()
     """The layers that start hidden."""
+    shows_help = True
+    """False where the help panel would hide the subject. F1 still brings it."""
     duration = 0.0
     """Seconds. This and the next three may change with `select`."""
     frame_seconds = 1 / 60

@@ -47,6 +47,7 @@ class Limits(Subject):
     """The figure plays the samples until a slider is moved, and then holds the user's pose."""
 
     layers = ("surface", "samples", "path", "ball")
+    shows_help = False
 
     def __init__(self, limits: dict[str, LearnedLimit]) -> None:
         self._limits, self.parts = limits, list(limits)
@@ -93,7 +94,8 @@ class Limits(Subject):
                 overlay.lines(points[:-1][joined], points[1:][joined], colour, width)
         allowed = limit.contains(q)
         colour = colours.GREEN if allowed else colours.RED
-        overlay.shapes += [_ball_at(self._place(q), 0.06, colour), *_sleeve(self._limb(q), colour)]
+        overlay.points(self._place(q), colour, 0.09)
+        overlay.shapes += _sleeve(self._limb(q), colour)
         if not allowed:
             nearest = limit.project(q)
             overlay.path(self._limb(nearest), colours.GREEN, 0.02)
@@ -115,7 +117,7 @@ class Limits(Subject):
         ]
 
     def widgets(self) -> None:
-        imgui.separator_text("Pose it, in degrees")
+        imgui.separator_text("Pose it, in degrees (F1 for keys)")
         if self.posed is None:
             self._angles = _angles_of(self._joint, self._rotation(self._time))
         for index, (name, low, high) in enumerate(_SLIDERS):
@@ -192,14 +194,10 @@ def _draw_ball(overlay: Overlay) -> None:
         overlay.labels.append(Label(f"about {name}", tuple(_CENTRE + 1.06 * _RADIUS * axis), 0.08))
 
 
-def _ball_at(position: Floats, size: float, colour: Vec3) -> Shape:
-    return Shape("sphere", Pose(tuple(position.tolist())), (size, size, size), colour)
-
-
 def _sleeve(points: Floats, colour: Vec3) -> list[Shape]:
     """Return solids that cover the limb along `points`."""
-    size = 0.17 if len(points) == 3 and math.dist(points[0], points[1]) > 0.35 else 0.115
-    shapes = [_ball_at(point, size, colour) for point in points]
+    size = 0.19 if len(points) == 3 and math.dist(points[0], points[1]) > 0.35 else 0.115
+    shapes = [Shape("sphere", Pose(tuple(point)), (size, size, size), colour) for point in points.tolist()]
     for start, end in pairwise(points):
         pose = Pose.of((start + end) / 2, quat.between((0.0, 1.0, 0.0), end - start))
         shapes.append(Shape("cylinder", pose, (size, math.dist(start, end), size), colour))
