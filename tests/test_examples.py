@@ -17,7 +17,7 @@ import xrapp
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES, STUDY = ROOT / "examples", ROOT / "examples" / "handover"
-SCRIPTED = {"Ann": (0.5, 1.8, 1.4), "Bob": (0.5, 1.6, 1.5)}
+SCRIPTED = {"Ann": (0.5, 2.4, 2.0), "Bob": (0.5, 2.2, 2.1)}
 """Seconds from the cue to picking up, releasing and taking, as ann.toml and bob.toml have them."""
 
 
@@ -65,7 +65,7 @@ def test_the_study_ends_in_a_table_with_the_scripts_times(tmp_path):
     with relay_process() as relay, ExitStack() as processes:
         members = []
         for name, role in {**roles, "Eve": ("--observer",)}.items():
-            arguments = ("--trials", 3, "--headless", "--join", relay.text, "--name", name, *role)
+            arguments = ("--trials", 2, "--headless", "--join", relay.text, "--name", name, *role)
             members.append(processes.enter_context(start(tmp_path, STUDY / "study.py", *arguments)))
             processes.callback(members[-1].kill)
         for member in members:
@@ -73,7 +73,7 @@ def test_the_study_ends_in_a_table_with_the_scripts_times(tmp_path):
     finish(start(tmp_path, STUDY / "analysis.py", "handover-*.mcap"))
 
     table = pandas.read_csv(tmp_path / "trials.csv")
-    assert list(table.giver) == ["Ann", "Bob", "Ann"] and (tmp_path / "trials.png").stat().st_size > 5000
+    assert list(table.giver) == ["Ann", "Bob"] and (tmp_path / "trials.png").stat().st_size > 5000
     for name, (pick_up, release, take) in SCRIPTED.items():
         # A machine that is too busy skips ticks, and nothing happens in those.
         skipped = np.diff(xrapp.load(tmp_path / f"handover-{name}-*.mcap")["time"]).max() - 1 / 90

@@ -45,7 +45,7 @@ figure, (paths, holds) = plt.subplots(1, 2, figsize=(9, 3.5), layout="constraine
 for giver, colour in zip(trials.giver.unique(), ("tab:blue", "tab:orange"), strict=False):
     own = trials[trials.giver == giver]
     for taken in own.taken_at_s.dropna():
-        near = np.abs(data["time"] - taken) < 1.2
+        near = np.abs(data["time"] - taken) < 1.6
         paths.plot(data["time"][near] - taken, data["prop/cube/position"][near, 2], colour, alpha=0.6)
     holds.bar(own.trial, 1000 * own.both_hold_s, color=colour, label=f"{giver} gives")
 paths.set(xlabel="Time from the taker's grasp (s)", ylabel="Cube across the table (m)")
