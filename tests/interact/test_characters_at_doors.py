@@ -197,3 +197,10 @@ def test_any_rate_works(rate):
     case = trial(opens="front")
     states = interact(at(case), rate=rate)
     assert went_through(case, states) and misses(states).max() < 0.01
+
+
+def test_character_unlocks_a_door_with_its_button_first():
+    case = trial(opens="front", locked=True)
+    states = interact(at(case, button=[{"id": "b", "position": [0.9, 1.15, 0.06], "link": "front"}]))
+    assert endings(states) == [("interaction_end", "")]
+    assert went_through(case, states) and trunk_clearance(case, states) > 0.12

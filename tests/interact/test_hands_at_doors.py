@@ -150,3 +150,9 @@ def test_two_who_grab_at_once_agree_on_the_holder_and_the_angle(seed):
     assert ann.held[1] != bob.held[1]
     assert ann.angles == pytest.approx(bob.angles, abs=1e-4)
     assert ann.angles[0] == pytest.approx(0.2 if ann.held[1] else 0.35, abs=0.01)
+
+
+@pytest.mark.parametrize("locked", [False, True])
+def test_palm_opens_a_sliding_door_unless_it_is_locked(locked):
+    states = move(room(kind="sliding", locked=locked), 1, lambda share: hand(0.1, 0.3 - 0.3 * share, "flat"))
+    assert (angles(states)[-1] > 0) != locked

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from xrapp.hands.hand import PALM
 from xrapp.interact.claim import Claim
 from xrapp.interact.door_hands import HandOnDoor
 from xrapp.interact.door_ways import door_actions, trying
@@ -233,7 +234,13 @@ class SlidingDoor(Door):
         self.rested, self.speeds[0] = 0.0, max(self.speeds[0], 0.01) * (self.angles[0] < self.limit)
 
     def feel(self, dt: float, hands: Hands, say: Say) -> bool:
-        return False
+        """A palm on the leaf opens it, unless it is locked."""
+        leaf, was = self.spec.leaves[0], self.is_touched
+        palms = [leaf.to_own(complex(*shown.hand.joints[PALM, 0:3:2].tolist())) for shown in hands if shown]
+        self.is_touched = any(abs(own.imag) < 0.1 and 0 < own.real < leaf.width for own in palms)
+        if self.is_touched and not was:
+            self.expect(say)
+        return self.is_touched and not was
 
     def _move(self, index: int, dt: float) -> None:
         angle, speed = self.angles[0], self.speeds[0]

@@ -55,8 +55,9 @@ class Reach(Memory):
 
     def __init__(self) -> None:
         self.arms = Arms()
-        self.lean, self.lean_rate = np.zeros(3), np.zeros(3)
+        self.lean: Floats = np.zeros(3)
         """A rotation vector in the world."""
+        self.lean_rate: Floats = np.zeros(3)
         self.closed = 0.0
         """How far the fingers have taken their pose."""
         self.fingers = "handle"
@@ -72,8 +73,8 @@ class Reach(Memory):
             wrist_at(goal[:3], goal[3], joints[UPPER_ARM[side], :3].tolist()) if goal and weight > 0 else None
             for side, goal in enumerate(goals)
         ]
-        targets = tuple(wrist.position if wrist else (math.nan,) * 3 for wrist in wrists)
-        wanted = np.array(_wanted_lean(joints, offsets, targets)) * weight**2
+        left, right = (wrist.position if wrist else (math.nan, math.nan, math.nan) for wrist in wrists)
+        wanted = np.multiply(_wanted_lean(joints, offsets, (left, right)), weight**2)
         self.lean, self.lean_rate = spring(self.lean, self.lean_rate, wanted, 0.05 if weight else 0.15, dt)
         _lean(joints, offsets, self.lean)
         shares = [

@@ -148,7 +148,8 @@ def _reaching(
     low = max(visitor.shoulder - plan.point[1] - 0.36 * visitor.size, 0.0)
     glance = ease(times, start - 1.5, start - 0.7) * ease(times, start + 0.6, start)
     return Acting(
-        *hands,
+        hands[0],
+        hands[1],
         twist=0.14 * (plan.hands[1] - plan.hands[0]) * busy,
         bend=(0.02 + 0.45 * low + 0.04 * (plan.kind == "push")) * busy,
         crouch=-0.016 * ease(times, start - 1.5, start - 0.7) * ease(times, end + 1.5, end + 0.7),

@@ -86,7 +86,7 @@ class LocalPerson:
                 self._carry_hands(Pose((velocity[0] * dt, 0.0, velocity[1] * dt)) @ self.origin)
             head = self.origin @ head
         left, right = (self._follow(tick, side) for side in Side)
-        wrists = (left and left.hand.wrist, right and right.hand.wrist)
+        wrists = (left.hand.wrist if left else None, right.hand.wrist if right else None)
         weights = (left.opacity if left else 0.0, right.opacity if right else 0.0)
         tick.me = Person(self.name, head, (left, right), None, frame.time, self.jumps, self.avatar)
         tick.goal = Goal(velocity, intent.face, head, wrists, weights)

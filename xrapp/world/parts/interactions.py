@@ -133,6 +133,9 @@ class Interactions(Part):
                 character.restore(snapshot["characters"][character.spec.name])
         if self.visit is not None and snapshot["visit"]:
             self.visit.restore(snapshot["visit"])
+        in_use = {visit.current for visit in (self.visit, *(each.visit for each in self.characters)) if visit}
+        for name in self.things.keys() - in_use:  # Its user may belong to another scene.
+            self.things[name].user = ""
         self._was_steered, self._jumps = snapshot["was_steered"], snapshot["jumps"]
         self._had_hands = snapshot["had_hands"]
         self._place_barriers()

@@ -103,7 +103,7 @@ class Clips(Subject):
             overlay.arrows(joints[matched], moved * RATE / (after - before) * _ARROW_SECONDS, colours.YELLOW)
         if "contact point" in layers and self._touches:
             # It is drawn from the baked feature, so what is seen is what is matched.
-            root = Pose.on_floor(*self._path[frame, ::2], database.heading[frame])
+            root = Pose.on_floor(self._path[frame, 0], self._path[frame, 2], database.heading[frame])
             point = np.array(root.apply(self._baked[frame].tolist()))
             overlay.points(point[None], colours.RED, 0.06)
             overlay.path(np.array([self._path[frame], point]), colours.RED, 0.006)
