@@ -8,7 +8,8 @@ from xrapp.errors import XrappError, XrappWarning
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Frame
 from xrapp.tracking.person import Person
-from xrapp.world.state import Event, State
+from xrapp.tracking.shared import SharedObject
+from xrapp.world.state import Event, PropState, State
 
 SPEED = 2.0
 
@@ -66,3 +67,15 @@ def test_recordings_that_do_not_belong_together_are_refused(takes, tmp_path):
         pytest.warns(XrappWarning, match="not recorded in a room"),
     ):
         arrays(takes[0], later)
+
+
+def test_a_prop_comes_from_whoever_grabbed_it_last(tmp_path):
+    def take(name, x, grab, listed):
+        states = [State(t / 10, Pose(), Person(name), room_time=t / 10) for t in range(9)]
+        for tick, state in enumerate(states):
+            state.props = (PropState("cube", Pose((x, 0.0, 0.0))),)
+            state.shared = (SharedObject("prop/cube", name, np.zeros(1), True, grab),) * (tick in listed)
+        return write_take(tmp_path / f"{name}.mcap", states, name=name)
+
+    merged = arrays(take("ann", 1.0, 1, range(5)), take("bob", 2.0, 2, range(3, 7)))
+    assert merged["prop/cube/position"][:, 0].tolist() == [1] * 3 + [2] * 6

@@ -92,26 +92,32 @@ def merged_events(tracks: Sequence[Track]) -> list[tuple[float, Event]]:
 def merged_states(tracks: Sequence[Track], room_zero: float) -> Iterator[State]:
     """Yield States on the first track's ticks, and on the others' where it has none.
 
-    The first track's person is the local one. Doors and props come from whoever moves them.
+    The first track's person is the local one. Doors and props come from whoever grabbed them last.
     """
     cursors = [_Cursor(track) for track in tracks]
+    movers: dict[str, tuple[int, _Cursor]] = {}
     for time in _ticks(tracks).tolist():
         states = [(cursor, state) for cursor in cursors if (state := cursor.at(time)) is not None]
         first = states[0][1]
         people = {person.name: person for _, state in reversed(states) for person in state.others}
         people |= {cursor.track.name: state.me for cursor, state in states}
         doors, props = {door.id: door for door in first.doors}, {prop.id: prop for prop in first.props}
-        for _, state in states[1:]:
-            moved = {shared.id for shared in state.shared} - {shared.id for shared in first.shared}
-            doors |= {d.id: replace(d, held=(False, False)) for d in state.doors if f"door/{d.id}" in moved}
+        for cursor, state in states:
+            for shared in state.shared:
+                if shared.id not in movers or shared.grab > movers[shared.id][0]:
+                    movers[shared.id] = (shared.grab, cursor)
+        for cursor, state in states:
+            moved = {key for key, (_, mover) in movers.items() if mover is cursor}
+            doors |= {door.id: door for door in state.doors if f"door/{door.id}" in moved}
             props |= {prop.id: prop for prop in state.props if f"prop/{prop.id}" in moved}
+        held = {door.id: door.held for door in first.doors} if states[0][0] is cursors[0] else {}
         yield replace(
             first,
             time=time,
             room_time=room_zero + time,
             me=people.pop(tracks[0].name, Person(tracks[0].name)),
             others=tuple(people.values()),
-            doors=tuple(doors.values()),
+            doors=tuple(replace(door, held=held.get(key, (False, False))) for key, door in doors.items()),
             props=tuple(props.values()),
             events=(),
         )
