@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xrapp.hands.hinges import from_hinges
+from xrapp.rig import humanoid
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
+from xrapp.tracking.frame import Frame
 
 HEAD_MARKERS = ("LFHD", "RFHD", "LBHD", "RBHD")
 HEAD_OFFSETS = np.array([(-0.065, 0.04, 0.01), (0.06, 0.045, 0.01), (-0.06, 0.03, 0.15), (0.06, 0.025, 0.16)])
@@ -97,3 +100,19 @@ def alignment_errors(found, stage, delay):
     turn = quat.angle_between(found.stage.rotation, stage.rotation)
     shift = np.linalg.norm(np.subtract(found.stage.position, stage.position))
     return np.array([shift * 1e3, np.degrees(turn), abs(found.delay - delay) * 1e3])
+
+
+def wearing_headset(trial, frames, stage, delay):
+    """Return Frames of `trial`'s markers, `delay` late, and of a headset and hands on the joints `frames`.
+
+    `stage` gives the stage's pose in tracking space at each time.
+    """
+    times, result = trial.times, []
+    heads = poses_at(times, frames[:, humanoid.HEAD], times + delay)
+    wrists = [poses_at(times, frames[:, hand], times + delay) for hand in humanoid.HAND]
+    for k, time in enumerate(times[times + delay <= times[-1]].tolist()):
+        head = stage(time) @ Pose.of_row(heads[k]) @ Pose(humanoid.EYES_FROM_HEAD)
+        poses = [stage(time) @ Pose.of_row(wrists[s][k]) @ humanoid.WRIST_FROM_HAND[s] for s in humanoid.Side]
+        hands = tuple(from_hinges(s, poses[s], np.full(20, 0.2)) for s in humanoid.Side)
+        result.append(Frame(time, head, hands, device_time=time + 500, markers=(trial.marker_frame(k),)))
+    return result

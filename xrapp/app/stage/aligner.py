@@ -37,6 +37,10 @@ MOVED = 0.03
 _SOLVE_SECONDS, _CHECK_SECONDS = 1.0, 0.25
 _GOOD_ENOUGH = 0.15
 """The share of the tolerance at which solving stops."""
+_USABLE = 5.0
+"""Up to this many tolerances, an estimate beats the rough guess. It is used, and not saved."""
+_RECENTRED = 1.0
+"""The doubt after a recentre, which only a good estimate replaces."""
 _MAX_TARGETS = 12
 _HEAD_LABELS = ("LFHD", "RFHD", "LBHD", "RBHD")
 
@@ -140,6 +144,16 @@ class Aligner:
     def has_head(self) -> bool:
         return self._last is not None
 
+    @property
+    def is_unsaved(self) -> bool:
+        """Whether a file was asked for, and no alignment has been good enough for it."""
+        return self._output is not None and not self._output.exists()
+
+    @property
+    def _best(self) -> float:
+        """The doubt that a new estimate must beat. A good one always replaces a provisional one."""
+        return max(0.85 * self._doubt, 1.0) if self._doubt >= 1 else 0.85 * self._doubt
+
     def begin_again(self) -> None:
         self._doubt = math.inf
         self._forget(-1.0)
@@ -166,16 +180,14 @@ class Aligner:
             else:
                 self._check(self.alignment)
         if self._job is None and now >= self._solve_at and self._doubt > _GOOD_ENOUGH and stage.labelled:
-            self._solve_at = now + _SOLVE_SECONDS
+            self._solve_at = now + _SOLVE_SECONDS * (1 if self._doubt > 1 else 2)
             tracks = {
                 target: track.last()
                 for target, track in self._tracks.items()
                 if len(track.times) >= MIN_SAMPLES
             }
             if tracks and len(self._head.times) >= MIN_SAMPLES:
-                self._job = worker.submit(
-                    best_estimate, self._head.last(), tracks, self._output, 0.8 * self._doubt
-                )
+                self._job = worker.submit(best_estimate, self._head.last(), tracks, self._output, self._best)
         if self._job is not None and self._job.done():
             job, self._job = self._job, None
             try:
@@ -220,34 +232,28 @@ class Aligner:
                     marker.name for marker in model.markers if marker.segment == model.segment_names[HEAD]
                 ]
             targets.append(Target(tuple(sorted(names[k] for k in match_labels(labels, names) if k >= 0))))
-        # A body that is named like a headset goes first, since a stage may list every segment of every skeleton.
+        # A stage may list many bodies, so those that are named like a headset go first.
         hints = ("head", "hmd", "quest", "vr")
         bodies = sorted(frame.body_names, key=lambda name: not any(hint in name.casefold() for hint in hints))
         targets = [each for each in targets + [Target(body=name) for name in bodies] if any(each)]
         self._tracks = {target: self._tracks.get(target) or _Track() for target in targets[:_MAX_TARGETS]}
 
     def _hear(self, estimate: Estimate | None) -> None:
-        if estimate is not None and not estimate.advice and estimate.doubt < 0.8 * self._doubt:
-            is_first = self._doubt == math.inf
-            self.alignment, self._doubt, self.residual = (
-                estimate.alignment,
-                estimate.doubt,
-                estimate.alignment.residual,
-            )
-            self._commands.append(_command(self.alignment, "solved"))
-            if is_first:
-                self._say(
-                    f"Aligned: {self.residual * 1e3:.1f} mm, delay {self.alignment.delay * 1e3:.0f} ms", 3.0
-                )
-        elif estimate is not None and not estimate.fits:
+        if estimate is None:
+            return
+        if not estimate.fits:
             self._forget(4.0)  # Perhaps the headset was put on, or recentred, meanwhile.
             if self.alignment is None:
                 self._say("No markers or rigid body move with the headset")
-        elif (
-            estimate is not None
-            and estimate.advice
-            and (self.alignment is None or (self._doubt == math.inf and self.text[:4] != "The "))
-        ):
+            return
+        is_wanted = self._doubt > _RECENTRED
+        if estimate.doubt < min(self._best, _USABLE):
+            found, was_good = estimate.alignment, self._doubt <= 1
+            self.alignment, self._doubt, self.residual = found, estimate.doubt, found.residual
+            self._commands.append(_command(found, "provisional" if estimate.advice else "solved"))
+            if not estimate.advice and not was_good:
+                self._say(f"Aligned: {found.residual * 1e3:.1f} mm, delay {found.delay * 1e3:.0f} ms", 3.0)
+        if is_wanted and estimate.advice:
             self._say(f"To align the stage, {estimate.advice}", 30.0)
 
     def _check(self, alignment: Alignment) -> None:
@@ -262,9 +268,9 @@ class Aligner:
         self.residual = float(np.median(misses))
         if self.residual > MOVED and np.count_nonzero(np.isfinite(points[..., 0]).any(axis=0)) >= 2:
             again = realign(alignment, head, times, points)
-            self._doubt = math.inf
+            doubt, self._doubt = self._doubt, math.inf
             if again.residual < MOVED / 3:
-                self.alignment, self.residual = again, again.residual
+                self.alignment, self.residual, self._doubt = again, again.residual, max(doubt, _RECENTRED)
                 self._commands.append(_command(again, "recentre"))
                 self._say("The headset was recentred, and the stage has followed", 3.0)
                 self._forget(0.2)
@@ -272,7 +278,7 @@ class Aligner:
                 self._say("Out of line with the stage: move your head more")
 
     def _guess(self, head: Pose, stage: Stage, now: float) -> None:
-        """Until there is better, line the fitted head up with the tracked one, which needs no head markers."""
+        """Until there is better, line the fitted head up with the tracked one. It needs no head markers."""
         performer = stage.performers.get(stage.local)  # type: ignore[arg-type]
         if performer is None or now - performer.seen_at > 0.05:
             self._check_at = now

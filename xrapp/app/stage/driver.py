@@ -11,7 +11,7 @@ from zipfile import BadZipFile, ZipFile
 
 from xrapp.app.settings import RunSettings
 from xrapp.app.stage.worker import Worker
-from xrapp.errors import XrappWarning
+from xrapp.errors import XrappWarning, warn
 from xrapp.formats.marker_files import TRIAL_SUFFIXES, read_trial
 from xrapp.recording.reader import Recording
 from xrapp.tracking.driver import Driver
@@ -68,7 +68,7 @@ class StageDriver(Driver):
                 trial = read_trial(path)
             self._parts[0].cast_trial(trial)
         if self._is_expected:
-            self._worker.submit(casting.warm_up_calibration)
+            self._worker.submit(casting.warm_up_calibration).result()
 
     def read(self, frame: Frame) -> None:
         if self._parts is None and (self._is_silent or not frame.markers):
@@ -107,6 +107,9 @@ class StageDriver(Driver):
 
     def close(self) -> None:
         self._worker.close()
+        if self._parts is not None and self._parts[1].is_unsaved and self._frame.time > 0:
+            reason = self._parts[1].text or "It needs a headset and a stage at once"
+            warn(f"No alignment was good enough to save as {self._settings.alignment}. {reason}.")
 
     def _wake(self) -> "tuple[Casting, Aligner]":
         if self._parts is None:

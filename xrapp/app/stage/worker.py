@@ -75,8 +75,6 @@ class Worker:
 def _serve() -> None:
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     warnings.simplefilter("ignore")
-    if hasattr(os, "nice"):
-        os.nice(5)
     with suppress(EOFError, KeyboardInterrupt, BrokenPipeError):
         while True:
             job, arguments = pickle.load(sys.stdin.buffer)

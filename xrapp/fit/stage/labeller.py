@@ -153,7 +153,7 @@ class Labeller:
             same = (before == self.chosen) & (before >= 0)
             fresh[same] = tracks[same]
         self._tracks, self.unseen, self.jumped = fresh, 0.0, True
-        self._wait = self._patience = _REVIEW_SECONDS[0]
+        self._wait, self._patience = 0.0, _REVIEW_SECONDS[0] / 3
 
     def _acquire(self, points: Floats, given: Ints) -> None:
         self.chosen, count = np.full(len(given), -1), len(given)
@@ -185,7 +185,9 @@ class Labeller:
         lost: Bools = (chosen < 0) & (len(points) > np.count_nonzero(chosen >= 0))
         overruled = ((given >= 0) & (given != chosen)).any()
         trouble = strained + 0.5 * lost + 0.25 * ((chosen >= 0) & (slips > 0.015**2))
-        limbs = search.limbs @ trouble >= 1
+        # A flipped forearm or foot fits nearly as well, so it shows only against the rest of the body.
+        usual = max(float(slips[chosen >= 0].mean()), 0.004**2) if self.unseen == 0 else 1.0
+        limbs = search.limbs @ (trouble + 0.5 * ((chosen >= 0) & (slips > 4 * usual))) >= 1
         is_astray = trouble[search.trunk].sum() >= 2.5 or np.count_nonzero(limbs) >= 4 or self.unseen > 0
         if not (overruled or limbs.any() or is_astray) or len(points) < self._least:
             return
@@ -198,7 +200,7 @@ class Labeller:
         else:
             found = search.mend(self.pose, points, limbs)
         self._wait = self._patience = min(1.5 * self._patience, _REVIEW_SECONDS[1])
-        if found[1].sum() < min(search.costs(self.fitted, points).sum() - 2, -0.3 * REWARD * len(chosen)):
+        if found[1].sum() < min(search.costs(self.fitted, points).sum() - 1, -0.3 * REWARD * len(chosen)):
             before = self.snapshot()
             self._start(found[0], points, given)
             if (self.chosen == chosen).all() and np.abs(self.pose - before["pose"]).max() < 0.5:

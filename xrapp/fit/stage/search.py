@@ -19,7 +19,7 @@ from xrapp.spatial.types import Bools, Floats, Ints
 
 _SAMPLES = {0: 1, 1: 8, 2: 64, 3: 500}
 """Rotations that are tried for a joint, by its degrees of freedom."""
-_BEAM = 20
+_BEAM = 30
 _FINALISTS = 4
 _SIDE_ERROR = 0.025
 """Metres by which a side of a trunk's triangle may differ from the model's."""
@@ -137,14 +137,14 @@ class CloudSearch:
             gains = nearness(placed, np.full(placed.shape[1], 0.04), points).reshape(len(beam), -1)
             totals = scores[:, None] + gains
             # Each of the beam's guesses keeps a few children, so that it stays diverse.
-            kept = max(2 * _BEAM // len(beam), 2)
+            kept = max(2 * _BEAM // len(beam), 3)
             tries = np.argsort(-totals, axis=1, kind="stable")[:, :kept]
             rows = np.repeat(np.arange(len(beam)), tries.shape[1])
             order = np.argsort(-totals[rows, tries.ravel()], kind="stable")
             rows, tries = rows[order], tries.ravel()[order]
             beam = np.hstack([joints[rows], quat.mul(beam[rows, 3:], link.turns[tries])])
             scores, paths = totals[rows, tries], np.column_stack([paths[rows], tries])
-        for link, tries in zip(links, np.resize(paths[::2], (len(poses), len(links))).T):
+        for link, tries in zip(links, paths[_distinct(beam, scores, len(poses))].T):
             poses[:, link.first : link.first + link.parameters.shape[1]] = link.parameters[tries]
 
     def _choose_triangles(self) -> Ints:
@@ -170,15 +170,22 @@ class CloudSearch:
         upright = 1 - 2 * (found[:, 3] ** 2 + found[:, 5] ** 2)
         scores = nearness(placed, np.full(len(anchors), 0.04), points) + 0.5 * upright
         poses, resting = [], root.evaluate(self._rest[3 : 3 + root.size])[0]
-        while len(poses) < _FINALISTS and len(scores) and scores.max() > 0:
-            best = found[scores.argmax()]
-            alike = (np.abs(found[:, 3:] @ best[3:]) > 0.95) & (
-                np.abs(found[:, :3] - best[:3]).max(axis=1) < 0.15
-            )
-            scores[alike] = 0
+        for best in found[_distinct(found, scores, min(_FINALISTS, len(found)))]:
             poses.append(self._rest.copy())
             poses[-1][: 3 + root.size] = *best[:3], *root.parameters(quat.mul(best[3:], resting))
         return np.array(poses)
+
+
+def _distinct(frames: Floats, scores: Floats, count: int) -> list[int]:
+    """Return the best of `frames` (N, 7) that differ from each other, as a forearm and its flip do."""
+    chosen, scores = [], scores.copy()
+    for _ in range(count):
+        chosen.append(int(scores.argmax()))
+        best = frames[chosen[-1]]
+        scores -= 100 * (
+            (np.abs(frames[:, 3:] @ best[3:]) > 0.8) & (np.abs(frames[:, :3] - best[:3]).max(axis=1) < 0.15)
+        )
+    return chosen
 
 
 @kernel

@@ -1,5 +1,6 @@
 """One person on a live stage: labelled and fitted frame by frame, in the stage's space."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from xrapp.errors import XrappError
 from xrapp.fit.ball_limits import humanoid_limits
+from xrapp.fit.contacts import toe_extension
 from xrapp.fit.labels import match_labels
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import model_from_data
@@ -16,7 +18,9 @@ from xrapp.fit.stage.matching import gather
 from xrapp.fit.tracker import Tracker
 from xrapp.formats.limits_file import limit_from_data
 from xrapp.rig.body import Source
+from xrapp.rig.humanoid import TOES
 from xrapp.snapshot import Snapshot
+from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Ints
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.trial import label_of, subject_of
@@ -49,6 +53,8 @@ class Subject:
         )
         self.jumped = False
         """Whether the last frame's pose does not continue the one before."""
+        self.frames = self.tracker.frames
+        """(22, 7): each joint's position, then its rotation."""
         self._below = self.model.carries[:, self.model.marker_segments]
         self._columns: tuple[tuple[str, ...], Ints] = ((), np.full(len(self.labels), -1))
 
@@ -75,6 +81,7 @@ class Subject:
         if self.jumped:
             tracker.resume(labeller.pose)
         tracker.step(np.where(labeller.is_sure[:, None] | (chosen == given)[:, None], markers, np.nan), dt)
+        self.frames = self._with_toes(tracker.frames)
         if (chosen == given).all():
             return True, frame
         return True, self._relabelled(
@@ -83,14 +90,28 @@ class Subject:
 
     def take_over(self, other: "Subject") -> None:
         """Show the pose of `other`, an earlier model of the same person, until the next frame is fitted."""
-        self.tracker.frames = other.tracker.frames
+        self.frames = other.frames
 
     def snapshot(self) -> Snapshot:
-        return {"labeller": self.labeller.snapshot(), "tracker": self.tracker.snapshot()}
+        return {
+            "labeller": self.labeller.snapshot(),
+            "tracker": self.tracker.snapshot(),
+            "frames": self.frames.copy(),
+        }
 
     def restore(self, snapshot: Snapshot) -> None:
         self.labeller.restore(snapshot["labeller"])
         self.tracker.restore(snapshot["tracker"])
+        self.frames = np.array(snapshot["frames"], float).reshape(self.frames.shape)
+
+    def _with_toes(self, frames: Floats) -> Floats:
+        """Toes without markers are bent by the floor."""
+        frames = frames.copy()
+        for toes, bend in zip(TOES, toe_extension(frames, 0.0).tolist()):
+            if toes not in self.model.marker_segments:
+                turn = Pose(rotation=(math.sin(bend / 2), 0.0, 0.0, math.cos(bend / 2)))
+                frames[toes, 3:] = (Pose.of_row(frames[toes - 1]) @ turn).rotation
+        return frames
 
     def _find_columns(self, names: tuple[str, ...]) -> Ints:
         if names is not self._columns[0] and names != self._columns[0]:

@@ -54,16 +54,15 @@ class Performer:
     @property
     def eyes(self) -> Pose:
         """Where the markers put the eyes, in the stage's space."""
-        return Pose.of_row(self.subject.tracker.frames[HEAD]) @ Pose(humanoid.EYES_FROM_HEAD)
+        return Pose.of_row(self.subject.frames[HEAD]) @ Pose(humanoid.EYES_FROM_HEAD)
 
     def see(self, frame: MarkerFrame, dt: float, moment: float) -> MarkerFrame:
         """Take a stage frame of `moment`, `dt` after the last. Return it with the labels that were found."""
-        tracker = self.subject.tracker
-        before = tracker.frames
+        before = self.subject.frames
         found, frame = self.subject.step(dt, frame)
         if found:
             self.is_cut |= self.subject.jumped
-            self.velocity = _STILL if self.subject.jumped else difference(tracker.frames, before) / dt
+            self.velocity = _STILL if self.subject.jumped else difference(self.subject.frames, before) / dt
             self.drift = damp(self.drift, self.velocity[-1], 0.03, dt)
             self.seen_at = moment
         return frame
@@ -73,7 +72,7 @@ class Performer:
         age, self._pose = max(now - self.seen_at, 0.0), None
         if age > COAST_SECONDS:
             return None
-        joints = self.subject.tracker.frames
+        joints = self.subject.frames
         if age > 1e-4:
             joints = displace(
                 joints, self.subject.model.offsets, self.velocity * (-_COAST * math.expm1(-age / _COAST))
@@ -111,6 +110,8 @@ class Performer:
         back, matched = origin.inverse(), me.body
         if self._pose is None:
             matched = Body(back.apply_rows(matched.joints), matched.offsets, matched.source)
+        if head is not None and self.glide.shown is not None and _leaps(self.glide.shown, head, dt):
+            self.glide = Glide()  # The tracking space has moved, and nobody blends across that.
         self.is_cut |= self.has_head != (head is not None)
         self.has_head = head is not None
         joints, offsets, source = self._blend(me.time, dt, matched, True)
@@ -190,6 +191,14 @@ def warm_up() -> None:
     joints = Pose().apply_rows(displace(joints, offsets, difference(joints, joints)))
     join(joints, offsets, joints[:3].copy(), np.ones(2), (0.0, 0.0, 0.0))
     Pose().apply_rows(joints.astype(np.float32))
+
+
+def _leaps(shown: Floats, head: Pose, dt: float) -> bool:
+    before, after = Pose.of_row(shown[HEAD]), head @ _TO_HEAD
+    alike = abs(sum(a * b for a, b in zip(before.rotation, after.rotation)))
+    return math.dist(before.position, after.position) > 0.2 + 5 * dt or alike < math.cos(
+        min(0.3 + 5 * dt, 1.5)
+    )
 
 
 def _resized(joints: Floats, old: Floats, new: Floats) -> Floats:
