@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+import warnings
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -14,7 +15,7 @@ from xrapp.app.fit.batch import plan_jobs, run_job
 from xrapp.app.fit.charts import line_chart
 from xrapp.app.fit.outputs import fit_arrays, write_fit
 from xrapp.app.fit.report import write_report
-from xrapp.errors import XrappError
+from xrapp.errors import XrappError, XrappWarning
 from xrapp.fit.files import FitOptions, fit_file, fit_subject
 from xrapp.fit.joint_angles import joint_angles
 from xrapp.fit.model_file import load_model
@@ -221,6 +222,11 @@ def test_points_without_labels_are_named_from_a_calibration(walk, tmp_path):
         columns = [truth.names.index(each) for each in trial.names]
         assert np.isclose(trial.positions, truth.positions[:, columns], atol=1e-5).mean() > 0.995
         assert fit.rms < 0.008
+
+
+def test_half_known_marker_set_is_not_fitted_in_silence(data):
+    with pytest.raises((XrappError, XrappWarning), match="name map"), warnings.catch_warnings(action="error"):
+        fit_file(data / "markers/formats/qualisys_running.c3d")
 
 
 def test_each_person_gets_a_file_and_props_get_none(walk, tmp_path):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xrapp.errors import XrappError
+from xrapp.errors import XrappError, warn
 from xrapp.fit.fitting import fit_trial, prepare_model
 from xrapp.fit.labels import match_labels
 from xrapp.fit.marker_sets import choose_model
@@ -86,6 +86,11 @@ def fit_subject(trial: Trial, subject: str, options: FitOptions) -> Fitted:
             "person as --calibrate, or a model from --save-model as --model."
         )
     fit = fit_trial(own, model, calibration, options.limits, options.plain, options.smooth)
+    if model is None and len(fit.marker_names) < 0.7 * np.isfinite(own.positions[..., 0]).any(axis=0).sum():
+        warn(
+            f"In {trial.name} the model {fit.model.name} uses only {len(fit.marker_names)} of {len(own.names)} "
+            "markers, so some limbs may be guessed. Give a name map as --model."
+        )
     return Fitted(subject, own, fit)
 
 
