@@ -88,8 +88,8 @@ def fit_subject(trial: Trial, subject: str, options: FitOptions) -> Fitted:
     fit = fit_trial(own, model, calibration, options.limits, options.plain, options.smooth)
     if model is None and len(fit.marker_names) < 0.7 * np.isfinite(own.positions[..., 0]).any(axis=0).sum():
         warn(
-            f"In {trial.name} the model {fit.model.name} uses only {len(fit.marker_names)} of {len(own.names)} "
-            "markers, so some limbs may be guessed. Give a name map as --model."
+            f"In {trial.name} the model {fit.model.name} uses only {len(fit.marker_names)} of "
+            f"{len(own.names)} markers, so some limbs may be guessed. Give a name map as --model."
         )
     return Fitted(subject, own, fit)
 
