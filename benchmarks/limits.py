@@ -6,13 +6,16 @@ Usage: python benchmarks/limits.py [volumes] [shapes] [speed] [hidden]. With no 
 import math
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from xrapp.errors import XrappWarning
 from xrapp.fit.ball_limits import humanoid_limits
 from xrapp.fit.fitting import fit_trial, prepare_model
 from xrapp.fit.limits.angles import learn_box, learn_cone
@@ -140,68 +143,49 @@ def speed() -> None:
 
 
 def hidden() -> None:
-    """The truth is the fit with every marker. Each fifth of the 2 s stretches has limits from the others."""
+    """The truth is the fit with every marker. Each 2 s stretch is scored under limits from the other half."""
     table("Capture", "Hidden", "Limits", "Elbow error (mm)", "95th percentile", "Furthest outside (degrees)")
     for name in FILES:
         trial = trial_of(name)
-        model = prepare_model(trial)
-        truth, folds = fit_trial(trial, model).positions[:, LOWER_ARM], folds_of(trial.times)
+        model, odd = prepare_model(trial), trial.times // 2 % 2 == 1
+        truth, everything = fit_trial(trial, model).positions[:, LOWER_ARM], np.ones(len(trial), bool)
+        runs: dict[str, list[tuple[Bools, str | dict[str, Limit]]]] = {
+            "none": [(everything, "none")],
+            "the model's box": [(everything, "box")],
+        }
+        for kind in ("box", "surface"):
+            runs[f"learned {kind}"] = [
+                (h, learned(samples_of(_without(trial, h)), kind)) for h in (odd, ~odd)
+            ]
         for parts in (("ELB", "UPA"), ("ELB", "UPA", "FRM")):
             blind = _without(trial, np.s_[:, [label[1:] in parts for label in trial.names]])
-            choices: dict[str, Callable[[int], str | dict[str, Limit]]] = {
-                "none": lambda fold: "none",
-                "the model's box": lambda fold: "box",
-                "built-in shoulder": lambda fold: dict(zip(SHOULDERS, builtin_shoulders())),
-                "learned box": lambda fold, name=name: _without_fold(name, fold, "box"),
-                "learned surface": lambda fold, name=name: _without_fold(name, fold, "surface"),
-            }
-            for label, choose in choices.items():
-                errors, outside = np.empty(truth.shape[:2]), -math.inf
-                for fold in range(5) if label.startswith("learned") else [-1]:
-                    limits = choose(fold)
-                    fit = fit_trial(
-                        blind, model, limits=limits if isinstance(limits, str) else humanoid_limits(limits)
-                    )
-                    scored = (folds == fold) | (fold < 0)
+            for label, halves in runs.items():
+                errors, outside = np.empty(truth.shape[:2]), []
+                for scored, limits in halves:
+                    given = limits if isinstance(limits, str) else humanoid_limits(limits)
+                    fit = fit_trial(blind, model, limits=given)
                     errors[scored] = (
                         np.linalg.norm(fit.positions[:, LOWER_ARM] - truth, axis=-1)[scored] * 1000
                     )
                     for joint, limit in () if isinstance(limits, str) else limits.items():
                         q = joint_rotations(joint, fit.rotations)
-                        outside = max(outside, math.degrees(quat.angle_between(q, limit.project(q)).max()))
-                furthest = f"{outside:.2f}" if outside >= 0 else ""
-                row(
-                    name,
-                    ", ".join(parts),
-                    label,
-                    f"{errors.mean():.1f}",
-                    f"{np.percentile(errors, 95):.1f}",
-                    furthest,
-                )
+                        outside.append(math.degrees(quat.angle_between(q, limit.project(q)).max()))
+                figures = (f"{errors.mean():.1f}", f"{np.percentile(errors, 95):.1f}")
+                row(name, ", ".join(parts), label, *figures, f"{max(outside):.2f}" if outside else "")
 
 
-def _without(trial: Trial, where: object) -> Trial:
+def _without(trial: Trial, where: Any) -> Trial:
     positions = trial.positions.copy()
     positions[where] = np.nan
     return replace(trial, positions=positions)
 
 
-@cache
-def _without_fold(name: str, fold: int, kind: str) -> dict[str, Limit]:
-    trial = trial_of(name)
-    return learned(samples_of(_without(trial, folds_of(trial.times) == fold)), kind)
-
-
 def main() -> None:
+    warnings.simplefilter("ignore", XrappWarning)
     parts = {part.__name__: part for part in (volumes, shapes, speed, hidden)}
     for name in sys.argv[1:] or parts:
         parts[name]()
 
 
 if __name__ == "__main__":
-    import warnings
-
-    from xrapp.errors import XrappWarning
-
-    warnings.simplefilter("ignore", XrappWarning)
     main()

@@ -3,7 +3,7 @@ import pytest
 from takes import bits, play, stored
 
 from xrapp.errors import XrappError
-from xrapp.formats.limits_file import LearnedLimit, save_limits
+from xrapp.formats.limits_file import LearnedLimit, limit_from_data, save_limits
 from xrapp.formats.npz import write_npz
 from xrapp.hands.poses import controller_hand
 from xrapp.motion.arms import Arms
@@ -38,7 +38,8 @@ def test_elbow_moves_into_the_limit_and_the_hand_stays():
 def test_builtin_limit_corrects_a_turning_hand_without_a_pop():
     limit, turns = builtin_shoulders()[1], np.linspace(0, 4 * np.pi, 900)
     wrists = [
-        Pose.of((0.3 + 0.1 * np.cos(t), 1.2, 0.28 * np.sin(t / 4)), quat.from_rotvec((0, t, 0.5 * t))) for t in turns
+        Pose.of((0.3 + 0.1 * np.cos(t), 1.2, 0.28 * np.sin(t / 4)), quat.from_rotvec((0, t, 0.5 * t)))
+        for t in turns
     ]
     free, held = reach_along(UNLIMITED, wrists), reach_along(limit, wrists)
     outside = [limit.distance(joint_rotations(SHOULDERS[1], each[..., 3:])).max() for each in (free, held)]
@@ -69,13 +70,12 @@ def test_run_keeps_to_a_files_limits_and_replays_without_it(tmp_path):
     assert bits(play(tmp_path / "take.mcap")) == bits(stored(tmp_path / "take.mcap"))
 
 
-@pytest.mark.parametrize(
-    ("choice", "kinds", "markers"),
-    [("none", [], "none"), ("box", ["box"] * 2, "box"), ("Cone", ["cone"] * 2, "joints")],
-)
-def test_named_choices(choice, kinds, markers):
-    arguments = limits_command(choice).arguments
-    assert ([each["kind"] for each in arguments["joints"].values()], arguments["markers"]) == (kinds, markers)
+@pytest.mark.parametrize(("choice", "kind"), [("none", "surface"), ("box", "box"), ("Cone", "cone")])
+def test_named_choices(choice, kind):
+    left, right = (limit_from_data(data) for data in limits_command(choice).arguments["shoulders"])
+    assert left.kind == right.kind == kind
+    assert right.contains(shoulder_rotation(0.5, 1.0))
+    assert right.contains(shoulder_rotation(-2.0, 1.6, 3.0)) == (choice == "none")
 
 
 def test_mistyped_choice_lists_the_valid_ones():

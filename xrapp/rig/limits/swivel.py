@@ -43,4 +43,6 @@ def _cost(table: Floats, upper_arm: Quat, axis: Vec3, swivel: float) -> tuple[fl
     )
     outside = max(distance + _CLEARANCE, 0.0)
     softened = math.hypot(outside, 0.05)
-    return swivel * swivel + _WEIGHT * softened, 2 * swivel + _WEIGHT * outside / softened * scalar.dot(gradient, axis)
+    return swivel * swivel + _WEIGHT * softened, 2 * swivel + _WEIGHT * outside / softened * scalar.dot(
+        gradient, axis
+    )
