@@ -4,16 +4,20 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pytest
+from handovers import gather, together
 from relay_process import relay_process
 from requirements import need_module
+from simulated_network import SimulatedNetwork
 from takes import RECORDINGS
 
 import xrapp
+from xrapp_drivers.simulator import open_driver
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES, STUDY = ROOT / "examples", ROOT / "examples" / "handover"
@@ -86,6 +90,32 @@ def test_the_study_ends_in_a_table_with_the_scripts_times(tmp_path):
     again, first = (xrapp.load(tmp_path / name) for name in ("again.mcap", "handover-Ann-*"))
     for key in ("events/data", "prop/cube/position", "prop/cube/holder"):
         np.testing.assert_array_equal(again[key], first[key])
+
+
+def test_with_no_tick_skipped_the_stand_ins_keep_their_times_even_on_bad_wifi():
+    network = SimulatedNetwork(1)
+    members = gather(network, SCRIPTED, scene=tomllib.loads((STUDY / "scene.toml").read_text()))
+    for member in members:
+        member.inputs.append(open_driver(f"{STUDY / member.name.lower()}.toml", xrapp.DriverOptions()))
+    together(network, members, 1)
+    for giver, taker in (members, members[::-1]):
+        giver.events, taker.events = [], []
+        giver.send("move_prop", id="cube", position=giver.world.me.origin.apply((0.15, 0.925, -0.35)))
+        giver.send("mark", label="go")
+        together(network, members, 4.5)
+        gave, took = (
+            {
+                name: time
+                for time, name, data in each.events
+                if name == "mark" or data.get("person") == each.name
+            }
+            for each in (giver, taker)
+        )
+        times = [gave["prop_grabbed"], gave["prop_released"], took["prop_grabbed"]]
+        scripted = (*SCRIPTED[giver.name][:2], SCRIPTED[taker.name][2])
+        assert np.subtract(times, (gave["mark"], gave["mark"], took["mark"])) == pytest.approx(
+            scripted, abs=1 / 90
+        )
 
 
 def test_the_manuals_examples_run(data, tmp_path, monkeypatch):

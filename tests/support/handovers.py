@@ -37,7 +37,7 @@ class Member:
         scene = parse_scene({"prop": [CUBE]} if scene is None else scene, "scene")
         self.world, self.driver = World(scene, default_library(), name, observer=observer), driver
         self.name, self.time, self.state, self.events, self.frames = name, 0.0, None, [], []
-        self._commands = ()
+        self.inputs, self._commands = [], ()
 
     def send(self, name, /, **arguments):
         self._commands += (Command.of(name, **arguments),)
@@ -45,11 +45,12 @@ class Member:
     def tick(self, right=None, left=None, head=None):
         self.time += TICK
         frame, self._commands = Frame(self.time, head, (left, right), commands=self._commands), ()
-        if self.driver:
-            self.driver.read(frame)
+        drivers = [*self.inputs, *filter(None, [self.driver])]
+        for driver in drivers:
+            driver.read(frame)
         self.state = self.world.step(frame)
-        if self.driver:
-            self.driver.observe(self.state)
+        for driver in drivers:
+            driver.observe(self.state)
         self.frames.append(frame)
         self.events += [(self.time, event.name, event.data) for event in self.state.events]
         return self.state

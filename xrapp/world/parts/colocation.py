@@ -69,7 +69,7 @@ class Colocation(Part):
             tick.say("colocation_lost")
             self._tell(tick, "You have moved the world, and are no longer lined up")
         if tick.frame.time < self._shown_until:
-            tick.labels.append(Label(self._result, before_the_eyes(tick.me, 0.25)))
+            tick.labels.append(Label(self._result, before_the_eyes(tick.me, -0.3)))
 
     def snapshot(self) -> Snapshot:
         return {
