@@ -11,6 +11,7 @@ from xrapp.fit.marker_sets import builtin_model
 from xrapp.fit.shape import shape_of, with_shape
 from xrapp.fit.smoothing import smooth_path
 from xrapp.fit.solver import Solver
+from xrapp.fit.swaps import find_swaps
 from xrapp.rig import humanoid
 from xrapp.spatial import quat
 from xrapp.tracking.trial import Trial
@@ -71,6 +72,12 @@ def test_swapped_markers_move_nothing(pair):
     assert np.degrees(quat.angle_between(fit.rotations, clean.rotations)).max() < 2
     assert fit.bridged[40:70, columns].all() and fit.bridged.sum() == 60
     assert fit.residuals[40:70, columns].min() > 0.05
+
+
+def test_a_cut_in_the_recording_is_no_swap():
+    markers = np.tile(Solver(KNOWN).markers, (20, 1, 1))
+    markers[12:] *= (-1, 1, -1)
+    assert find_swaps(markers) == []
 
 
 def test_a_stray_marker_is_rejected():

@@ -147,7 +147,7 @@ def test_observations_place_what_markers_do_not_see():
     markers = solver.markers
     markers[:, 1] -= 0.03  # So that the foot can reach.
     markers[HUMAN.marker_segments != humanoid.HIPS] = np.nan
-    head.pose = Pose.on_floor(0, 0, 0.5) @ Pose((0.0, 1.64, -0.12))
+    head.pose = Pose.on_floor(0, 0, 0.5) @ Pose((0.0, 1.61, -0.12))
     solver.solve(markers, 100)
     poses = [Pose.of_row(row) for row in np.hstack([solver.positions, solver.rotations])]
     assert quat.angle_between(poses[humanoid.HEAD].rotation, head.pose.rotation) < 0.01

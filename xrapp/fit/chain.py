@@ -44,7 +44,8 @@ class Posture(NamedTuple):
 
 
 def build_chain(model: Model) -> Chain:
-    links, owners, above, ends = [], [0, 0, 0], [-1, 0, 1], []
+    links, owners, above = [], [0, 0, 0], [-1, 0, 1]
+    ends: list[int] = []
     angle = 0
     for index, (segment, parent) in enumerate(zip(model.segments, model.parents)):
         joint = segment.joint

@@ -6,7 +6,7 @@ import numpy as np
 
 from xrapp.fit.chain import SEGMENT
 from xrapp.spatial import quat
-from xrapp.spatial.types import Floats
+from xrapp.spatial.types import Bools, Floats
 
 if TYPE_CHECKING:
     from xrapp.fit.solver import Solver
@@ -64,7 +64,7 @@ class PoseSearch:
         solver.parameters = self._best_limbs(guide, self._best_trunk(guide, markers, seen), markers, rounds)
         return solver.solve(markers, 60)
 
-    def _best_trunk(self, guide: "Solver", markers: Floats, seen: Floats) -> Floats:
+    def _best_trunk(self, guide: "Solver", markers: Floats, seen: Bools) -> Floats:
         """Align the resting model by the markers nearest to the root, and again by them all."""
         root, depths = guide.model.segments[0].joint, self._depths[seen]
         resting = root.evaluate(self._rest[3 : 3 + root.size])[0]

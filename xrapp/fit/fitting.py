@@ -129,7 +129,8 @@ def _for_trial(model: Model, trial: Trial) -> Model:
     if sum(marker.weight > 0 for marker in markers) < min(MIN_SEEN, len(model.markers)):
         raise XrappError(
             f"{trial.name} shows {len(markers)} of the markers of the model {model.name} "
-            f"({', '.join(model.marker_names[:8])}, ...). It has: {', '.join(ever[:12]) or 'no labelled marker'}. "
+            f"({', '.join(model.marker_names[:8])}, ...). "
+            f"It has: {', '.join(ever[:12]) or 'no labelled marker'}. "
             "Choose another model, or write a name map."
         )
     return replace(model, markers=markers)
@@ -147,7 +148,7 @@ def _with_extras(model: Model, trial: Trial) -> Model:
         return model
     markers = observed_markers(model, trial)
     frames = excerpt(markers)
-    extras, names = trial.positions[np.ix_(frames, others)], [trial.names[k] for k in others]
+    extras, names = trial.positions[np.ix_(frames, np.array(others))], [trial.names[k] for k in others]
     return join_extras(model, markers[frames], extras, names, trial.rate)
 
 

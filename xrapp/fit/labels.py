@@ -32,7 +32,7 @@ def match_labels(names: Sequence[str], labels: Sequence[str]) -> Ints:
         for index, label in enumerate(labels):
             if index not in taken:
                 free.setdefault(key(label), index)
-        for row in np.flatnonzero(columns < 0):
+        for row in np.flatnonzero(columns < 0).tolist():
             columns[row] = free.pop(key(names[row]), -1)
     return columns
 

@@ -108,7 +108,7 @@ def mapped_model(top: Table, name: str) -> Model:
     base = _with_all_markers(builtin_model(top.choice("base", MARKER_SETS, "plug-in-gait")))
     table = top.table("names", None)
     keys = list(table.values)
-    labels = {}
+    labels: dict[int, str] = {}
     for key, row in zip(keys, match_labels(keys, base.marker_names).tolist()):
         if row < 0:
             swapped = table.text(key).upper() in base.marker_names

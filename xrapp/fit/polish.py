@@ -86,7 +86,7 @@ def _bridged_angles(solver: Solver, angles: Floats, usable: Bools, rate: float) 
         near = model.marker_segments == index
         if near.sum() < 3:
             near |= model.parents[model.marker_segments] == index
-        known = usable[:, near].all(axis=1)
+        known = np.asarray(usable[:, near].all(axis=1))
         for start, stop in runs(~known):
             known[start:stop] = stop - start > LONGEST_BRIDGE * rate and start > 0
         if segment.joint.freedom:

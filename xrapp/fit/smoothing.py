@@ -20,7 +20,7 @@ def runs(flags: Bools) -> list[tuple[int, int]]:
 
 
 def bridge(values: Floats, known: Bools) -> Floats:
-    """Return `values` (T, ...) with the rows not `known` interpolated without overshoot, and the ends held."""
+    """Return `values` (T, ...) with rows not `known` interpolated without overshoot, and the ends held."""
     from scipy.interpolate import PchipInterpolator
 
     if known.all() or not known.any():
@@ -36,7 +36,7 @@ def bridge(values: Floats, known: Bools) -> Floats:
 
 
 def smooth_path(path: Floats, rate: float) -> Floats:
-    """Return z (T, 3) that minimises `sum |z - path|² + stiffness * loss(|third difference of z|)`."""
+    """Return the z (T, 3) that minimises `sum |z - path|² + stiffness * loss(|jerk of z|)`."""
     from scipy.linalg import solveh_banded
     from scipy.ndimage import gaussian_filter1d
 

@@ -131,7 +131,7 @@ class Solver:
             np.empty((count, len(self.posture.angles))),
             np.empty((count, len(segments), 3)),
         )
-        trace(self.chain, np.require(poses, float, "CW"), segments, table, self.posture, *motion)
+        trace(self.chain, np.require(poses, float, ("C", "W")), segments, table, self.posture, *motion)
         return motion
 
     @property
@@ -228,11 +228,13 @@ class Solver:
             self.points,
             self.springs,
             self.equations,
-            np.require(targets, float, "CW"),
-            self.weights[None] if weights is None else np.require(weights.reshape(count, total), float, "CW"),
+            np.require(targets, float, ("C", "W")),
+            self.weights[None]
+            if weights is None
+            else np.require(weights.reshape(count, total), float, ("C", "W")),
             self._not_held
             if held is None
-            else np.require(held.reshape(count, len(self.model.angles)), float, "CW"),
+            else np.require(held.reshape(count, len(self.model.angles)), float, ("C", "W")),
             poses,
             costs,
             start,

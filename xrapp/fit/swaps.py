@@ -30,7 +30,7 @@ def find_swaps(markers: Floats) -> list[Swap]:
     """Return the swaps in `markers` (T, K, 3). Of a pair's two labellings, the longer one is right."""
     swaps = []
     for (first, second), trades in _trades(markers).items():
-        for start, stop in runs(np.isfinite(markers[:, [first, second], 0]).all(axis=1)):
+        for start, stop in runs(np.isfinite(markers[:, first, 0] + markers[:, second, 0])):
             edges = [start, *(t for t in trades if start < t < stop), stop]
             stretches = [slice(*ends) for ends in pairwise(edges)]
             wrong = min(stretches[1::2], stretches[::2], key=lambda some: sum(s.stop - s.start for s in some))
@@ -51,7 +51,9 @@ def _trades(markers: Floats) -> dict[tuple[int, int], list[int]]:
         some = markers[start : start + _CHUNK_FRAMES + 2]
         now, expected = some[2:], 2 * some[1:-1] - some[:-2]
         jumps = np.linalg.norm(now - expected, axis=2)
-        for t in np.flatnonzero((jumps > JUMP_METRES).sum(axis=1) >= 2).tolist():
+        counts, seen = (jumps > JUMP_METRES).sum(axis=1), np.isfinite(jumps).sum(axis=1)
+        # Where most markers jump, the recording was cut, and two may land on each other's paths by chance.
+        for t in np.flatnonzero((counts >= 2) & (counts <= np.maximum(2, seen / 3))).tolist():
             jumped = np.flatnonzero(jumps[t] > JUMP_METRES)
             near = (
                 np.linalg.norm(now[t, jumped, None] - expected[t, jumped], axis=2) < MATCH * jumps[t, jumped]
