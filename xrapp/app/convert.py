@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from xrapp.errors import XrappError, suggest
+from xrapp.errors import XrappError, suggest, warn
 from xrapp.files import refuse_overwriting, whole_file
 from xrapp.formats.bvh_writer import write_bvh
 from xrapp.formats.glb_writer import write_glb
@@ -13,16 +13,16 @@ from xrapp.formats.marker_files import read_trial, write_trial
 from xrapp.formats.npz import write_npz
 from xrapp.progress import progress
 from xrapp.recording.arrays import escape, state_columns
-from xrapp.recording.body_clip import body_clip
+from xrapp.recording.body_clip import Track, body_track, evenly
 from xrapp.recording.loading import CAPTURE_SUFFIXES, read_columns
 from xrapp.recording.recorder import check_new
 from xrapp.recording.spool import Columns, Spool
 from xrapp.recording.tidy import write_tidy
 from xrapp.tracking.trial import Trial
 
-_BODY_WRITERS = {".bvh": write_bvh, ".glb": write_glb}
+_BODY_SUFFIXES = (".bvh", ".glb")
 _MARKER_SUFFIXES = (".c3d", ".trc")
-_SUFFIXES = (".npz", ".csv", ".mcap", *_BODY_WRITERS, *_MARKER_SUFFIXES)
+_SUFFIXES = (".npz", ".csv", ".mcap", *_BODY_SUFFIXES, *_MARKER_SUFFIXES)
 
 
 def convert(
@@ -34,6 +34,7 @@ def convert(
     units: str | None = None,
     up: str | None = None,
     force: bool = False,
+    rigid: bool = False,
 ) -> list[Path]:
     """Convert a file, or merge several recordings. Return the files that were written."""
     suffix = output.suffix.lower()
@@ -44,12 +45,12 @@ def convert(
         _record(inputs, output, force)
         return [output]
     with Spool() as spool:
-        if suffix in _BODY_WRITERS:
+        if suffix in _BODY_SUFFIXES:
             if raw:
                 raise XrappError("No device reports a body, so --raw has none. Leave it out.")
             is_capture = len(inputs) == 1 and inputs[0].suffix.lower() in CAPTURE_SUFFIXES
             columns = _played(inputs[0], spool) if is_capture else read_columns(inputs, spool, clip=clip)
-            _BODY_WRITERS[suffix](output, body_clip(columns, inputs[0].stem, _prefix(columns, person)))
+            _write_body(output, body_track(columns, inputs[0].stem, _prefix(columns, person), rigid))
         elif suffix in _MARKER_SUFFIXES:
             _write_markers(inputs, output, spool, units, up)
         elif suffix == ".csv":
@@ -59,6 +60,19 @@ def convert(
             with progress(f"Writing {output.name}"):
                 write_npz(output, columns)
     return [output]
+
+
+def _write_body(output: Path, track: Track) -> None:
+    if output.suffix.lower() == ".glb":
+        write_glb(output, track.clip, track.times, track.bones)
+        return
+    clip, _, bones = evenly(track)
+    write_bvh(output, clip, bones)
+    if bones is not None:
+        warn(
+            f"The body in {clip.name} changes size as its height calibrates, so {output.name} has position "
+            "channels in every joint. For a program that takes only fixed bones, add --rigid."
+        )
 
 
 def _write_tables(output: Path, columns: Columns, inputs: Sequence[Path]) -> list[Path]:

@@ -17,10 +17,11 @@ def command(
     units: Annotated[str | None, Option(metavar="UNIT", help="A marker file's unit, such as mm.")] = None,
     up: Annotated[str | None, Option(metavar="AXIS", help="A marker file's up axis, such as z.")] = None,
     force: Annotated[bool, Option("--force", help="Replace an existing recording.")] = False,
+    rigid: Annotated[bool, Option("--rigid", help="Give a .bvh or .glb bones of fixed length.")] = False,
 ) -> None:
     """Convert recordings, captures, clips and marker files, by extension."""
     from xrapp.app.convert import convert
     from xrapp.files import expand_patterns
 
-    for path in convert(expand_patterns(inputs), output, raw, person, clip, units, up, force):
+    for path in convert(expand_patterns(inputs), output, raw, person, clip, units, up, force, rigid):
         print(f"Wrote {path}")

@@ -18,6 +18,7 @@ from xrapp.spatial.types import Floats, Ints
 _CENTIMETRES = 100.0
 _PIECE = 4096
 """Frames are converted this many at a time, so that an hour needs little memory."""
+_LINKS = tuple(f"link{joint}" for joint in range(1, humanoid.JOINT_COUNT))
 _TIPS = {
     HEAD: (0, 0.19, 0),
     HAND[0]: (-0.17, 0, 0),
@@ -27,23 +28,33 @@ _TIPS = {
 }
 
 
-def write_bvh(path: Path, clip: Clip) -> None:
-    """Write a clip with the humanoid's joint names. Its zero pose is the T-pose."""
+def write_bvh(path: Path, clip: Clip, bones: Floats | None = None) -> None:
+    """Write a clip with the humanoid's joint names. Its zero pose is the T-pose.
+
+    `bones` (T, 22, 3) replace the clip's offsets frame by frame.
+    """
     tips = np.array([_TIPS.get(joint, (0, 0, 0)) for joint in range(humanoid.JOINT_COUNT)], float)
     local = np.empty_like(clip.rotations)
     for first in range(0, len(clip), _PIECE):
         rows = slice(first, first + _PIECE)
         local[rows] = kinematics.local_rotations(humanoid.PARENTS, quat.normalize(clip.rotations[rows]))
-    write_skeleton_bvh(
-        path, humanoid.NAMES, humanoid.PARENTS, clip.offsets, clip.hips, local, clip.rate, tips
-    )
+    names, parents, offsets = humanoid.NAMES, humanoid.PARENTS, clip.offsets
+    if bones is not None:
+        # A link holds each usual OFFSET, and the joint moves from there. So the rest pose stays whole,
+        # whether a reader adds position channels to an OFFSET, puts them in its place or ignores them.
+        count = len(_LINKS)
+        names, parents = (*names, *_LINKS), np.r_[-1, len(names) + np.arange(count), parents[1:]]
+        offsets = np.hstack([bones - offsets, np.broadcast_to(offsets[1:], (len(clip), count, 3))])
+        local = np.hstack([local, np.broadcast_to(quat.identity(count), (len(clip), count, 4))])
+        tips = np.vstack([tips, np.zeros((count, 3))])
+    write_skeleton_bvh(path, names, parents, offsets, clip.hips, local, clip.rate, tips)
 
 
 def is_own_export(take: Take) -> bool:
     """Tell whether `write_bvh` made a take's skeleton, by its names and its End Sites."""
     rest = dict(zip(take.names, take.rest_positions))
     ends = [(humanoid.NAMES[joint], tip) for joint, tip in _TIPS.items()]
-    return set(rest) == {*humanoid.NAMES, *(f"{name}_End" for name, _ in ends)} and all(
+    return set(rest) - set(_LINKS) == {*humanoid.NAMES, *(f"{name}_End" for name, _ in ends)} and all(
         np.allclose((rest[f"{name}_End"] - rest[name]) / _CENTIMETRES, tip) for name, tip in ends
     )
 

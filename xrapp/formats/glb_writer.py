@@ -24,12 +24,21 @@ from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Ints
 
 
-def write_glb(path: Path, clip: Clip) -> None:
-    """Write the mannequin playing `clip`, at its proportions and skinned to the 22 humanoid joints."""
+def write_glb(path: Path, clip: Clip, times: Floats | None = None, bones: Floats | None = None) -> None:
+    """Write the mannequin playing `clip`, at its proportions and skinned to the 22 humanoid joints.
+
+    `times` (T,) replace the clip's even ones, and `bones` (T, 22, 3) its offsets frame by frame.
+    """
     builder = Builder()
-    times = np.arange(len(clip)) / clip.rate
+    times = np.arange(len(clip)) / clip.rate if times is None else times
+    positions = clip.hips[:, None]
+    if bones is not None:
+        positions = np.repeat(positions, humanoid.JOINT_COUNT, axis=1)
+        for joint, parent in enumerate(humanoid.PARENTS[1:], 1):
+            bone = quat.rotate(clip.rotations[:, parent], bones[:, joint])
+            positions[:, joint] = positions[:, parent] + bone
     skeleton = (humanoid.NAMES, humanoid.PARENTS, clip.offsets)
-    _add_motion(builder, clip.name, *skeleton, times, clip.hips[:, None], clip.rotations)
+    _add_motion(builder, clip.name, *skeleton, times, positions, clip.rotations)
     # The mesh is bound with its arms half lowered, which deforms it least in ordinary motion.
     bound = Clip("", 1, clip.offsets, clip.offsets[:1], quat.from_matrix(STANCE[None, :, :3, :3])).body(0)
     inverse_binds = builder.accessor(np.linalg.inv(quat.to_transform(bound.positions, bound.rotations)).mT)

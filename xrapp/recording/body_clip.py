@@ -1,8 +1,11 @@
 """Between a body's arrays and a Clip."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
-from xrapp.errors import XrappError, warn
+from xrapp.errors import XrappError
 from xrapp.recording.arrays import SOURCE_NAMES, body_arrays
 from xrapp.recording.spool import Columns
 from xrapp.rig import humanoid
@@ -11,8 +14,11 @@ from xrapp.rig.clip import Clip
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 
-_NOTICED_METRES = 0.005
-_SAMPLES = 2000
+_NOTICED_METRES = 0.0005
+_JITTER_SECONDS = 0.1
+_JUMP_METRES, _JUMP_RADIANS = 0.3, 0.4
+_MOST_FILLED = 500_000
+"""Frames that may be made up for gaps in time."""
 
 
 def clip_columns(clip: Clip) -> Columns:
@@ -26,8 +32,19 @@ def clip_columns(clip: Clip) -> Columns:
     }
 
 
-def body_clip(columns: Columns, name: str, prefix: str = "") -> Clip:
-    """Return the body under `prefix` at even ticks and with fixed bones, as animation files need."""
+class Track(NamedTuple):
+    """A recorded body, as the writers of animation files take it."""
+
+    clip: Clip
+    """With the person's usual proportions, and the ticks' mean rate."""
+    times: Floats
+    """(T,) seconds."""
+    bones: Floats | None
+    """(T, 22, 3): the proportions in each frame, if they changed while the height calibrated."""
+
+
+def body_track(columns: Columns, name: str, prefix: str = "", rigid: bool = False) -> Track:
+    """Return every tick in which there is a body under `prefix`. A `rigid` one keeps its usual lengths."""
     keys = [f"{prefix}body/{part}" for part in ("names", "positions", "rotations")]
     if not all(key in columns for key in (*keys, "time")) or tuple(columns[keys[0]][:]) != humanoid.NAMES:
         raise XrappError(f"{name} holds no humanoid body to export.")
@@ -35,31 +52,49 @@ def body_clip(columns: Columns, name: str, prefix: str = "") -> Clip:
     shape = (len(time), humanoid.JOINT_COUNT)
     if (positions.shape, rotations.shape) != ((*shape, 3), (*shape, 4)):
         raise XrappError(f"{name}: {keys[1]} and {keys[2]} need one row of 22 joints for each time.")
-    present = np.isfinite(positions).all(axis=(1, 2)) & (np.diff(time, prepend=-np.inf) > 0)
+    present = np.isfinite(positions).all(axis=(1, 2)) & np.isfinite(rotations).all(axis=(1, 2))
+    # glTF wants keys that differ as float32.
+    present &= np.diff((time - time[:1]).astype(np.float32), prepend=-np.inf) > 0
     if present.sum() < 2:
         raise XrappError(f"{name} has a body in fewer than two ticks. For another person, give --person.")
     time, positions, rotations = time[present], positions[present], rotations[present]
-    offsets = _offsets(name, *(each[:: len(time) // _SAMPLES + 1] for each in (positions, rotations)))
-    steps = np.diff(time)
-    count = len(time) if steps.max() < 3 * np.median(steps) else round(np.ptp(time) / np.median(steps)) + 1
-    place = np.interp(np.linspace(time[0], time[-1], count), time, np.arange(len(time)))
+    bones = np.zeros_like(positions)
+    for joint, parent in enumerate(humanoid.PARENTS[1:], 1):
+        way = positions[:, joint] - positions[:, parent]
+        bones[:, joint] = quat.rotate(quat.inverse(rotations[:, parent]), way)
+    rate = (len(time) - 1) / float(np.ptp(time))
+    clip = Clip(name, rate, _usual(bones), positions[:, 0].astype(float), quat.normalize(rotations))
+    is_rigid = rigid or np.ptp(bones, axis=0).max() < _NOTICED_METRES
+    return Track(clip, time, None if is_rigid else bones)
+
+
+def evenly(track: Track) -> Track:
+    """Put a track on an even clock. Ticks that only jitter stay as they are, one to a frame."""
+    clip, time, bones = track
+    even = np.linspace(time[0], time[-1], len(time))
+    if np.abs(even - time).max() < _JITTER_SECONDS:
+        return Track(clip, even, bones)
+    count = min(round(np.ptp(time) / np.median(np.diff(time))) + 1, len(time) + _MOST_FILLED)
+    even = np.linspace(time[0], time[-1], count)
+    place = np.interp(even, time, np.arange(len(time)))
     before = np.minimum(place.astype(int), len(time) - 2)
-    share = (place - before)[:, None]
-    hips = positions[before, 0] * (1 - share) + positions[before + 1, 0] * share
-    turns = [quat.slerp(joint[before], joint[before + 1], share[:, 0]) for joint in rotations.swapaxes(0, 1)]
-    return Clip(name, (count - 1) / float(np.ptp(time)), offsets, hips, quat.normalize(np.stack(turns, 1)))
+    # A teleport or a snap turn has no poses in between.
+    jumps = np.linalg.norm(np.diff(clip.hips, axis=0), axis=1) > _JUMP_METRES
+    jumps |= quat.angle_between(clip.rotations[:-1, 0], clip.rotations[1:, 0]) > _JUMP_RADIANS
+    share = np.where(jumps[before], np.rint(place - before), place - before)
+
+    def mixed(values: Floats) -> Floats:
+        return values[before] + ((values[before + 1] - values[before]).T * share).T
+
+    turns = [quat.slerp(joint[before], joint[before + 1], share) for joint in clip.rotations.swapaxes(0, 1)]
+    rate, rotations = (count - 1) / float(np.ptp(time)), quat.normalize(np.stack(turns, 1))
+    clip = replace(clip, rate=rate, hips=mixed(clip.hips), rotations=rotations)
+    return Track(clip, even, None if bones is None else mixed(bones))
 
 
-def _offsets(name: str, positions: Floats, rotations: Floats) -> Floats:
+def _usual(bones: Floats) -> Floats:
     """Return the usual proportions (22, 3), with the hips as high as puts the toes at their rest height."""
-    parents = humanoid.PARENTS[1:]
-    bones = quat.rotate(quat.inverse(rotations[:, parents]), positions[:, 1:] - positions[:, parents])
-    offsets = np.vstack([np.zeros(3), np.median(bones, axis=0)])
-    if (change := np.abs(bones - offsets[1:]).max()) > _NOTICED_METRES:
-        warn(
-            f"In {name} the height was still calibrating, and a bone changes by {change * 100:.1f} cm. "
-            "The export has the usual lengths throughout; .npz and .csv hold every position as shown."
-        )
+    offsets = np.median(bones, axis=0).astype(float)
     toes = list(humanoid.TOES)
     standing = humanoid.rest_positions(humanoid.DEFAULT_OFFSETS)[toes, 1].mean()
     offsets[0, 1] = standing - humanoid.rest_positions(offsets)[toes, 1].mean()

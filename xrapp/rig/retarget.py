@@ -49,7 +49,8 @@ class Actor:
         self.overrides = overrides
         first = takes[0]
         pose = first.positions[len(first) // 2]
-        joints = map_joints(first.names, first.parents, pose, overrides.joints, source)
+        given = overrides.joints or {name: name for name in humanoid.NAMES if overrides.native}
+        joints = map_joints(first.names, first.parents, pose, given, source)
         self.skeleton = Skeleton(first, joints)
         points = self._sample(takes)
         height = placement.body_height(points)
