@@ -39,7 +39,7 @@ def assert_same_pose(a, b, metres=0.005):
     assert math.dist(a.position, b.position) < metres and quat.angle_between(a.rotation, b.rotation) < 1e-3
 
 
-@pytest.mark.parametrize("height", [1.45, 1.65, 1.95])
+@pytest.mark.parametrize("height", [1.35, 1.45, 1.65, 1.95])
 def test_body_starts_in_place_and_at_size_under_the_first_head(animator, height):
     eyes = head(4.0, height, -3.0, yaw=2.0)
     bodies = play(animator, 1, Goal(head=eyes))
@@ -110,6 +110,23 @@ def test_height_grows_when_a_sitter_stands_and_not_in_a_jump(animator):
     assert eye_height(standing) == pytest.approx(1.8, abs=0.04)
     bodies = play(animator, 3, lambda t: Goal(head=head(y=1.8 + max(0.3 - 4.9 * (t - 1) ** 2, 0))))
     assert eye_height(bodies[-1]) == pytest.approx(eye_height(standing), abs=0.005)
+
+
+@pytest.mark.parametrize("rise", [0.08, 0.3])
+def test_tiptoes_or_a_lifted_headset_do_not_leave_the_body_too_tall(animator, rise):
+    bodies = play(animator, 7, lambda t: Goal(head=head(y=EYES + rise * (ease(t, 1, 1.5) - ease(t, 4, 4.5)))))
+    assert eye_height(bodies[-1]) == pytest.approx(eye_height(bodies[0]), abs=0.01)
+
+
+def test_headset_handed_to_someone_shorter_finds_their_height(animator):
+    play(animator, 1, Goal(head=head(y=1.8)))
+    assert eye_height(play(animator, 23, Goal(head=head(y=1.55)))[-1]) == pytest.approx(1.55, abs=0.04)
+
+
+def test_glance_over_the_shoulder_keeps_the_hips_and_a_stare_turns_them(animator):
+    bodies = play(animator, 6, lambda t: Goal(head=head(yaw=1.4 * math.sin(1.5 * t))))
+    assert max(abs(body.pose(HIPS).heading) for body in bodies) < 0.15
+    assert play(animator, 4, moving_to(yaw=1.4))[-1].pose(HIPS).heading > 1
 
 
 def test_child_is_told_from_a_sitter_by_walking_or_by_calibration(animator):

@@ -21,6 +21,8 @@ Wrists: TypeAlias = list[Vec3 | None]
 
 _LOOK = math.radians(75)
 """How far someone who stands turns the head before the feet follow."""
+_GLANCE, _GLANCE_SECONDS = math.radians(10), 0.8
+"""How much further the head may turn for a moment."""
 
 
 class Follower(Memory):
@@ -50,6 +52,8 @@ class Follower(Memory):
         """The head's heading, and how fast it turns."""
         self.turn_rate = 0.0
         """What is added to the clip's own turning."""
+        self.strain = 0.0
+        """Seconds for which the head has been turned further than is comfortable."""
         self.catching_up = False
         """Whether the hips are on their way round to a head that turned too far."""
 
@@ -148,11 +152,12 @@ class Follower(Memory):
         """
         look = floor.wrap(self.gaze - root.heading)
         limit = _LOOK + 0.45 * self.hanging
-        if abs(look) > limit:
+        self.strain = self.strain + dt if abs(look) > limit else 0.0
+        if abs(look) > limit + _GLANCE or self.strain > _GLANCE_SECONDS:
             self.catching_up = True
         elif abs(look) < 0.15 and abs(self.gaze_rate) < 0.5:
             self.catching_up = False
-        rate = 20 * math.copysign(max(abs(look) - limit - 0.15, 0.0), look)
+        rate = 20 * math.copysign(max(abs(look) - limit - _GLANCE, 0.0), look)
         rate += look * 4.0 * (self.catching_up + self.walking * (1 - 0.5 * self.hanging))
         left, right = wrists
         if left and right:

@@ -7,11 +7,15 @@ from xrapp.rig.humanoid import FOOT, HAND, LOWER_ARM, LOWER_LEG, UPPER_ARM, rest
 from xrapp.spatial.springs import damp, spring
 from xrapp.spatial.types import Floats
 
-_LOWEST_STANDING = 1.33
+_LOWEST_STANDING = 1.26
 """A head joint that is first seen below this many metres belongs to someone who sits."""
 _SEATED_STATURE = 1.57
 """The standing height that is assumed of such a person's head joint."""
 _RANGE = (0.7, 2.2)
+_TRIAL_SECONDS = 8.0
+"""A greater height must be held this long before the one before it is forgotten."""
+_SITTING_DROP = 0.3
+"""Metres. Nobody stays lower by less than this for long, unless that is how tall they are."""
 _HALF_SPAN = 0.46
 """From the spine to a wrist in a T-pose, as a share of the head joint's height."""
 
@@ -34,6 +38,8 @@ class Stature(Memory):
         """Metres that an assumed sitter has lately walked."""
         self.doubt = 0.0
         """Seconds for which the head has held a height that speaks against the estimate."""
+        self.former, self.held = 0.0, 0.0
+        """The height before the last growth while that is on trial, and seconds spent at the present one."""
         self.seated = 0.0
         """From 0 to 1: whether a low head means sitting rather than crouching."""
         self.human = self.human_rate = 0.0
@@ -66,13 +72,11 @@ class Stature(Memory):
         self.level = damp(self.level, height, 0.25, dt)
         if self.state == "assumed":
             self.roamed = self.roamed + speed * dt if speed > 0.4 else damp(self.roamed, 0.0, 1.0, dt)
-            self.doubt = self.doubt + dt if steady and self.level > _LOWEST_STANDING + 0.05 else 0.0
-            if self.doubt > 1.5 or self.roamed > 2.0 or self.level > self.height:
+            self.doubt = self.doubt + dt if steady and self.level > _LOWEST_STANDING + 0.1 else 0.0
+            if self.doubt > 1.5 or self.roamed > 1.2 or self.level > self.height:
                 self._adopt(self.level, "measured")
         elif self.state == "measured" and steady:
-            self.doubt = self.doubt + dt if 0.03 < self.height - self.level < 0.15 else 0.0
-            if min(self.level, height) > self.height + 0.01 or self.doubt > 20:
-                self._adopt(min(self.level, height), "measured")
+            self._revise(dt, min(self.level, height))
 
     def calibrate(self) -> None:
         """Take the present height as standing, for good. With no head yet, do nothing."""
@@ -88,8 +92,26 @@ class Stature(Memory):
             self.human, self.human_rate, float(self.state != "unknown"), dt, at_once
         )
 
+    def _revise(self, dt: float, height: float) -> None:
+        """Grow at once. Take it back if that was tiptoes or a lifted headset, and else shrink slowly."""
+        lower = self.height - self.level
+        self.doubt = self.doubt + dt if 0.03 < lower < _SITTING_DROP else 0.0
+        self.held += dt * (lower < 0.03)
+        if self.held > _TRIAL_SECONDS:
+            self.former = 0.0
+        if height > self.height + 0.01:
+            if not self.former and self.held > 0.5:
+                self.former = self.height
+            self._adopt(height, "measured")
+        elif lower > 0.03 and abs(self.level - self.former) < 0.025 and self.calm > 0.5:
+            self._adopt(self.former, "measured")
+            self.former, self.held = 0.0, _TRIAL_SECONDS
+        elif self.doubt > 20:
+            self._adopt(height, "measured")
+
     def _adopt(self, height: float, state: str) -> None:
         self.height, self.state, self.doubt = min(max(height, _RANGE[0]), _RANGE[1]), state, 0.0
+        self.held = 0.0
 
 
 def _settle(value: float, rate: float, goal: float, dt: float, at_once: bool) -> tuple[float, float]:
