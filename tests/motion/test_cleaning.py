@@ -32,6 +32,14 @@ def test_a_t_pose_at_the_start_is_dropped(held):
     assert len(clip) - held - 3 <= len(piece) <= len(clip) - held
 
 
+@pytest.mark.parametrize("frame", [0, -1])
+def test_a_short_clip_loses_only_its_t_pose(frame):
+    clip = walk(1.5)
+    clip.rotations[frame] = quat.IDENTITY
+    (piece,), notes = cleaned(clip)
+    assert "a T-pose" in notes and len(piece) >= len(clip) - 4
+
+
 @pytest.mark.parametrize("rate", [30.0, 120.0])
 def test_a_jump_splits_the_clip_and_its_tags(rate):
     clip = replace(walk(7, rate), tags=(Tag("all"), Tag("late", 5, 6)))

@@ -54,9 +54,11 @@ def find_t_poses(clip: Clip) -> Bools:
             continue
         raised = next(span for span in runs(spread > 0.5) if span[0] <= start < span[1])
         second = round(clip.rate)
-        if start < 2 * second:
+        # In a short clip both ends are near, and only the nearer one goes.
+        is_early = start <= len(clip) - end
+        if is_early and start < 2 * second:
             found[: min(raised[1], end + second)] = True
-        if end > len(clip) - 2 * second:
+        if not is_early and end > len(clip) - 2 * second:
             found[max(raised[0], start - second) :] = True
     return found
 
