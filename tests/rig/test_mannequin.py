@@ -56,6 +56,14 @@ def test_it_fits_each_person_from_soles_to_cuffs(seed):
     assert 0.07 < vertices[:, 1].max() - body.eyes.position[1] < 0.13
 
 
+def test_the_cuff_bends_with_the_hand():
+    straight, bent = posed(), posed(rightHand=(0, 0, 60))
+    on_cuff = mannequin().meshes[0].joints[:, 0] == HAND[1]
+    a, b = ((points(body)[on_cuff] - body.positions[HAND[1]]) for body in (straight, bent))
+    assert on_cuff.sum() > 100
+    np.testing.assert_allclose(quat.rotate(bent.rotations[HAND[1]], a), b, atol=1e-5)
+
+
 def test_a_skeleton_with_bones_of_no_length_keeps_its_trunk():
     offsets = DEFAULT_OFFSETS.copy()
     for joint, children in ((1, [2]), (6, [7]), (10, [11])):

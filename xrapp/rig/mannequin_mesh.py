@@ -37,7 +37,7 @@ _TRIM: Vec3 = (0.17, 0.18, 0.21)
 _SHOES: Vec3 = (0.80, 0.80, 0.80)
 _VISOR: Vec3 = (0.015, 0.018, 0.025)
 
-# Along the forearm from the wrist, and the size against the cuff's 60 x 45 mm.
+# Along the forearm from the wrist, and the size against the cuff's 63 x 48 mm.
 _CUFF = (
     (-0.034, 0.0),
     (-0.034, 0.98),
@@ -106,7 +106,7 @@ def _cuff(side: Side, corners: int = 20) -> SkinnedMesh:
     along, size = np.array(_CUFF).T[..., None]
     sign = 1 if side else -1
     angles = np.arange(corners) * 2 * np.pi / corners * sign
-    rings = np.broadcast_arrays(sign * along, 0.0225 * size * np.cos(angles), 0.03 * size * np.sin(angles))
+    rings = np.broadcast_arrays(sign * along, 0.024 * size * np.cos(angles), 0.0315 * size * np.sin(angles))
     wrist = shape.STANCE[HAND[side]]
     vertices = np.stack(rings, axis=-1).reshape(-1, 3) @ wrist[:3, :3].T + wrist[:3, 3]
     here = np.arange(len(vertices) - corners).reshape(-1, corners)
@@ -118,7 +118,8 @@ def _cuff(side: Side, corners: int = 20) -> SkinnedMesh:
     normals = smooth_normals(vertices, triangles)
     normals[:corners], normals[-corners:] = -sign * wrist[:3, 0], sign * wrist[:3, 0]
     colours = np.tile(_TRIM, (len(vertices), 1))
-    return _part(vertices, normals, triangles, colours, _all_on(FULL_TWIST[side], vertices))
+    # It bends with the hand, or the stump of a hand mesh would poke through it.
+    return _part(vertices, normals, triangles, colours, _all_on(HAND[side], vertices))
 
 
 def _weigh_figure(vertices: Floats) -> Floats:
