@@ -96,6 +96,13 @@ def test_third_person_camera_keeps_out_of_walls_and_the_floor(heading, pitch):
     assert min(view.pose.position[1:]) > 0.05
 
 
+def test_a_lone_peers_name_tag_is_in_the_picture():
+    peer = person(1, 2)
+    view = AutoCamera().view(state(Person("observer"), peer), ASPECT)
+    above_tag = Person("", Pose((0.0, 0.35, 0.0)) @ peer.head)
+    assert np.abs(on_screen(view, above_tag)).max() < 1
+
+
 def test_nobody_and_nothing_still_gives_a_view():
     assert AutoCamera().view(state(Person("observer")), ASPECT).pose.is_finite
 

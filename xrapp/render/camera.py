@@ -207,7 +207,7 @@ class AutoCamera:
     def _follow(self, state: State, aspect: float) -> Orbit:
         groups, heading = subjects(state)
         points = np.concatenate(groups)
-        margin = 0.24 if len(groups) == 1 else 0.42  # Name tags need room.
+        margin = 0.42 if state.others else 0.32  # Name tags need room, and so do cartoons' heads.
         last, elapsed = self.orbit, abs(state.time - self._time)
         if last is not None and self._steered:
             return _glide(last, last.fitted(points, aspect, margin), elapsed)

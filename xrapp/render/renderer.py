@@ -14,6 +14,7 @@ from xrapp.render.meshes import Instances, MeshStore
 from xrapp.render.mirrors import Mirror, Mirrors
 from xrapp.render.overlay import GREEN, ORANGE, WHITE, Overlay
 from xrapp.render.people import People
+from xrapp.render.seats import stool
 from xrapp.render.solids import shape_batches
 from xrapp.render.wardrobe import Wardrobe
 from xrapp.spatial import quat
@@ -57,6 +58,7 @@ class Renderer:
         """A square from -1 to 1, as a triangle strip."""
         self._store = MeshStore(context)
         self._fixed, self._moving = Instances(self._store), Instances(self._store)
+        self._stools = Instances(self._store)
         self._strokes, self._labels = Strokes(context, self.corners), Labels(context, self.corners)
         self._mirrors = Mirrors(context, self.corners, mirrors)
         self._sky = context.vertex_array(build_program(context, "sky"), [(self.corners, "2f", "in_corner")])
@@ -88,6 +90,8 @@ class Renderer:
         """Upload `state` and draw its shadows, within `reach` metres of `focus` or of the local person."""
         overlay = overlay or Overlay()
         self._moving.upload([*self.people.batches(state), *shape_batches((*state.shapes, *overlay.shapes))])
+        bodies = [person.body for person in state.people if person.body is not None]
+        self._stools.upload(shape_batches(part for body in bodies for part in stool(body)))
         self._labels.upload([*state.labels, *overlay.labels, *self.people.name_tags(state)])
         self._strokes.upload([*overlay.strokes, *_marker_strokes(state.markers, state.fitted)])
         self._aim_light(focus or (state.me.head or state.origin).position, reach)
@@ -141,6 +145,8 @@ class Renderer:
         self._clip(clipped)
         self._moving.draw("mesh", first_person, translucent=False)
         self._fixed.draw("mesh")
+        if not (first_person or clipped):  # In a headset, someone might trust a seat that is not there.
+            self._stools.draw("mesh")
         self._floor.render()
         self._clip(False)
         context.disable(moderngl.CULL_FACE)  # The sky's square is not mirrored with the rest.
