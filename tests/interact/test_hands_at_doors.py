@@ -52,7 +52,7 @@ def test_leaf_follows_a_gripping_hand_swings_on_and_closes_itself():
     held = move(world, 0.5, lambda share: on_handle(0.6 * share))
     assert np.abs(angles(held) - np.linspace(0, 0.6, 45, endpoint=False)).max() < 1e-3
     assert held[-1].doors[0].held == (False, True)
-    free = move(world, 9, lambda share: on_handle(0.0, "flat") if share < 0.01 else (None, None))
+    free = move(world, 9, lambda share: on_handle(0.6, "flat") if share < 0.2 else (None, None))
     assert 1.1 < angles(free).max() <= LIMIT and angles(free)[-1] == 0
     assert [name for name, _ in events(held + free) if "door" in name] == [
         *("door_grabbed", "door_opened", "door_released", "door_closed")
@@ -156,3 +156,8 @@ def test_two_who_grab_at_once_agree_on_the_holder_and_the_angle(seed):
 def test_palm_opens_a_sliding_door_unless_it_is_locked(locked):
     states = move(room(kind="sliding", locked=locked), 1, lambda share: hand(0.1, 0.3 - 0.3 * share, "flat"))
     assert (angles(states)[-1] > 0) != locked
+
+
+def test_open_hand_reaches_a_handle_without_pushing_the_leaf_away():
+    states = move(room(), 1, lambda share: hand(0.34, 0.07 + 0.4 * max(0.8 - share, 0), "flat"))
+    assert angles(states).max() < 0.02

@@ -4,7 +4,7 @@ import cmath
 import math
 from collections.abc import Sequence
 
-from xrapp.hands.hand import MIDDLE_TIP, PALM, Gesture, ShownHand
+from xrapp.hands.hand import MIDDLE_TIP, PALM, Gesture, HandStatus, ShownHand
 from xrapp.interact.interactable import Say
 from xrapp.interact.leaves import HEIGHT, THICKNESS, DoorSpec
 from xrapp.motion import floor
@@ -18,6 +18,8 @@ _SLIP = 0.35
 _SKIN = THICKNESS / 2 + 0.015
 _THROUGH = 0.25
 """A hand this far beyond a leaf that did not give has come out on its other side."""
+_LETTING_GO = 0.8
+"""Seconds for which a hand that has let go does not push, so that a pulled leaf swings on past it."""
 _CLOSED = Gesture.GRIP | Gesture.PINCH
 _NOTHING = (-1, 0.0)
 
@@ -32,21 +34,24 @@ class HandOnDoor(Memory):
         """The handle's, as `Leaf.grip` has it."""
         self.first_side = self.second_side = 0
         """For each leaf, the face that the hand is before, or 0 while it is beside the leaf."""
+        self.numb = 0.0
+        """Seconds until it can push again."""
         self._side, self._spec = side, spec
         self._grip = HAND_FROM_WRIST[side].apply(PALM_FROM_HAND[side])
 
     def feel(
-        self, shown: ShownHand | None, angles: Sequence[float], is_free: bool, say: Say
+        self, dt: float, shown: ShownHand | None, angles: Sequence[float], is_free: bool, say: Say
     ) -> tuple[int, float]:
         """Return the leaf that the hand moves and the angle that it asks for, or -1 for none.
 
         A lost hand stays where it was and keeps its gesture until it has faded, and so keeps its hold.
         """
-        spec = self._spec
+        spec, self.numb = self._spec, max(self.numb - dt, 0.0)
         if shown is not None:
             x, _, z = shown.hand.joints[PALM, :3].tolist()
         if shown is None or not is_free or abs(complex(x, z) - spec.place) > 1.5 * spec.width + 0.6:
             self._let_go(say)
+            self.numb = 0.0
             return _NOTHING
         x, y, z = shown.hand.wrist.apply(self._grip)
         place, is_closed = complex(x, z), bool(shown.gestures & _CLOSED)
@@ -56,28 +61,29 @@ class HandOnDoor(Memory):
                 abs(spec.leaves[index].grip(angles[index], face) - place), y - spec.handle_height
             )
 
+        gap, index, face = min((distance(i, face), i, face) for i in range(len(angles)) for face in (1, -1))
         if self.leaf >= 0 and (not is_closed or distance(self.leaf, self.face) > _SLIP):
             self._let_go(say)
-        elif self.leaf < 0 and is_closed:
-            gap, index, face = min(
-                (distance(i, face), i, face) for i in range(len(angles)) for face in (1, -1)
-            )
-            if gap < _GRASP:
-                self.leaf, self.face = index, face
-                self.lead = cmath.phase(spec.leaves[index].to_own(place)) - angles[index]
-                say("door_grabbed", id=spec.id, hand=self._side.label)
+        elif self.leaf < 0 and is_closed and gap < _GRASP:
+            self.leaf, self.face = index, face
+            self.lead = cmath.phase(spec.leaves[index].to_own(place)) - angles[index]
+            say("door_grabbed", id=spec.id, hand=self._side.label)
+        if self.leaf < 0 and (self.numb or shown.status == HandStatus.LOST):
+            return _NOTHING
         if self.leaf < 0:
-            return self._push(shown, angles)
+            # Fingers that reach for a handle would push it away before they could close.
+            joints = (PALM,) if gap < _GRASP else (PALM, MIDDLE_TIP)
+            return self._push(shown.hand.joints[joints, :3].tolist(), angles)
         bearing = cmath.phase(spec.leaves[self.leaf].to_own(place)) - self.lead
         return self.leaf, angles[self.leaf] + floor.wrap(bearing - angles[self.leaf])
 
     def _let_go(self, say: Say) -> None:
         if self.leaf >= 0:
             say("door_released", id=self._spec.id, hand=self._side.label)
+            self.numb = _LETTING_GO
         self.leaf, self.first_side, self.second_side = -1, 0, 0
 
-    def _push(self, shown: ShownHand, angles: Sequence[float]) -> tuple[int, float]:
-        points = shown.hand.joints[(PALM, MIDDLE_TIP), :3].tolist()
+    def _push(self, points: list[list[float]], angles: Sequence[float]) -> tuple[int, float]:
         sides, pushed = [self.first_side, self.second_side], _NOTHING
         for index, (leaf, angle) in enumerate(zip(self._spec.leaves, angles)):
             seen = [leaf.to_own(complex(x, z)) * cmath.rect(1, -angle) for x, _, z in points]

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from xrapp.errors import XrappError, suggest
 from xrapp.interact import obstacles
 from xrapp.interact.door import Door, SlidingDoor
@@ -215,7 +217,7 @@ class Interactions(Part):
     def _obstacles(self, but: Interactable | None = None) -> Floats:
         """Return what a character must go round, leaving out one thing's own."""
         rows = [row for thing in self.things.values() if thing is not but for row in thing.obstacles()]
-        return obstacles.stack([*self.world.scene.obstacles, *rows])
+        return np.concatenate([self._walls, obstacles.stack(rows)])
 
     def _place_barriers(self) -> None:
         """Tell the stick where things stand now."""
@@ -225,9 +227,11 @@ class Interactions(Part):
         ]
         if placed != self._placed:
             self._placed, barriers = placed, self.world.me.barriers
-            barriers.for_bodies = self._obstacles()
-            rows = [row for t in self.things.values() if not isinstance(t, Beam) for row in t.obstacles()]
-            barriers.for_heads = obstacles.stack([*self.world.scene.obstacles, *rows])
+            things = sorted(self.things.values(), key=lambda thing: isinstance(thing, Beam))
+            rows = obstacles.stack([row for thing in things for row in thing.obstacles()])
+            overhead = sum(len(thing.obstacles()) for thing in things if isinstance(thing, Beam))
+            barriers.for_bodies = np.concatenate([self._walls, rows])
+            barriers.for_heads = barriers.for_bodies[: len(barriers.for_bodies) - overhead]
 
 
 def _report(tick: Tick, name: str, /, **data: object) -> None:
