@@ -37,7 +37,7 @@ def frame_costs(model: Model, markers: Floats, rate: float) -> Floats:
 
 
 def recoveries(model: Model, markers: Floats, rate: float) -> list[float]:
-    """Return the seconds from an upright pose until 0.25 s in a row are 99 % right, after a blackout of 1 s."""
+    """Black out for 1 s before upright poses. Return the waits for a right frame and 0.25 s at 99 %."""
     labeller, second, found = Labeller(model), round(rate), []
     fresh = labeller.snapshot()
     for back in range(second + 10, len(markers) - second + 1, second // 2):
@@ -58,9 +58,7 @@ def recoveries(model: Model, markers: Floats, rate: float) -> list[float]:
 
 
 def labelling(seeds: int) -> None:
-    print(
-        "trial                 right: mean, worst   ghosts named   recovery: n, median, worst   ms: median, p99"
-    )
+    print("trial               right: mean, worst  ghosts named  recovery: n, median, worst  ms: median, p99")
     for path in sorted((DATA / "markers" / "body").glob("cmu_*.c3d")):
         trial = read_trial(path)
         trial = trial.subject(trial.subjects[0])

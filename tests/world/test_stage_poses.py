@@ -51,7 +51,9 @@ def test_joining_puts_head_and_hands_on_target_and_leaves_the_feet(seed):
     targets[:, :3] += np.random.default_rng(seed).uniform(-0.03, 0.03, (3, 3))
     targets[:, 3:] = quat.mul(quat.from_heading(0.3), targets[:, 3:])
     joined = join(fitted, OFFSETS, targets, np.ones(2), (0.02, 0.0, 0.0))
-    assert same(joined[ENDS], targets) and same(joined[list(humanoid.FOOT)], fitted[list(humanoid.FOOT)])
+    assert same(joined[ENDS], targets) and same(
+        joined[list(humanoid.FOOT)], fitted[list(humanoid.FOOT)], 0.008
+    )
     assert np.allclose(
         kinematics.world_positions(PARENTS, OFFSETS, joined[0, :3], joined[:, 3:]), joined[:, :3]
     )

@@ -8,7 +8,6 @@ from xrapp.fit.model import Model
 from xrapp.fit.observations import Observation
 from xrapp.fit.solver import Limits, Solver
 from xrapp.fit.sweep import BETTER, BLOCK_SECONDS, MIN_SEEN, is_suspect
-from xrapp.rig.body import Body, Source
 from xrapp.snapshot import Snapshot
 from xrapp.spatial.types import Floats
 
@@ -21,7 +20,7 @@ HOLD = 2e-4
 ITERATIONS = 8
 COAST_SECONDS = 0.1
 """After this long without markers, the next pose is searched for afresh."""
-_ARRAYS = ("smoothed", "drift", "markers", "velocities", "seen", "frames")
+_ARRAYS = ("smoothed", "drift", "markers", "seen", "frames")
 
 
 class Tracker:
@@ -42,7 +41,6 @@ class Tracker:
         self.solver.set_hold(HOLD)
         self.solver.set_floor(floor if model.calibrated else None)
         self.solver.warm_up()
-        self._below = model.carries[:, model.marker_segments]
         self.reset()
 
     def reset(self) -> None:
@@ -50,8 +48,6 @@ class Tracker:
         self.solver.parameters = self.model.pose()
         self.markers = self.solver.markers
         """(K, 3): the fitted markers."""
-        self.velocities = np.zeros_like(self.markers)
-        """(K, 3) m/s: those of the fitted markers."""
         self.frames = np.hstack([self.solver.positions, self.solver.rotations])
         """(S, 7): each joint's position, then its segment's rotation."""
         self.seen = np.zeros(len(self.markers), bool)
@@ -71,7 +67,7 @@ class Tracker:
         return self._unseen <= COAST_SECONDS
 
     def step(self, markers: Floats, dt: float) -> bool:
-        """Fit a frame that came `dt` seconds after the last. Return False, and keep the pose, if it shows too little."""
+        """Fit a frame `dt` seconds after the last. If it shows too little, return False and keep the pose."""
         markers, dt = np.asarray(markers, float), max(dt, 1e-4)
         self.seen = np.isfinite(markers).all(axis=1)
         if self.seen.sum() < MIN_SEEN:
@@ -85,7 +81,7 @@ class Tracker:
             followed = solver.parameters
             found = solver.find_pose(targets, rounds=2 if continuous else 6)
             if found < BETTER * self.cost:
-                self.cost, continuous = found, False
+                self.cost = found
             else:
                 solver.parameters = followed
             self._settled, self._since_search = self.cost, 0.0
@@ -93,20 +89,8 @@ class Tracker:
 
         frames, _, points = solver.motion(solver.parameters[None])
         fitted = points[0, : len(markers)]
-        self.velocities = (
-            (fitted - self.markers) / (dt + self._unseen) if continuous else np.zeros_like(fitted)
-        )
         self.markers, self.frames, self._unseen = fitted, frames[0], 0.0
         return True
-
-    def predict(self, dt: float) -> Floats:
-        """Return where every marker, hidden or not, should be (K, 3) in a frame `dt` seconds after the last."""
-        return self.markers + self.velocities * min(dt + self._unseen, COAST_SECONDS)
-
-    def body(self) -> Body:
-        """Return the pose of a humanoid model. A joint with no marker seen on it or below it is inferred."""
-        source = np.where(self._below @ self.seen > 0, Source.FITTED, Source.INFERRED).astype(np.uint8)
-        return Body(self.frames, self.model.offsets, source)
 
     def snapshot(self) -> Snapshot:
         arrays = {name: getattr(self, name).copy() for name in _ARRAYS}
@@ -121,7 +105,7 @@ class Tracker:
         self.cost, self._unseen, self._settled, self._since_search = snapshot["scalars"].tolist()
 
     def _smooth(self, markers: Floats, dt: float) -> Floats:
-        """Weigh each marker against its own steady motion: an alpha-beta filter whose gain rises with surprise."""
+        """Weigh each marker against its steady motion, by alpha-beta gains that rise with surprise."""
         surprise = markers - (self.smoothed + self.drift * dt)
         squared = (surprise**2).sum(axis=1, keepdims=True)
         kept = (0.5 ** (dt / self.half_life) if self.half_life else 0.0) / (1 + squared / SHARP_METRES**2)

@@ -1,4 +1,4 @@
-"""The slow side of a live stage: calibration, alignment and their files. Results enter the World as commands."""
+"""The slow side of a stage: calibration, alignment and their files. Results reach the World as commands."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -268,13 +268,17 @@ class Aligner:
         self.residual = float(np.median(misses))
         if self.residual > MOVED and np.count_nonzero(np.isfinite(points[..., 0]).any(axis=0)) >= 2:
             again = realign(alignment, head, times, points)
-            doubt, self._doubt = self._doubt, math.inf
             if again.residual < MOVED / 3:
-                self.alignment, self.residual, self._doubt = again, again.residual, max(doubt, _RECENTRED)
+                self.alignment, self.residual, self._doubt = (
+                    again,
+                    again.residual,
+                    max(self._doubt, _RECENTRED),
+                )
                 self._commands.append(_command(again, "recentre"))
                 self._say("The headset was recentred, and the stage has followed", 3.0)
                 self._forget(0.2)
             elif (misses > MOVED).mean() > 0.9 and len(self._head.times) > 100:
+                self._doubt = math.inf
                 self._say("Out of line with the stage: move your head more")
 
     def _guess(self, head: Pose, stage: Stage, now: float) -> None:

@@ -95,7 +95,8 @@ class Casting:
         self._meet(trial.names, Worker(False))
         if self._wanted and self.local not in self._roles:
             raise XrappError(
-                f"{trial.name} has no subject {self._wanted[0]!r}. {suggest(self._wanted[0], filter(None, trial.subjects))}"
+                f"{trial.name} has no subject {self._wanted[0]!r}. "
+                + suggest(self._wanted[0], filter(None, trial.subjects))
             )
         for name, columns in self._columns.items():
             if self._roles[name].takes:

@@ -1,4 +1,4 @@
-"""Runs slow jobs beside a live loop. A thread would share Python's lock with the frames, so it is a process."""
+"""Runs slow jobs beside a live loop, in a process: a thread would hold Python's lock in mid-frame."""
 
 import os
 import pickle

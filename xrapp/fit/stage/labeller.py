@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from xrapp.fit.model import Model
-from xrapp.fit.solver import Limits, Solver
+from xrapp.fit.solver import Solver
 from xrapp.fit.stage.matching import REWARD, SPREAD, assign, gather, surprise
 from xrapp.fit.stage.search import CloudSearch
 from xrapp.kernels import kernel
@@ -29,8 +29,8 @@ _STAGE_TRUST = 4.0
 class Labeller:
     """Follows one calibrated subject. Equal input gives equal output, also after `restore`."""
 
-    def __init__(self, model: Model, limits: Limits = "box") -> None:
-        self.model, self.solver = model, Solver(model, limits)
+    def __init__(self, model: Model) -> None:
+        self.model, self.solver = model, Solver(model)
         self.solver.tolerance = 1e-2
         self.solver.set_hold(1e-4)
         self._search = CloudSearch(self.solver)
@@ -69,7 +69,7 @@ class Labeller:
     def step(self, dt: float, points: Floats, given: Ints | None = None) -> Ints:
         """Label `points` (N, 3), which are finite, `dt` seconds after the last ones. Return `chosen`.
 
-        `given` (K,) has the stage's own choice for each marker, or -1. It stands unless the skeleton disagrees.
+        `given` (K,) has the stage's own choice for each marker, or -1. The skeleton can overrule it.
         """
         points = np.ascontiguousarray(points[:MAX_POINTS], float)
         given = np.full(len(self.chosen), -1) if given is None else np.where(given < len(points), given, -1)

@@ -60,7 +60,7 @@ def label_trial(trial: Trial, model: Model) -> Trial:
     if not found_before:
         raise XrappError(
             f"The points of {trial.name} do not fit the model {model.name} in any frame. "
-            "Calibrate on a labelled trial of the same person with the same markers, and check --units and --up."
+            "Calibrate on a labelled trial of the same person and markers, and check --units and --up."
         )
     width = int(np.isfinite(spare[..., 0]).sum(axis=1).max())
     return replace(trial, names=model.marker_names, positions=positions, unlabelled=spare[:, :width])

@@ -8,7 +8,7 @@ import numpy as np
 
 from xrapp.errors import XrappError
 from xrapp.fit.ball_limits import humanoid_limits
-from xrapp.fit.contacts import toe_extension
+from xrapp.fit.contacts import MAX_TOE_BEND, TOE_HEIGHT, TOE_LENGTH
 from xrapp.fit.labels import match_labels
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import model_from_data
@@ -17,10 +17,11 @@ from xrapp.fit.stage.labeller import MAX_POINTS, PATIENCE, Labeller
 from xrapp.fit.stage.matching import gather
 from xrapp.fit.tracker import Tracker
 from xrapp.formats.limits_file import limit_from_data
+from xrapp.kernels import kernel
 from xrapp.rig.body import Source
 from xrapp.rig.humanoid import TOES
 from xrapp.snapshot import Snapshot
-from xrapp.spatial.pose import Pose
+from xrapp.spatial import scalar
 from xrapp.spatial.types import Floats, Ints
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.trial import label_of, subject_of
@@ -53,7 +54,10 @@ class Subject:
         )
         self.jumped = False
         """Whether the last frame's pose does not continue the one before."""
-        self.frames = self.tracker.frames
+        self._bare_toes = np.array(
+            [toes for toes in TOES if toes not in self.model.marker_segments], np.int64
+        )
+        self.frames = _with_toes(self.tracker.frames, self._bare_toes)
         """(22, 7): each joint's position, then its rotation."""
         self._below = self.model.carries[:, self.model.marker_segments]
         self._columns: tuple[tuple[str, ...], Ints] = ((), np.full(len(self.labels), -1))
@@ -81,7 +85,7 @@ class Subject:
         if self.jumped:
             tracker.resume(labeller.pose)
         tracker.step(np.where(labeller.is_sure[:, None] | (chosen == given)[:, None], markers, np.nan), dt)
-        self.frames = self._with_toes(tracker.frames)
+        self.frames = _with_toes(tracker.frames, self._bare_toes)
         if (chosen == given).all():
             return True, frame
         return True, self._relabelled(
@@ -91,6 +95,8 @@ class Subject:
     def take_over(self, other: "Subject") -> None:
         """Show the pose of `other`, an earlier model of the same person, until the next frame is fitted."""
         self.frames = other.frames
+        if self.labels == other.labels:
+            self.tracker.markers, self.tracker.seen = other.tracker.markers, other.tracker.seen
 
     def snapshot(self) -> Snapshot:
         return {
@@ -103,15 +109,6 @@ class Subject:
         self.labeller.restore(snapshot["labeller"])
         self.tracker.restore(snapshot["tracker"])
         self.frames = np.array(snapshot["frames"], float).reshape(self.frames.shape)
-
-    def _with_toes(self, frames: Floats) -> Floats:
-        """Toes without markers are bent by the floor."""
-        frames = frames.copy()
-        for toes, bend in zip(TOES, toe_extension(frames, 0.0).tolist()):
-            if toes not in self.model.marker_segments:
-                turn = Pose(rotation=(math.sin(bend / 2), 0.0, 0.0, math.cos(bend / 2)))
-                frames[toes, 3:] = (Pose.of_row(frames[toes - 1]) @ turn).rotation
-        return frames
 
     def _find_columns(self, names: tuple[str, ...]) -> Ints:
         if names is not self._columns[0] and names != self._columns[0]:
@@ -128,10 +125,26 @@ class Subject:
                 tuple(name for name in names if ":" in name),
                 np.delete(positions, anonymous, axis=0),
             )
-        if not known.all():
+        if not known.any():
+            names, positions = names + self.labels, np.concatenate([positions, markers])
+        elif not known.all():
             names += tuple(self.labels[k] for k in np.flatnonzero(~known))
             positions = np.concatenate([positions, markers[~known]])
         return MarkerFrame(frame.time, names, positions, left, frame.body_names, frame.bodies)
+
+
+@kernel
+def _with_toes(frames: Floats, toes: Ints) -> Floats:
+    """Return `frames` (22, 7) with `toes` bent by the floor: `contacts.toe_extension`, for one frame."""
+    bent = frames.copy()
+    for joint in toes:
+        foot = scalar.quat_at(frames, joint - 1, 3)
+        sinking, upward = -scalar.rotate(foot, scalar.FORWARD)[1], scalar.rotate(foot, scalar.UP)[1]
+        pitch = math.atan2(sinking, abs(upward)) * scalar.clamp(sinking**2 + upward * abs(upward), 0.0, 1.0)
+        room = max((frames[joint, 1] - TOE_HEIGHT) / TOE_LENGTH, 0.0)
+        bend = MAX_TOE_BEND * math.tanh(math.log1p(math.exp(15 * (pitch - room - 0.1))) / 15 / MAX_TOE_BEND)
+        scalar.put(bent, joint, scalar.mul(foot, scalar.from_rotvec((bend, 0.0, 0.0))), 3)
+    return bent
 
 
 def subject_columns(model: Model, subject: str, names: Sequence[str]) -> Ints:

@@ -55,7 +55,7 @@ def displace(joints: Floats, offsets: Floats, gap: Floats) -> Floats:
 
 
 class Glide:
-    """Inertialisation: after a cut the body goes on as it moved, and its gap to the new source dies away."""
+    """Inertialisation: after a cut the body goes on as it moved, and its gap to the source dies away."""
 
     def __init__(self) -> None:
         self.shown: Any = None

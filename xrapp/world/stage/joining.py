@@ -18,7 +18,7 @@ _LEAN = 0.6
 def join(fitted: Floats, offsets: Floats, targets: Floats, weights: Floats, lead: Vec3) -> Floats:
     """Return `fitted` (22, 7) with its head and hand joints on `targets` (3, 7): head, left, right.
 
-    `weights` (2,) say how far each hand goes. `lead` is the way that the hips have made since the stage saw them.
+    `weights` (2,) say how far each hand goes. `lead` is the hips' way since the stage saw them.
     """
     joints = fitted.copy()
     head, turned = scalar.vec_at(targets, 0), scalar.quat_at(targets, 0, 3)
@@ -32,14 +32,8 @@ def join(fitted: Floats, offsets: Floats, targets: Floats, weights: Floats, lead
     scalar.put(joints, HEAD, turned, 3)
     for side in range(2):
         foot, arm = UPPER_LEG[side] + 2, UPPER_ARM[side]
-        _reach(
-            joints,
-            offsets,
-            UPPER_LEG[side],
-            scalar.vec_at(fitted, foot),
-            scalar.quat_at(fitted, foot, 3),
-            -1.0,
-        )
+        spot = _foothold(joints, offsets, UPPER_LEG[side], scalar.vec_at(fitted, foot))
+        _reach(joints, offsets, UPPER_LEG[side], spot, scalar.quat_at(fitted, foot, 3), -1.0)
         if weights[side] > 0:
             wrist = scalar.lerp(
                 scalar.vec_at(joints, arm + 2), scalar.vec_at(targets, side + 1), weights[side]
@@ -61,6 +55,20 @@ def join(fitted: Floats, offsets: Floats, targets: Floats, weights: Floats, lead
 
 
 @kernel
+def _foothold(joints: Floats, offsets: Floats, hip: int, spot: Vec3) -> Vec3:
+    """Return the place nearest to `spot` that a leg reaches with no snap of a straight knee."""
+    root = scalar.vec_at(joints, hip)
+    span, now = scalar.sub(spot, root), scalar.length(scalar.sub(scalar.vec_at(joints, hip + 2), root))
+    reach = scalar.length(scalar.vec_at(offsets, hip + 1)) + scalar.length(scalar.vec_at(offsets, hip + 2))
+    change, room = scalar.length(span) - now, 0.7 * max(reach - now, 1e-9)
+    if change > 0:
+        change = room * math.tanh(change / room)
+    else:
+        change *= (room - change) / (room - change + 0.01 * math.exp(-room / 0.01))
+    return scalar.add(root, scalar.scale(scalar.unit(span), now + change))
+
+
+@kernel
 def _from_to(joints: Floats, joint: int, rotation: Quat) -> Quat:
     return scalar.mul(rotation, scalar.inverse(scalar.quat_at(joints, joint, 3)))
 
@@ -79,11 +87,11 @@ def _turn(joints: Floats, offsets: Floats, top: int, turn: Quat) -> None:
 
 @kernel
 def _reach(joints: Floats, offsets: Floats, top: int, place: Vec3, rotation: Quat, back: float) -> None:
-    """Bring a limb's end to a pose, in the plane that it bends in. `back` is 1 for an elbow, -1 for a knee."""
+    """Bring a limb's end to a pose, in its own plane. `back` is 1 for an elbow and -1 for a knee."""
     root, middle = scalar.vec_at(joints, top), scalar.vec_at(joints, top + 1)
     upper, lower = scalar.sub(middle, root), scalar.sub(scalar.vec_at(joints, top + 2), middle)
     span, old = scalar.sub(place, root), scalar.add(upper, lower)
-    # A straight limb has no plane of its own, so the joint's natural side decides, the more the more it must bend.
+    # A straight limb has no plane, so as it must bend, the joint's natural side decides.
     need = min(math.fabs(scalar.length(old) - scalar.length(span)) * 20 + 1e-6, 0.1)
     pole = scalar.add(
         ik.across(upper, scalar.unit(old)),
