@@ -41,5 +41,6 @@ def _name_of(choice: str | Path) -> str:
 @cache
 def _normal_shoulders(kind: str) -> tuple[Limit, Limit]:
     samples = normal_rotations(SHOULDERS[1])
-    right = learn_box(samples) if kind == "box" else learn_cone(samples)
+    # A box round all of it would allow nearly everything.
+    right = learn_box(samples, trim=0.02) if kind == "box" else learn_cone(samples)
     return right.mirrored(), right

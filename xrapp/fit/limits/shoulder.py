@@ -88,7 +88,7 @@ def _find(
     """Return the markers (T, 1 or more, 3) of each role."""
     columns = {_plain(name): i for i, name in reversed(list(enumerate(trial.names)))}
     columns |= {name: i for i, name in enumerate(trial.names)}
-    seen = np.isfinite(trial.positions[..., 0]).any(axis=0)
+    seen = np.count_nonzero(np.isfinite(trial.positions[..., 0]), axis=0) > 0
     wanted = [each.strip() for each in given.split(",")] if given else []
     if given and len(wanted) != len(roles):
         raise XrappError(f"{option} needs {len(roles)} names: {', '.join(roles)}. For example: {_EXAMPLE}")

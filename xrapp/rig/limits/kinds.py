@@ -76,7 +76,7 @@ class Cone(Limit):
     """(2,): the least and the most."""
 
     def grown(self, radians: float) -> Self:
-        middle, half = np.mean(self.twist), max(np.ptp(self.twist) / 2 + radians, _LEAST)
+        middle, half = np.mean(self.twist), max(float(np.ptp(self.twist)) / 2 + radians, _LEAST)
         swing = np.maximum(np.add(self.swing, radians), _LEAST)
         return replace(self, swing=swing, twist=np.array([middle - half, middle + half]))
 
@@ -111,13 +111,13 @@ class Surface(Limit):
     """The width of the fillet where spheres meet; at least `MIN_BLEND`."""
 
     def grown(self, radians: float) -> Self:
-        return replace(self, radii=np.add(self.radii, max(radians, _LEAST - np.max(self.radii))))
+        return replace(self, radii=np.add(self.radii, max(radians, _LEAST - float(np.max(self.radii)))))
 
     def mirrored(self) -> Self:
         return replace(self, centres=mirror(self.centres))
 
     def describe(self) -> str:
-        low, high = np.degrees([max(np.min(self.radii), 0), np.max(self.radii)])
+        low, high = np.degrees([max(float(np.min(self.radii)), 0.0), float(np.max(self.radii))])
         return f"a surface of {len(self.radii)} spheres, radii {low:.0f} to {high:.0f}"
 
     def _tabulate(self) -> Floats:

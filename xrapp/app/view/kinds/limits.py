@@ -132,7 +132,7 @@ class Limits(Subject):
         self._time, times = time, self._learned.times
         if self.posed is not None or not len(times):
             return self._ball.centre if self.posed is None else self.posed
-        return self._learned.samples[max(np.searchsorted(times, time, "right") - 1, 0)]
+        return self._learned.samples[max(int(np.searchsorted(times, time, "right")) - 1, 0)]
 
     def _place(self, rotations: Floats) -> Floats:
         return _CENTRE + _RADIUS * self._ball.points(rotations)
