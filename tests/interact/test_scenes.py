@@ -13,6 +13,7 @@ from xrapp import snapshot
 from xrapp.app.batch import run_to_end
 from xrapp.app.settings import RunSettings
 from xrapp.errors import XrappError
+from xrapp.interact import obstacles, reach
 from xrapp.interact.interactable import Interactable
 from xrapp.interact.obstacles import clearance, stack
 from xrapp.motion.generated.library import default_library
@@ -92,9 +93,16 @@ def test_interactable_from_python():
 
 def test_demo_character_goes_round_and_never_ends_a_script():
     scene = demo_scene()
-    names = [name for name, _ in events(play(World(scene, default_library()), 100, rate=20))]
+    world = World(scene, default_library())
+    world.warm_up()
+    names = [name for name, _ in events(play(world, 100, rate=20))]
     assert names.count("character_interaction_end") >= len(scene.characters[0].visits) - 1
     assert not {*ENDINGS, "character_interaction_failed"} & set(names)
+    # A second signature would have been compiled in mid-run.
+    kernels = [
+        each for module in (obstacles, reach) for each in vars(module).values() if hasattr(each, "py_func")
+    ]
+    assert max(len(each.signatures) for each in kernels) == 1
 
 
 def test_script_and_scene_give_the_contracts_arrays(tmp_path):

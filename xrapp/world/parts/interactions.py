@@ -143,6 +143,7 @@ class Interactions(Part):
         self._place_barriers()
 
     def warm_up(self) -> None:
+        self._place_barriers()
         self.world.me.barriers.warm_up()
         if visit := self.visit or next((each.visit for each in self.characters), None):
             obstacles.warm_up()
