@@ -173,7 +173,10 @@ def test_an_exported_body_has_the_recorded_joints(tmp_path, suffix):
     [
         ({"time": [0, 1]}, "nothing to replay"),
         ({"time": [1, 0], "head/position": np.zeros((2, 3))}, "never go back"),
-        ({"time": [0, 1], "head/position": np.zeros((2, 3))}, "lacks the array head/rotation"),
+        (
+            {"time": [0, 1], "hand/right/positions": np.zeros((2, 26, 3)), "head/rotation": 0},
+            "lacks the array head/position",
+        ),
         ({"time": [0, 1], "hand/left/positions": np.zeros((2, 25, 3))}, r"shape \(2, 26, 3\)"),
     ],
 )

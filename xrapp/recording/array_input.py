@@ -5,14 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from xrapp.errors import XrappError
+from xrapp.errors import XrappError, warn
 from xrapp.formats.npz import Arrays, read_npz
-from xrapp.hands.hand import JOINT_COUNT, Hand
+from xrapp.hands.hand import CONFIDENT, JOINT_COUNT, PALM, WRIST, Hand
+from xrapp.hands.poses import WRIST_FROM_GRIP
+from xrapp.hands.rigs import RigError, bind_poses
 from xrapp.hands.skeleton import measure_scale
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats
-from xrapp.tracking.frame import Frame
+from xrapp.tracking.frame import Button, Controller, Frame
 from xrapp.tracking.markers import MarkerFrame
 
 INPUT_KEYS = (
@@ -22,6 +24,9 @@ INPUT_KEYS = (
     "markers/positions",
     "markers/unlabelled",
 )
+_MIDDLE_METACARPAL = [11, 12]
+"""Its two ends. OpenXR's palm lies between them."""
+_SMALLEST_SCALE = 0.01
 
 
 def read_array_frames(path: Path) -> Iterator[Frame]:
@@ -36,16 +41,24 @@ def read_array_frames(path: Path) -> Iterator[Frame]:
         raise XrappError(f"{path}: time must be finite seconds that never go back, with at least one tick.")
     count = len(time)
     heads = _poses(path, arrays, "head/position", "head/rotation", (count,))
+    if heads is not None and "head/rotation" not in arrays:
+        warn(f"{path} has no head/rotation, so the head looks along -Z throughout.")
+        heads[:, 3:] = Pose().rotation
     hands = [_hands(path, arrays, side, count) for side in Side]
     markers = _markers(path, arrays, time)
 
     def frames() -> Iterator[Frame]:
         for tick, now in enumerate(time.tolist()):
             head = None if heads is None else Pose.of_row(heads[tick])
+            left, right = (next(each, None) for each in hands)
             yield Frame(
                 now - time.item(0),
                 head if head is not None and head.is_finite else None,
-                (next(hands[0], None), next(hands[1], None)),
+                (left if isinstance(left, Hand) else None, right if isinstance(right, Hand) else None),
+                (
+                    left if isinstance(left, Controller) else None,
+                    right if isinstance(right, Controller) else None,
+                ),
                 device_time=now,
                 markers=next(markers, ()),
             )
@@ -70,32 +83,45 @@ def _numbers(path: Path, arrays: Arrays, key: str, shape: tuple[int, ...]) -> Fl
 def _poses(
     path: Path, arrays: Arrays, positions: str, rotations: str, shape: tuple[int, ...]
 ) -> Floats | None:
-    """Return (*shape, 7), with NaN for a rotation that has no length."""
+    """Return (*shape, 7), with NaN for a rotation that is left out or has no length."""
     if positions not in arrays and rotations not in arrays:
         return None
-    place, turn = (
-        _numbers(path, arrays, positions, (*shape, 3)),
-        _numbers(path, arrays, rotations, (*shape, 4)),
-    )
+    place = _numbers(path, arrays, positions, (*shape, 3))
+    turn = _numbers(path, arrays, rotations, (*shape, 4)) if rotations in arrays else np.zeros((*shape, 4))
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         size = np.linalg.norm(turn, axis=-1, keepdims=True)
         # What is of unit length already keeps its bits.
         return np.concatenate([place, np.where(np.abs(size - 1) < 1e-6, turn, turn / size)], axis=-1)
 
 
-def _hands(path: Path, arrays: Arrays, side: Side, count: int) -> Iterator[Hand | None]:
+def _hands(path: Path, arrays: Arrays, side: Side, count: int) -> Iterator[Hand | Controller | None]:
     prefix = f"hand/{side.label}/"
     joints = _poses(path, arrays, prefix + "positions", prefix + "rotations", (count, JOINT_COUNT))
     if joints is None:
         return iter(())
     key = prefix + "confidence"
     confidences = _numbers(path, arrays, key, (count,)).astype(float) if key in arrays else np.ones(count)
-    return (
-        Hand(side, rows, float(measure_scale(rows[:, :3])), True, confidence) if is_there else None
-        for rows, confidence, is_there in zip(
-            joints, confidences.tolist(), np.isfinite(joints.sum(axis=(1, 2)))
-        )
-    )
+    return (_hand(side, rows, sure) for rows, sure in zip(joints, np.clip(confidences, 0, 1).tolist()))
+
+
+def _hand(side: Side, joints: Floats, confidence: float) -> Hand | Controller | None:
+    """Make the most of joints (26, 7). A wrist without fingers moves the arm as a controller would."""
+    positions = joints[:, :3]
+    if not np.isfinite(positions[PALM]).all():
+        positions[PALM] = positions[_MIDDLE_METACARPAL].mean(axis=0)
+        joints[PALM, 3:] = joints[WRIST, 3:]
+    scale = float(measure_scale(positions))
+    if not (np.isfinite(positions).all() and scale > _SMALLEST_SCALE):
+        wrist = Pose.of_row(joints[WRIST])
+        grip = wrist @ WRIST_FROM_GRIP[side].inverse()
+        is_there = wrist.is_finite and any(wrist.position) and confidence >= CONFIDENT
+        return Controller(grip, grip, buttons=Button.THUMB_RESTS | Button.INDEX_RESTS) if is_there else None
+    if not np.isfinite(joints).all():
+        try:
+            joints = bind_poses(side, positions.astype(float), np.full((JOINT_COUNT, 4), np.nan))
+        except RigError:
+            return None
+    return Hand(side, joints, scale, True, confidence)
 
 
 def _markers(path: Path, arrays: Arrays, time: Floats) -> Iterator[tuple[MarkerFrame, ...]]:
