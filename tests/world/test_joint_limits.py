@@ -75,7 +75,7 @@ def test_named_choices(choice, kind):
     left, right = (limit_from_data(data) for data in limits_command(choice).arguments["shoulders"])
     assert left.kind == right.kind == kind
     assert right.contains(shoulder_rotation(0.5, 1.0))
-    assert right.contains(shoulder_rotation(-2.0, 1.6, 3.0)) == (choice == "none")
+    assert (right.volume(2000) > 0.6) == (choice == "none")
 
 
 def test_mistyped_choice_lists_the_valid_ones():
