@@ -60,10 +60,14 @@ class _OneController:
         self._motor = xr.HapticActionInfo(actions.by_name["vibrate"], path)
         self._apply = api.tolerant("xrApplyHapticFeedback")
         self._lying_at: Vec3 | None = None
+        self._follows_hand = False
 
-    def read(self, space: TrackingSpace, time: int, hand: Hand | None) -> tuple[Controller | None, Vec2]:
-        """Return the controller, unless it is off, unseen or put down, and its stick."""
+    def read(
+        self, space: TrackingSpace, time: int, hand: Hand | None, is_hand_made_up: bool
+    ) -> tuple[Controller | None, Vec2]:
+        """Return the controller, unless it is off, unseen or not in the hand, and its stick."""
         if self._state("Pose", "grip") is None:
+            self._follows_hand = False
             return None, (0.0, 0.0)
         tilt = self._state("Vector2f", "stick")
         stick = (0.0, 0.0) if tilt is None else (tilt.current_state.x, tilt.current_state.y)
@@ -76,7 +80,13 @@ class _OneController:
             if (state := self._state("Boolean", name)) is not None:
                 sensed |= bit
                 buttons |= bit if state.current_state else 0
-        if self._is_put_down(grip.position, hand, is_touched=bool(buttons or trigger or squeeze)):
+        if hand is not None and hand.confidence >= CONFIDENT:
+            is_apart = math.dist(hand.wrist.position, grip.position) > _OUT_OF_HAND
+            self._lying_at = grip.position if is_apart else None
+            self._follows_hand = not is_apart and not is_hand_made_up
+        elif not self._can_replace_hand(grip.position, bool(buttons), bool(trigger or squeeze)):
+            return None, stick
+        if self._lying_at is not None:
             return None, stick
         # Without touch sensors the thumb rests, and so does the index finger unless the hand squeezes.
         buttons |= ~sensed & (_BUTTONS["thumb_rests"] | (0 if squeeze else _BUTTONS["index_rests"]))
@@ -87,13 +97,16 @@ class _OneController:
         pulse = xr.HapticVibration(round(seconds * 1e9), xr.FREQUENCY_UNSPECIFIED, strength)
         self._apply(self._session, self._motor, xr.HapticBaseHeader.from_buffer(pulse))
 
-    def _is_put_down(self, position: Vec3, hand: Hand | None, is_touched: bool) -> bool:
-        """A hand that drops out for a moment must not jump to its controller on the table."""
-        if hand is not None and hand.confidence >= CONFIDENT:
-            self._lying_at = position if math.dist(hand.wrist.position, position) > _OUT_OF_HAND else None
-        elif self._lying_at is not None and (is_touched or math.dist(self._lying_at, position) > _PICKED_UP):
+    def _can_replace_hand(self, position: Vec3, is_touched: bool, is_pulled: bool) -> bool:
+        """A hand that drops out must not jump to its controller on the table, nor to one that is not there.
+
+        Runtimes make up a controller from a bare hand, with the pinch for its trigger. So one that went
+        with a measured hand counts as real only once a finger is on a button or a touch sensor.
+        """
+        if self._lying_at and (is_touched or is_pulled or math.dist(self._lying_at, position) > _PICKED_UP):
             self._lying_at = None
-        return self._lying_at is not None
+        self._follows_hand &= not is_touched
+        return self._lying_at is None and not self._follows_hand
 
     def _level(self, name: str) -> float:
         state = self._state("Float", name)

@@ -86,6 +86,8 @@ def _session(runtime: Runtime, window: Any | None) -> Iterator[Finding]:
         return
     session.close()
     yield Finding("Session", Verdict.OK, "sRGB images of {} x {} an eye".format(*session.swapchains.sizes[0]))
+    if runtime.tracks_hands and not session.trackers:
+        yield Finding("Hands", Verdict.MISSING, f"They were refused. {remedies.no_hands(runtime.name)}")
     if session.space.name == "local":
         yield Finding("Floor", Verdict.NOTE, "Its height is guessed. Set up the headset's play area.")
     else:

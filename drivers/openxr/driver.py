@@ -1,6 +1,7 @@
 """The headset as a driver and a display. It outlives its sessions, so a run goes on without one."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import xr
@@ -48,6 +49,12 @@ class OpenXrDriver(Display):
     def start(self, window: Any | None) -> None:
         mend_rolls(from_hinges(Side.LEFT, Pose(), POSES["relaxed"]))  # It must not compile in mid-run.
         self._window = window or self._hidden_window()
+        with suppress(CallError):
+            self._open_session()
+            return
+        # A first start compiles for a minute, in which the headset may sleep or the runtime restart.
+        self._connection.runtime.close()
+        self._connection = Connection()
         try:
             self._open_session()
         except CallError as error:
@@ -138,8 +145,11 @@ class OpenXrDriver(Display):
     ) -> tuple[Hand | None, Controller | None, Vec2]:
         tracker = session.trackers[side] if session.trackers else None
         hand = tracker.read(session.space, session.time, head) if tracker else None
-        controller, stick = session.controllers.sides[side].read(session.space, session.time, hand)
-        if tracker and controller and tracker.is_from_controller:
+        is_made_up = tracker is not None and tracker.is_from_controller
+        controller, stick = session.controllers.sides[side].read(
+            session.space, session.time, hand, is_made_up
+        )
+        if controller and is_made_up:
             hand = None  # Its fingers were not measured, and must not be recorded as if they were.
         self._holding[side] = "controller" if controller else "hand" if hand else "nothing"
         return hand, controller, stick

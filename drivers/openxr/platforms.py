@@ -32,6 +32,15 @@ def current_context() -> int | None:
     return _gl().wglGetCurrentContext() if sys.platform == "win32" else _gl().glXGetCurrentContext()
 
 
+def make_current(native: Any) -> None:
+    """Make a pyglet window's context current, whatever a runtime has done behind pyglet's back."""
+    if sys.platform == "win32":
+        # There pyglet skips the call for the context that it believes to be current.
+        context = native.context
+        _gl().wglMakeCurrent(context.canvas.hdc, context._context)
+    native.switch_to()
+
+
 def active_runtime() -> str | None:
     """Return the path of the manifest that the loader reads, or None if nothing names one."""
     if chosen := os.environ.get("XR_RUNTIME_JSON"):
@@ -57,6 +66,7 @@ def _gl() -> ctypes.CDLL:
     if sys.platform == "win32":
         library = ctypes.WinDLL("opengl32")
         library.wglGetCurrentDC.restype = library.wglGetCurrentContext.restype = ctypes.c_void_p
+        library.wglMakeCurrent.argtypes = (ctypes.c_void_p, ctypes.c_void_p)
     else:
         library = ctypes.CDLL("libGL.so.1")
         library.glXGetCurrentContext.restype = ctypes.c_void_p

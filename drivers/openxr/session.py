@@ -19,7 +19,7 @@ from .actions import Actions
 from .api import HEADER, STEREO, CallError, array_of, chain
 from .controllers import Controllers
 from .hands import HandTracker
-from .platforms import current_context, graphics_binding
+from .platforms import current_context, graphics_binding, make_current
 from .runtime import Runtime
 from .space import TrackingSpace
 from .swapchains import Swapchains
@@ -59,7 +59,7 @@ class Session:
         """When the current frame will be shown, in the runtime's nanoseconds."""
         self._frame, self._in_frame = xr.FrameState(), False
         self._wait, self._begin = xr.FrameWaitInfo(), xr.FrameBeginInfo()
-        window.make_current()
+        make_current(window.native)
         self._context = current_context()
         self._handle = self._create()
         try:
@@ -128,7 +128,7 @@ class Session:
 
     def close(self) -> None:
         """Destroy the session, and with it all that was made from it. The GL context must still exist."""
-        self._window.make_current()
+        make_current(self._window.native)
         with suppress(CallError):
             self.end_frame()
         gl.glFinish()  # No command may still be using a swapchain's image.
@@ -185,7 +185,7 @@ class Session:
     def _take_back_context(self) -> None:
         """SteamVR may leave another context current. Switching flushes, so it is done only then."""
         if current_context() != self._context:
-            self._window.make_current()
+            make_current(self._window.native)
 
     def _restore_gl(self) -> None:
         """SteamVR also leaves a GL error set, which would be blamed on our next call."""

@@ -88,6 +88,18 @@ def test_people_switch_between_hands_and_controllers():
 
 
 @on_display
+def test_a_controller_made_up_from_a_bare_hand_does_not_stand_in_for_it():
+    with bench(frames=[standing(controllers=HELD)]) as (runtime, run):
+        assert all(run.tick().hands)
+        runtime.frames, runtime.inputs = HOLDING, {"right/input/trigger/value": 1.0}
+        assert run.tick(2).controllers == (None, None)
+        runtime.inputs = {"right/input/trigger/touch": True}
+        run.tick()
+        runtime.inputs = {}
+        assert [each is not None for each in run.tick().controllers] == [False, True]
+
+
+@on_display
 def test_only_the_local_persons_events_are_felt():
     with bench(frames=HOLDING) as (runtime, run):
 

@@ -1,12 +1,14 @@
 """What a user is told when a headset cannot start, by a run and by the doctor."""
 
 import os
+import struct
 import subprocess
 import sys
+from contextlib import closing
 from unittest import mock
 
 import pytest
-from headset_runs import app, bench, runtime_of
+from headset_runs import Bench, app, bench, runtime_of, spare_window
 from on_display import on_display
 from requirements import need_module
 
@@ -14,6 +16,8 @@ from xrapp.app.doctor import examine
 from xrapp.app.loop import Loop
 from xrapp.app.settings import RunSettings
 from xrapp.errors import XrappError
+from xrapp.tracking.driver import DriverOptions
+from xrapp.tracking.registry import open_driver
 
 xr = need_module("xr")
 OTHER_GPU = {"xrCreateSession": [xr.Result.ERROR_GRAPHICS_DEVICE_INVALID]}
@@ -52,13 +56,25 @@ def test_no_headset_is_said_before_any_window_opens(settings, words):
         ({"failures": OTHER_GPU}, r"the GL context is on the other GPU \(\w+"),
         ({"least_gl": (4, 9)}, "needs OpenGL 4.9"),
         ({"formats": [0x8058]}, "no sRGB"),
-        ({"failures": {"xrCreateSwapchain": [xr.Result.ERROR_OUT_OF_MEMORY]}}, "could not start a session"),
+        ({"failures": {"xrCreateSwapchain": [xr.Result.ERROR_OUT_OF_MEMORY] * 2}}, "could not start a"),
     ],
 )
 @on_display
 def test_a_session_that_cannot_start_names_the_cause(settings, words):
     with pytest.raises(XrappError, match=words), app(**settings):
         pass
+
+
+@on_display
+def test_a_runtime_that_restarts_while_the_app_compiles_is_found_again():
+    with runtime_of() as runtime, closing(open_driver("openxr", "", DriverOptions())) as driver:
+        runtime.lose_instance()
+        driver.start(spare_window())
+        assert Bench(driver).until_tracked().head
+    with runtime_of() as runtime, closing(open_driver("openxr", "", DriverOptions())) as driver:
+        runtime.is_connected, runtime.failures["xrCreateSession"] = False, [xr.Result.ERROR_SYSTEM_INVALID]
+        with pytest.raises(XrappError, match="finds no headset"):
+            driver.start(spare_window())
 
 
 def test_the_simulator_never_imports_xr():
@@ -86,6 +102,8 @@ def test_the_doctor_finds_each_fault():
     assert "the GL context is on the other GPU" in lines["Session"]
     assert lines["XR_FB_hand_tracking_mesh"].startswith("note")
     assert "listed, but not supported" in report(supports_hands=False)["XR_EXT_hand_tracking"]
+    refusal = {"xrCreateHandTrackerEXT": [xr.Result.ERROR_FEATURE_UNSUPPORTED]}
+    assert report(failures=refusal)["Hands"].startswith("missing They were refused")
     lines = report(is_connected=False)
     assert lines["Headset"].startswith("missing") and "Session" not in lines
 
@@ -117,18 +135,27 @@ def test_the_test_runtime_and_the_validation_layer_catch_mistakes():
         runtime.validation.write_text("VUID-CoreValidation-: is initialized\n")
 
 
-def test_the_windows_binding_holds_whole_64_bit_handles(monkeypatch):
-    """Our Windows lines, run against the layout of XrGraphicsBindingOpenGLWin32KHR."""
-    import ctypes
+@pytest.fixture
+def wgl(monkeypatch):
+    """Our Windows lines, with pyopenxr's own Windows structure and a stand-in for opengl32."""
+    from xr.platform.windows import GraphicsBindingOpenGLWin32KHR
 
     from xrapp_drivers.openxr import platforms
 
-    class Binding(ctypes.Structure):
-        _fields_ = [(name, ctypes.c_void_p) for name in ("type", "next", "h_dc", "h_glrc")]
-
-    wgl = mock.Mock(wglGetCurrentDC=lambda: 0xFFFF_FFFF_8101_0A2C, wglGetCurrentContext=lambda: 0x2_0000)
+    library = mock.Mock(wglGetCurrentDC=lambda: 0xFFFF_FFFF_8101_0A2C, wglGetCurrentContext=lambda: 0x2_0000)
     monkeypatch.setattr(platforms, "sys", mock.Mock(platform="win32"))
-    monkeypatch.setattr(platforms, "_gl", lambda: wgl)
-    monkeypatch.setattr(xr, "GraphicsBindingOpenGLWin32KHR", Binding, raising=False)
-    binding = platforms.graphics_binding(None)
-    assert (binding.h_dc, binding.h_glrc) == (0xFFFF_FFFF_8101_0A2C, 0x2_0000)
+    monkeypatch.setattr(platforms, "_gl", lambda: library)
+    monkeypatch.setattr(xr, "GraphicsBindingOpenGLWin32KHR", GraphicsBindingOpenGLWin32KHR, raising=False)
+    return platforms, library
+
+
+def test_the_windows_binding_holds_whole_64_bit_handles(wgl):
+    platforms, _ = wgl
+    fields = struct.unpack("=i4xQQQ", platforms.graphics_binding(None))
+    assert fields == (1_000_023_000, 0, 0xFFFF_FFFF_8101_0A2C, 0x2_0000)
+
+
+def test_on_windows_the_context_is_taken_back_without_asking_pyglet(wgl):
+    (platforms, library), native = wgl, mock.Mock()
+    platforms.make_current(native)
+    library.wglMakeCurrent.assert_called_once_with(native.context.canvas.hdc, native.context._context)
