@@ -69,7 +69,7 @@ class Tracker:
     def step(self, markers: Floats, dt: float) -> bool:
         """Fit a frame `dt` seconds after the last. If it shows too little, return False and keep the pose."""
         markers, dt = np.asarray(markers, float), max(dt, 1e-4)
-        self.seen = np.isfinite(markers).all(axis=1)
+        self.seen = np.isfinite(markers.sum(axis=1))
         if self.seen.sum() < MIN_SEEN:
             self._unseen += dt
             self.smoothed = np.full_like(markers, np.nan)

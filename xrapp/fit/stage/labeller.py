@@ -39,9 +39,9 @@ class Labeller:
         self._supports = model.carries[model.marker_segments][:, model.marker_segments]
         self.pose = model.pose()
         """(P,): the model's parameters."""
-        self.frames = np.zeros((len(model.segments), 7))
+        self.frames: Floats = np.zeros((len(model.segments), 7))
         """(S, 7): each joint's position, then its segment's rotation."""
-        self.fitted = np.zeros((count, 3))
+        self.fitted: Floats = np.zeros((count, 3))
         self.chosen = np.full(count, -1)
         """(K,): each marker's point in the last frame, or -1."""
         self.unseen = math.inf
@@ -119,7 +119,8 @@ class Labeller:
             self.chosen, self.unseen = np.full(len(chosen), -1), self.unseen + max(dt, 1e-3)
             tracks[:, PLACE : PLACE + 3] += tracks[:, VELOCITY : VELOCITY + 3] * dt
             tracks[:, DOUBT] = np.minimum(tracks[:, DOUBT] + 0.5 * dt, 0.05)
-            self._wait = min(self._wait, 0.0) if self.is_following else 0.0
+            self._wait = 0.0
+            self._attempt *= self.is_following
             return
         # A point that turns up beside a hidden marker may be a ghost, so it pulls only from its second frame.
         trusted = tracks[:, RUN] > 0
@@ -171,6 +172,8 @@ class Labeller:
             if found is not None and found[1].sum() < -0.55 * REWARD * count:
                 self._start(found[0], points, given)
                 self._attempt = 0
+        else:
+            self._attempt = 0
 
     def _from_labels(self, points: Floats, given: Ints) -> Floats:
         self.solver.parameters = self.pose.copy()

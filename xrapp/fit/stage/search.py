@@ -51,9 +51,9 @@ class CloudSearch:
         tops = [s for s in np.flatnonzero(in_limb) if not in_limb[model.parents[s]]]
         self.limbs: Bools = model.carries[tops][:, model.marker_segments] > 0
         """(L, K): the markers of each branch that forks no further."""
-        self.trunk: Bools = ~self.limbs.any(axis=0)
+        self.trunk: Bools = self.limbs.sum(axis=0) == 0
         self._parameters = model.carries[tops][:, solver.chain.order[:, SEGMENT]] > 0
-        self._links = [[self._link(s) for s in np.flatnonzero(model.carries[top])] for top in tops]
+        self._links = [[self._link(int(s)) for s in np.flatnonzero(model.carries[top])] for top in tops]
         self._triangles = self._choose_triangles()
 
     def find(self, points: Floats, attempt: int = 0) -> tuple[Floats, Floats] | None:
@@ -69,7 +69,7 @@ class CloudSearch:
 
     def mend(self, pose: Floats, points: Floats, limbs: Bools, keep: bool = True) -> tuple[Floats, Floats]:
         """Search `limbs` (L,) afresh among the points that the rest of `pose` leaves."""
-        motion, redone = self._solver.motion(pose[None]), self.limbs[limbs].any(axis=0)
+        motion, redone = self._solver.motion(pose[None]), self.limbs[limbs].sum(axis=0) > 0
         placed = motion.points[0, : len(redone)]
         taken, _ = assign(pair_costs(placed[~redone], self._spreads[~redone], points))
         free = np.delete(points, taken[taken >= 0], axis=0)

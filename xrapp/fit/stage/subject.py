@@ -8,7 +8,8 @@ import numpy as np
 
 from xrapp.errors import XrappError
 from xrapp.fit.ball_limits import humanoid_limits
-from xrapp.fit.contacts import MAX_TOE_BEND, TOE_HEIGHT, TOE_LENGTH
+from xrapp.fit.contacts import MAX_TOE_BEND, TOE_LENGTH
+from xrapp.fit.human import TOE_HEIGHT
 from xrapp.fit.labels import match_labels
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import model_from_data

@@ -16,6 +16,7 @@ SECONDS = 1.0
 """By then a ten-thousandth of the gap is left."""
 _MAX_RATE = 12.0
 """Radians or metres a second: a faster change is a fault, and is not carried on."""
+_ZERO: Floats = np.zeros(3)
 _STATE = ("shown", "before", "offsets", "source", "gap", "rate", "growth", "left", "period")
 
 
@@ -59,12 +60,13 @@ class Glide:
 
     def __init__(self) -> None:
         self.shown: Any = None
-        """(22, 7): the last pose shown, or None. `before` is the one before it, and `offsets` are its bones."""
+        """(22, 7): the last pose shown, or None. `offsets` are its bones, and `before` is the one before."""
         self.before: Any = None
         self.offsets: Any = None
         self.source: Any = None
         """The new source's first pose, until its second gives its velocity."""
-        self.gap, self.rate = np.zeros((2, JOINT_COUNT + 1, 3))
+        self.gap: Floats = np.zeros((JOINT_COUNT + 1, 3))
+        self.rate: Floats = np.zeros_like(self.gap)
         self.growth = np.zeros((2, JOINT_COUNT, 3))
         """The gap in the bones, and its rate."""
         self.left = self.period = 0.0
@@ -79,8 +81,8 @@ class Glide:
         elif self.left > 0:
             if self.source is not None:
                 self.rate, self.source = self.rate - self._clipped(difference(joints, self.source), dt), None
-            self.gap, self.rate = spring(self.gap, self.rate, 0.0, HALF_LIFE, dt)  # type: ignore[type-var, assignment]
-            self.growth = np.stack(spring(self.growth[0], self.growth[1], 0.0, HALF_LIFE, dt))
+            self.gap, self.rate = spring(self.gap, self.rate, _ZERO, HALF_LIFE, dt)
+            self.growth = np.stack(spring(self.growth[0], self.growth[1], _ZERO, HALF_LIFE, dt))
             self.left -= dt
         if self.left <= 0:
             return joints, offsets

@@ -46,8 +46,12 @@ class Performer:
         self.is_fitted = self.is_cut = self.has_head = self.is_own_size = False
         self.away = math.inf
         """Seconds since the body last came from markers."""
-        self.velocity, self.drift, self.grips = _STILL, np.zeros(3), np.zeros(2)
-        """The pose's rate as a `difference`; the hips' smoothed m/s; how far each wrist is the headset's."""
+        self.velocity: Floats = _STILL
+        """The pose's rate, as a `difference` a second."""
+        self.drift: Floats = np.zeros(3)
+        """The hips' smoothed velocity in m/s."""
+        self.grips = np.zeros(2)
+        """How far each wrist is the headset's, from 0 to 1."""
         self._pose: Floats | None = None
         self._idler: Animator | None = None
 
