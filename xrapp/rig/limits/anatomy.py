@@ -5,10 +5,12 @@ docs/limits.md gives the source of each figure, and says which are our own estim
 
 import math
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from xrapp.cache import cached_file
 from xrapp.rig.limits.joints import BALL_JOINTS, SHOULDERS
 from xrapp.rig.limits.kinds import Cone, Surface, covering_spheres
 from xrapp.rig.limits.limit import Limit, even_rotations, mirror
@@ -28,7 +30,7 @@ _MEDIAL, _LATERAL = 70, 90
 """Degrees of rotation about the upper arm, held out to the side."""
 _SPARE = math.radians(8)
 """Added to each sphere, so that the corners of the normal range lie inside too."""
-_SPHERES = 40
+_SPHERES, _BLEND = 40, 0.06
 
 _CONES = {
     "hip": ((-30, 120), (-45, 40), (-25, 45)),
@@ -69,14 +71,26 @@ def normal_rotations(joint: str) -> Floats:
 @cache
 def builtin_shoulders() -> tuple[Limit, Limit]:
     """Return the left and right shoulder's default limits: the normal range, and a little more."""
+    right = cached_file(
+        __name__, "shoulder.npz", "Generating the shoulder's limit", _write_shoulder, _read_shoulder
+    )
+    return right.mirrored(), right
+
+
+def _read_shoulder(path: Path) -> Surface:
+    with path.open("rb") as stream, np.load(stream) as arrays:
+        return Surface(arrays["centres"], arrays["radii"], _BLEND)
+
+
+def _write_shoulder(path: Path) -> None:
+    """Fill the normal range with the largest spheres that fit into it."""
     spread = even_rotations(30_000)
     excess = _shoulder_excess(spread)
     inside, shell = spread[excess <= 0], spread[(excess > 0) & (excess < 0.2)]
     centres = inside[::6]
     radii = 2 * np.arccos(np.abs(centres @ shell.T).max(axis=1))
     chosen = covering_spheres(centres, radii + 0.8 * _SPARE, inside, _SPHERES)
-    right = Surface(centres[chosen], radii[chosen] + _SPARE, 0.06)
-    return right.mirrored(), right
+    np.savez(path, centres=centres[chosen], radii=radii[chosen] + _SPARE)
 
 
 def _shoulder_excess(rotations: Floats) -> Floats:
