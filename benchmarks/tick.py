@@ -33,7 +33,8 @@ def busy_script(seconds: float) -> str:
     for n in range(int(seconds) + 1):
         x, sway = 0.7 * abs(n % 6 - 3) - 1, 0.1 * (n % 3)
         steps.append(
-            f"[[step]]\nseconds = 1.0\nhead = {{ position = [{x}, 1.62, 1.0], look = [{40 * (n % 3 - 1)}, -10] }}\n"
+            "[[step]]\nseconds = 1.0\n"
+            f"head = {{ position = [{x}, 1.62, 1.0], look = [{40 * (n % 3 - 1)}, -10] }}\n"
             f'left = {{ position = [{x - 0.2}, {1.1 + sway}, 0.65], pose = "{POSES[n % 5]}" }}\n'
             f'right = {{ position = [{x + 0.2}, {1.3 - sway}, 0.65], pose = "{POSES[(n + 2) % 5]}" }}\n'
         )

@@ -45,6 +45,7 @@ def test_a_missing_empty_cut_or_wrong_file_gets_one_message_and_no_output(tmp_pa
         (tmp_path / name).write_bytes(content)
     assert name in refusal("run", "--headless", "--input", name, "--record", "out.mcap", "--stats", "s.json")
     assert name in refusal("run", "--headless", "--seconds", "1", "--library", name, "--record", "out.mcap")
+    assert name in refusal("run", "--headless", "--seconds", "1", "--avatar", name)
     assert name in refusal("convert", name, "out.npz")
     assert name in refusal("info", name)
 

@@ -40,6 +40,11 @@ class Setup:
         if settings.record is not None:
             check_new(settings.record, settings.force)
         self._library = None if self.settings.library is None else load_library(self.settings.library)
+        is_drawn = not settings.headless or settings.screenshot or settings.video
+        if not is_drawn and (settings.avatar or settings.hand_mesh):
+            from xrapp.render.wardrobe import Wardrobe
+
+            Wardrobe(settings.avatar, settings.hand_mesh)  # No renderer will be there to refuse a bad file.
 
     def build_world(self) -> World:
         """Make the World, which can take a while on a first start."""
