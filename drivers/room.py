@@ -103,6 +103,7 @@ class RoomDriver(Driver):
     def read(self, frame: Frame) -> None:
         session = self.session
         with self.port.lock:
+            self.port.catch_up()
             now = self.port.now()
             self._stamp = self._ticks.local_time(frame.time, now)
             frame.peers, frame.shared = session.show(self._stamp)

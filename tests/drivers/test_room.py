@@ -3,9 +3,11 @@
 import socket
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from unittest import mock
 
 import pytest
 from bad_datagrams import malformed_datagrams
@@ -106,6 +108,27 @@ def test_link_stays_alive_without_any_tick(stack, enter):
     ann.tick(0.0)
     assert ann.got("room_status") == [{"connected": True}]
     assert sum(outward for outward, _ in proxy.seen) > 20
+
+
+def test_a_tick_gets_fresh_poses_while_the_port_s_thread_is_stuck_in_a_system_call(stack, enter):
+    class SlowSocket(socket.socket):
+        def recvfrom(self, size):
+            if is_slow.is_set() and threading.current_thread() is not threading.main_thread():
+                is_stuck.set()
+                assert may_go_on.wait(30)
+            return super().recvfrom(size)
+
+    is_slow, is_stuck, may_go_on = (threading.Event() for _ in range(3))
+    relay = stack.enter_context(relay_process())
+    udp = SlowSocket(fileno=open_socket(("127.0.0.1", 0)).detach())
+    udp.setblocking(False)
+    with mock.patch("xrapp_drivers.room.open_socket", return_value=udp):
+        ann = enter("ann", join=relay.text)
+    stack.callback(may_go_on.set)
+    is_slow.set()
+    assert is_stuck.wait(30)
+    play_until([ann, enter("bob", join=relay.text)], lambda: sees_a_body(ann))
+    assert ann.sees == ["bob"]
 
 
 def test_killed_host_frees_its_port():

@@ -5,7 +5,7 @@ from bad_link import AWFUL_WIFI, CLEAR, Weather
 from room_players import Player, dancer, play
 from simulated_network import RELAY, SimulatedNetwork, SimulatedPort
 
-from xrapp.errors import XrappError
+from xrapp.errors import XrappError, XrappWarning
 from xrapp.net import handshake, relay, wire
 from xrapp.net.client import RoomLister
 from xrapp.net.keys import NO_KEY
@@ -150,3 +150,17 @@ def test_status_reports_the_link():
     assert 20 < status["buffer_ms"] < 50
     assert 23_000 < status["sent_bytes_per_s"] < 30_000
     assert players[1].frame.room_time == pytest.approx(network.time, abs=0.001)
+
+
+def test_someone_who_is_refused_on_coming_back_sees_no_ghosts():
+    network = SimulatedNetwork()
+    ann, bob = Player(network.join("ann")), Player(network.join("bob"))
+    bob.grab("door")
+    play(network, [ann, bob], 0.5, dancer)
+    assert ann.sees == ["bob"] and ann.word("door").owner == "bob"
+    bob.driver.port.close()
+    network.restart_relay()
+    network.join("cat", scene="another")
+    with pytest.warns(XrappWarning, match="another scene"):
+        play(network, [ann], 3, dancer)
+    assert ann.sees == [] and ann.got("peer_left") == [{"name": "bob"}] and ann.word("door").owner == ""

@@ -39,6 +39,9 @@ class SimulatedPort:
     def now(self):
         return self._offset + self.network.time * self._rate
 
+    def catch_up(self):
+        """The network delivers each datagram when it is due."""
+
     def flush(self):
         for data, address in self.endpoint.poll(self.now()):
             self.network.send(data, self.address, address)

@@ -8,7 +8,7 @@ import typer
 
 def command(
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write it to a new file that only you can read.")
+        Path | None, typer.Option("--output", "-o", help="Write it to a new file. Keep that file private.")
     ] = None,
 ) -> None:
     """Make a random room key, for XRAPP_KEY or --key-file."""

@@ -133,6 +133,8 @@ class Client:
             if kind == Kind.REFUSED:
                 refusal = messages.from_json(messages.Refusal, body)
                 self.refusal = explain_refusal(refusal, self.request, self.relay)
+                if self.link:  # Each refusal is heard, so no time-out would clear the old room away.
+                    self._lose_link(self.link, is_replaced=False)
             else:
                 self._take_message(kind, body, now)
         except wire.Malformed:

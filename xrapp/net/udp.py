@@ -4,13 +4,14 @@ import select
 import socket
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from typing import Any, Protocol
 
 from xrapp.errors import XrappError
 from xrapp.net.addresses import show_address
-from xrapp.net.wire import Address, Endpoint
+from xrapp.net.wire import Address, Datagram, Endpoint
 
 _BATCH = 64
 _LONGEST_SLEEP = 0.05
@@ -26,6 +27,9 @@ class Port(Protocol):
 
     def now(self) -> float:
         """Return the seconds on the endpoint's clock."""
+
+    def catch_up(self) -> None:
+        """Give the endpoint what has arrived. The caller holds the lock."""
 
     def flush(self) -> None:
         """Send what the endpoint has to send. The caller holds the lock."""
@@ -58,7 +62,11 @@ def open_socket(address: Address) -> socket.socket:
 
 
 class UdpPort:
-    """A `Port` whose clock starts at 0. Its own thread keeps the link alive while the frame loop stalls."""
+    """A `Port` whose clock starts at 0. Its own thread keeps the link alive while the frame loop stalls.
+
+    That thread makes no system call while it holds the lock: after each it must win the interpreter and a
+    core again, and a tick would wait for that. A loop that never rests reads the socket in `catch_up`.
+    """
 
     def __init__(self, endpoint: Endpoint, udp: socket.socket) -> None:
         self.lock = threading.Lock()
@@ -66,6 +74,7 @@ class UdpPort:
         self.unsent = 0
         self._endpoint, self._socket = endpoint, udp
         self._start = time.perf_counter()
+        self._arrived: deque[tuple[bytes, Address, float]] = deque()
         self._closing = False
         self._thread: threading.Thread | None = None
 
@@ -78,12 +87,12 @@ class UdpPort:
         self._thread.start()
         return self
 
+    def catch_up(self) -> None:
+        self._receive()
+        self._deliver()
+
     def flush(self) -> None:
-        for data, address in self._endpoint.poll(self.now()):
-            try:
-                self._socket.sendto(data, address)
-            except OSError:  # A full buffer or a network that is down is loss like any other.
-                self.unsent += 1
+        self._send(self._endpoint.poll(self.now()))
 
     def wait_for(self, condition: Callable[[], object], seconds: float) -> bool:
         deadline = self.now() + seconds
@@ -103,11 +112,12 @@ class UdpPort:
 
     def _serve(self) -> None:
         while not self._closing:
+            self._receive()
             with self.lock:
-                self._receive()
-                self.flush()
-                sleep = min(max(self._endpoint.due - self.now(), 0.0), _LONGEST_SLEEP)
-            select.select([self._socket], [], [], sleep)
+                self._deliver()
+                out, due = self._endpoint.poll(self.now()), self._endpoint.due
+            self._send(out)
+            select.select([self._socket], [], [], min(max(due - self.now(), 0.0), _LONGEST_SLEEP))
 
     def _receive(self) -> None:
         for _ in range(_BATCH):
@@ -117,4 +127,15 @@ class UdpPort:
                 return
             except OSError:  # Windows reports here a closed port that we sent to, and an oversized datagram.
                 continue
-            self._endpoint.receive(data, source[:2], self.now())
+            self._arrived.append((data, source[:2], self.now()))
+
+    def _deliver(self) -> None:
+        while self._arrived:
+            self._endpoint.receive(*self._arrived.popleft())
+
+    def _send(self, datagrams: list[Datagram]) -> None:
+        for data, address in datagrams:
+            try:
+                self._socket.sendto(data, address)
+            except OSError:  # A full buffer or a network that is down is loss like any other.
+                self.unsent += 1
