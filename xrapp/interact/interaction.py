@@ -1,7 +1,7 @@
 """One character's interaction: it follows a plan, and asks the matcher for frames that suit it."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -10,7 +10,7 @@ from xrapp.interact.arrival import Motion
 from xrapp.interact.door_ways import WAYS, door_actions
 from xrapp.interact.interactable import Interactable, Refusal, Visitor
 from xrapp.interact.leaves import DoorSpec
-from xrapp.interact.obstacles import clearances, stack
+from xrapp.interact.obstacles import clearances, stack, way_out
 from xrapp.interact.plan import Action, Plan, make_plan
 from xrapp.interact.reach import Reach
 from xrapp.interact.takes import visitor_of
@@ -34,6 +34,8 @@ _TAKES_BEFORE, _TAKES_AFTER = 1.6, 1.2
 """Seconds before and after the contact between which only takes are matched."""
 _AHEAD = np.array([0.0, *PATH_TIMES]) * RATE
 _HANDLE = ("contact_position", "contact_velocity", "contact_acceleration", "contact_angle", "contact_phase")
+_HEAD_ROOM = 0.2
+"""Metres. A clip whose head comes nearer than this to a surface leans away from it."""
 _CROWN = 0.22
 """Metres that a ducking head's joint keeps below a beam."""
 
@@ -102,7 +104,7 @@ class Interaction:
         assert self.plan is not None
         return _at(self.plan.values, self.frame)
 
-    def pose(self, dt: float, person: Person) -> None:
+    def pose(self, dt: float, person: Person, obstacles: Callable[[], Floats]) -> None:
         """Put the hands of `person`, whose body has just moved, where the plan has them."""
         plan = self.plan
         if plan is None:
@@ -111,9 +113,10 @@ class Interaction:
         row = _at(plan.reaches, self.frame).tolist()
         if row[8] > 0:
             self.reach.fingers = plan.fingers
-        self.reach.pose(
-            dt, person, [row[4 * s : 4 * s + 4] if plan.hands[s] else None for s in (0, 1)], row[8]
-        )
+        joints = self.animator.joints
+        shy = way_out(complex(joints.item(HEAD, 0), joints.item(HEAD, 2)), _HEAD_ROOM, obstacles())
+        goals = [row[4 * side : 4 * side + 4] if plan.hands[side] else None for side in (0, 1)]
+        self.reach.pose(dt, person, goals, row[8], shy)
 
     def warm_up(self) -> None:
         """Compile or load the kernels of a reach, and run the planner's code once."""

@@ -58,6 +58,7 @@ def find_route(start: complex, end: complex, obstacles: Floats) -> list[complex]
 def warm_up() -> None:
     walls = stack([between(-1 + 0j, 1 + 0j, 0.1)])
     find_route(-1j, 1j, walls)
+    way_out(0j, BODY, walls)
     clearances(np.zeros(1, complex), walls)
 
 

@@ -36,6 +36,8 @@ _GRIP = HAND_FROM_WRIST[0].apply(PALM_FROM_HAND[0])
 _EXTENSION = 0.98
 """The share of an arm's length beyond which the trunk helps."""
 _MOST_LEAN = 0.5
+_TRUNK = 0.5
+"""Metres that the head moves for each radian of lean."""
 _FINGER_SECONDS = 0.15
 
 
@@ -63,10 +65,20 @@ class Reach(Memory):
         self.fingers = "handle"
         self.is_active = False
 
-    def pose(self, dt: float, person: Person, goals: Sequence[Sequence[float] | None], weight: float) -> None:
-        """Bring the hands of `person` the share `weight` of the way to `goals`: x, y, z and a normal each."""
+    def pose(
+        self,
+        dt: float,
+        person: Person,
+        goals: Sequence[Sequence[float] | None],
+        weight: float,
+        shy: complex = 0j,
+    ) -> None:
+        """Bring the hands of `person` the share `weight` of the way to `goals`: x, y, z and a normal each.
+
+        `shy` is the move across the floor that would take the head away from a jamb or a leaf.
+        """
         body = person.body
-        if body is None or not (weight > 0 or self.is_active):
+        if body is None or not (weight > 0 or shy or self.is_active):
             return
         joints, offsets = body.joints.astype(float), body.offsets.astype(float)
         wrists = [
@@ -75,7 +87,11 @@ class Reach(Memory):
         ]
         left, right = (wrist.position if wrist else (math.nan, math.nan, math.nan) for wrist in wrists)
         wanted = np.multiply(_wanted_lean(joints, offsets, (left, right)), weight**2)
-        self.lean, self.lean_rate = spring(self.lean, self.lean_rate, wanted, 0.05 if weight else 0.15, dt)
+        if shy:
+            wanted += (shy.imag / _TRUNK, 0.0, -shy.real / _TRUNK)
+        self.lean, self.lean_rate = spring(
+            self.lean, self.lean_rate, wanted, 0.05 if weight or shy else 0.15, dt
+        )
         _lean(joints, offsets, self.lean)
         shares = [
             self.arms.reach(dt, side, wrist, weight, offsets, joints) for side, wrist in enumerate(wrists)
@@ -91,7 +107,7 @@ class Reach(Memory):
                 angles += (POSES[self.fingers] - angles) * self.closed
                 hands[side] = ShownHand(from_hinges(side, body.wrist(side), angles), HandStatus.POSED)
         person.hands = (hands[0], hands[1])
-        self.is_active = any(shares) or float(self.lean @ self.lean) > 1e-7
+        self.is_active = any(shares) or bool(shy) or float(self.lean @ self.lean) > 1e-7
         if not self.is_active:
             self.lean, self.lean_rate, self.closed = np.zeros(3), np.zeros(3), 0.0
 

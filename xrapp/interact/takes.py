@@ -151,7 +151,7 @@ def _reaching(
         hands[0],
         hands[1],
         twist=0.14 * (plan.hands[1] - plan.hands[0]) * busy,
-        bend=(0.02 + 0.45 * low + 0.04 * (plan.kind == "push")) * busy,
+        bend=(0.02 + 0.75 * low + 0.04 * (plan.kind == "push")) * busy,
         crouch=-0.016 * ease(times, start - 1.5, start - 0.7) * ease(times, end + 1.5, end + 0.7),
         nod=(0.18 + 0.5 * low) * glance,
     )

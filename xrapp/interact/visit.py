@@ -101,7 +101,7 @@ class Visit:
             elif not (thing.claim.owner or any(thing.held)):
                 thing.claim.take(any(self.held))
                 thing.follow(interaction.values(), dt)
-        interaction.pose(dt, person)
+        interaction.pose(dt, person, lambda: self._others(None))
 
     def snapshot(self) -> Snapshot:
         progress = [self.target, self.current, self.seconds, self.detours, self.has_touched, self.is_holding]

@@ -18,6 +18,8 @@ from xrapp.spatial.types import Floats
 
 _STILL, _LEVEL = 0.2, 0.09
 """m/s: a hand that has landed on a handle, and one that neither rises nor falls."""
+_LIFTED = 0.007
+"""Metres by which a hand has left its height when it counts as gone."""
 _TURNED = 0.06
 """Metres by which a hand may rise or sink while it holds, as it does to turn a lever."""
 _AHEAD, _OUT = 0.26, 0.2
@@ -68,6 +70,7 @@ def propose_contacts(clip: Clip, joints: tuple[int, ...] = HAND, strict: bool = 
             if not level:
                 continue
             first, last = first + level[0][0], first + level[-1][1] - 1
+            last += int(np.append(np.abs(points[last + 1 :, 1] - points[last, 1]) > _LIFTED, True).argmax())
             moved = complex(floor.flatten(points[last] - points[first])) * floor.turn(-headings[first]) / size
             kind = "press" if abs(moved) < LEAST_TRAVEL else "push" if moved.imag < 0 else "pull"
             if not strict or _is_door(positions, points, first, last, clip.rate, size):
