@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from bad_link import AWFUL_WIFI, BAD_WIFI, Weather
+from bad_link import AWFUL_WIFI, BAD_WIFI, CLEAR, Weather
 from room_players import TICK, Player, dancer, play, race_for_doors
 from simulated_network import SimulatedNetwork
 
@@ -123,3 +123,25 @@ def test_table_of_objects_is_bounded():
     assert len(table.words) == MAX_OBJECTS and words[-1].owner != 1
     table.free_all(1)
     assert table.claim(2, 0.0, words[-1].state).owner == 2 and len(table.words) == MAX_OBJECTS
+
+
+@pytest.mark.parametrize("is_grabbed_before", [False, True])
+@pytest.mark.parametrize("restarts", [False, True])
+def test_what_is_put_down_while_the_link_is_dead_reaches_the_room(is_grabbed_before, restarts):
+    network = SimulatedNetwork()
+    players = _, bob = [Player(network.join(name)) for name in ("ann", "bob")]
+    if is_grabbed_before:
+        bob.grab("door", [0.1])
+    play(network, players, 0.3)
+    bob.driver.port.weather = Weather(loss=1.0)
+    if restarts:
+        network.restart_relay()
+    if not is_grabbed_before:
+        bob.grab("door", [0.1])
+    bob.move("door", values=[0.75])
+    play(network, players, 0.3)
+    del bob.mine["door"]
+    play(network, players, 2 if restarts else 11)
+    bob.driver.port.weather = CLEAR
+    play(network, players, 3)
+    assert [(each.word("door").owner, *each.word("door").values) for each in players] == [("", 0.75)] * 2

@@ -120,11 +120,14 @@ class ObjectTable:
         return word
 
     def restore(self, state: ObjectState) -> Word | None:
-        """Take what a member remembers from before the relay restarted, unless the table knows better."""
+        """Take what a member remembers from before its link died, unless the table knows better."""
         old = self.words.get(state.id)
-        if (old.owner != NOBODY or old.grabs >= state.grab) if old else not self._make_space():
+        if old.grabs >= state.grab if old else not self._make_space():
             return None
-        word = self.words[state.id] = _freed(Word(state, state.grab, NOBODY, NOBODY, 0.0))
+        word = _freed(Word(state, state.grab, NOBODY, NOBODY, 0.0))
+        if old and old.owner != NOBODY:  # As with a refused claim, the count tells the member to give way.
+            word = old._replace(grabs=state.grab)
+        self.words[state.id] = word
         return word
 
     def free_all(self, slot: int) -> list[Word]:

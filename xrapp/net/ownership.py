@@ -10,7 +10,7 @@ import numpy as np
 from xrapp.errors import warn
 from xrapp.net import wire
 from xrapp.net.messages import Kind, message
-from xrapp.net.objects import MAX_ID_BYTES, MAX_OBJECTS, ObjectState, Word, unpack_states
+from xrapp.net.objects import MAX_GRAB, MAX_ID_BYTES, MAX_OBJECTS, ObjectState, Word, unpack_states
 from xrapp.net.peer import Peer
 from xrapp.net.playout import Timeline
 from xrapp.tracking.shared import MAX_VALUES, SharedObject
@@ -31,6 +31,8 @@ class _Entry:
     """By slot."""
     unanswered: int = 0
     """Our own claims. Until they are answered the room's word is out of date, and is kept back."""
+    put_down: ObjectState | None = None
+    """How we left it, until the room shows that it knows. A link that dies may take the release along."""
 
 
 class Ownership:
@@ -86,7 +88,11 @@ class Ownership:
             old = before.pop(state.id, None)
             if old is None or old.grab != state.grab:
                 sent.append(self._claim(state, time))
-        sent += [message(Kind.RELEASE, time, state.pack()) for state in before.values()]
+        for state in before.values():
+            entry = self._entry(state.id)
+            is_taken = entry.mover is not None and not entry.unanswered
+            entry.put_down = None if is_taken else state
+            sent.append(message(Kind.RELEASE, time, state.pack()))
         states = wire.batches((state.pack() for state in self._listed.values()), wire.MAX_RECORDS - 16)
         return sent, [wire.record(wire.Record.OBJECTS, time + batch) for batch in states]
 
@@ -96,18 +102,23 @@ class Ownership:
             shown = old.shown
             if shown and not (shown.owner == my_name and name in self._listed):
                 shown = SharedObject(name, "", shown.values, False, shown.grab, shown.passable)
-            self._entries[name] = _Entry(shown)
+            self._entries[name] = _Entry(shown, put_down=old.put_down)
 
     def start_again(self, my_name: str, stamp: float) -> list[bytes]:
         """Return the messages that claim anew what we move, and tell a restarted relay of the rest."""
         self.free_others(my_name)
         time = wire.pack_time(stamp)
         sent = [self._claim(state, time) for state in self._listed.values()]
-        known = [_state(entry.shown) for entry in self._entries.values() if entry.shown]
-        return sent + [message(Kind.RESTORE, time, state.pack()) for state in known]
+        for entry in self._entries.values():
+            if state := entry.put_down:  # One more grab outranks what others saw of it on its way there.
+                entry.put_down = state._replace(grab=min(state.grab + 1, MAX_GRAB))
+            if state := entry.put_down or (entry.shown and _state(entry.shown)):
+                sent.append(message(Kind.RESTORE, time, state.pack()))
+        return sent
 
     def _claim(self, state: ObjectState, time: bytes) -> bytes:
-        self._entry(state.id).unanswered += 1
+        entry = self._entry(state.id)
+        entry.unanswered, entry.put_down = entry.unanswered + 1, None
         return message(Kind.CLAIM, time, state.pack())
 
     def _entry(self, name: str) -> _Entry:
@@ -128,6 +139,8 @@ def _apply(word: Word, entry: _Entry, me: tuple[int, str], peers: Mapping[int, P
         track = entry.tracks.setdefault(word.owner, Timeline())
         track.add(word.stamp, word.state)
         track.forget_before(word.stamp)
+    if entry.put_down and word.owner != me[0] and word.grabs >= entry.put_down.grab:
+        entry.put_down = None
     entry.shown = _shared(word.state, owner, word.grabs)
 
 
