@@ -23,6 +23,7 @@ from xrapp.rig import humanoid
 from xrapp.rig.body import Source
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Command, Frame
+from xrapp.tracking.markers import MarkerFrame
 from xrapp_drivers.replay import ReplayDriver
 
 STAGE = Pose.on_floor(1.0, -0.5, 2.0)
@@ -88,6 +89,21 @@ def test_a_marker_file_drives_the_avatar_from_the_first_tick_and_replays(tmp_pat
     assert bits(play(tmp_path / "a.mcap")) == bits(states)
 
 
+def test_arrays_of_a_named_subject_give_one_person(tmp_path, sway):
+    trial = replace(sway[0].cut(0, 50), names=[f"Anna:{name}" for name in sway[0].names])
+    write_trial(tmp_path / "anna.npz", trial)
+    states = play(tmp_path / "anna.npz")
+    assert misses(states, sway[1].frames).max() < 0.015 and not states[-1].others
+
+
+def test_a_saved_model_goes_to_a_subject_who_is_named_later(sway, model):
+    trial = replace(sway[0].cut(0, 60), names=[f"Anna:{name}" for name in sway[0].names])
+    frames = frames_of(trial)
+    frames[0].markers = (MarkerFrame(0.0),)
+    states = run(frames, model=model)
+    assert misses(states, sway[1].frames)[-1] < 0.005 and not states[-1].others
+
+
 def test_a_blackout_blends_to_the_matcher_and_back(sway, model):
     trial = replace(sway[0], positions=sway[0].positions.copy())
     trial.positions[60:150] = np.nan
@@ -123,9 +139,8 @@ def test_stage_and_headset_become_one_person_and_follow_a_recentre(tmp_path, swa
         frame.hands = (None, frame.hands[1])
     file, take = tmp_path / "room.toml", tmp_path / "a.mcap"
     states = run(frames, model=model, alignment=file, record=take, record_from=160)
-    assert (alignment_errors(load_alignment(file), STAGE, 0.05) < (3, 0.3, 3)).all() or (
-        alignment_errors(load_alignment(file), moved, 0.05) < (3, 0.3, 3)
-    ).all()
+    saved = load_alignment(file)
+    assert any((alignment_errors(saved, each, 0.05) < (3, 0.3, 3)).all() for each in (STAGE, moved))
     causes = [data["cause"] for _, data in events(states, "stage_aligned")]
     assert causes[0] == "rough" and causes.index("solved") < causes.index("recentre")
     lag = np.linalg.norm((sway[1].frames[3:] - sway[1].frames[:-3])[..., :3], axis=2).mean(axis=1)

@@ -5,33 +5,30 @@ from collections import deque
 from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from xrapp.app.stage.tracks import Target, Track, best_estimate, head_path
 from xrapp.app.stage.worker import Worker
 from xrapp.errors import XrappError, warn
 from xrapp.fit.labels import match_labels
-from xrapp.fit.stage.alignment import Alignment, body_points, load_alignment, save_alignment
+from xrapp.fit.stage.alignment import Alignment, load_alignment
 from xrapp.fit.stage.hand_eye import (
     MIN_SAMPLES,
     Estimate,
-    HeadPath,
     level_fit,
     measure_misses,
     realign,
-    solve_alignment,
 )
 from xrapp.rig.humanoid import HEAD
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.types import Floats
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.trial import subject_of
 from xrapp.world.parts.stage import Stage
 
-KEPT_SECONDS = 30.0
 MOVED = 0.03
 """Metres. When the head markers miss by more, the tracking space has moved."""
 _SOLVE_SECONDS, _CHECK_SECONDS = 1.0, 0.25
@@ -43,79 +40,6 @@ _RECENTRED = 1.0
 """The doubt after a recentre, which only a good estimate replaces."""
 _MAX_TARGETS = 12
 _HEAD_LABELS = ("LFHD", "RFHD", "LBHD", "RBHD")
-
-
-class Target(NamedTuple):
-    """What may move with the headset: some markers, or a rigid body."""
-
-    markers: tuple[str, ...] = ()
-    body: str = ""
-
-    def pick(self, frame: MarkerFrame) -> bytes:
-        names, rows = (frame.body_names, frame.bodies) if self.body else (frame.names, frame.positions)
-        hidden = np.full(rows.shape[1], np.nan, np.float32).tobytes()
-        wanted = (self.body,) if self.body else self.markers
-        return b"".join(rows[names.index(name)].tobytes() if name in names else hidden for name in wanted)
-
-    def points(self, picked: bytes) -> Floats:
-        values = np.frombuffer(picked, np.float32).astype(float)
-        return body_points(values.reshape(-1, 7)) if self.body else values.reshape(-1, len(self.markers), 3)
-
-
-class _Track:
-    """One stream's last samples, under its own clock."""
-
-    def __init__(self) -> None:
-        self.times, self.rows = deque[float](), deque[bytes]()
-        self.shift = math.inf
-        """The loop's time less the stream's, by the sample that arrived soonest."""
-
-    def add(self, now: float, time: float, row: bytes) -> None:
-        if self.times and (time < self.times[-1] or now - time > self.shift + 1):
-            self.keep(-1.0)
-            self.shift = math.inf
-        if math.isfinite(time) and (not self.times or time > self.times[-1] + 0.003):
-            self.shift = min(self.shift, now - time)
-            self.times.append(time)
-            self.rows.append(row)
-            self.keep(KEPT_SECONDS)
-
-    def keep(self, seconds: float) -> None:
-        while self.times and self.times[-1] - self.times[0] > seconds:
-            self.times.popleft()
-            self.rows.popleft()
-
-    def last(self, count: int | None = None) -> tuple[Floats, bytes]:
-        if count is None:
-            return np.array(self.times) + self.shift, b"".join(self.rows)
-        indices = range(-min(count, len(self.times)), 0)
-        return np.array([self.times[k] for k in indices]) + self.shift, b"".join(
-            self.rows[k] for k in indices
-        )
-
-
-def best_estimate(
-    head: tuple[Floats, bytes], tracks: dict[Target, tuple[Floats, bytes]], output: Path | None, doubt: float
-) -> Estimate | None:
-    """Return the estimate of the target that moves most like the head. Save it if it beats `doubt`. Slow."""
-    path = _path(head)
-    found = [
-        solve_alignment(path, times, target.points(rows), *target) for target, (times, rows) in tracks.items()
-    ]
-    estimates = [each for each in found if each is not None]
-    least = min((each.alignment.residual for each in estimates), default=0.0)
-    best = min(
-        (each for each in estimates if each.alignment.residual <= 2 * least),
-        key=lambda e: e.doubt,
-        default=None,
-    )
-    if best is not None and output is not None and not best.advice and best.doubt < doubt:
-        save_alignment(output, best.alignment)
-    return best
-
-
-def _path(head: tuple[Floats, bytes]) -> HeadPath:
-    return HeadPath(head[0], np.frombuffer(head[1]).reshape(-1, 7))
 
 
 class Aligner:
@@ -131,7 +55,7 @@ class Aligner:
         self.text = ""
         self._doubt = 0.0 if is_given else math.inf
         self._commands = [] if self.alignment is None else [_command(self.alignment, "file")]
-        self._head, self._tracks = _Track(), dict[Target, _Track]()
+        self._head, self._tracks = Track(), dict[Target, Track]()
         self._known: Any = None
         self._last: Pose | None = None
         self._job: Future[Estimate | None] | None = None
@@ -236,7 +160,7 @@ class Aligner:
         hints = ("head", "hmd", "quest", "vr")
         bodies = sorted(frame.body_names, key=lambda name: not any(hint in name.casefold() for hint in hints))
         targets = [each for each in targets + [Target(body=name) for name in bodies] if any(each)]
-        self._tracks = {target: self._tracks.get(target) or _Track() for target in targets[:_MAX_TARGETS]}
+        self._tracks = {target: self._tracks.get(target) or Track() for target in targets[:_MAX_TARGETS]}
 
     def _hear(self, estimate: Estimate | None) -> None:
         if estimate is None:
@@ -260,7 +184,7 @@ class Aligner:
         track = self._tracks.get(_target(alignment))
         if track is None or len(track.times) < 20 or len(self._head.times) < 20:
             return
-        (times, rows), head = track.last(30), _path(self._head.last(60))
+        (times, rows), head = track.last(30), head_path(self._head.last(60))
         points = _target(alignment).points(rows)
         misses = measure_misses(alignment, head, times, points)
         if len(misses) < 10:

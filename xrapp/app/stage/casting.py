@@ -182,6 +182,16 @@ class Casting:
         own = subject_of(saved.marker_names[0]) if saved else ""
         if saved and not people and not self._roles:
             people = [self._wanted[0] if wanted else own]
+        if (
+            people
+            and not wanted
+            and self.local in self._roles
+            and not self._roles[self.local].names
+            and self.local not in people
+        ):
+            # The saved model was waiting for unlabelled points, and the stage has now named its wearer.
+            del self._roles[self.local]
+            self.local = None
         if self.local is None:
             named = [name for name in people if name.casefold() == (wanted or [own.casefold()])[0]]
             self.local = next(iter(named or ([] if wanted and people != [""] else people)), None)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,9 +12,10 @@ from zipfile import BadZipFile, ZipFile
 
 from xrapp.app.settings import RunSettings
 from xrapp.app.stage.worker import Worker
-from xrapp.errors import XrappWarning, warn
+from xrapp.errors import XrappError, XrappWarning, warn
 from xrapp.formats.marker_files import TRIAL_SUFFIXES, read_trial
 from xrapp.recording.reader import Recording
+from xrapp.recording.sources import read_frames
 from xrapp.tracking.driver import Driver
 from xrapp.tracking.frame import Command, Frame
 from xrapp.world.parts.stage import Stage
@@ -64,8 +66,14 @@ class StageDriver(Driver):
         if self._parts is None:
             return
         for path in self._files:
-            with catch_warnings(action="ignore", category=XrappWarning):  # Its driver has warned already.
-                trial = read_trial(path)
+            try:
+                with catch_warnings(action="ignore", category=XrappWarning):  # Its driver has warned already.
+                    trial = read_trial(path)
+            except XrappError:
+                continue  # Arrays at no steady rate replay all the same, and are calibrated as they come.
+            if path.suffix.casefold() == ".npz":
+                # Subjects must be cast under the names that the replay will give their markers.
+                trial = replace(trial, names=next(iter(read_frames(path))).markers[0].names)
             self._parts[0].cast_trial(trial)
         if self._is_expected:
             self._worker.submit(casting.warm_up_calibration).result()
