@@ -137,11 +137,18 @@ def test_child_is_told_from_a_sitter_by_walking_or_by_calibration(animator):
     assert eye_height(play(other, 3, Goal(head=head(y=1.3)))[-1]) == pytest.approx(1.2, abs=0.03)
 
 
+def test_a_head_that_returns_is_met_at_once(animator):
+    play(animator, 1, Goal(head=head()))
+    x, _, z = play(animator, 0.3, Goal())[-1].eyes.position
+    eyes = head(x + 0.2, 1.58, z - 0.1, yaw=0.5, pitch=-0.3)
+    for body in play(animator, 0.5, Goal(head=eyes)):
+        assert_same_pose(body.eyes, eyes)
+
+
 def test_switching_between_stick_and_head_does_not_pop(animator):
     bodies = play(animator, 1.5, Goal((0.0, -1.2)))
-    x, _, z = bodies[-1].eyes.position
-    eyes = head(x + 0.2, 1.58, z - 0.1, yaw=0.5, pitch=-0.3)
-    bodies += play(animator, 1.5, Goal(head=eyes, wrists=hanging_wrists(x + 0.2, z - 0.2)))
+    eyes = bodies[-1].eyes
+    bodies += play(animator, 1.5, Goal(head=eyes))
     assert_same_pose(bodies[-1].eyes, eyes)
     bodies += play(animator, 1.5, Goal((1.0, 0.0)))
     assert pop(positions(bodies), 90) < 0.02 and not bodies[-1].source.any()

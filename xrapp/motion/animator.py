@@ -151,9 +151,8 @@ class Animator(Memory):
         shares = [min(float(weight), 1.0) if weight > 0 else 0.0 for weight in goal.wrist_weights]
         if eyes:
             tracked = [w.position if w and share > 0.9 else None for w, share in zip(wrists, shares)]
-            head, weight = self._follow(dt, eyes @ _TO_HEAD_JOINT, tracked, stick), 1.0
-            # Wrists that come with a new head are eased in with it.
-            shares = [min(s, max(self.head.blend, old)) for s, old in zip(shares, self.arms.weights.tolist())]
+            head, weight = eyes @ _TO_HEAD_JOINT, 1.0
+            self._follow(dt, head, tracked, stick)
         else:
             self._walk(dt, stick, float(goal.facing) if math.isfinite(goal.facing) else math.nan, goal.guide)
             head, weight = self.head.ease_out(dt, self.base)
@@ -216,8 +215,8 @@ class Animator(Memory):
         self.feet.warp(dt, root, velocity * scale)
         player.pose(root.position, root.heading, scale, self.stature.offsets, self.clip)
 
-    def _follow(self, dt: float, head: Pose, wrists: Wrists, stick: complex) -> Pose:
-        """Move the root under the head joint, and pose the clip on it. Return the head that the body gets."""
+    def _follow(self, dt: float, head: Pose, wrists: Wrists, stick: complex) -> None:
+        """Move the root under the head joint, and pose the clip on it."""
         head = self._take_head(dt, head, stick)
         root, follower, matcher, player = self.base, self.follower, self.matcher, self.player
         scale, offsets, standing = self.scale, self.stature.offsets, self.stature.shown
@@ -236,10 +235,9 @@ class Animator(Memory):
         follower.place_root(dt, root, wrists, self.clip)
         self.feet.warp(dt, root, velocity * scale)
         player.pose(root.position, root.heading, scale, offsets, self.clip)
-        return head
 
     def _take_head(self, dt: float, head: Pose, stick: complex) -> Pose:
-        """Size the body. Start it under a head that turns up far away, and ease in one that turns up near."""
+        """Size the body, and return the head for the legs: a far one at once, a near one eased in."""
         x, y, z = head.position
         away = math.hypot(x - self.joints.item(HEAD, 0), z - self.joints.item(HEAD, 2))
         if not self.started or away > _HEAD_JUMP + (2 + abs(self.base.velocity)) * dt:

@@ -1,4 +1,4 @@
-"""The head that a body follows: the tracked one, eased in when it appears and out when it goes."""
+"""The head that the legs follow, eased in when a tracked one appears, and the one left when it goes."""
 
 import numpy as np
 

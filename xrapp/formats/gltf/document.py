@@ -17,7 +17,6 @@ from xrapp.files import decode_text, read_bytes
 
 Json: TypeAlias = dict[str, Any]
 
-SUFFIXES = (".gltf", ".glb", ".vrm")
 MAX_FILE_BYTES = 1 << 30
 MAX_DECODED_BYTES = 3 << 30
 """For all arrays and pictures together, however often the file uses the same bytes."""
