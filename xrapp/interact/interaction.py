@@ -34,7 +34,7 @@ _TAKES_BEFORE, _TAKES_AFTER = 1.6, 1.2
 """Seconds before and after the contact between which only takes are matched."""
 _AHEAD = np.array([0.0, *PATH_TIMES]) * RATE
 _HANDLE = ("contact_position", "contact_velocity", "contact_acceleration", "contact_angle", "contact_phase")
-_HEAD_ROOM = 0.2
+_HEAD_ROOM = 0.185
 """Metres. A clip whose head comes nearer than this to a surface leans away from it."""
 _CROWN = 0.22
 """Metres that a ducking head's joint keeps below a beam."""
