@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+from takes import RECORDINGS, bits, play
 
 from xrapp.app import pacer
+from xrapp.app.loop import Loop
 from xrapp.app.pacer import Pacer
+from xrapp.app.settings import RunSettings
 from xrapp.app.stats import Timings
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Command, Frame
@@ -58,6 +61,17 @@ def test_a_short_stall_is_caught_up_and_a_long_one_is_skipped(monkeypatch):
     assert paced.wait() == pytest.approx(0.02)
     clock.sleep(2.005)
     assert paced.wait() == pytest.approx(2.06)
+
+
+def test_a_headless_script_loses_no_tick_in_a_stall(monkeypatch):
+    monkeypatch.setattr(pacer, "time", clock := Clock())
+    script, shown = f"simulator:{RECORDINGS / 'hands.toml'}", []
+    with Loop(RunSettings(inputs=(script,), headless=True, realtime=True, seconds=1.0)) as loop:
+        for state in loop:
+            shown.append(state)
+            clock.sleep(0.6 if len(shown) == 10 else 0.0)
+    assert bits(shown) == bits(play(script, seconds=1.0))
+    assert clock.now == pytest.approx(101.0)
 
 
 def test_timings_match_exact_percentiles():

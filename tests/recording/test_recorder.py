@@ -141,3 +141,28 @@ def test_a_record_command_starts_a_take_with_a_harmless_name_but_not_in_a_replay
     assert [path.name[:11] for path in loop.recorded] == ["all.mcap", "_trial_1-me"]
     play(tmp_path / "all.mcap")
     assert sorted(tmp_path.iterdir()) == sorted(loop.recorded)
+
+
+def test_a_live_run_goes_on_while_a_stalled_disk_finishes_the_take(tmp_path, monkeypatch):
+    moving, add = threading.Event(), Writer.add_message
+    monkeypatch.setattr(recorder, "LIVE_BACKLOG", 5)
+    monkeypatch.setattr(Writer, "add_message", lambda *arguments: moving.wait(60) and add(*arguments))
+    with Loop(RunSettings(inputs=(WALK,), headless=True, realtime=True, record=tmp_path / "a.mcap")) as loop:
+        shown = list(itertools.islice(loop, 5))
+        stopped = loop.recorder
+        loop.stop_recording()
+        assert loop.tick() and stopped.is_writing
+        moving.set()
+    assert bits(stored(tmp_path / "a.mcap")) == bits(shown)
+
+
+def test_a_failure_while_a_live_take_is_finished_is_told(tmp_path, monkeypatch):
+    def fill_up(writer):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Writer, "finish", fill_up)
+    settings = RunSettings(inputs=(WALK,), headless=True, realtime=True, record=tmp_path / "a.mcap")
+    with pytest.raises(XrappError, match="No space left"), Loop(settings) as loop:
+        loop.tick()
+        loop.stop_recording()
+        loop.tick()

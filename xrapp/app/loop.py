@@ -51,6 +51,8 @@ class Loop:
         self._to_record = None if settings.record is None else (settings.record, settings.force)
         self.recorded: list[Path] = []
         """Every recording that this run has begun."""
+        self._ending: list[Recorder] = []
+        """Recorders that have been stopped, and may still be writing."""
         self._observers: dict[str, bool] = {}
         self._dropped = 0
         self._is_complete = self._is_stopped = False
@@ -90,15 +92,20 @@ class Loop:
         """Record from the next tick on, and end any recording before it."""
         check_new(path, force)
         self.stop_recording()
+        self._close_recorders([each for each in self._ending if each.path == path])
         self._to_record = (path, force)
 
     def stop_recording(self) -> None:
+        """A live run goes on while the file is finished. Any other waits for it."""
         recorder, self.recorder, self._to_record = self.recorder, None, None
         if recorder is not None:
             self._dropped += recorder.dropped
-            recorder.close()
+            recorder.end()
+            self._ending.append(recorder)
             if recorder.dropped:
                 warn(f"The disk could not keep up, so {recorder.path} lacks {recorder.dropped} ticks.")
+        if not self._is_live:
+            self._close_recorders(self._ending)
 
     def tick(self, even_if_over: bool = False) -> State | None:
         """Wait for the next tick and do it. Return None when the run is over."""
@@ -108,6 +115,8 @@ class Loop:
         if seconds is not None and frame.time - self._pacer.first_time > seconds - _ROUNDING and self.state:
             self.stop()
             return None
+        if self._ending:
+            self._close_recorders([each for each in self._ending if not each.is_writing])
         if self._to_record is not None:
             (path, force), self._to_record = self._to_record, None
             self.recorder = Recorder(path, self._setup.header(self.world, frame.time), force, self._is_live)
@@ -157,11 +166,15 @@ class Loop:
         if self.settings.limits is not None:
             self.send(limits_command(self.settings.limits))
         self._exits.callback(self._close_viewer)
-        self._open_drivers(drivers)
+        inputs = self._open_drivers(drivers)
         self._settle_display()
         settings = self.settings
         self._is_live = settings.realtime or not settings.headless or any(each.live for each in self.drivers)
-        self._pacer = Pacer(self.drivers, settings.rate, self._is_live)
+        # A script's pinch may fall in any tick, so it loses none unless a window or a device must keep up.
+        is_scripted = any(each.finite for each in inputs) and not any(each.live for each in inputs)
+        self._pacer = Pacer(
+            self.drivers, settings.rate, self._is_live, not (is_scripted and settings.headless)
+        )
         with progress("Preparing kernels and assets (a first start takes about a minute)"):
             self.world = self._setup.build_world()
             self.world.warm_up()
@@ -176,12 +189,14 @@ class Loop:
         for driver in self.drivers:
             driver.start(self.viewer and self.viewer.window)
         self._exits.callback(self._write_stats)
+        self._exits.callback(lambda: self._close_recorders(self._ending))
         self._exits.callback(self.stop_recording)
         # What exists now lives as long as the run, and a full collection would walk it all in mid-frame.
         gc.freeze()
         self._exits.callback(gc.unfreeze)
 
-    def _open_drivers(self, given: tuple[Driver, ...]) -> None:
+    def _open_drivers(self, given: tuple[Driver, ...]) -> list[Driver]:
+        """Open the inputs and then the outputs, and return the former."""
         settings = self.settings
         extra = vars(settings) | {"name_is_default": settings.name is None}
         options = DriverOptions(self._setup.name, settings.headless, self._setup.scene.digest, extra)
@@ -195,6 +210,14 @@ class Loop:
             driver = each if isinstance(each, Driver) else open_driver(each[0], each[1], options)
             self._exits.callback(driver.close)
             self.drivers.append(driver)
+        return self.drivers[: len(wanted) - len(outputs)]
+
+    def _close_recorders(self, recorders: list[Recorder]) -> None:
+        """Wait for each, also if another has failed."""
+        self._ending = [each for each in self._ending if each not in recorders]
+        with ExitStack() as closing:
+            for recorder in recorders:
+                closing.callback(recorder.close)
 
     def _settle_display(self) -> None:
         settings = self.settings

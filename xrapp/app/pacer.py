@@ -14,8 +14,11 @@ _LONGEST_CATCH_UP = 0.25
 class Pacer:
     """A running display sets the ticks, else a given rate, else the first file, else 90 Hz."""
 
-    def __init__(self, drivers: Sequence[Driver], rate: float | None, keeps_time: bool) -> None:
-        self.keeps_time = keeps_time
+    def __init__(
+        self, drivers: Sequence[Driver], rate: float | None, keeps_time: bool, may_skip: bool = True
+    ) -> None:
+        """Unless it `may_skip`, it catches up on every tick after a stall, as it does on a file's own."""
+        self.keeps_time, self._may_skip = keeps_time, may_skip
         self._display = next((driver for driver in drivers if isinstance(driver, Display)), None)
         file = next((driver for driver in drivers if driver.next_time() is not None), None)
         self.first_time = (file and file.next_time()) or 0.0
@@ -37,7 +40,7 @@ class Pacer:
             self._restart(own)
         else:
             self._count += 1
-            if self.keeps_time:
+            if self.keeps_time and self._may_skip:
                 late = time.perf_counter() - self._zero - self._base - self._count / self._rate
                 self._count += int(late * self._rate) if late > _LONGEST_CATCH_UP else 0
             self._time = self._base + self._count / self._rate

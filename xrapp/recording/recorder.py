@@ -61,7 +61,8 @@ class Recorder:
         check_new(path, force)
         self.path, self.dropped = path, 0
         self._header, self._live = header, live
-        self._queue: queue.Queue[_Tick | None] = queue.Queue(LIVE_BACKLOG if live else _PATIENT_BACKLOG)
+        self._queue: queue.Queue[_Tick | None] = queue.Queue(0 if live else _PATIENT_BACKLOG)
+        self._is_ending = False
         self._needs_snapshot = True
         self._snapshot: bytes | None = None
         self._failure: OSError | None = None
@@ -76,13 +77,13 @@ class Recorder:
 
     def before_step(self, take_snapshot: Callable[[], Snapshot]) -> None:
         """Keep the World as it is now, if a replay could not reach it: at the start and after a gap."""
-        if self._needs_snapshot and not (self._live and self._queue.full()):
+        if self._needs_snapshot and not self._is_behind():
             self._snapshot = messages.encode_snapshot(snapshots.dumps(take_snapshot()))
             self._needs_snapshot = False
 
     def after_step(self, frame: Frame, state: State) -> None:
         self._raise_failure()
-        if self._needs_snapshot or (self._live and self._queue.full()):
+        if self._needs_snapshot or self._is_behind():
             self._needs_snapshot = True
             self.dropped += 1
             return
@@ -91,12 +92,25 @@ class Recorder:
             _Tick(frame.time, snapshot, messages.encode_frame(frame), messages.encode_state(state))
         )
 
-    def close(self) -> None:
-        """Write what is left, and the index."""
-        if self._thread.is_alive():
+    def end(self) -> None:
+        """Have the thread write what is left, and the index. A live recorder returns at once."""
+        if not self._is_ending:
+            self._is_ending = True
             self._queue.put(None)
-            self._thread.join()
+
+    @property
+    def is_writing(self) -> bool:
+        """Whether `close` would have to wait."""
+        return self._thread.is_alive()
+
+    def close(self) -> None:
+        """End the recording, and wait until the file is whole."""
+        self.end()
+        self._thread.join()
         self._raise_failure()
+
+    def _is_behind(self) -> bool:
+        return self._live and self._queue.qsize() >= LIVE_BACKLOG
 
     def _raise_failure(self) -> None:
         failure, self._failure = self._failure, None
