@@ -7,7 +7,8 @@ from scipy.spatial.transform import Rotation
 from takes import RECORDINGS, arrays, play, stored, write_take
 
 from xrapp.app.convert import convert
-from xrapp.errors import XrappError
+from xrapp.errors import XrappError, XrappWarning
+from xrapp.recording.array_input import read_array_frames
 from xrapp.recording.spool import BLOCK_ROWS
 from xrapp.rig.body import Body
 from xrapp.spatial.pose import Pose
@@ -158,6 +159,30 @@ def test_tidy_tables_hold_the_arrays(tmp_path, raw):
         assert (sources["head"], sources["hips"]) == ("tracked", "inferred")
 
 
+def test_tables_of_an_earlier_take_do_not_pass_for_this_ones(tmp_path):
+    convert([HANDS], tmp_path / "take.csv")
+    marks = [row for row in table(tmp_path / "take.events.csv") if row["event"] == "mark"]
+    assert marks and all(row["person"] == "me" and row["label"] for row in marks)
+    (tmp_path / "take.fit.csv").write_text("time_s\n0\n")
+    with pytest.warns(XrappWarning, match=r"Left from before.*take\.fit\.csv"):
+        convert([RECORDINGS / "walk.mcap"], tmp_path / "take.csv")
+    assert table(tmp_path / "take.hands.csv") == []
+
+
+def test_the_raw_table_of_controllers_has_their_aim(capture, tmp_path):
+    path = capture[0]
+    convert([path], tmp_path / "take.csv", raw=True)
+    first = table(tmp_path / "take.controllers.csv")[0]
+    aim = arrays(path, raw=True)[f"controller/{first['hand']}/aim_position"][0]
+    assert [float(first[f"aim_{axis}_m"]) for axis in "xyz"] == pytest.approx(aim, abs=1e-6)
+
+
+def test_markers_replay_with_their_subjects(tmp_path):
+    labels = {"markers/names": ["A", "B", "C"], "markers/subjects": ["ann", "bob", ""]}
+    np.savez(tmp_path / "a.npz", time=[0.0], **labels, **{"markers/positions": np.ones((1, 3, 3))})
+    assert next(read_array_frames(tmp_path / "a.npz")).markers[0].names == ("ann:A", "bob:B", "C")
+
+
 @pytest.mark.parametrize("suffix", [".bvh", ".glb"])
 def test_an_exported_body_has_the_recorded_joints(tmp_path, suffix):
     convert([RECORDINGS / "walk.mcap"], tmp_path / f"a{suffix}")
@@ -172,6 +197,7 @@ def test_an_exported_body_has_the_recorded_joints(tmp_path, suffix):
     ("content", "message"),
     [
         ({"time": [0, 1]}, "nothing to replay"),
+        ({"head/device_time": [0, 1], "head/position": np.zeros((2, 3))}, "without --raw"),
         ({"time": [1, 0], "head/position": np.zeros((2, 3))}, "never go back"),
         (
             {"time": [0, 1], "hand/right/positions": np.zeros((2, 26, 3)), "head/rotation": 0},

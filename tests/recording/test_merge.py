@@ -1,3 +1,6 @@
+import json
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from bad_link import BAD_WIFI
@@ -79,3 +82,30 @@ def test_a_prop_comes_from_whoever_grabbed_it_last(tmp_path):
 
     merged = arrays(take("ann", 1.0, 1, range(5)), take("bob", 2.0, 2, range(3, 7)))
     assert merged["prop/cube/position"][:, 0].tolist() == [1] * 3 + [2] * 6
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_everyones_details_and_sounds_are_kept_under_their_name(tmp_path, raw):
+    def take(name, age):
+        events = (Event.of("details", age=age), Event.of("sound"), Event.of("peer_joined", name="cy"))
+        states = [State(t, Pose(), Person(name), (), () if t else events, room_time=t) for t in (0.0, 0.1)]
+        return write_take(tmp_path / f"{name}.mcap", states, name=name)
+
+    merged = arrays(take("ann", 31), take("bob", 45), raw=raw)
+    assert list(merged["events/name"]) == ["details", "sound", "peer_joined", "details", "sound"]
+    details = [json.loads(text) for text in merged["events/data"][merged["events/name"] == "details"]]
+    assert details == [{"age": 31, "person": "ann"}, {"age": 45, "person": "bob"}]
+
+
+def test_a_machine_that_fell_behind_is_named_and_its_events_keep_their_own_time(tmp_path):
+    def take(name, start, stall):
+        states = [
+            State(start + t, Pose(), Person(name), room_time=max(t, stall) if t > 1 else t)
+            for t in np.arange(100) / 10
+        ]
+        states[20] = replace(states[20], events=(Event.of("mark", person=name),))
+        return write_take(tmp_path / f"{name}.mcap", states, name=name)
+
+    with pytest.warns(XrappWarning, match=r"bob\.mcap did not keep time") as said:
+        merged = arrays(take("ann", 0.0, 0.0), take("bob", 7.0, 3.0))
+    assert len(said) == 1 and merged["events/own_time"] == pytest.approx([2.0, 2.0])

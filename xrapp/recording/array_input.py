@@ -36,6 +36,8 @@ def read_array_frames(path: Path) -> Iterator[Frame]:
         raise XrappError(
             f"{path} holds nothing to replay. It needs time, and one of: {', '.join(INPUT_KEYS)}."
         )
+    if "time" not in arrays and any(key.endswith("/device_time") for key in arrays):
+        raise XrappError(f"{path} is a raw export, which has no ticks to replay. Convert without --raw.")
     time = _numbers(path, arrays, "time", (-1,)).astype(float)
     if not len(time) or not np.isfinite(time).all() or (np.diff(time) < 0).any():
         raise XrappError(f"{path}: time must be finite seconds that never go back, with at least one tick.")
@@ -128,6 +130,10 @@ def _markers(path: Path, arrays: Arrays, time: Floats) -> Iterator[tuple[MarkerF
     if "markers/positions" not in arrays and "markers/unlabelled" not in arrays:
         return iter(())
     names = tuple(map(str, np.ravel(arrays.get("markers/names", ()))))
+    if len(subjects := np.ravel(arrays.get("markers/subjects", ()))) == len(names):
+        names = tuple(
+            f"{who}:{name}" if who and ":" not in name else name for who, name in zip(subjects, names)
+        )
     named, loose = (
         _numbers(path, arrays, key, (len(time), size, 3)) if key in arrays else np.empty((len(time), 0, 3))
         for key, size in (("markers/positions", len(names) or -1), ("markers/unlabelled", -1))

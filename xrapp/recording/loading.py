@@ -74,11 +74,13 @@ def _recorded(recording: Recording, spool: Spool, raw: bool) -> Columns:
     if raw:
         frames = _timed(recording.frames(), name, start, recording.end)
         columns = raw_columns(frames, spool, lambda times: times - start)
+        columns |= event_arrays([(time - start, event) for time, event in recording.events()])
     else:
         columns = state_columns(_timed(recording.states(scenery=False), name, start, recording.end), spool)
     return columns | {
         "name": np.array(recording.header.name),
         "utc_start": np.array(recording.header.utc_start),
+        "run_start": np.array(start),
     }
 
 
@@ -94,7 +96,9 @@ def _merged(recordings: list[Recording], spool: Spool, raw: bool) -> Columns:
     else:
         end = max(track.span[1] for track in tracks)
         columns = state_columns(_timed(merged_states(tracks, room_zero), "the recordings", 0.0, end), spool)
-        columns |= event_arrays(merged_events(tracks))
+    events = merged_events(tracks)
+    columns |= event_arrays([(time, event) for time, event, _ in events])
+    columns["events/own_time"] = np.array([own for _, _, own in events], float)
     utc_start = recordings[0].header.utc_start - tracks[0].span[0]
     return columns | {"name": np.array(tracks[0].name), "utc_start": np.array(utc_start)}
 

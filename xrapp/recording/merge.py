@@ -20,6 +20,8 @@ _MEDIAN_SECONDS = 20.0
 """The room's clock is estimated live, and poorly at first. Afterwards a running median does better."""
 _LONGEST_BRIDGE = 0.25
 """Seconds between two ticks beyond which a recording has a gap."""
+_LATE_SHARE = 0.02
+_PRIVATE_EVENTS = ("details", "sound", "message", "device_status", "command_failed")
 
 
 class Track:
@@ -42,6 +44,12 @@ class Track:
         firsts, lasts = np.searchsorted(self._times, middles + reach)
         medians = [(at, np.median(self._room[a:b])) for at, a, b in zip(middles, firsts, lasts) if a < b]
         self.offsets = np.interp(self.own, *np.array(medians).T)
+        errors = np.abs(np.interp(self._times, self.own, self.offsets) - self._room)
+        if (share := np.mean(errors > _LONGEST_BRIDGE)) > _LATE_SHARE:
+            warn(
+                f"The run that made {self.recording.path} did not keep time: {share:.0%} of its ticks lie "
+                f"up to {errors.max():.1f} s from their place on the common clock. Lighten its load."
+            )
 
     @property
     def span(self) -> tuple[float, float]:
@@ -78,14 +86,20 @@ def line_up(recordings: Sequence[Recording]) -> tuple[list[Track], float]:
     return tracks, np.nan if outside else zero
 
 
-def merged_events(tracks: Sequence[Track]) -> list[tuple[float, Event]]:
-    """Return the events at their own moments: a person's from their file, and the rest from the first."""
+def merged_events(tracks: Sequence[Track]) -> list[tuple[float, Event, float]]:
+    """Return each event between its times on the common clock and on its own file's.
+
+    A person's come from their file, and the rest from the first. What only one machine knows of gets the
+    name of that file's person.
+    """
     names, events = [track.name for track in tracks], []
     for track in tracks:
         for time, event in track.events:
             person = event.data.get("person")
+            if person is None and event.name in _PRIVATE_EVENTS:
+                person, event = track.name, Event.of(event.name, **event.data | {"person": track.name})
             if person == track.name or (track is tracks[0] and person not in names):
-                events.append((float(track.common(np.array(time))), event))
+                events.append((float(track.common(np.array(time))), event, time - track.recording.start))
     return sorted(events, key=lambda timed: timed[0])
 
 

@@ -1,5 +1,6 @@
 """Arrays as tidy CSV: a file for each stream, a row for each observation, units in the headers."""
 
+import json
 import re
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -10,6 +11,7 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
+from xrapp.errors import warn
 from xrapp.files import whole_file
 from xrapp.formats.csv_table import Cells, write_rows
 from xrapp.hands import hand as hands
@@ -20,6 +22,8 @@ from xrapp.spatial.types import Bools
 
 _Rows: TypeAlias = tuple[dict[str, Cells], Bools]
 _SIDES = np.array(["left", "right"])
+_ALWAYS = ("hands", "events")
+"""Written even without a row, so that an analysis needs no special case for someone who was never tracked."""
 
 
 class _Block:
@@ -66,10 +70,13 @@ def write_tidy(path: Path, columns: Columns) -> list[Path]:
         for stream, rows_of, found, rows in track(jobs, "Writing tables"):
             cells, keep = rows_of(_Block(columns, found, rows))
             target = path.with_name(f"{path.stem}.{stream}.csv")
-            if target not in files and (keep.any() or stream == "events"):
+            if target not in files and (keep.any() or stream in _ALWAYS):
                 files[target] = handles.enter_context(partials.enter_context(whole_file(target)).open("wb"))
             if target in files:
                 write_rows(files[target], cells, keep)
+    tables = (path.with_name(f"{path.stem}.{stream}.csv") for stream, _, _ in _STREAMS)
+    if stale := [table.name for table in tables if table not in files and table.exists()]:
+        warn(f"Left from before, and no part of these data: {', '.join(stale)}. Do not mix them up.")
     return list(files)
 
 
@@ -77,8 +84,8 @@ def _point(values: NDArray[Any], prefix: str = "") -> dict[str, Cells]:
     return {f"{prefix}{axis}_m": Cells(values[..., index]) for index, axis in enumerate("xyz")}
 
 
-def _turn(values: NDArray[Any]) -> dict[str, Cells]:
-    return {f"q{axis}": Cells(values[..., index], 7) for index, axis in enumerate("xyzw")}
+def _turn(values: NDArray[Any], prefix: str = "") -> dict[str, Cells]:
+    return {f"{prefix}q{axis}": Cells(values[..., index], 7) for index, axis in enumerate("xyzw")}
 
 
 def _posed(
@@ -104,6 +111,7 @@ def _controller(block: _Block) -> _Rows:
     end = {
         key: Cells(block.get(key), 0 if key == "buttons" else 4) for key in ("trigger", "squeeze", "buttons")
     }
+    end |= _point(block.get("aim_position"), "aim_") | _turn(block.get("aim_rotation"), "aim_")
     return _posed(
         {**block.who(), "hand": Cells(block.item)}, block.get("position"), block.get("rotation"), **end
     )
@@ -151,10 +159,12 @@ def _rigid_bodies(block: _Block) -> _Rows:
 
 
 def _events(block: _Block) -> _Rows:
-    names = block.get("name")
-    return {**block.when(), "event": Cells(names), "data": Cells(block.get("data"))}, np.ones(
-        len(names), bool
-    )
+    names, texts = block.get("name"), block.get("data")
+    details = [json.loads(text) for text in texts]
+    cells = {**block.when(), "event": Cells(names)}
+    for key in ("person", "label"):
+        cells[key] = Cells(np.array([str(dict(each).get(key, "")) for each in details], str))
+    return cells | {"data": Cells(texts)}, np.ones(len(names), bool)
 
 
 _STREAMS: list[tuple[str, str, Callable[[_Block], _Rows]]] = [
