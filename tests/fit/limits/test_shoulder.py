@@ -83,3 +83,8 @@ def test_real_shoulders_stay_within_the_builtin_limit(data, name):
     for joint, limit in zip(SHOULDERS, builtin_shoulders()):
         rotations, _ = samples.of(joint)
         assert len(rotations) > 1500 and limit.contains(rotations).mean() > 0.995
+
+
+def test_a_marker_that_is_named_for_two_places_is_refused():
+    with pytest.raises(XrappError, match="names 'LELB' twice"):
+        shoulder_frames(arm_trial(TRUE), MarkerNames(arms=("LSHO,LELB,LELB", "")))

@@ -92,6 +92,11 @@ def _find(
     wanted = [each.strip() for each in given.split(",")] if given else []
     if given and len(wanted) != len(roles):
         raise XrappError(f"{option} needs {len(roles)} names: {', '.join(roles)}. For example: {_EXAMPLE}")
+    labels = [label.strip() for each in wanted for label in each.split("+")]
+    if twice := next((label for label in labels if labels.count(label) > 1), None):
+        raise XrappError(
+            f"{option} names {twice!r} twice. Give other markers for each of: {', '.join(roles)}."
+        )
     found = []
     for index, (role, known) in enumerate(roles.items()):
         for choice in wanted[index : index + 1] or [each.replace("#", side[:1]) for each in known]:
