@@ -1,6 +1,7 @@
 """How peers look after a bad network."""
 
 import dataclasses
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from simulated_network import SimulatedNetwork
 
 from xrapp.hands.hand import WRIST, HandStatus, ShownHand
 from xrapp.net.playout import Timeline
+from xrapp.net.pose_codec import decode_pose
 from xrapp.rig.humanoid import HAND, Side
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.person import Person
@@ -106,3 +108,16 @@ def test_timeline_orders_its_samples_and_ignores_repeats():
         timeline.add(stamp, sample)
     assert timeline.around(-1.0) == ("a", "a", 0.0)
     assert timeline.around(1.25) == ("b", "c", 0.25)
+
+
+def test_poses_are_decoded_between_ticks_but_not_for_a_loop_that_has_stalled():
+    network = SimulatedNetwork()
+    ann, bob = (Player(network.join(name)) for name in ("ann", "bob"))
+    play(network, [ann, bob], 1, dancer)
+    with mock.patch("xrapp.net.peer.decode_pose", wraps=decode_pose) as decode:
+        play(network, [ann], 2, dancer)
+        assert 0 < decode.call_count < 10
+        play(network, [ann, bob], 0.5, dancer)
+        network.advance(1 / 90)
+        decode.reset_mock()
+        assert bob.tick(bob.driver.port.now()).peers[0].body and not decode.called

@@ -1,5 +1,6 @@
 """Another member of the room, as they are shown here."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +33,8 @@ _OFFSET_BYTES = humanoid.JOINT_COUNT * 12
 _LONGEST_BONE = 10.0
 _DEFAULT_OFFSETS = humanoid.DEFAULT_OFFSETS.astype(np.float32)
 _SIDES = tuple(Side)
+_SLOW_TICK = 0.03
+"""Seconds."""
 
 
 def encode_profile(offsets: Floats, avatar: str) -> bytes:
@@ -41,7 +44,7 @@ def encode_profile(offsets: Floats, avatar: str) -> bytes:
 
 @dataclass(slots=True, eq=False)
 class _Sample:
-    """Poses are decoded when first shown, since a stalled frame loop shows few of them."""
+    """A pose is decoded on arrival, between ticks. A slow frame loop shows few, so then it waits."""
 
     data: bytes
     decoded: DecodedPose | None = None
@@ -54,6 +57,7 @@ class Peer:
         self._poses = Timeline[_Sample]()
         self._offsets: Floats | None = None
         self._avatar = ""
+        self._shown_at = -math.inf
 
     def take_profile(self, data: bytes) -> None:
         if len(data) < _OFFSET_BYTES:
@@ -69,12 +73,15 @@ class Peer:
     def take_pose(self, data: bytes, now: float) -> None:
         stamp = check_pose(data)
         self.playout.arrived(stamp, now)
-        self._poses.add(stamp, _Sample(data))
+        self._poses.add(stamp, sample := _Sample(data))
+        if now - self._shown_at < _SLOW_TICK and self._offsets is not None:
+            self._decoded(sample)
 
     def show(self, now: float) -> Person:
         """Return them as they are to be seen at the local time `now`."""
         if not self._poses:
             return Person(self.member.name, avatar=self._avatar)
+        self._shown_at = now
         before, after, share = self._poses.around(self.playout.advance(now))
         a, b = self._decoded(before), self._decoded(after)
         # What cannot be blended stays as in the earlier sample until the later one is due.

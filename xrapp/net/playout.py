@@ -52,14 +52,14 @@ class Playout:
                 if now - self._newest_arrived > _BURST:
                     self._droughts.append(now - self._newest)
             self._newest, self._newest_arrived = stamp, now
+        if now - self._planned >= 0.25:  # Here, and not in a tick, where all peers would plan at once.
+            self._plan()
+            self._planned = now
 
     def advance(self, now: float) -> float:
         """Return the stamp to show at local time `now`. It never runs backwards."""
         if not self._transits:
             return self.shown
-        if now - self._planned >= 0.25:
-            self._plan()
-            self._planned = now
         change, passed = self._wanted - self._delay, now - self._last
         if abs(change) < _LONGEST_MARGIN:
             reach = passed * max(_SLOWER if change > 0 else _FASTER, 2 * abs(change))

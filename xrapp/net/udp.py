@@ -15,6 +15,8 @@ from xrapp.net.wire import Address, Datagram, Endpoint
 
 _BATCH = 64
 _LONGEST_SLEEP = 0.05
+_OVERDUE = 0.015
+"""Seconds for which a tick leaves the socket to the thread. Looking costs a call, and maybe the core."""
 _BUFFER_BYTES = 4 << 20
 
 
@@ -75,6 +77,7 @@ class UdpPort:
         self._endpoint, self._socket = endpoint, udp
         self._start = time.perf_counter()
         self._arrived: deque[tuple[bytes, Address, float]] = deque()
+        self._emptied = 0.0
         self._closing = False
         self._thread: threading.Thread | None = None
 
@@ -88,7 +91,8 @@ class UdpPort:
         return self
 
     def catch_up(self) -> None:
-        self._receive()
+        if self.now() - self._emptied > _OVERDUE:
+            self._receive()
         self._deliver()
 
     def flush(self) -> None:
@@ -124,6 +128,7 @@ class UdpPort:
             try:
                 data, source = self._socket.recvfrom(2048)
             except BlockingIOError:
+                self._emptied = self.now()
                 return
             except OSError:  # Windows reports here a closed port that we sent to, and an oversized datagram.
                 continue
