@@ -161,3 +161,11 @@ def test_palm_opens_a_sliding_door_unless_it_is_locked(locked):
 def test_open_hand_reaches_a_handle_without_pushing_the_leaf_away():
     states = move(room(), 1, lambda share: hand(0.34, 0.07 + 0.4 * max(0.8 - share, 0), "flat"))
     assert angles(states).max() < 0.02
+
+
+def test_door_that_was_put_down_while_the_room_was_out_of_reach_is_found_there():
+    world = room(opens="front")
+    for owner, angle in (("bob", 0.3), ("", 0.3), ("", 0.9)):
+        word = SharedObject("door/front", owner, [angle, 0.0, 0.0], bool(owner), 1)
+        states = play(world, 0.05, head=HEAD, shared=(word,))
+    assert angles(states)[-1] == pytest.approx(0.9, abs=0.01)

@@ -16,8 +16,8 @@ class Claim(Memory):
         self.owner = ""
         """The other person who moves it now."""
         self.is_held_by_owner = False
-        self.adopted = -1
-        """The count at which the values of the freed object were last taken over."""
+        self.adopted = ""
+        """The count and values that were last taken over. A grab may end while the room is out of reach."""
 
     def hear(self, word: SharedObject | None, me: str) -> bool:
         """Take the room's word. Return whether its values replace the local ones."""
@@ -26,9 +26,10 @@ class Claim(Memory):
             if word is not None and word.owner == me:
                 self.count = max(self.count, word.grab)
             return False
-        is_news = bool(word.owner or self.owner) or word.grab != self.adopted
+        summary = f"{word.grab} {word.values.tobytes().hex()}"
+        is_news = bool(word.owner or self.owner) or summary != self.adopted
         self.is_mine = self.is_held = False
-        self.count, self.adopted = max(self.count, word.grab), word.grab
+        self.count, self.adopted = max(self.count, word.grab), summary
         self.owner, self.is_held_by_owner = word.owner, word.held
         return is_news
 
