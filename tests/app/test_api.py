@@ -4,6 +4,7 @@ import subprocess
 import sys
 import warnings
 import wave
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -314,3 +315,25 @@ def test_markers_are_fitted(data, tmp_path):
         == len(xrapp.load(trial)["time"])
         == len(xrapp.load(tmp_path / "fit.bvh")["time"])
     )
+
+
+def test_calls_take_what_a_python_programmer_would_try(pincher):
+    with xrapp.run(pincher, headless=True) as run:
+        run.mark("cue", file=Path("bell.wav"), day=date(2020, 2, 1), order=range(2))
+        assert run.wait_for("mark", timeout=None, file="bell.wav").data["day"] == "2020-02-01"
+        assert run.wait_until(lambda _: run.joints(xrapp.Side.RIGHT).confidence, timeout=None)
+        with pytest.raises(xrapp.XrappError, match="takes a function"):
+            run.wait_until(run.state.time > 1)
+    with pytest.raises(xrapp.XrappError, match="list of words"):
+        xrapp.run(command_line="--headless --seconds 1")
+
+
+def test_a_raw_export_has_the_marks_on_its_own_time(pincher):
+    with xrapp.run(pincher, headless=True) as run:
+        run.wait(0.1)
+        run.start_recording()
+        marked = run.wait(0.1).time + 1 / 90
+        run.mark("trial")
+    raw = xrapp.load(*run.recordings, raw=True)
+    assert raw["events/time"][raw["events/name"] == "mark"] == pytest.approx(marked - raw["run_start"])
+    assert raw["head/time"][0] == 0 < raw["run_start"]

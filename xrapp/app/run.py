@@ -16,6 +16,7 @@ from xrapp.errors import XrappError, suggest
 from xrapp.hands.hand import JOINT_COUNT, HandStatus
 from xrapp.interact.interactable import Interactable
 from xrapp.net.messages import MAX_PLAYERS
+from xrapp.rig.humanoid import Side
 from xrapp.spatial.types import Floats
 from xrapp.tracking.driver import Driver
 from xrapp.tracking.person import Person
@@ -26,7 +27,7 @@ from xrapp.world.parts.stimuli import Stimuli, label_of
 from xrapp.world.parts.walking import MAX_SPEED
 from xrapp.world.state import Event, State
 
-HandName: TypeAlias = Literal["left", "right"]
+HandName: TypeAlias = Literal["left", "right"] | Side
 
 _UPRIGHT = (0.0, 0.0, 0.0, 1.0)
 _ROUNDING = 1e-6
@@ -112,7 +113,7 @@ class Run:
 
     def joints(self, hand: HandName, person: str | None = None) -> Joints:
         """Return a hand of the local person, or of the one named, as new arrays."""
-        side, found = _choice("hand", hand, ("left", "right")), self._person(person)
+        side, found = _choice("hand", _label(hand), ("left", "right")), self._person(person)
         shown = None if found is None else found.hands[side]
         if shown is None or shown.status != HandStatus.TRACKED:
             return Joints(np.full((JOINT_COUNT, 3), np.nan), np.full((JOINT_COUNT, 4), np.nan), 0.0)
@@ -131,13 +132,13 @@ class Run:
             self._next()
         return self.state
 
-    def wait_for(self, name: str, /, timeout: float = np.inf, **data: Any) -> Event | None:
+    def wait_for(self, name: str, /, timeout: float | None = None, **data: Any) -> Event | None:
         """Go on until an event with this name and these data. Return it, or None after `timeout` seconds.
 
         The rest of the present tick's events count, after any that an earlier call returned.
         """
         words("name", name)
-        end = number("timeout", timeout, 0, np.inf) + self.state.time - _ROUNDING
+        end = self._deadline(timeout)
         wanted = as_json("data", data).items()
         while True:
             for event in self._unread:
@@ -147,9 +148,13 @@ class Run:
                 return None
             self._next()
 
-    def wait_until(self, condition: Callable[[State], object], timeout: float = np.inf) -> State | None:
+    def wait_until(self, condition: Callable[[State], object], timeout: float | None = None) -> State | None:
         """Go on until `condition(state)` is true. Return that State, or None after `timeout` seconds."""
-        end = number("timeout", timeout, 0, np.inf) + self.state.time - _ROUNDING
+        if not callable(condition):
+            raise XrappError(
+                f"wait_until takes a function, as in `lambda state: ...`, not {condition!r:.80}."
+            )
+        end = self._deadline(timeout)
         while not condition(self.state):
             if self.state.time >= end:
                 return None
@@ -219,9 +224,9 @@ class Run:
         self, hand: HandName | Literal["both"] = "both", seconds: float = 0.1, strength: float = 0.5
     ) -> None:
         """Buzz a controller, if one is in use."""
-        _choice("hand", hand, ("left", "right", "both"))
+        _choice("hand", _label(hand), ("left", "right", "both"))
         seconds, strength = number("seconds", seconds, 0, 10), number("strength", strength, 0, 1)
-        self._link.send("haptic", hand=hand, seconds=seconds, strength=strength)
+        self._link.send("haptic", hand=_label(hand), seconds=seconds, strength=strength)
 
     def mark(self, label: str, /, **data: Any) -> None:
         """Raise a `mark` event, here and for the whole room, and so in everyone's recording."""
@@ -300,6 +305,10 @@ class Run:
             raise RunOver("The run ended while the script was waiting.")
         return state
 
+    def _deadline(self, timeout: float | None) -> float:
+        seconds = np.inf if timeout is None else number("timeout", timeout, 0, np.inf)
+        return seconds + self.state.time - _ROUNDING
+
     def _person(self, name: str | None) -> Person | None:
         return next((each for each in self.state.people if name is None or each.name == name), None)
 
@@ -315,6 +324,10 @@ class Run:
             return kind
         known = (each for each, kind in self._all_kinds().items() if kind)
         raise XrappError(f"There is no object {id!r}. {suggest(id, known)}")
+
+
+def _label(hand: str | Side) -> str:
+    return hand.label if isinstance(hand, Side) else hand
 
 
 def _choice(name: str, value: str, valid: tuple[str, ...]) -> int:

@@ -1,8 +1,10 @@
 """A user's script as a driver: it puts their calls into Frames, and keeps a replay from doing them twice."""
 
 import json
+import os
 from collections import deque
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -42,8 +44,14 @@ def as_json(name: str, value: Any) -> Any:
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+    if hasattr(value, "__array__") and (array := np.asarray(value)).dtype != object:
+        return array.tolist()
+    if isinstance(value, np.ndarray | range):
+        return list(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, date):
+        return value.isoformat()
     raise TypeError(f"a {type(value).__name__} is none of these")
 
 

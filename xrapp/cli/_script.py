@@ -36,7 +36,9 @@ def run(
     in starting then ends the script as it would `xrapp run`: with one message and exit status 2.
     """
     values = {name: _typed(name, value) for name, value in options.items()}
-    values.setdefault("inputs", _typed("inputs", inputs))
+    values["inputs"] = _typed("inputs", inputs) + (values.get("inputs") or ())
+    if isinstance(command_line, str):
+        raise XrappError(f"command_line takes True or a list of words, such as {command_line.split()!r:.80}.")
     script = Path(sys._getframe(1).f_globals.get("__file__") or "").name
     if command_line is False:
         return _start(values, script, drivers, interactables)
