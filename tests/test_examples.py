@@ -1,10 +1,13 @@
 """Every example, and every Python block of docs/python.md, run as its reader would."""
 
+import json
 import os
 import re
+import runpy
 import subprocess
 import sys
 import tomllib
+from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -21,8 +24,10 @@ from xrapp_drivers.simulator import open_driver
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES, STUDY = ROOT / "examples", ROOT / "examples" / "handover"
-SCRIPTED = {"Ann": (0.5, 2.4, 2.0), "Bob": (0.5, 2.2, 2.1)}
+SCRIPTED = {"Ann": (0.5, 2.7, 2.0), "Bob": (0.5, 2.5, 2.1)}
 """Seconds from the cue to picking up, releasing and taking, as ann.toml and bob.toml have them."""
+LAST_REACH = 0.4
+"""Seconds from hearing that the cube is offered to taking it, at the least."""
 
 
 def start(folder, script, *arguments):
@@ -63,36 +68,57 @@ def test_an_interactable_of_ones_own_is_pressed_and_replays(tmp_path):
     assert finish(start(tmp_path, script, "--headless", "--input", "a.mcap")).splitlines()[-1] == live
 
 
-def test_the_study_ends_in_a_table_with_the_scripts_times(tmp_path):
+def run_here(monkeypatch, script, *arguments):
+    monkeypatch.setattr(sys, "argv", [script.name, *map(str, arguments)])
+    runpy.run_path(str(script), run_name="__main__")
+
+
+def scripted_times(name, recording):
+    """Return a stand-in's seconds from each cue to picking up, releasing and taking, by its script.
+
+    A script waits if its partner's word is late, as it can be on a busy machine.
+    """
+    data, heard = xrapp.load(recording), defaultdict(list)
+    for time, text in zip(data["events/time"], data["events/data"]):
+        heard[json.loads(text).get("label")].append(time)
+    (other,), (pick_up, release, take) = SCRIPTED.keys() - {name}, SCRIPTED[name]
+    gives, takes = heard["go"][name == "Bob" :: 2], heard["go"][name == "Ann" :: 2]
+    holds, offers = np.subtract(heard[f"{other} holds"], gives), np.subtract(heard[f"{other} offers"], takes)
+    return pick_up, np.maximum(release, holds), np.maximum(take, offers + LAST_REACH)
+
+
+@pytest.mark.filterwarnings("ignore:.*did not keep time")
+def test_the_study_ends_in_a_table_with_the_scripts_times(tmp_path, monkeypatch):
     pandas = need_module("pandas")
     roles = {name: ("--input", f"simulator:{STUDY / name.lower()}.toml") for name in SCRIPTED}
     with relay_process() as relay, ExitStack() as processes:
         members = []
         for name, role in {**roles, "Eve": ("--observer",)}.items():
-            arguments = ("--trials", 2, "--headless", "--join", relay.text, "--name", name, *role)
+            arguments = ("--trials", 4, "--headless", "--join", relay.text, "--name", name, *role)
             members.append(processes.enter_context(start(tmp_path, STUDY / "study.py", *arguments)))
             processes.callback(members[-1].kill)
         for member in members:
             finish(member)
-    finish(start(tmp_path, STUDY / "analysis.py", "handover-*.mcap"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    run_here(monkeypatch, STUDY / "analysis.py", "handover-*.mcap")
 
-    table = pandas.read_csv(tmp_path / "trials.csv")
-    assert list(table.giver) == ["Ann", "Bob"] and (tmp_path / "trials.png").stat().st_size > 5000
-    for name, (pick_up, release, take) in SCRIPTED.items():
-        # A machine that is too busy skips ticks, and nothing happens in those.
-        skipped = np.diff(xrapp.load(tmp_path / f"handover-{name}-*.mcap")["time"]).max() - 1 / 90
+    table = pandas.read_csv("trials.csv")
+    assert list(table.giver) == ["Ann", "Bob"] * 2 and Path("trials.png").stat().st_size > 5000
+    for name in SCRIPTED:
         gave, took = table[table.giver == name], table[table.taker == name]
-        for times, scripted in ((gave.pick_up_s, pick_up), (gave.release_s, release), (took.take_s, take)):
-            assert times.to_numpy() == pytest.approx(scripted, abs=2 / 90 + skipped)
+        measured = (gave.pick_up_s, gave.release_s, took.take_s)
+        for times, scripted in zip(measured, scripted_times(name, f"handover-{name}-*.mcap")):
+            assert times.to_numpy() == pytest.approx(scripted, abs=2 / 90)
 
-    replay = ("--headless", "--input", next(tmp_path.glob("handover-Ann-*")), "--record", "again.mcap")
-    finish(start(tmp_path, STUDY / "study.py", *replay))
-    again, first = (xrapp.load(tmp_path / name) for name in ("again.mcap", "handover-Ann-*"))
+    anns = next(tmp_path.glob("handover-Ann-*"))
+    run_here(monkeypatch, STUDY / "study.py", "--headless", "--input", anns, "--record", "again.mcap")
+    again, first = xrapp.load("again.mcap"), xrapp.load(anns)
     for key in ("events/data", "prop/cube/position", "prop/cube/holder"):
         np.testing.assert_array_equal(again[key], first[key])
 
 
-def test_with_no_tick_skipped_the_stand_ins_keep_their_times_even_on_bad_wifi():
+def test_the_stand_ins_keep_their_times_even_on_bad_wifi():
     network = SimulatedNetwork(1)
     members = gather(network, SCRIPTED, scene=tomllib.loads((STUDY / "scene.toml").read_text()))
     for member in members:
@@ -107,7 +133,7 @@ def test_with_no_tick_skipped_the_stand_ins_keep_their_times_even_on_bad_wifi():
             {
                 name: time
                 for time, name, data in each.events
-                if name == "mark" or data.get("person") == each.name
+                if (data["label"] == "go" if name == "mark" else data.get("person") == each.name)
             }
             for each in (giver, taker)
         )

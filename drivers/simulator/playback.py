@@ -96,6 +96,8 @@ class ScriptDriver(Driver):
         step = self._script.steps[self._index]
         self._began = self._ends
         self._ends += PATIENCE if math.isinf(step.seconds) else step.seconds
+        if step.wait and self._marks[step.wait]:
+            self._marks[step.wait], self._ends = False, self._began
         frame.commands += step.commands
 
     def _track(self, frame: Frame, share: float) -> None:

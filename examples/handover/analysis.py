@@ -14,24 +14,28 @@ import xrapp
 
 data = xrapp.load(*sys.argv[1:])  # All the recordings on the room's clock, each person from their own.
 events = pd.DataFrame(map(json.loads, data["events/data"]))
-events = events.assign(time=data["events/time"], event=data["events/name"])
+events = events.assign(time=data["events/time"], own_time=data["events/own_time"], event=data["events/name"])
 events["event"] = events.label.fillna(events.event)  # A mark goes by its label.
 events["trial"] = events.groupby("person").trial.ffill()
-times = events.groupby(["trial", "person", "event"]).time.min()
+times = events.groupby(["trial", "person", "event"])[["time", "own_time"]].min()
 
 
 def row(trial: int, giver: str, taker: str) -> dict[str, object]:
-    def when(person: str, event: str) -> float:
-        return times.get((trial, person, event), np.nan)
+    def when(person: str, event: str, clock: str = "time") -> float:
+        return times[clock].get((trial, person, event), np.nan)
+
+    def after_cue(person: str, event: str) -> float:
+        """Both moments are one person's, so their own clock serves, and the network plays no part."""
+        return when(person, event, "own_time") - when(person, "beep", "own_time")
 
     taken, released = when(taker, "prop_grabbed"), when(giver, "prop_released")
     return {
         "trial": int(trial),
         "giver": giver,
         "taker": taker,
-        "pick_up_s": when(giver, "prop_grabbed") - when(giver, "beep"),
-        "take_s": taken - when(taker, "beep"),
-        "release_s": released - when(giver, "beep"),
+        "pick_up_s": after_cue(giver, "prop_grabbed"),
+        "take_s": after_cue(taker, "prop_grabbed"),
+        "release_s": after_cue(giver, "prop_released"),
         "both_hold_s": released - taken,
         "taken_at_s": taken,
     }
