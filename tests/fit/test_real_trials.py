@@ -56,7 +56,7 @@ def test_trial_fits_with_no_options(data, name):
     fit = fit_trial(replace(trial, outputs={}))
     assert fit.rms < (0.010 if "breakdance" in name else 0.006)
     assert len(fit.marker_names) >= len(trial.names) - 1
-    assert np.degrees(quat.angle_between(fit.rotations[1:], fit.rotations[:-1])).max() < 60
+    assert np.degrees(quat.angle_between(fit.rotations[1:], fit.rotations[:-1])).max() < 25
     vicon = {label_of(label): path for label, path in trial.outputs.items()}
     if "LFEO" in vicon:
         theirs = np.stack(
@@ -64,6 +64,14 @@ def test_trial_fits_with_no_options(data, name):
         )
         ours = fit.positions[:, humanoid.LOWER_LEG + humanoid.FOOT + humanoid.LOWER_ARM + humanoid.HAND]
         assert np.nanmean(np.linalg.norm(ours - theirs, axis=2)) < 0.025
+
+
+def test_a_foot_that_its_markers_leave_free_to_roll_does_not_snap(data):
+    trial = read_trial(data / "markers" / "body" / "pig_a_movement.c3d")
+    trial.positions[:, [label_of(name) in ("LASI", "RANK") for name in trial.names]] = np.nan
+    fit = fit_trial(trial)
+    assert fit.rms < 0.006
+    assert np.degrees(quat.angle_between(fit.rotations[1:], fit.rotations[:-1])).max() < 15
 
 
 def test_smoothing_cuts_jerk_and_gaps_move_little(data):
