@@ -74,6 +74,18 @@ def test_swapped_markers_move_nothing(pair):
     assert fit.residuals[40:70, columns].min() > 0.05
 
 
+@pytest.mark.parametrize("model", ["cmu", "plug-in-gait"])
+def test_wrist_markers_that_trade_places_inside_gaps_flip_nothing(model):
+    model = replace(builtin_model(model), calibrated=True)
+    trial, motion = swaying(model, noise=0.001)
+    columns = [trial.names.index(name) for name in ("LWRA", "LWRB")]
+    trial.positions[40:70, columns] = trial.positions[40:70, columns[::-1]]
+    trial.positions[36:40, columns] = trial.positions[70:74, columns] = np.nan
+    fit = fit_trial(trial, model)
+    assert np.degrees(quat.angle_between(fit.rotations, motion.frames[..., 3:]))[:, humanoid.HAND].max() < 10
+    assert fit.bridged[36:74, columns].all() and fit.bridged.sum() == 76
+
+
 def test_a_cut_in_the_recording_is_no_swap():
     markers = np.tile(Solver(KNOWN).markers, (20, 1, 1))
     markers[12:] *= (-1, 1, -1)
@@ -153,6 +165,9 @@ def test_refusals_name_the_remedy():
         fit_trial(replace(trial, names=[f"M{k}" for k in range(len(trial.names))]))
     with pytest.raises(XrappError, match="shows 0 of the markers"):
         fit_trial(replace(trial, positions=trial.positions * np.nan))
+    shared = ("C7", "T10", "CLAV", "LFWT", "RFWT", "LMT5", "RMT5")
+    with pytest.raises(XrappError, match="does not know"):
+        fit_trial(replace(trial, names=[n if n in shared else f"M{k}" for k, n in enumerate(trial.names)]))
     names = [f"{who}:{name}" for who in ("Anna", "Ben") for name in trial.names]
     with pytest.raises(XrappError, match=r"Anna, Ben.*--subject"):
         fit_trial(Trial("two", 60.0, names, np.hstack([trial.positions] * 2)))

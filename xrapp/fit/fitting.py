@@ -16,7 +16,7 @@ from xrapp.fit.model_file import load_model
 from xrapp.fit.polish import polish
 from xrapp.fit.result import Fit
 from xrapp.fit.solver import Limits, Solver
-from xrapp.fit.swaps import exchange, find_swaps
+from xrapp.fit.swaps import exchange, find_hidden_swaps, find_swaps
 from xrapp.fit.sweep import MIN_SEEN, sweep
 from xrapp.progress import track
 from xrapp.rig import humanoid
@@ -53,6 +53,11 @@ def fit_trial(
     solver.tolerance = 1e-5 if plain else 1e-3
     solver.set_hold(0.0 if plain else SWEEP_HOLD)
     poses = sweep(solver, markers, trial.rate)
+    if not plain and (hidden := find_hidden_swaps(solver, poses, markers)):
+        exchange(markers, hidden)
+        swaps += hidden
+        del poses  # An hour's are large.
+        poses = sweep(solver, markers, trial.rate)
 
     count, (frames, used, _) = len(model.segments), markers.shape
     fit = Fit(

@@ -64,6 +64,8 @@ _CMU: _Places = {
 }
 MARKER_SETS = {"plug-in-gait": _PLUG_IN_GAIT, "cmu": _CMU}
 MIN_MARKERS = 6
+_CHANCE_MARKERS = 12
+"""Other sets share a few labels, such as `C7`. Fewer than this many must be at least half of all labels."""
 
 
 @cache
@@ -91,7 +93,10 @@ def choose_model(labels: Sequence[str], source: str) -> Model:
     counts = [int((match_labels(model.marker_names, labels) >= 0).sum()) for model in models]
     best = _with_all_markers(models[int(np.argmax(counts))])
     known = match_labels(best.marker_names, labels) >= 0
-    if known.sum() < MIN_MARKERS or len(set(best.marker_segments[known])) < 3:
+    if (
+        known.sum() < max(MIN_MARKERS, min(_CHANCE_MARKERS, len(labels) / 2))
+        or len(set(best.marker_segments[known])) < 3
+    ):
         shown = ", ".join(labels[:12]) + (", ..." if len(labels) > 12 else "")
         raise XrappError(
             f"{source} has a marker set that xrapp does not know (it has: {shown or 'no labels'}).\n"

@@ -2,7 +2,7 @@
 
 The robust loss ignores markers that swap across the body. It cannot tell that the two on a wrist have,
 since a forearm turned half round explains them as well. Their paths show it: each jumps to where the other
-was going.
+was going. Where a gap hides the jump, a calibrated model tells the two labellings apart.
 """
 
 from collections import defaultdict
@@ -12,11 +12,18 @@ from typing import NamedTuple
 import numpy as np
 
 from xrapp.fit.smoothing import runs
+from xrapp.fit.solver import Solver
 from xrapp.spatial.types import Floats
 
 JUMP_METRES = 0.02
 MATCH = 0.35
 """After the trade, each must be within this share of its jump from the other's predicted place."""
+NEIGHBOUR_METRES = 0.2
+"""Markers further apart than this leave errors that the robust loss rejects."""
+SUSPECT_METRES = 0.012
+"""A stretch is tried the other way round if a marker on the segment is this far off, and unusually so."""
+CLEAR_GAIN = 4e-4
+"""m²: what the other labelling must save in every frame that is tried."""
 _CHUNK_FRAMES = 8192
 
 
@@ -38,10 +45,40 @@ def find_swaps(markers: Floats) -> list[Swap]:
     return swaps
 
 
+def find_hidden_swaps(solver: Solver, poses: Floats, markers: Floats) -> list[Swap]:
+    """Return the swaps of close neighbours that begin or end in gaps. `poses` (T, P) follow `markers`."""
+    model, swaps = solver.model, []
+    for first, second in combinations(range(len(model.markers)), 2):
+        apart = np.linalg.norm(model.marker_offsets[first] - model.marker_offsets[second])
+        own = np.flatnonzero(model.marker_segments == model.marker_segments[first])
+        if second not in own or apart > NEIGHBOUR_METRES:
+            continue
+        stretches = np.array(runs(np.isfinite(markers[:, first, 0] + markers[:, second, 0])))
+        if len(stretches) < 2:
+            continue
+        tried = (stretches[:, :1] + np.diff(stretches) * (0.25, 0.5, 0.75)).astype(int)
+        errors = solver.motion(poses[tried.ravel()]).points[:, own] - markers[np.ix_(tried.ravel(), own)]
+        worst = np.nanmax(np.linalg.norm(errors, axis=2), axis=1).reshape(tried.shape).min(axis=1)
+        suspect = worst > max(SUSPECT_METRES, 1.5 * np.percentile(worst, 25, method="lower"))
+        for ends, frames in zip(stretches[suspect].tolist(), tried[suspect]):
+            if all(_is_better_traded(solver, poses[t], markers[t], first, second) for t in frames):
+                swaps.append(Swap(slice(*ends), first, second))
+    return swaps
+
+
 def exchange(markers: Floats, swaps: list[Swap]) -> None:
     """Trade the labels of `markers` (T, K, 3) in place. The same swaps in reverse order undo it."""
     for frames, first, second in swaps:
         markers[frames, [first, second]] = markers[frames, [second, first]]
+
+
+def _is_better_traded(solver: Solver, pose: Floats, markers: Floats, first: int, second: int) -> bool:
+    """Both labellings are searched afresh, so that a limb that was merely caught is no swap."""
+    traded = markers.copy()
+    traded[[first, second]] = markers[[second, first]]
+    solver.parameters = pose
+    cost, other = solver.solve(markers), solver.find_pose(traded)
+    return other < cost - CLEAR_GAIN and other < solver.find_pose(markers) - CLEAR_GAIN
 
 
 def _trades(markers: Floats) -> dict[tuple[int, int], list[int]]:
