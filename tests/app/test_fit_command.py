@@ -1,8 +1,8 @@
 """`xrapp fit`: its outputs against independent readers, its report, batches, and baking."""
 
 import csv
+import re
 import shutil
-import warnings
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -224,9 +224,13 @@ def test_points_without_labels_are_named_from_a_calibration(walk, tmp_path):
         assert fit.rms < 0.008
 
 
-def test_half_known_marker_set_is_not_fitted_in_silence(data):
-    with pytest.raises((XrappError, XrappWarning), match="name map"), warnings.catch_warnings(action="error"):
+def test_half_known_marker_set_is_not_fitted_in_silence(data, walk):
+    with pytest.raises(XrappError, match="name map"):
         fit_file(data / "markers/formats/qualisys_running.c3d")
+    with pytest.warns(XrappWarning, match="name map"):
+        half = [name if k % 2 else f"far{k}" for k, name in enumerate(walk.names)]
+        away = walk.positions[:30] + [(0, 0, 0) if k % 2 else (5, 0, 0) for k in range(len(half))]
+        fit_subject(Trial("half", walk.rate, half, away), "", FitOptions())
 
 
 def test_each_person_gets_a_file_and_props_get_none(walk, tmp_path):
@@ -268,6 +272,15 @@ def test_trials_of_one_name_get_outputs_of_their_own(tmp_path):
     trials = [tmp_path / name for name in ("ann/walk.c3d", "bo/Walk.c3d", "bo/walk.trc", "run.c3d")]
     names = [job.outputs[0].name for job in plan_jobs(trials, tmp_path / "out", FitOptions())]
     assert names == ["ann_walk_c3d.bvh", "bo_walk_c3d.bvh", "bo_walk_trc.bvh", "run.bvh"]
+
+
+def test_a_floor_away_from_zero_is_named_and_baked_at_zero(walk, tmp_path):
+    write_trial(tmp_path / "pit.c3d", replace(walk, positions=walk.positions - (0, 0.4, 0)))
+    (job,) = plan_jobs([tmp_path / "pit.c3d"], tmp_path / "pit.npz", FitOptions())
+    assert re.search(r"The floor is at -(39|4[012]) cm", "".join(run_job(job).lines))
+    (tmp_path / "pit.toml").write_text("floor = -0.4", "utf-8")
+    (clip,) = bake_with_trials([tmp_path / "pit.c3d"]).library.clips
+    assert np.percentile(clip.positions()[:, humanoid.TOES, 1], 20) == pytest.approx(0.02, abs=0.015)
 
 
 def test_trial_and_its_fitted_bvh_bake_alike(walk, fitted, tmp_path):

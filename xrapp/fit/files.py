@@ -79,7 +79,12 @@ def fit_subject(trial: Trial, subject: str, options: FitOptions) -> Fitted:
     model = options.load_model()
     known = model or (calibration and choose_model(calibration.names, calibration.name))
     if known and (calibration or known.calibrated) and _lacks_labels(own, known, calibration):
-        own = label_trial(own, prepare_model(calibration, model, calibration) if calibration else known)
+        person = prepare_model(calibration, model, calibration) if calibration else known
+        try:
+            own = label_trial(own, person)
+        except XrappError as error:
+            hint = " If its labels are another marker set's, give a name map as --model." * bool(own.names)
+            raise XrappError(f"{error}{hint}") from None
     elif not own.names:
         raise XrappError(
             f"{trial.name} has no labelled markers. To label its points, give a labelled trial of the same "

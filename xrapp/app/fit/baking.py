@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from xrapp.app.fit.outputs import floor_height
 from xrapp.errors import XrappError
 from xrapp.fit.files import FitOptions, find_people, fit_subject
 from xrapp.formats.clip_decisions import Decisions
@@ -22,17 +23,26 @@ def bake_with_trials(
 
 
 def _read(path: Path, options: FitOptions) -> ClipFile:
-    trial, edits = options.read(path), read_sidecar(path).edits
+    trial, sidecar = options.read(path), read_sidecar(path)
+    edits = sidecar.edits
     people = find_people(trial, options)
     try:
         fits = [fit_subject(trial, subject, options).fit for subject in people]
         clips = [replace(fit.clip(), tags=edits.tags) for fit in fits]
     except XrappError as error:
         raise XrappError(f"{path} cannot be fitted. {error}") from None
+    floor = sidecar.overrides.floor
+    if floor is None:
+        floor = min(map(floor_height, fits))
+    clips = [replace(clip, hips=clip.hips - (0, floor, 0)) for clip in clips]
     if len(people) > 1:
         clips = [replace(clip, name=f"{clip.name} {subject}") for clip, subject in zip(clips, people)]
     decisions = Decisions(
         (f"fitted to markers with the model {fits[0].model.name}",),
-        (f"{trial.stored_up} up", f"RMS {max(fit.rms for fit in fits) * 1000:.1f} mm"),
+        (
+            f"{trial.stored_up} up",
+            f"floor at {floor * 100:+.1f} cm",
+            f"RMS {max(fit.rms for fit in fits) * 1000:.1f} mm",
+        ),
     )
     return ClipFile(path, clips, [edits] * len(clips), decisions)

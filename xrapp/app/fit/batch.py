@@ -12,7 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from xrapp.app.fit.outputs import WRITERS, check_format, write_fit
+from xrapp.app.fit.outputs import WRITERS, check_format, floor_height, write_fit
 from xrapp.app.fit.report import write_report
 from xrapp.errors import XrappError, XrappWarning
 from xrapp.files import expand_patterns, refuse_overwriting
@@ -181,11 +181,13 @@ def _write(job: Job, fitted: Fitted, tag: str) -> list[str]:
         written.append(f"  Wrote {path}")
     weighted = f" (weighted {fit.weighted_rms * 1000:.2f})" if len(set(fit.model.weights)) > 1 else ""
     unused = [name for name in fitted.trial.names if name not in fit.marker_names]
+    floor = floor_height(fit)
     return [
         f"{job.trial.name}{f' ({tag})' if tag else ''}: {len(fit):,} frames, "
         f"{len(fit.marker_names)} markers, "
         f"model {fit.model.name}, RMS {fit.rms * 1000:.2f} mm{weighted}, {fit.bridged.mean():.1%} bridged",
         *([f"  Not used: {', '.join(unused[:20])}{', ...' * (len(unused) > 20)}"] if unused else []),
+        *([f"  The floor is at {floor * 100:+.0f} cm. The outputs keep the trial's zero."] if floor else []),
         *written,
     ]
 
