@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from requirements import need_tool
 from rigs import Rig, walk
 
 from xrapp.errors import XrappError
@@ -46,10 +47,8 @@ def test_the_error_of_blender_is_passed_on(take, tmp_path, monkeypatch):
         read_clips(take)
 
 
-@pytest.mark.skipif(
-    not os.environ.get("XRAPP_TEST_BLENDER"), reason="slow: set XRAPP_TEST_BLENDER=1 to try the real Blender"
-)
 def test_a_walk_comes_back_through_the_real_blender(tmp_path):
+    need_tool("blender")
     source, path = Rig().write(tmp_path / "a.bvh", walk()), tmp_path / "a.fbx"
     script = (
         "import bpy, builtins; bpy.ops.wm.read_factory_settings(use_empty=True); plain = open;"

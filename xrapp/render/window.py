@@ -85,10 +85,6 @@ class Window:
         self.panels.append(Panel(title, draw, key, shown, place="right"))
         return self.panels[-1]
 
-    def make_current(self) -> None:
-        """Take the context back from a headset's runtime that changed it."""
-        self.native.switch_to()
-
     def present(self) -> None:
         """Show the canvas under the panels."""
         canvas, now = self.canvas, time.perf_counter()
