@@ -106,3 +106,16 @@ def test_pairing_kernels_match_plain_numpy():
     assert np.allclose(pair_costs(expected, spreads, points), np.minimum(plain, 0))
     assert np.allclose(nearness(expected[None], spreads, points), np.sum(1 / (1 + ratios.min(axis=1))))
     assert assign(np.array([[-5.0, -4.0], [-4.0, 0.0], [0.0, 0.0]]))[0].tolist() == [1, 0, -1]
+
+
+def test_a_standing_reflection_does_not_keep_a_label(sway):
+    marker, positions = MODEL.marker_names.index("C7"), sway.positions.copy()
+    reflection = np.tile(positions[30, marker] + (0, 0.02, 0), (len(positions), 1, 1))
+    positions[30:] += np.linspace(0, 0.6, len(positions) - 30)[:, None, None] * (1, 0, 0)
+    positions[30:55, marker] = np.nan
+    labeller, kept = Labeller(MODEL), []
+    for points in np.hstack([positions, reflection]):
+        points = points[np.isfinite(points[:, 0])]
+        kept.append(labeller.step(1 / sway.rate, points)[marker] == len(points) - 1)
+    away = np.linalg.norm(positions[:, marker] - reflection[:, 0], axis=1)
+    assert any(kept) and not (away[kept] > 0.09).any()

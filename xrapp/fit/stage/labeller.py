@@ -22,6 +22,7 @@ PATIENCE = 0.1
 PLACE, VELOCITY, SLIP, DOUBT, RUN = 0, 3, 6, 9, 10
 _REVIEW_SECONDS = (0.04, 0.5)
 """The wait after a search, and how long it grows while searches change nothing."""
+_MOST_SLIP = 0.03
 _STAGE_TRUST = 4.0
 """What the stage's own label is worth, beside a pair's cost."""
 
@@ -218,10 +219,11 @@ def _costs(tracks: Floats, fitted: Floats, points: Floats, given: Ints, dt: floa
     for k in range(len(tracks)):
         move = (tracks[k, VELOCITY] * dt, tracks[k, VELOCITY + 1] * dt, tracks[k, VELOCITY + 2] * dt)
         ahead = scalar.add(scalar.vec_at(tracks, k), move)
-        skin = scalar.add(
-            scalar.vec_at(fitted, k),
-            (0.5 * tracks[k, SLIP], 0.5 * tracks[k, SLIP + 1], 0.5 * tracks[k, SLIP + 2]),
-        )
+        # Skin slips only so far. A track beyond that may sit on a reflection, and gives way to a rival.
+        slip = (tracks[k, SLIP], tracks[k, SLIP + 1], tracks[k, SLIP + 2])
+        strain = max(scalar.length(slip) / _MOST_SLIP, 1.0)
+        skin = scalar.add(scalar.vec_at(fitted, k), scalar.scale(slip, 0.5 / strain))
+        hold = 5 / strain**3
         skin = skin if is_fitted else scalar.add(skin, move)
         loose = math.hypot(SPREAD, tracks[k, DOUBT]) + (0.0 if is_fitted else 0.3 * scalar.length(move))
         tight = 0.003 + 15 * dt * dt + 0.15 * scalar.length(move) + (1.5 * dt if tracks[k, RUN] < 2 else 0.0)
@@ -235,7 +237,8 @@ def _costs(tracks: Floats, fitted: Floats, points: Floats, given: Ints, dt: floa
                     gap = scalar.sub(scalar.vec_at(points, n), ahead)
                     own = surprise(scalar.dot(gap, gap), tight)
                     # A track may hold a point against a little strain, and the skeleton overrules it beyond.
-                    cost = max(min(own, cost + 2), cost - 5) if is_fitted else min(own, cost + 2)
+                    least = min(cost - hold, max(cost - 5, -1.0)) if is_fitted else -math.inf
+                    cost = max(min(own, cost + 2), least)
                 costs[k, n] = min(cost, 0.0)
         if given[k] >= 0:
             costs[k, given[k]] = min(costs[k, given[k]], 2.0 - _STAGE_TRUST) - 0.5 * _STAGE_TRUST
