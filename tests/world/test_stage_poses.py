@@ -57,3 +57,16 @@ def test_joining_puts_head_and_hands_on_target_and_leaves_the_feet(seed):
     assert np.allclose(
         kinematics.world_positions(PARENTS, OFFSETS, joined[0, :3], joined[:, 3:]), joined[:, :3]
     )
+
+
+def test_an_elbow_does_not_snap_as_a_punch_straightens_it():
+    turns = np.zeros((22, 3))
+    turns[humanoid.UPPER_ARM, 1], turns[humanoid.LOWER_ARM, 1] = (-1.3, 1.3), (-0.6, 0.6)
+    fitted, elbows = posed(turns), []
+    for way in np.linspace(0, 0.05, 26):
+        targets = fitted[ENDS]
+        targets[1:, 2] -= way
+        joined = join(fitted, OFFSETS, targets, np.ones(2), (0.0, 0.0, 0.0))
+        assert same(joined[ENDS], targets, 1e-3)
+        elbows.append(joined[humanoid.LOWER_ARM[0], :3])
+    assert np.linalg.norm(np.diff(elbows, 2, axis=0), axis=1).max() < 0.003

@@ -89,6 +89,13 @@ class Glide:
         offsets = offsets + self.growth[0]
         return displace(joints, offsets, self.gap), offsets
 
+    @property
+    def progress(self) -> float:
+        """How much of the last cut's gap has died away, from 0 to 1."""
+        if self.left <= 0:
+            return 1.0
+        return 1 - float(spring(np.ones(3), _ZERO, _ZERO, HALF_LIFE, SECONDS - self.left)[0][0])
+
     def note(self, dt: float, joints: Floats, offsets: Floats) -> None:
         self.before = joints if self.shown is None else self.shown
         self.shown, self.offsets, self.period = joints, offsets, dt

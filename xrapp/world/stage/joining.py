@@ -46,7 +46,10 @@ def join(fitted: Floats, offsets: Floats, targets: Floats, weights: Floats, lead
             length = scalar.length(scalar.vec_at(offsets, arm + 1)) + scalar.length(
                 scalar.vec_at(offsets, arm + 2)
             )
-            short = scalar.clamp(1.5 * (scalar.length(span) - length), 0.0, 0.08)
+            # It begins before the arm is straight, where the elbow would snap.
+            now = scalar.length(scalar.sub(scalar.vec_at(joints, arm + 2), scalar.vec_at(joints, arm)))
+            lack = ik.ramp(scalar.length(span) - length + 0.015, 0.03) - ik.ramp(now - length + 0.015, 0.03)
+            short = 0.08 * math.tanh(lack / 0.08)
             collar = scalar.sub(scalar.vec_at(joints, arm), scalar.vec_at(joints, SHOULDER[side]))
             drawn = scalar.add(collar, scalar.scale(scalar.unit(span), short))
             _turn(joints, offsets, SHOULDER[side], scalar.between(collar, drawn))
@@ -92,9 +95,10 @@ def _reach(joints: Floats, offsets: Floats, top: int, place: Vec3, rotation: Qua
     upper, lower = scalar.sub(middle, root), scalar.sub(scalar.vec_at(joints, top + 2), middle)
     span, old = scalar.sub(place, root), scalar.add(upper, lower)
     # A straight limb has no plane, so as it must bend, the joint's natural side decides.
-    need = min(math.fabs(scalar.length(old) - scalar.length(span)) * 20 + 1e-6, 0.1)
+    bent = ik.across(upper, scalar.unit(old))
+    need = 0.05 * max(1 - scalar.length(bent) / 0.05, 0.0) ** 2
     pole = scalar.add(
-        ik.across(upper, scalar.unit(old)),
+        bent,
         scalar.rotate(scalar.quat_at(joints, top, 3), (0.0, 0.0, back * need)),
     )
     pole = scalar.rotate(scalar.between(old, span), pole)

@@ -137,7 +137,8 @@ class Performer:
                 if is_live:
                     source[HAND[side]] = Source.TRACKED
             self.drift = self.drift if self.is_fitted else self.drift * 0.5 ** (dt / 0.1)
-            x, y, z = (self.drift * max(delay, 0.0)).tolist()
+            # A glide starts from a joined pose, which has the lead in it already.
+            x, y, z = (self.drift * max(delay, 0.0) * self.glide.progress).tolist()
             weights = self.grips * self.grips * (3 - 2 * self.grips)
             joints = join(joints, offsets, targets, weights, stage.rotate((x, y, z)))
         self.glide.note(dt, joints, offsets)
