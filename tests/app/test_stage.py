@@ -8,7 +8,15 @@ import numpy as np
 import pytest
 from marker_trials import swaying
 from stage_servers import vicon_server
-from stages import alignment_errors, scramble, unlabelled, wearing_headset
+from stages import (
+    alignment_errors,
+    looking_about,
+    poses_at,
+    scramble,
+    seen_by_stage,
+    unlabelled,
+    wearing_headset,
+)
 from takes import bits, play, stored
 
 from xrapp.app.loop import Loop
@@ -169,6 +177,39 @@ def test_a_saved_alignment_serves_with_no_head_markers_and_is_left_alone(tmp_pat
     )
     assert misses(states, sway[1].frames, STAGE).max() < 0.02
     assert file.read_bytes() == before
+
+
+def headset_alone(seconds, names):
+    times, heads = looking_about(seconds)
+    points = seen_by_stage(times, heads, STAGE, 0.05, np.random.default_rng(0), rate=90)[1]
+    return [
+        Frame(time + 0.05, Pose.of_row(head), markers=(MarkerFrame(time, names, each[: len(names)]),))
+        for time, head, each in zip(times.tolist(), poses_at(times, heads, times + 0.05), points)
+    ]
+
+
+def test_markers_of_any_name_align_and_the_last_second_counts(tmp_path):
+    states = run(headset_alone(2.98, ("a", "b", "c", "d")), alignment=tmp_path / "room.toml")
+    saved = load_alignment(tmp_path / "room.toml")
+    assert (alignment_errors(saved, STAGE, 0.05) < (3, 0.3, 3)).all() and len(saved.markers) == 4
+    assert all(abs(data["delay"] - saved.delay) > 1e-6 for _, data in events(states, "stage_aligned"))
+
+
+def test_a_headset_with_nothing_on_it_is_told_so(tmp_path):
+    with pytest.warns(XrappWarning, match="needs head markers or a rigid body"):
+        run(headset_alone(1.2, ("a",)), alignment=tmp_path / "room.toml")
+
+
+def test_a_new_alignment_does_not_jolt_a_walker(tmp_path, sway, model):
+    trial, truth = sway[0].cut(0, 100), sway[1].frames[:100].copy()
+    way = trial.times[:, None, None] * (1.2, 0, 0)
+    truth[..., :3] += way
+    frames = wearing_headset(replace(trial, positions=trial.positions + way), truth, lambda t: STAGE, 0.05)
+    save_alignment(tmp_path / "room.toml", Alignment(STAGE, 0.05))
+    again = Command.of("stage_pose", position=STAGE.position, rotation=STAGE.rotation, delay=0.05)
+    frames[80].commands = (again,)
+    hips = joints(run(frames, model=model, alignment=tmp_path / "room.toml"))[75:, 0]
+    assert np.linalg.norm(np.diff(hips, 2, axis=0), axis=1).max() < 0.008
 
 
 def test_a_still_head_is_asked_to_move(sway, model):

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from xrapp.app.stage.tracks import Target, Track, best_estimate, head_path
+from xrapp.app.stage.tracks import Target, Track, best_estimate, head_path, possible_targets
 from xrapp.app.stage.worker import Worker
 from xrapp.errors import XrappError, warn
-from xrapp.fit.labels import match_labels
 from xrapp.fit.stage.alignment import Alignment, load_alignment
 from xrapp.fit.stage.hand_eye import (
     MIN_SAMPLES,
@@ -21,12 +20,10 @@ from xrapp.fit.stage.hand_eye import (
     measure_misses,
     realign,
 )
-from xrapp.rig.humanoid import HEAD
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.markers import MarkerFrame
-from xrapp.tracking.trial import subject_of
 from xrapp.world.parts.stage import Stage
 
 MOVED = 0.03
@@ -39,7 +36,6 @@ _USABLE = 5.0
 _RECENTRED = 1.0
 """The doubt after a recentre, which only a good estimate replaces."""
 _MAX_TARGETS = 12
-_HEAD_LABELS = ("LFHD", "RFHD", "LBHD", "RBHD")
 
 
 class Aligner:
@@ -99,19 +95,30 @@ class Aligner:
                 track.add(now, each.time, target.pick(each))
         if now >= self._check_at and stage.labelled:
             self._check_at = now + _CHECK_SECONDS
+            if self.alignment is None and not self._tracks and len(self._head.times) > MIN_SAMPLES:
+                self._say("Exact alignment needs head markers or a rigid body on the headset")
             if self.alignment is None:
                 self._guess(head, stage, now)
             else:
                 self._check(self.alignment)
         if self._job is None and now >= self._solve_at and self._doubt > _GOOD_ENOUGH and stage.labelled:
             self._solve_at = now + _SOLVE_SECONDS * (1 if self._doubt > 1 else 2)
-            tracks = {
-                target: track.last()
-                for target, track in self._tracks.items()
-                if len(track.times) >= MIN_SAMPLES
-            }
-            if tracks and len(self._head.times) >= MIN_SAMPLES:
-                self._job = worker.submit(best_estimate, self._head.last(), tracks, self._output, self._best)
+            self._solve(worker, self._best)
+        self._collect()
+
+    def finish(self) -> None:
+        """Solve once more for the file, so that the last seconds of movement count too."""
+        if self._output is not None and self._doubt > _GOOD_ENOUGH:
+            self._job = None
+            self._solve(Worker(False), self._doubt)
+            self._collect()
+
+    def _solve(self, worker: Worker, doubt: float) -> None:
+        tracks = {key: each.last() for key, each in self._tracks.items() if len(each.times) >= MIN_SAMPLES}
+        if tracks and len(self._head.times) >= MIN_SAMPLES:
+            self._job = worker.submit(best_estimate, self._head.last(), tracks, self._output, doubt)
+
+    def _collect(self) -> None:
         if self._job is not None and self._job.done():
             job, self._job = self._job, None
             try:
@@ -145,21 +152,8 @@ class Aligner:
         if known == self._known:
             return
         self._known, targets = known, [_target(self.alignment)] if self.alignment else []
-        groups: dict[str, list[str]] = {}
-        for name in frame.names:
-            groups.setdefault(subject_of(name), []).append(name)
-        for subject, names in groups.items():
-            labels: Any = _HEAD_LABELS
-            if subject in stage.performers:
-                model = stage.performers[subject].subject.model
-                labels = [
-                    marker.name for marker in model.markers if marker.segment == model.segment_names[HEAD]
-                ]
-            targets.append(Target(tuple(sorted(names[k] for k in match_labels(labels, names) if k >= 0))))
-        # A stage may list many bodies, so those that are named like a headset go first.
-        hints = ("head", "hmd", "quest", "vr")
-        bodies = sorted(frame.body_names, key=lambda name: not any(hint in name.casefold() for hint in hints))
-        targets = [each for each in targets + [Target(body=name) for name in bodies] if any(each)]
+        targets += possible_targets(frame, {name: p.subject.model for name, p in stage.performers.items()})
+        targets = [each for each in targets if any(each)]
         self._tracks = {target: self._tracks.get(target) or Track() for target in targets[:_MAX_TARGETS]}
 
     def _hear(self, estimate: Estimate | None) -> None:
@@ -222,8 +216,6 @@ class Aligner:
         )
         if new < 0.25 and old > new + 0.04:
             self._commands.append(_command(replace(Alignment(), stage=guess, residual=float(new)), "rough"))
-        if not self._tracks:
-            self._say("Roughly aligned. Exact alignment needs head markers or a rigid body on the headset")
 
 
 def _probes(eyes: Pose) -> list[Any]:

@@ -115,6 +115,8 @@ class StageDriver(Driver):
 
     def close(self) -> None:
         self._worker.close()
+        if self._parts is not None:
+            self._parts[1].finish()
         if self._parts is not None and self._parts[1].is_unsaved and self._frame.time > 0:
             reason = self._parts[1].text or "It needs a headset and a stage at once"
             warn(f"No alignment was good enough to save as {self._settings.alignment}. {reason}.")

@@ -2,21 +2,30 @@
 
 import math
 from collections import deque
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from xrapp.fit.labels import match_labels
+from xrapp.fit.model import Model
 from xrapp.fit.stage.alignment import body_points, save_alignment
 from xrapp.fit.stage.hand_eye import (
     Estimate,
     HeadPath,
     solve_alignment,
 )
+from xrapp.rig.humanoid import HEAD
 from xrapp.spatial.types import Floats
 from xrapp.tracking.markers import MarkerFrame
+from xrapp.tracking.trial import label_of, subject_of
 
 KEPT_SECONDS = 30.0
+_HEAD_LABELS = ("LFHD", "RFHD", "LBHD", "RBHD")
+_HEADSET_WORDS = ("head", "hmd", "quest", "vr")
+_CLUSTER = range(3, 13)
+"""How many markers a cluster on a headset may have."""
 
 
 class Target(NamedTuple):
@@ -34,6 +43,30 @@ class Target(NamedTuple):
     def points(self, picked: bytes) -> Floats:
         values = np.frombuffer(picked, np.float32).astype(float)
         return body_points(values.reshape(-1, 7)) if self.body else values.reshape(-1, len(self.markers), 3)
+
+
+def possible_targets(frame: MarkerFrame, models: Mapping[str, Model]) -> list[Target]:
+    """Return what may move with the headset, likeliest first. `models` are those of the known subjects."""
+    groups: dict[str, list[str]] = {}
+    for name in frame.names:
+        groups.setdefault(subject_of(name), []).append(name)
+    heads, rest = [], [Target(body=name) for name in frame.body_names]
+    for subject, names in groups.items():
+        labels: tuple[str, ...] = _HEAD_LABELS
+        worn = labels
+        if model := models.get(subject):
+            labels = tuple(each.name for each in model.markers if each.segment == model.segment_names[HEAD])
+            worn = model.marker_names
+        heads.append(Target(tuple(sorted(names[k] for k in match_labels(labels, names) if k >= 0))))
+        # Markers that no body wears may be stuck on the headset, under any name.
+        spare = sorted(set(names) - {names[k] for k in match_labels(worn, names) if k >= 0})
+        named = [name for name in spare if _is_like_headset(label_of(name))]
+        rest += [Target(tuple(each)) for each in (named, spare) if len(each) in _CLUSTER][:1]
+    return heads + sorted(rest, key=lambda each: not _is_like_headset(each.body or each.markers[0]))
+
+
+def _is_like_headset(name: str) -> bool:
+    return any(word in name.casefold() for word in _HEADSET_WORDS)
 
 
 class Track:
