@@ -233,6 +233,13 @@ def test_half_known_marker_set_is_not_fitted_in_silence(data, walk):
         fit_subject(Trial("half", walk.rate, half, away), "", FitOptions())
 
 
+def test_a_label_mistyped_in_a_name_map_is_pointed_out(walk, tmp_path):
+    (tmp_path / "names.toml").write_text('[names]\nLKNE = "Knie_lniks"\nRKNE = "ge\u0301nou"', "utf-8")
+    names = [{"LKNE": "Knie_links", "RKNE": "g\u00e9nou"}.get(name, name) for name in walk.names]
+    with pytest.warns(XrappWarning, match="no marker 'Knie_lniks', which.*Knie_links"):
+        fit_subject(replace(walk.cut(0, 2), names=names), "", FitOptions(tmp_path / "names.toml"))
+
+
 def test_each_person_gets_a_file_and_props_get_none(walk, tmp_path):
     short = walk.cut(0, 30).positions
     names = [f"{who}:{name}" for who in ("Ann", "../Bo") for name in walk.names] + ["Box:a", "Box:b"]

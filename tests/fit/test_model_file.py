@@ -95,3 +95,12 @@ def test_a_cut_or_altered_file_loads_or_is_refused(tmp_path, text, start, cut, n
     with suppress(XrappError):
         solver = Solver(load_text(tmp_path, text[:start] + new + text[start + cut :]))
         assert np.isfinite(solver.find_pose(solver.markers + 0.01, rounds=1))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("// note\n{}", "not valid JSON"), ("[1]", "not a marker model")]
+)
+def test_a_json_file_is_refused_as_json(tmp_path, text, cause):
+    (tmp_path / "task.json").write_text(text, "utf-8")
+    with pytest.raises(XrappError, match=cause):
+        load_model(tmp_path / "task.json")

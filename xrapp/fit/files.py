@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xrapp.errors import XrappError, warn
+from xrapp.errors import XrappError, suggest, warn
 from xrapp.fit.fitting import fit_trial, prepare_model
 from xrapp.fit.labels import match_labels
-from xrapp.fit.marker_sets import choose_model
+from xrapp.fit.marker_sets import MARKER_SETS, builtin_model, choose_model
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import load_model
 from xrapp.fit.result import Fit
@@ -90,6 +90,8 @@ def fit_subject(trial: Trial, subject: str, options: FitOptions) -> Fitted:
             f"{trial.name} has no labelled markers. To label its points, give a labelled trial of the same "
             "person as --calibrate, or a model from --save-model as --model."
         )
+    if model is not None:
+        _warn_of_lost_names(model, calibration or own)
     fit = fit_trial(own, model, calibration, options.limits, options.plain, options.smooth)
     if model is None and len(fit.marker_names) < 0.7 * np.isfinite(own.positions[..., 0]).any(axis=0).sum():
         warn(
@@ -123,6 +125,20 @@ def _lacks_labels(trial: Trial, model: Model, calibration: Trial | None) -> bool
     if (columns >= 0).mean() < 0.5:
         spare += np.delete(seen, columns[columns >= 0], axis=1).sum(axis=1)
     return bool(np.minimum(missing, spare).mean() > 0.01 * len(worn))
+
+
+def _warn_of_lost_names(model: Model, trial: Trial) -> None:
+    """A landmark that is mistyped in a name map would join as an extra marker, and place no joint."""
+    if model.calibrated or not model.is_humanoid:
+        return
+    usual = {name for each in MARKER_SETS for name in builtin_model(each).marker_names}
+    columns = match_labels(model.marker_names, trial.names)
+    lost = [name for name, column in zip(model.marker_names, columns) if column < 0 and name not in usual]
+    if lost:
+        warn(
+            f"{trial.name} has no marker {', '.join(map(repr, lost[:8]))}, which the model {model.name} "
+            f"names. {suggest(lost[0], trial.names)}"
+        )
 
 
 def _count_known(model: Model | None, labels: tuple[str, ...]) -> int:

@@ -1,6 +1,7 @@
 """Matching a model's marker names with the labels in a file or a stream."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -38,7 +39,7 @@ def match_labels(names: Sequence[str], labels: Sequence[str]) -> Ints:
 
 
 def _bare(label: str) -> str:
-    bare = re.sub(r"[\s._]", "", label.rpartition(":")[2].casefold())
+    bare = re.sub(r"[\s._]", "", unicodedata.normalize("NFKC", label).rpartition(":")[2].casefold())
     return _SPELLINGS.get(bare, bare)
 
 

@@ -33,12 +33,14 @@ def load_model(name_or_path: str | Path) -> Model:
             f"There is no model {str(name_or_path)!r}, built in or as a file. {suggest(name, MARKER_SETS)}"
         )
     text = read_text(path, MAX_TOML_BYTES)
-    if not text.lstrip().startswith("{"):
+    if not text.lstrip().startswith("{") and path.suffix.casefold() != ".json":
         return _read(parse_toml(text, str(path), _KEYS), path.stem)
     try:
         data = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise XrappError(f"{path} is not valid JSON: {error}.") from None
+    if not isinstance(data, dict):
+        raise XrappError(f"{path} is not a marker model: it must begin with {{.")
     if any(key.casefold() == "segments" for key in data):
         return _read_task(Table(data, str(path), None), path.stem)
     return _read(Table(data, str(path), _KEYS), path.stem)
