@@ -210,3 +210,9 @@ def test_wrong_arrays_as_input_name_the_key(tmp_path, content, message):
     np.savez(tmp_path / "a.npz", **content)
     with pytest.raises(XrappError, match=message):
         play(tmp_path / "a.npz")
+
+
+def test_an_observer_gets_no_arrays(tmp_path):
+    others = (Person("eve"), Person("bob", Pose((0.0, 1.6, 0.0))))
+    loaded = arrays(write_take(tmp_path / "a.mcap", [State(0.0, Pose(), Person("me"), others)]))
+    assert {key.split("/")[1] for key in loaded if key.startswith("peer/")} == {"bob"}

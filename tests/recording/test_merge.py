@@ -109,3 +109,16 @@ def test_a_machine_that_fell_behind_is_named_and_its_events_keep_their_own_time(
     with pytest.warns(XrappWarning, match=r"bob\.mcap did not keep time") as said:
         merged = arrays(take("ann", 0.0, 0.0), take("bob", 7.0, 3.0))
     assert len(said) == 1 and merged["events/own_time"] == pytest.approx([2.0, 2.0])
+
+
+def test_a_prop_that_is_put_elsewhere_is_never_in_between(tmp_path):
+    def take(name, lead, props):
+        states = [State(t / 90, Pose(), Person(name), room_time=lead + t / 90) for t in range(6)]
+        for tick, state in enumerate(states if props else ()):
+            pose = Pose((float(tick > 2), 1.0, 0.0))
+            shared = (SharedObject("prop/cube", name, np.zeros(1), False, 1),)
+            states[tick] = replace(state, props=(PropState("cube", pose, ""),), shared=shared)
+        return write_take(tmp_path / f"{name}.mcap", states, name=name)
+
+    x = arrays(take("ann", 0.004, False), take("bob", 0.0, True))["prop/cube/position"][:, 0]
+    assert set(x[np.isfinite(x)]) == {0.0, 1.0}

@@ -55,7 +55,9 @@ def state_columns(states: Iterable[State], spool: Spool) -> Columns:
         arrays |= pose_arrays("origin/", [state.origin for state in block])
         room_time = np.array([state.room_time for state in block])
         arrays |= {"room_time": room_time} if np.isfinite(room_time).any() else {}
-        for key, people in _tracks([{each.name: each for each in state.others} for state in block]):
+        for key, people in _tracks(
+            [{each.name: each for each in state.others if _is_seen(each)} for state in block]
+        ):
             present = [person or _NOBODY for person in people]
             peer = _person(present) | {"time": np.array([person.time for person in present])}
             arrays |= {f"peer/{key}/{part}": values for part, values in peer.items()}
@@ -158,6 +160,11 @@ def _tracks(ticks: list[dict[str, T]]) -> Iterator[tuple[str, list[T | None]]]:
     """Yield each name that any tick has, escaped, with its item in every tick."""
     for name in dict.fromkeys(name for tick in ticks for name in tick):
         yield escape(name), [tick.get(name) for tick in ticks]
+
+
+def _is_seen(person: Person) -> bool:
+    """An observer is in the room, and has nothing to tabulate."""
+    return person.head is not None or person.body is not None or any(person.hands)
 
 
 def _person(people: Sequence[Person]) -> Arrays:

@@ -1,5 +1,6 @@
 """Several recordings of one room on one clock, each person from their own file."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -20,6 +21,8 @@ _MEDIAN_SECONDS = 20.0
 """The room's clock is estimated live, and poorly at first. Afterwards a running median does better."""
 _LONGEST_BRIDGE = 0.25
 """Seconds between two ticks beyond which a recording has a gap."""
+_FASTEST_PROP = 20.0
+"""Metres a second. A faster one was put there, and was never in between."""
 _LATE_SHARE = 0.02
 _PRIVATE_EVENTS = ("details", "sound", "message", "device_status", "command_failed")
 
@@ -170,6 +173,9 @@ class _Cursor:
         if a.me.jumps != b.me.jumps:
             return near
         ends = [{prop.id: prop.pose for prop in state.props} for state in (a, b)]
+        for key in ends[0].keys() & ends[1].keys():
+            if math.dist(ends[0][key].position, ends[1][key].position) > _FASTEST_PROP * (end - start):
+                del ends[0][key]
         props = [
             replace(p, pose=_blend_poses(ends[0].get(p.id), ends[1].get(p.id), share) or p.pose)
             for p in near.props
