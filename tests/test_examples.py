@@ -20,6 +20,7 @@ from simulated_network import SimulatedNetwork
 from takes import RECORDINGS
 
 import xrapp
+from xrapp.world.parts.props import Props
 from xrapp_drivers.simulator import open_driver
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -142,6 +143,7 @@ def test_the_stand_ins_keep_their_times_even_on_bad_wifi():
         assert np.subtract(times, (gave["mark"], gave["mark"], took["mark"])) == pytest.approx(
             scripted, abs=1 / 90
         )
+        assert taker.world.part(Props).props["cube"].pose.position[1] == pytest.approx(0.925, abs=0.002)
 
 
 def test_the_manuals_examples_run(data, tmp_path, monkeypatch):
