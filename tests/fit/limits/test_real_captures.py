@@ -24,20 +24,27 @@ def test_surface_allows_far_less_than_the_box_at_equal_held_out_coverage(data):
     assert hold_out(learn_surface, rotations, folds_of(times)).volume() < 0.45 * box.volume()
 
 
-@pytest.mark.filterwarnings("ignore:.*covers only")
-@pytest.mark.parametrize("kind", ["surface", "cone", "box"])
-def test_fit_with_hidden_markers_never_leaves_the_limits(data, tmp_path, kind):
+@pytest.fixture(scope="module")
+def breakdance(data):
+    """Early samples; a later part without elbow and upper-arm markers; its model; its fit without limits."""
     trial = read_trial(data / "markers/body/cmu_85_12_breakdance.c3d")
     samples = Samples(SHOULDERS)
     samples.add_trial(trial.cut(0, 900))
-    limits = {joint: each.limit for joint, each in learn_limits(samples, kind).limits.items()}
-    save_limits(tmp_path / "limits.npz", {joint: LearnedLimit(limit) for joint, limit in limits.items()})
     later = trial.cut(1500, 2000)
     hidden = np.array([name.endswith(("ELB", "UPA")) for name in trial.names])
     blind = replace(later, positions=np.where(hidden[:, None], np.nan, later.positions))
-    model, furthest = prepare_model(later), []
-    for choice in ("box", str(tmp_path / "limits.npz")):
-        world = fit_trial(blind, model, limits=choice).rotations
-        turns = {joint: joint_rotations(joint, world) for joint in limits}
+    model = prepare_model(later)
+    return samples, blind, model, fit_trial(blind, model)
+
+
+@pytest.mark.filterwarnings("ignore:.*covers only")
+@pytest.mark.parametrize("kind", ["surface", "cone", "box"])
+def test_fit_with_hidden_markers_never_leaves_the_limits(breakdance, tmp_path, kind):
+    samples, blind, model, free = breakdance
+    limits = {joint: each.limit for joint, each in learn_limits(samples, kind).limits.items()}
+    save_limits(tmp_path / "limits.npz", {joint: LearnedLimit(limit) for joint, limit in limits.items()})
+    furthest = []
+    for fit in (free, fit_trial(blind, model, limits=str(tmp_path / "limits.npz"))):
+        turns = {joint: joint_rotations(joint, fit.rotations) for joint in limits}
         furthest.append(max(quat.angle_between(q, limits[j].project(q)).max() for j, q in turns.items()))
     assert np.degrees(furthest[0]) > 10 and np.degrees(furthest[1]) < 1

@@ -88,3 +88,10 @@ def test_real_shoulders_stay_within_the_builtin_limit(data, name):
 def test_a_marker_that_is_named_for_two_places_is_refused():
     with pytest.raises(XrappError, match="names 'LELB' twice"):
         shoulder_frames(arm_trial(TRUE), MarkerNames(arms=("LSHO,LELB,LELB", "")))
+
+
+def test_a_marker_that_is_never_seen_is_not_listed_as_there():
+    trial = arm_trial(TRUE)
+    trial.positions[:, 0] = np.nan
+    with pytest.raises(XrappError, match=rf"it shows: {trial.names[1]},"):
+        shoulder_frames(trial)

@@ -112,8 +112,9 @@ def _find(
                 )
         else:
             place = f"the {side} {role}" if side else role
+            shown = [name for name, is_seen in zip(trial.names, seen) if is_seen]
             raise XrappError(
-                f"{trial.name} shows no marker on {place} (it has: {', '.join(trial.names[:40])}). "
+                f"{trial.name} shows no marker on {place} (it shows: {', '.join(shown[:40])}). "
                 f"Capture four trunk markers ({', '.join(_TRUNK)}), and the shoulder, elbow and wrist. "
                 f"If they are there under other labels, name them in order: {_EXAMPLE}"
             )
