@@ -28,6 +28,8 @@ EASE_SECONDS = 0.06
 """A snap is spread over this time to each side."""
 EASE_HOLD = 0.05
 """m²/rad²."""
+EASE_WALL = 10.0
+"""How many times stiffer the ball limits are meanwhile."""
 
 
 class Polished(NamedTuple):
@@ -131,8 +133,11 @@ def _ease_snaps(solver: Solver, poses: Floats, targets: Floats, weights: Floats,
     frames = near.any(axis=1)
     again = poses[frames]
     solver.set_hold(EASE_HOLD)
+    # The way between two allowed answers may lead outside a ball limit, and this hold is a strong one.
+    springs, solver.springs = solver.springs, solver.springs._replace(wall=EASE_WALL * solver.springs.wall)
     solver.refine(again, targets[frames], weights[frames], held[frames])
     solver.set_hold(0.0)
+    solver.springs = springs
     poses[frames] = again
 
 
