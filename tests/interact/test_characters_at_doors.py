@@ -180,6 +180,7 @@ def test_character_ducks_under_a_beam(height):
     head = joints(states)[:, HEAD]
     assert endings(states) == [("interaction_end", "")]
     assert head[np.abs(head[:, 2]) < 0.2, 1].max() < height - 0.16
+    assert head[:, 1].min() > head[np.abs(head[:, 2]).argmin(), 1] - 0.03, "it dips before the beam"
     assert head[-1, 2] < -1 and head[-1, 1] > 1.5
 
 

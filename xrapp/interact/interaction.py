@@ -155,10 +155,10 @@ class Interaction:
         animator = self.animator
         clip, offsets = animator.clip, animator.stature.offsets
         if plan.kind == "duck":
-            depth, share = (
-                clip.item(HEAD, 1) + _CROWN - plan.point[1],
-                ease(max(before - 0.5, after), 0.5, 0.0),
-            )
+            # The take ducks by itself. Going by its head on the way down would sink the body twice.
+            lowest = animator.database.positions[slice(*animator.player.span), HEAD, 1].min()
+            head = clip.item(HEAD, 1) if self.is_touching else float(lowest) * animator.scale
+            depth, share = head + _CROWN - plan.point[1], ease(max(before - 0.45, after), 0.55, 0.0)
         else:
             arm = abs(offsets.item(LOWER_ARM[0], 0) + offsets.item(HAND[0], 0))
             depth = clip.item(UPPER_ARM[plan.hands[1]], 1) - plan.point[1] - 1.02 * arm
