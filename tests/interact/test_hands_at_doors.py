@@ -83,6 +83,29 @@ def test_palm_pushes_only_a_leaf_that_can_give(more, opens):
     assert not any(state.doors[0].held[1] for state in states)
 
 
+def test_hand_that_turns_up_against_the_leaf_pushes_it_without_a_jump():
+    turned = angles(move(room(), 1, lambda share: hand(0.1, 0.06 - 0.3 * share, "flat", 1.3)))
+    assert turned[0] == 0 and turned[-1] > 0.4 and np.diff(turned).max() < 0.02
+
+
+def test_trembling_hand_that_rests_in_the_leaf_leaves_it_shut():
+    states = move(room(), 1, lambda share: hand(0.1, 0.06 + 0.002 * math.sin(60 * share), "flat", 1.3))
+    assert not angles(states).any()
+
+
+def test_hand_that_lets_go_of_the_handle_can_push_at_once():
+    world = room()
+    assert move(world, 0.3, lambda share: on_handle(0.0))[-1].doors[0].held[1]
+    assert angles(move(world, 0.6, lambda share: hand(0.34, 0.07 - 0.3 * share, "flat")))[-1] > 0.25
+
+
+def test_open_hand_that_leaves_the_handle_sideways_does_not_kick_the_leaf():
+    world = room()
+    states = move(world, 0.3, lambda share: on_handle(0.0))
+    states += move(world, 2, lambda share: hand(0.34, 0.07, "flat", 1.0 + 0.3 * share))
+    assert angles(states).max() < 0.01
+
+
 def test_locked_door_says_so_to_a_hand():
     states = move(room(opens="front", locked=True), 0.5, lambda share: on_handle(0.2 * share))
     assert len(events(states, "door_locked")) == 1 and not angles(states).any()

@@ -102,7 +102,7 @@ class Door(Interactable):
     def feel(self, dt: float, hands: Hands, say: Say) -> bool:
         was_held, is_free = any(self.held), not self.claim.is_held_by_owner
         for mine, shown in zip(self.hands, hands):
-            index, angle = mine.feel(dt, shown, self.angles, is_free, say)
+            index, angle = mine.feel(dt, shown, self.angles, self.speeds, is_free, say)
             if index < 0:
                 continue
             if self.is_locked and not self.is_open:

@@ -4,7 +4,7 @@ import cmath
 import math
 from collections.abc import Sequence
 
-from xrapp.hands.hand import MIDDLE_TIP, PALM, Gesture, HandStatus, ShownHand
+from xrapp.hands.hand import MIDDLE_TIP, PALM, WRIST, Gesture, HandStatus, ShownHand
 from xrapp.interact.interactable import Say
 from xrapp.interact.leaves import HEIGHT, THICKNESS, DoorSpec
 from xrapp.motion import floor
@@ -16,10 +16,14 @@ _GRASP = 0.12
 _SLIP = 0.35
 """Metres from the grip point beyond which a hand loses it."""
 _SKIN = THICKNESS / 2 + 0.015
+_JITTER = 0.008
+"""Metres by which a hand that rests in a leaf may tremble without nudging it along."""
 _THROUGH = 0.25
 """A hand this far beyond a leaf that did not give has come out on its other side."""
 _LETTING_GO = 0.8
-"""Seconds for which a hand that has let go does not push, so that a pulled leaf swings on past it."""
+"""Seconds for which a hand that has let go of a leaf that comes its way lets it swing past."""
+_SWINGING = 0.1
+"""rad/s."""
 _CLOSED = Gesture.GRIP | Gesture.PINCH
 _NOTHING = (-1, 0.0)
 
@@ -34,13 +38,21 @@ class HandOnDoor(Memory):
         """The handle's, as `Leaf.grip` has it."""
         self.first_side = self.second_side = 0
         """For each leaf, the face that the hand is before, or 0 while it is beside the leaf."""
+        self.first_sunk = self.second_sunk = 0.0
+        """For each leaf, the metres by which the hand is in it without having pushed its way there."""
         self.numb = 0.0
         """Seconds until it can push again."""
         self._side, self._spec = side, spec
         self._grip = HAND_FROM_WRIST[side].apply(PALM_FROM_HAND[side])
 
     def feel(
-        self, dt: float, shown: ShownHand | None, angles: Sequence[float], is_free: bool, say: Say
+        self,
+        dt: float,
+        shown: ShownHand | None,
+        angles: Sequence[float],
+        speeds: Sequence[float],
+        is_free: bool,
+        say: Say,
     ) -> tuple[int, float]:
         """Return the leaf that the hand moves and the angle that it asks for, or -1 for none.
 
@@ -63,6 +75,7 @@ class HandOnDoor(Memory):
 
         gap, index, face = min((distance(i, face), i, face) for i in range(len(angles)) for face in (1, -1))
         if self.leaf >= 0 and (not is_closed or distance(self.leaf, self.face) > _SLIP):
+            self.numb = _LETTING_GO if speeds[self.leaf] * self.face > _SWINGING else 0.0
             self._let_go(say)
         elif self.leaf < 0 and is_closed and gap < _GRASP:
             self.leaf, self.face = index, face
@@ -71,31 +84,37 @@ class HandOnDoor(Memory):
         if self.leaf < 0 and (self.numb or shown.status == HandStatus.LOST):
             return _NOTHING
         if self.leaf < 0:
-            # Fingers that reach for a handle would push it away before they could close.
-            joints = (PALM,) if gap < _GRASP else (PALM, MIDDLE_TIP)
-            return self._push(shown.hand.joints[joints, :3].tolist(), angles)
+            return self._push(shown.hand.joints[(PALM, MIDDLE_TIP, WRIST), :3].tolist(), angles, gap < _GRASP)
         bearing = cmath.phase(spec.leaves[self.leaf].to_own(place)) - self.lead
         return self.leaf, angles[self.leaf] + floor.wrap(bearing - angles[self.leaf])
 
     def _let_go(self, say: Say) -> None:
         if self.leaf >= 0:
             say("door_released", id=self._spec.id, hand=self._side.label)
-            self.numb = _LETTING_GO
         self.leaf, self.first_side, self.second_side = -1, 0, 0
 
-    def _push(self, points: list[list[float]], angles: Sequence[float]) -> tuple[int, float]:
-        sides, pushed = [self.first_side, self.second_side], _NOTHING
+    def _push(
+        self, points: list[list[float]], angles: Sequence[float], is_at_handle: bool
+    ) -> tuple[int, float]:
+        """`points` are the palm, a fingertip and the wrist."""
+        sides, sunk = [self.first_side, self.second_side], [self.first_sunk, self.second_sunk]
+        pushed = _NOTHING
         for index, (leaf, angle) in enumerate(zip(self._spec.leaves, angles)):
-            seen = [leaf.to_own(complex(x, z)) * cmath.rect(1, -angle) for x, _, z in points]
-            side = sides[index]
-            if not (0.05 < seen[0].real < leaf.width + 0.03 and 0 < points[0][1] < HEIGHT):
+            palm, tip, wrist = (leaf.to_own(complex(x, z)) * cmath.rect(1, -angle) for x, _, z in points)
+            if not (0.05 < palm.real < leaf.width + 0.03 and 0 < points[0][1] < HEIGHT):
                 sides[index] = 0
-            elif side == 0 or seen[0].imag * side < -_THROUGH:
-                gaps = [point.imag for point in seen]
-                sides[index] = 1 if min(gaps) > _SKIN else -1 if max(gaps) < -_SKIN else 0
-            else:
-                deepest = min(seen, key=lambda point: point.imag * side)
-                if deepest.imag * side < _SKIN < abs(deepest):
-                    pushed = index, angle + cmath.phase(deepest) - side * math.asin(_SKIN / abs(deepest))
-        self.first_side, self.second_side = sides
+                continue
+            if is_new := sides[index] == 0 or palm.imag * sides[index] < -_THROUGH:
+                sides[index] = 1 if (palm if abs(palm.imag) > _SKIN else wrist).imag > 0 else -1
+            side = sides[index]
+            deepest = palm if palm.imag * side < tip.imag * side else tip
+            depth = max(_SKIN - deepest.imag * side, 0.0)
+            slack = depth + _JITTER if depth else 0.0
+            sunk[index] = slack if is_new else min(sunk[index], slack)
+            if is_at_handle:  # Fingers that reach for it would push it away before they could close.
+                sunk[index] = max(sunk[index], depth - max(_SKIN - palm.imag * side, 0.0))
+            skin = _SKIN - sunk[index]
+            if depth > sunk[index] and abs(skin) < abs(deepest):
+                pushed = index, angle + cmath.phase(deepest) - side * math.asin(skin / abs(deepest))
+        (self.first_side, self.second_side), (self.first_sunk, self.second_sunk) = sides, sunk
         return pushed
