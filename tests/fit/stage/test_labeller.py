@@ -12,6 +12,7 @@ from xrapp.fit.marker_sets import builtin_model
 from xrapp.fit.stage.labeller import Labeller
 from xrapp.fit.stage.matching import REWARD, SPREAD, assign, nearness, pair_costs
 from xrapp.fit.stage.relabel import label_trial
+from xrapp.fit.stage.search import _children
 from xrapp.formats.marker_files import read_trial
 from xrapp.spatial import quat
 
@@ -119,3 +120,10 @@ def test_a_standing_reflection_does_not_keep_a_label(sway):
         kept.append(labeller.step(1 / sway.rate, points)[marker] == len(points) - 1)
     away = np.linalg.norm(positions[:, marker] - reflection[:, 0], axis=1)
     assert any(kept) and not (away[kept] > 0.09).any()
+
+
+def test_a_limbs_guesses_turn_from_their_parents():
+    joints, parents, turns = (np.random.default_rng(size).normal(size=(5, size)) for size in (3, 7, 4))
+    assert np.allclose(
+        _children(joints, parents, turns), np.hstack([joints, quat.mul(parents[:, 3:], turns)])
+    )

@@ -142,7 +142,7 @@ class CloudSearch:
             rows = np.repeat(np.arange(len(beam)), tries.shape[1])
             order = np.argsort(-totals[rows, tries.ravel()], kind="stable")
             rows, tries = rows[order], tries.ravel()[order]
-            beam = np.hstack([joints[rows], quat.mul(beam[rows, 3:], link.turns[tries])])
+            beam = _children(joints[rows], beam[rows], link.turns[tries])
             scores, paths = totals[rows, tries], np.column_stack([paths[rows], tries])
         for link, tries in zip(links, paths[_distinct(beam, scores, len(poses))].T):
             poses[:, link.first : link.first + link.parameters.shape[1]] = link.parameters[tries]
@@ -204,6 +204,16 @@ def _swing(frames: Floats, offset: Floats, markers: Floats) -> tuple[Floats, Flo
                 row = b * len(markers) + r
                 placed[row, m, 0], placed[row, m, 1], placed[row, m, 2] = x, y, z
     return joints, placed
+
+
+@kernel
+def _children(joints: Floats, parents: Floats, turns: Floats) -> Floats:
+    """Return the frames (B, 7) at `joints` (B, 3), turned from `parents` (B, 7) by `turns` (B, 4)."""
+    frames = np.empty((len(joints), 7))
+    for b in range(len(joints)):
+        scalar.put(frames, b, scalar.vec_at(joints, b))
+        scalar.put(frames, b, scalar.mul(scalar.quat_at(parents, b, 3), scalar.quat_at(turns, b, 0)), 3)
+    return frames
 
 
 @kernel
