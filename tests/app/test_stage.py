@@ -131,6 +131,15 @@ def test_unlabelled_points_drive_the_avatar_and_get_names(sway, model):
     assert states[-1].markers.names == trial.names and len(states[-1].markers.unlabelled) == 3
 
 
+def test_made_up_names_stay_away_during_a_blackout(sway, model):
+    trial = replace(sway[0].cut(0, 30), names=tuple(f"M{k}" for k in range(41)))
+    trial = replace(trial, positions=trial.positions.copy())
+    trial.positions[10:, 2:] = np.nan
+    states = run(frames_of(trial), model=model)
+    assert {state.markers.names for state in states} == {sway[0].names}
+    assert np.isnan(states[-1].markers.positions).all() and len(states[-1].markers.unlabelled) == 2
+
+
 def test_the_others_appear_under_their_names(tmp_path, sway):
     write_trial(tmp_path / "two.c3d", pair(sway[0], sway[0]).cut(0, 20))
     state = play(tmp_path / "two.c3d", subject=("ben",))[-1]

@@ -79,9 +79,11 @@ class Subject:
         points, given = gather_cloud(frame.positions, loose, columns, False)
         was_seen = labeller.unseen == 0 and dt <= PATIENCE
         chosen = labeller.step(dt, points, given)
-        if labeller.unseen > 0:
-            return False, frame
         markers = gather(points, chosen)
+        if labeller.unseen > 0:
+            # Names that a file made up for a body's points are no labels while it is lost either.
+            is_cloud = 2 * len(anonymous) >= len(columns)
+            return False, self._relabelled(frame, columns, markers, points, anonymous) if is_cloud else frame
         self.jumped = labeller.jumped or not was_seen
         if self.jumped:
             tracker.resume(labeller.pose)
