@@ -16,10 +16,15 @@ from pathlib import Path
 
 from xrapp.app.loop import Loop
 from xrapp.app.settings import RunSettings
+from xrapp.cli.main import main as command_line
+from xrapp.recording.reader import Recording
 from xrapp.tracking.driver import DriverOptions
 from xrapp.tracking.frame import Frame
 from xrapp.tracking.person import Person
 from xrapp.tracking.registry import open_driver
+from xrapp.world.characters import Character
+from xrapp.world.part import Tick
+from xrapp.world.parts.interactions import Interactions
 from xrapp.world.scene import demo_scene
 from xrapp.world.state import State
 
@@ -58,9 +63,24 @@ def play_peers(script: str, port: str) -> None:
             driver.observe(State(now, shown.origin, me))
 
 
+def run_with_characters() -> None:
+    """A room leaves a scene's characters out. The busiest tick is to have one, so step them all the same."""
+    usual = Interactions.step
+
+    def step(self: Interactions, tick: Tick) -> None:
+        for character in self.characters:
+            character.step(tick)
+        usual(self, tick)
+
+    Interactions.step, Character.give_way = step, lambda self: None
+    del sys.argv[1]
+    command_line()
+
+
 def measure(folder: Path, seconds: float, *options: str, peers: bool = False) -> dict:
     script = f"simulator:{folder / 'busy.toml'}"
-    command = [sys.executable, "-m", "xrapp", "run", "--headless", "--realtime", "--input", script]
+    program = [__file__, "--characters"] if peers else ["-m", "xrapp"]
+    command = [sys.executable, *program, "run", "--headless", "--realtime", "--input", script]
     command += ["--seconds", str(seconds), "--stats", "stats.json", *options]
     with ExitStack() as stack:
         if peers:
@@ -73,6 +93,9 @@ def measure(folder: Path, seconds: float, *options: str, peers: bool = False) ->
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
     stats = json.loads((folder / "stats.json").read_text())
     assert not peers or stats["drivers"][-1]["peers"] == PEERS, stats
+    if "demo" in options:
+        events = {event.name for _, event in Recording(folder / "take.mcap").events()}
+        assert "door_opened" in events, events
     return stats
 
 
@@ -98,5 +121,7 @@ def main(seconds: float) -> None:
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--peers"]:
         play_peers(*sys.argv[2:])
+    elif sys.argv[1:2] == ["--characters"]:
+        run_with_characters()
     else:
         main(float(sys.argv[1]) if len(sys.argv) > 1 else 30.0)

@@ -112,3 +112,13 @@ def test_sight_ends_at_a_turned_box_and_passes_a_thin_post():
     obstacles = Obstacles([wall, Shape("cylinder", Pose((1, 0, 0)), (0.1, 3, 0.1))])
     shares = obstacles.clear_share(np.zeros(3), np.array([(10.0, 0, 0), (-10, 0, 0), (10, 0, 5)]))
     assert shares == pytest.approx([0.39, 1, 1])
+
+
+def test_someone_who_goes_through_a_doorway_past_another_stays_in_view():
+    walls = [Shape("box", Pose((x, 1.5, 0.0)), (6.0, 3.0, 0.1)) for x in (-3.5, 3.5)]
+    camera = AutoCamera(walls)
+    for tick in range(180):
+        walker = person(0.0, 3 - tick / 30)
+        view = camera.view(state(walker, person(3.0, 2 - tick / 30), time=tick / 30), ASPECT)
+        x, _, z = view.pose.inverse().apply(walker.head.position)
+        assert -z > 1 and abs(x / z) < view.tangents[1], tick

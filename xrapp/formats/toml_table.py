@@ -34,6 +34,8 @@ def parse_toml(text: str, source: str, keys: Iterable[str]) -> "Table":
             hint = f" The line is: {line[:80]}"
             if re.search(r"=\s*-?\d+,\d", line):
                 hint += "\nWrite decimals with a point, as in 1.5."
+            elif any(letter.isspace() and not letter.isascii() for letter in line):
+                hint += "\nIt has a no-break or wide space. Type an ordinary one."
         raise XrappError(f"{source} is not valid TOML: {error}.{hint}") from None
 
 

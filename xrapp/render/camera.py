@@ -25,6 +25,8 @@ _COMPANY_METRES = 7.0
 _TURNS = np.radians([35, -35, 20, -20, 55, -55, 0, 80, -80, 110, -110, 145, -145, 180])
 """From the way that the person faces, best first."""
 _WALL_MARGIN = 0.15
+_CRAMPED_METRES, _PARTED_SECONDS = 2.0, 5.0
+"""Where walls leave less room than this to show everyone, the main person is shown alone for a while."""
 _TALLEST_FURNITURE = 1.35
 """Metres. The middle of two people is often in the table between them, which is no wall to dodge."""
 _FIELDS = {"first": math.radians(80), "third": math.radians(52)}
@@ -125,7 +127,7 @@ class AutoCamera:
         self._chase: Orbit | None = None
         self._steered = self._free = False
         self._zoom, self._time, self._turn = self._first_zoom, math.nan, THREE_QUARTER
-        self._blocked_share = 1.0
+        self._blocked_share, self._parted_at = 1.0, math.nan
 
     @property
     def focus(self) -> Vec3 | None:
@@ -206,6 +208,8 @@ class AutoCamera:
 
     def _follow(self, state: State, aspect: float) -> Orbit:
         groups, heading = subjects(state)
+        if 0 <= state.time - self._parted_at < _PARTED_SECONDS:
+            groups = groups[:1]
         points = np.concatenate(groups)
         margin = 0.42 if state.others else 0.32  # Name tags need room, and so do cartoons' heads.
         last, elapsed = self.orbit, abs(state.time - self._time)
@@ -222,17 +226,20 @@ class AutoCamera:
             bearing = _glide(last, replace(wanted, target=last.target), min(elapsed, 0.1)).bearing
             glided = _glide(last, replace(last, bearing=bearing).fitted(points, aspect, margin), elapsed)
             glided = replace(glided, bearing=bearing)
-            if _seen(sights[:1], np.array([glided.pose.position]), obstacles).min() >= self._blocked_share:
+            if _seen(sights[:1], [glided], obstacles).min() >= self._blocked_share:
                 return glided
         options = [
             Orbit((0, 0, 0), heading + turn, self._elevation).fitted(points, aspect, margin)
             for turn in _TURNS.tolist()
         ]
         eyes = np.array([option.pose.position for option in options])
-        seen = _seen(sights, eyes, obstacles)
+        seen = _seen(sights, options, obstacles)
         score = 8 * seen[:, 0] + 2 * (seen[:, 0] >= 1) + 2 * (seen >= 1).mean(axis=1)
         score -= _overlap(centres, eyes) + 0.04 * np.arange(len(options))
         best = int(score.argmax())
+        if len(groups) > 1 and seen[best, 0] < min(1.0, _CRAMPED_METRES / options[best].distance):
+            self._parted_at = state.time
+            return self._follow(state, aspect)
         self._turn, self._blocked_share = (
             float(_TURNS[best]),
             1.0 if seen[best, 0] >= 1 else seen[best, 0] * 0.7,
@@ -240,10 +247,16 @@ class AutoCamera:
         return options[best]
 
 
-def _seen(sights: Floats, eyes: Floats, obstacles: Iterable[Obstacles]) -> Floats:
-    """Return the free share (E, P) of the way to each eye (E, 3) from each person's points (P, K, 3)."""
+def _seen(sights: Floats, orbits: list[Orbit], obstacles: tuple[Obstacles, Obstacles]) -> Floats:
+    """Return the free share (E, P) of the way to each orbit's camera from each person's points (P, K, 3).
+
+    `obstacles` are the fixed and the moving ones. A wall before the orbit's target draws the camera in to
+    there, so it hides everyone.
+    """
+    eyes, targets = np.array([(orbit.pose.position, orbit.target) for orbit in orbits]).swapaxes(0, 1)
     starts, ends = np.broadcast_arrays(sights, eyes[:, None, None])
-    return np.min([each.clear_share(starts, ends, _WALL_MARGIN) for each in obstacles], axis=(0, 3))
+    seen = np.min([each.clear_share(starts, ends, _WALL_MARGIN) for each in obstacles], axis=(0, 3))
+    return np.minimum(seen, obstacles[0].clear_share(targets, eyes, _WALL_MARGIN)[:, None])
 
 
 def _overlap(centres: Floats, eyes: Floats) -> Floats:
