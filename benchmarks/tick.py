@@ -1,7 +1,8 @@
 """The work of a tick, drawing aside: `python benchmarks/tick.py [SECONDS]`.
 
-Each case is a real `xrapp run --stats` that keeps time at 90 Hz, so the caches go cold between ticks as
-they do in use. The seven peers are played by one other process through the run's own relay, with a key.
+Each case is a real `xrapp run --stats`: at 90 Hz, where caches go cold between ticks as they do in use, and
+back to back on the virtual clock, which a room cannot do.
+The seven peers are played by one other process through the run's own relay, with a key.
 """
 
 import json
@@ -17,6 +18,7 @@ from pathlib import Path
 from xrapp.app.loop import Loop
 from xrapp.app.settings import RunSettings
 from xrapp.cli.main import main as command_line
+from xrapp.net.peer import Peer
 from xrapp.recording.reader import Recording
 from xrapp.tracking.driver import DriverOptions
 from xrapp.tracking.frame import Frame
@@ -50,6 +52,7 @@ def play_peers(script: str, port: str) -> None:
     with Loop(RunSettings(inputs=(script,), headless=True, seconds=6.0)) as loop:
         states = list(loop)
     digest = demo_scene().digest
+    Peer.take_pose = lambda *_: None  # Real peers have machines of their own, so these only send.
     drivers = [
         open_driver("room", "", DriverOptions(f"peer{n}", True, digest, {"join": port})) for n in range(PEERS)
     ]
@@ -80,7 +83,7 @@ def run_with_characters() -> None:
 def measure(folder: Path, seconds: float, *options: str, peers: bool = False) -> dict:
     script = f"simulator:{folder / 'busy.toml'}"
     program = [__file__, "--characters"] if peers else ["-m", "xrapp"]
-    command = [sys.executable, *program, "run", "--headless", "--realtime", "--input", script]
+    command = [sys.executable, *program, "run", "--headless", "--input", script]
     command += ["--seconds", str(seconds), "--stats", "stats.json", *options]
     with ExitStack() as stack:
         if peers:
@@ -109,13 +112,14 @@ def main(seconds: float) -> None:
         "the same in the demo room, with its character at the doors": ((*record, "--scene", "demo"), False),
         "the same with seven peers": ((*record, "--scene", "demo"), True),
     }
-    print("| Tick | Ticks | Median (ms) | p99 (ms) | Longest (ms) |\n|---|---|---|---|---|")
+    print("| Tick | At 90 Hz: median / p99 / longest (ms) | Back to back |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as name:
         (Path(name) / "busy.toml").write_text(busy_script(seconds))
         for title, (options, peers) in cases.items():
-            stats = measure(Path(name), seconds, *options, peers=peers)
-            figures = " | ".join(f"{value:.2f}" for value in stats["step_ms"].values())
-            print(f"| {title} | {stats['frames']:,} | {figures} |", flush=True)
+            paces = [("--realtime",)] if peers else [("--realtime",), ()]
+            runs = [measure(Path(name), seconds, *options, *pace, peers=peers) for pace in paces]
+            cells = [" / ".join(f"{value:.2f}" for value in run["step_ms"].values()) for run in runs]
+            print(f"| {title} | {cells[0]} | {''.join(cells[1:])} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from takes import write_take
 
 from xrapp.hands.hand import Gesture, Hand, HandStatus, ShownHand
 from xrapp.recording import messages
+from xrapp.recording.cdr import Memo
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
@@ -105,3 +106,11 @@ def test_an_independent_reader_decodes_a_recording(tmp_path):
         "wand\n",
     )
     assert read["/xrapp/snapshot"].json == "{}"
+
+
+def test_remembered_peers_and_shapes_give_the_same_bytes():
+    memo, (frame, state) = Memo(), sample()
+    for name in ("", "a", "bc", "defgh"):
+        state.events, state.shapes = (Event(name),), (*sample(name)[1].shapes, *state.shapes[-1:])
+        assert messages.encode_frame(frame, memo) == messages.encode_frame(frame)
+        assert messages.encode_state(state, memo) == messages.encode_state(state)

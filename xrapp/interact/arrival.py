@@ -1,9 +1,10 @@
 """A walk along corners that speeds up, brakes, and stops on its last corner facing a given way."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xrapp.motion import floor
 from xrapp.motion.floor import Complexes
@@ -65,7 +66,7 @@ def walk(
     )
 
 
-def _joined(values: Floats, seconds: float, start: complex, rate: complex) -> Floats:
+def _joined(values: NDArray[Any], seconds: float, start: complex, rate: complex) -> NDArray[Any]:
     """Round a curve's corners, and bend it so that it begins at `start` with `rate`, and ends as it did."""
     reach = math.ceil(3 * seconds * RATE)
     bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / (seconds * RATE)) ** 2)

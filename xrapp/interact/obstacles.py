@@ -11,7 +11,7 @@ import numpy as np
 
 from xrapp.kernels import kernel
 from xrapp.motion.floor import Complexes
-from xrapp.spatial.types import Floats
+from xrapp.spatial.types import Floats, Ints
 
 Obstacle: TypeAlias = tuple[float, float, float, float, float]
 
@@ -106,7 +106,7 @@ def clearances(points: Complexes, obstacles: Floats) -> Floats:
 
 
 @kernel
-def _search(nodes: Complexes, obstacles: Floats) -> Floats:
+def _search(nodes: Complexes, obstacles: Floats) -> Ints:
     """A* from node 0 to node 1 along straight lines. Return the node before each, or -1."""
     count = len(nodes)
     before, costs, room = np.empty(count, np.int64), np.empty(count), clearances(nodes, obstacles)

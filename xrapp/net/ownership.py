@@ -110,9 +110,9 @@ class Ownership:
         time = wire.pack_time(stamp)
         sent = [self._claim(state, time) for state in self._listed.values()]
         for entry in self._entries.values():
-            if state := entry.put_down:  # One more grab outranks what others saw of it on its way there.
-                entry.put_down = state._replace(grab=min(state.grab + 1, MAX_GRAB))
-            if state := entry.put_down or (entry.shown and _state(entry.shown)):
+            if last := entry.put_down:  # One more grab outranks what others saw of it on its way there.
+                entry.put_down = last._replace(grab=min(last.grab + 1, MAX_GRAB))
+            if state := entry.put_down or (_state(entry.shown) if entry.shown else None):
                 sent.append(message(Kind.RESTORE, time, state.pack()))
         return sent
 

@@ -37,9 +37,34 @@ class Fixed:
         self.layout, self.alignment = struct.Struct("<" + "".join(codes)), sizes[0]
 
 
-class Encoder:
+class Memo:
+    """The bytes of a message's objects. A Frame's peers recur in its State, and shapes at rest in the next."""
+
     def __init__(self) -> None:
+        self.last: dict[int, tuple[object, bytearray]] = {}
+        self.before = self.last
+        """Of the last two messages, by id. Holding an object keeps its id from being used again."""
+
+
+class Encoder:
+    def __init__(self, memo: Memo | None = None) -> None:
         self._body = bytearray()
+        self._memo = memo or Memo()
+        self._seen: dict[int, tuple[object, bytearray]] = {}
+
+    def recurring(self, write: Callable[["Encoder", T], None], items: Sequence[T]) -> None:
+        """Like `each`, for items that never change and begin with a float64, so their bytes fit anywhere."""
+        self.count(len(items))
+        body, last, before, seen = self._body, self._memo.last, self._memo.before, self._seen
+        for item in items:
+            body += _PADDING[-len(body) & 7]
+            if (entry := last.get(id(item)) or before.get(id(item))) is None:
+                start = len(body)
+                write(self, item)
+                entry = (item, body[start:])
+            else:
+                body += entry[1]
+            seen[id(item)] = entry
 
     def fixed(self, fields: Fixed, *values: Any) -> None:
         body = self._body
@@ -73,6 +98,7 @@ class Encoder:
             write(self, item)
 
     def message(self) -> bytes:
+        self._memo.last, self._memo.before = self._seen, self._memo.last
         return _HEADER + self._body
 
 

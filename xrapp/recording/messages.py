@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 
 from xrapp.hands.hand import Gesture, Hand, HandStatus, ShownHand
-from xrapp.recording.cdr import Decoder, Encoder, Fixed
+from xrapp.recording.cdr import Decoder, Encoder, Fixed, Memo
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
@@ -329,15 +329,15 @@ _FRAME = _define(
 )
 
 
-def encode_frame(frame: Frame) -> bytes:
-    out = Encoder()
+def encode_frame(frame: Frame, memo: Memo | None = None) -> bytes:
+    out = Encoder(memo)
     out.fixed(_FRAME, frame.time, frame.room_time)
     _write_reading(out, frame.reading)
     out.each(_write_reading, frame.skipped)
     out.each(_write_note, frame.commands)
     out.each(_write_markers, frame.markers)
     out.maybe(_write_intent, frame.intent)
-    out.each(_write_person, frame.peers)
+    out.recurring(_write_person, frame.peers)
     out.each(_write_shared, frame.shared)
     return out.message()
 
@@ -369,19 +369,19 @@ _STATE = _define(
 )
 
 
-def encode_state(state: State) -> bytes:
-    out = Encoder()
+def encode_state(state: State, memo: Memo | None = None) -> bytes:
+    out = Encoder(memo)
     out.fixed(_STATE, state.time, state.room_time)
     out.each(_write_note, state.events)
     _write_pose(out, state.origin)
     _write_person(out, state.me)
-    out.each(_write_person, state.others)
+    out.recurring(_write_person, state.others)
     out.each(_write_door, state.doors)
     out.each(_write_prop, state.props)
     out.maybe(_write_markers, state.markers)
     out.maybe(_write_markers, state.fitted)
     out.each(_write_shared, state.shared)
-    out.each(_write_shape, state.shapes)
+    out.recurring(_write_shape, state.shapes)
     out.each(_write_label, state.labels)
     return out.message()
 

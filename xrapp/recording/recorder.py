@@ -15,6 +15,7 @@ from mcap.writer import Writer
 from xrapp import snapshot as snapshots
 from xrapp.errors import XrappError
 from xrapp.recording import messages
+from xrapp.recording.cdr import Memo
 from xrapp.recording.header import FRAME_TOPIC, METADATA_NAME, SNAPSHOT_TOPIC, STATE_TOPIC, Header
 from xrapp.snapshot import Snapshot
 from xrapp.tracking.frame import Frame
@@ -63,6 +64,7 @@ class Recorder:
         self._header, self._live = header, live
         self._queue: queue.Queue[_Tick | None] = queue.Queue(0 if live else _PATIENT_BACKLOG)
         self._is_ending = False
+        self._memo = Memo()
         self._needs_snapshot = True
         self._snapshot: bytes | None = None
         self._failure: OSError | None = None
@@ -87,9 +89,11 @@ class Recorder:
             self._needs_snapshot = True
             self.dropped += 1
             return
-        snapshot, self._snapshot = self._snapshot, None
+        snapshot, self._snapshot, memo = self._snapshot, None, self._memo
         self._queue.put(
-            _Tick(frame.time, snapshot, messages.encode_frame(frame), messages.encode_state(state))
+            _Tick(
+                frame.time, snapshot, messages.encode_frame(frame, memo), messages.encode_state(state, memo)
+            )
         )
 
     def end(self) -> None:
