@@ -85,7 +85,7 @@ def test_a_bad_command_raises_an_event_and_changes_nothing(command):
 
 def test_each_name_begins_on_its_own_spot():
     scene = {"start": [{"name": "ada", "position": [2, 3], "heading": 90}, {"position": [-1, 0]}]}
-    assert make(scene, name="ada").me.origin == Pose.on_floor(2, 3, math.pi / 2)
+    assert make(scene, name="Ada").me.origin == Pose.on_floor(2, 3, math.pi / 2)
     assert make(scene, name="bo").me.origin == Pose.on_floor(-1, 0)
 
 

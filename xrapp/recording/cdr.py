@@ -38,7 +38,7 @@ class Fixed:
 
 
 class Memo:
-    """The bytes of a message's objects. A Frame's peers recur in its State, and shapes at rest in the next."""
+    """Encoded objects. A Frame's peers recur in its State, and shapes at rest in the next State."""
 
     def __init__(self) -> None:
         self.last: dict[int, tuple[object, bytearray]] = {}

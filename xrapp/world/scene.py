@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import unicodedata
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,7 @@ class Scene:
         return self.solids + self.models
 
     def start(self, name: str) -> Pose | None:
-        return self.starts.get(name, self.starts.get(""))
+        return self.starts.get(_plain(name), self.starts.get(""))
 
     @property
     def digest(self) -> str:
@@ -108,7 +109,7 @@ def parse_scene(source: dict[str, Any], place: str) -> Scene:
         models=tuple(map(_model, models)),
         mirrors=tuple(map(_mirror, mirrors)),
         props={name: _prop(each) for name, each in by_id(table.tables("prop", _PROP_KEYS, most=256)).items()},
-        starts={each.text("name", ""): read_spot(each) for each in starts},
+        starts={_plain(each.text("name", "")): read_spot(each) for each in starts},
         doors=doors,
         fixtures=fixtures,
         characters=characters,
@@ -167,3 +168,8 @@ def _prop(table: Table) -> Shape:
         size = (table.number("size", 0.06, 0.001, 10),) * 3
     kind = table.choice("shape", ("box", "sphere", "cylinder"), "box")
     return Shape(kind, Pose(position, turn), size, read_colour(table, (0.9, 0.45, 0.15)))
+
+
+def _plain(name: str) -> str:
+    """A name finds its start spot in any letter case, and however its accents were typed."""
+    return unicodedata.normalize("NFKC", name).casefold()
