@@ -1,6 +1,7 @@
 """FBX animations, which Blender converts to glTF for us."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -51,7 +52,12 @@ def read_fbx_takes(path: Path) -> list[Take]:
         command = [blender, *_OPTIONS, _SCRIPT, "--", str(path.absolute()), str(converted)]
         try:
             result = subprocess.run(
-                command, stdin=subprocess.DEVNULL, capture_output=True, timeout=BLENDER_SECONDS, check=False
+                command,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=BLENDER_SECONDS,
+                check=False,
+                env=_environment(blender),
             )
         except subprocess.TimeoutExpired:
             raise _failure(path, f"it took more than {BLENDER_SECONDS} s") from None
@@ -59,9 +65,17 @@ def read_fbx_takes(path: Path) -> list[Take]:
             raise _failure(path, f"{blender} does not start: {error.strerror}") from None
         if result.returncode or not converted.is_file():
             lines = (result.stdout + b"\n" + result.stderr).decode(errors="replace").splitlines()
-            errors = [line.strip() for line in lines if "Error:" in line and "script failed" not in line]
+            errors = [
+                line.strip() for line in lines if re.search(r"Error:(?!.*(script failed|Traceback))", line)
+            ]
             raise _failure(path, errors[0][:300] if errors else f"it ended with status {result.returncode}")
         return read_gltf_takes(converted, path)
+
+
+def _environment(blender: str) -> dict[str, str]:
+    """A distribution's Blender takes the first Python on the path for its own, with that one's numpy."""
+    folder = Path(shutil.which(blender) or blender).parent
+    return os.environ | {"PATH": os.pathsep.join([str(folder), os.environ.get("PATH", os.defpath)])}
 
 
 def _failure(path: Path, cause: str) -> XrappError:
