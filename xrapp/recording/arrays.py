@@ -1,8 +1,10 @@
 """States as arrays, one row a tick. docs/recordings.md lists the keys."""
 
+import gc
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -17,7 +19,7 @@ from xrapp.rig.body import Body, Source
 from xrapp.rig.humanoid import Side
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.types import Floats
+from xrapp.spatial.types import Floats, Ints
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person
 from xrapp.world.state import DoorState, Event, PropState, State
@@ -41,6 +43,18 @@ def in_blocks(items: Iterable[T]) -> Iterator[list[T]]:
     iterator = iter(items)
     while block := list(islice(iterator, BLOCK_ROWS)):
         yield block
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A block of ticks is many small objects with no cycle, and searching them for one doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def state_columns(states: Iterable[State], spool: Spool) -> Columns:
@@ -200,14 +214,23 @@ def _door(prefix: str, doors: Sequence[DoorState | None]) -> Arrays:
     leaves = max(len(door.angles) for door in doors if door)
     nowhere: Any = np.full((leaves, 2, 3), np.nan)
     absent = DoorState("", (np.nan,) * leaves, nowhere)
-    rows = [door if door and len(door.angles) == leaves else absent for door in doors]
+    distinct, places = _distinct(doors)
+    rows = [door if door and len(door.angles) == leaves else absent for door in distinct]
     return {
-        prefix + "angles": np.array([door.angles for door in rows], float),
-        prefix + "handles": np.array([door.handles for door in rows], float),
-        prefix + "held": np.array([door.held for door in rows], bool),
+        prefix + "angles": np.array([door.angles for door in rows], float)[places],
+        prefix + "handles": np.array([door.handles for door in rows], float)[places],
+        prefix + "held": np.array([door.held for door in rows], bool)[places],
     }
 
 
 def _prop(prefix: str, props: Sequence[PropState | None]) -> Arrays:
-    holders = np.array([prop.holder if prop else "" for prop in props], str)
-    return pose_arrays(prefix, [prop.pose if prop else None for prop in props]) | {prefix + "holder": holders}
+    rows, places = _distinct(props)
+    arrays = pose_arrays(prefix, [prop.pose if prop else None for prop in rows])
+    arrays[prefix + "holder"] = np.array([prop.holder if prop else "" for prop in rows], str)
+    return {key: values[places] for key, values in arrays.items()}
+
+
+def _distinct(items: Sequence[T]) -> tuple[list[T], Ints]:
+    """Return each object once, and where each item is among those. A thing at rest stays one object."""
+    _, firsts, places = np.unique(list(map(id, items)), return_index=True, return_inverse=True)
+    return [items[first] for first in firsts.tolist()], places

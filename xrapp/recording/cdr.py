@@ -3,7 +3,7 @@
 import re
 import struct
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -11,9 +11,13 @@ from xrapp.spatial.types import Floats
 
 T = TypeVar("T")
 
+Recent: TypeAlias = dict[tuple[object, int, int], tuple[bytes, Any]]
+"""The bytes and the object of each item, by its reader, its index and its alignment."""
+
 _HEADER = b"\0\1\0\0"
 _CODES = {"float64": "d", "float32": "f", "uint32": "I", "uint8": "B", "bool": "?"}
 _COUNT = struct.Struct("<I")
+_read_count = _COUNT.unpack_from
 _PADDING = [bytes(size) for size in range(8)]
 
 
@@ -114,13 +118,13 @@ class Decoder:
         return fields.layout.unpack_from(self._message, start)
 
     def count(self) -> int:
-        self._at = (self._at + 7) & ~3
-        return _COUNT.unpack_from(self._message, self._at - 4)[0]
+        end = self._at = (self._at + 7) & ~3
+        return _read_count(self._message, end - 4)[0]
 
     def text(self) -> str:
-        size = self.count()
-        self._at += size
-        return self._message[self._at - size : self._at - 1].decode()
+        message, start = self._message, (self._at + 7) & ~3
+        end = self._at = start + _read_count(message, start - 4)[0]
+        return message[start : end - 1].decode()
 
     def floats(self) -> Floats:
         count = self.count()
@@ -130,6 +134,20 @@ class Decoder:
     def each(self, read: Callable[["Decoder"], T]) -> tuple[T, ...]:
         count = self.count()
         return tuple([read(self) for _ in range(count)]) if count else ()
+
+    def recurring(self, read: Callable[["Decoder"], T], last: Recent) -> tuple[T, ...]:
+        """Like `each`, but an item whose bytes are as in the last message is that message's object."""
+        message, items = self._message, []
+        for index in range(self.count()):
+            start = self._at
+            known = last.get(key := (read, index, start & 7))
+            if known is not None and message.startswith(known[0], start):
+                self._at += len(known[0])
+            else:
+                item = read(self)
+                known = last[key] = (message[start : self._at], item)
+            items.append(known[1])
+        return tuple(items)
 
     def maybe(self, read: Callable[["Decoder"], T]) -> T | None:
         return read(self) if self.count() else None

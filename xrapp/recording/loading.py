@@ -14,7 +14,7 @@ from xrapp.formats.npz import check_kind, kind_of, read_npz
 from xrapp.hands.hand import CONFIDENT, ShownHand
 from xrapp.motion.library import load_library
 from xrapp.progress import progress
-from xrapp.recording.arrays import escape, event_arrays, state_columns
+from xrapp.recording.arrays import collector_paused, escape, event_arrays, state_columns
 from xrapp.recording.body_clip import clip_columns
 from xrapp.recording.merge import line_up, merged_events, merged_states
 from xrapp.recording.raw import raw_columns
@@ -69,6 +69,7 @@ def read_columns(
     raise XrappError(f"{path} is of no kind that xrapp reads. Those end in {', '.join(known)}.")
 
 
+@collector_paused()
 def _recorded(recording: Recording, spool: Spool, raw: bool) -> Columns:
     name, start = recording.path.name, recording.start
     if raw:
@@ -84,6 +85,7 @@ def _recorded(recording: Recording, spool: Spool, raw: bool) -> Columns:
     }
 
 
+@collector_paused()
 def _merged(recordings: list[Recording], spool: Spool, raw: bool) -> Columns:
     with progress("Lining the recordings up"):
         tracks, room_zero = line_up(recordings)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 
 from xrapp.hands.hand import Gesture, Hand, HandStatus, ShownHand
-from xrapp.recording.cdr import Decoder, Encoder, Fixed, Memo
+from xrapp.recording.cdr import Decoder, Encoder, Fixed, Memo, Recent
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
@@ -23,6 +23,7 @@ from xrapp.world.state import DoorState, Event, PropState, State
 T = TypeVar("T")
 
 _TYPES: dict[str, str] = {}
+_GESTURES = tuple(map(Gesture, range(8)))
 _SIDES, _STATUSES, _KINDS = tuple(Side), tuple(HandStatus), get_args(ShapeKind)
 
 
@@ -46,7 +47,7 @@ def _define(name: str, fixed: str, *rest: str) -> Fixed:
 
 def _rows(data: bytes, columns: int) -> Floats:
     # A copy, because kernels are compiled for arrays that can be written.
-    return np.frombuffer(bytearray(data), np.float32).reshape(-1, columns)
+    return np.ndarray((len(data) // (4 * columns), columns), np.float32, bytearray(data))
 
 
 def _pair(items: Sequence[tuple[int, T]]) -> tuple[T | None, T | None]:
@@ -100,7 +101,7 @@ def _write_shown_hand(out: Encoder, item: tuple[int, ShownHand]) -> None:
 def _read_shown_hand(source: Decoder) -> tuple[int, ShownHand]:
     opacity, *values, status, gestures = source.fixed(_SHOWN_HAND)
     hand = _hand_of(*values)
-    return hand.side, ShownHand(hand, _STATUSES[status], opacity, Gesture(gestures))
+    return hand.side, ShownHand(hand, _STATUSES[status], opacity, _GESTURES[gestures])
 
 
 _BODY = _define("Body", "float32[154] joints; float32[66] offsets; uint8[22] source")
@@ -251,7 +252,7 @@ def _write_door(out: Encoder, door: DoorState) -> None:
 def _read_door(source: Decoder) -> DoorState:
     held, name = source.fixed(_DOOR), source.text()
     leaves = [source.fixed(_LEAF) for _ in range(source.count())]
-    return DoorState(name, tuple(v[0] for v in leaves), tuple((v[1:4], v[4:]) for v in leaves), held)
+    return DoorState(name, tuple([v[0] for v in leaves]), tuple([(v[1:4], v[4:]) for v in leaves]), held)
 
 
 _TYPES["Prop"] = "string id\nPose pose\nstring holder"
@@ -386,9 +387,12 @@ def encode_state(state: State, memo: Memo | None = None) -> bytes:
     return out.message()
 
 
-def decode_state(message: bytes, scenery: bool = True) -> State:
-    """Without `scenery`, leave out the shapes and labels, which only a renderer needs."""
-    source = Decoder(message)
+def decode_state(message: bytes, scenery: bool = True, last: Recent | None = None) -> State:
+    """Without `scenery`, leave out the shapes and labels, which only a renderer needs.
+
+    Calls that share `last` decode a door or prop at rest only once.
+    """
+    source, last = Decoder(message), {} if last is None else last
     time, room_time = source.fixed(_STATE)
     return State(
         time,
@@ -397,8 +401,8 @@ def decode_state(message: bytes, scenery: bool = True) -> State:
         origin=_read_pose(source),
         me=_read_person(source),
         others=source.each(_read_person),
-        doors=source.each(_read_door),
-        props=source.each(_read_prop),
+        doors=source.recurring(_read_door, last),
+        props=source.recurring(_read_prop, last),
         markers=source.maybe(_read_markers),
         fitted=source.maybe(_read_markers),
         shared=source.each(_read_shared),

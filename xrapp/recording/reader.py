@@ -89,7 +89,7 @@ class Recording:
 
     def states(self, scenery: bool = True) -> Iterator[State]:
         """Yield the States as they were shown. Leaving out `scenery`, the shapes and labels, is faster."""
-        decode = partial(messages.decode_state, scenery=scenery)
+        decode = partial(messages.decode_state, scenery=scenery, last={})
         return (self._decode(decode, data) for topic, data in self._messages() if topic == STATE_TOPIC)
 
     def frames(self) -> Iterator[Frame]:
