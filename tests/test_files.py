@@ -1,7 +1,7 @@
 import pytest
 
 from xrapp.errors import XrappError
-from xrapp.files import expand_patterns, read_text, whole_file
+from xrapp.files import expand_patterns, find_file, read_text, whole_file
 
 
 @pytest.mark.parametrize(
@@ -11,13 +11,28 @@ from xrapp.files import expand_patterns, read_text, whole_file
         ("Müller 歩く", "utf-8-sig"),
         ("Müller 歩く", "utf-16"),
         ("Müller", "cp1252"),
+        ("Ann’s général", "cp1252"),  # noqa: RUF001
         ("歩く", "cp932"),
+        ("L_膝", "cp932"),
+        ("山田:左膝", "cp932"),
     ],
 )
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_text_reads_the_same_however_it_was_saved(tmp_path, text, encoding, end):
     (tmp_path / "a").write_bytes(f"{text}{end}1{end}".encode(encoding))
     assert read_text(tmp_path / "a") == f"{text}\n1\n"
+
+
+def test_joined_files_and_decomposed_accents_read_as_plain_text(tmp_path):
+    (tmp_path / "a").write_bytes("\ufeffe\u0301\n\ufeffか\u3099\n\x1a".encode())
+    assert read_text(tmp_path / "a") == "é\nが\n"
+
+
+def test_a_file_is_found_however_another_system_spelled_it(tmp_path):
+    (tmp_path / "Models").mkdir()
+    (tmp_path / "Models" / "Cafe\u0301.GLB").write_text("x")
+    assert find_file(tmp_path, "models\\café.glb").read_text() == "x"
+    assert not find_file(tmp_path, "models/other.glb").exists()
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(tmp_path):
@@ -40,3 +55,4 @@ def test_patterns_expand_as_a_shell_would(tmp_path):
         (tmp_path / name).touch()
     found = expand_patterns([tmp_path / "*.c3d", tmp_path / "*.bvh"])
     assert [path.name for path in found] == ["a.c3d", "b.c3d", "*.bvh"]
+    assert expand_patterns([tmp_path.parent / f"{tmp_path.name[:-1]}?" / "a.trc"]) == [tmp_path / "a.trc"]

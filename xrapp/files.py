@@ -1,15 +1,22 @@
 """Reading users' files with clear refusals, and writing outputs whole or not at all."""
 
 import codecs
+import glob
 import os
+import re
 import secrets
+import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from xrapp.errors import XrappError
 
 MAX_FILE_BYTES = 4 << 30
+
+# Kana and the common kanji begin with these bytes in Shift JIS. In Western text they are signs, and only
+# an apostrophe or a dash within a word also makes valid Shift JIS.
+_JAPANESE = re.compile(rb"(?<!\w)[\x81-\x98]|[\x81-\x91\x93-\x95]")
 
 
 def check_readable(path: Path, limit: int | None = MAX_FILE_BYTES) -> None:
@@ -20,42 +27,76 @@ def check_readable(path: Path, limit: int | None = MAX_FILE_BYTES) -> None:
         size = path.stat().st_size
         if path.is_file():
             path.open("rb").close()
-    except (FileNotFoundError, NotADirectoryError):
+    except (FileNotFoundError, NotADirectoryError, ValueError):
         raise XrappError(f"{path} does not exist. Check the name and the current folder.") from None
     except OSError as error:
-        raise XrappError(f"{path} cannot be read: {error.strerror}.") from None
+        raise _unreadable(path, error) from None
     if size == 0:
         raise XrappError(f"{path} is empty. Export or copy it again.")
     if limit is not None and size > limit:
-        raise XrappError(f"{path} has {size / 2**20:,.0f} MB, and the limit is {limit / 2**20:,.0f} MB.")
+        raise XrappError(f"{path} has {size / 2**20:,.1f} MB, and the limit is {limit / 2**20:,.0f} MB.")
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     """Return the content of a user's file."""
     check_readable(path, limit)
-    return path.read_bytes()
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise _unreadable(path, error) from None
+
+
+def _unreadable(path: Path, error: OSError) -> XrappError:
+    return XrappError(f"{path} cannot be read: {error.strerror}. Close any program that has it open.")
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """Return a user's text file with `\\n` line ends, however an editor or spreadsheet encoded it."""
     text = decode_text(read_bytes(path, limit))
     if "\0" in text:
-        raise XrappError(f"{path} is not a text file. Check that it is what its extension says.")
+        raise XrappError(f"{path} is not a text file. If it should be one, save it as plain UTF-8 text.")
+    # Joined files have a byte-order mark in the middle, and `copy` on Windows ends them with Ctrl-Z.
+    text = text.replace("\ufeff", "").removesuffix("\x1a")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def decode_text(data: bytes) -> str:
-    """Decode UTF-8 or UTF-16, and fall back on the Japanese and Western code pages of Windows."""
+    """Decode UTF-8, UTF-16, or the Japanese or Western code page of Windows. Accents come composed."""
+    return unicodedata.normalize("NFC", _decode(data))
+
+
+def _decode(data: bytes) -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", errors="replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        japanese = data.decode("cp932", errors="replace")
-    # Western accents often decode as stray kanji, but never as kana.
-    if "\ufffd" not in japanese and any("\u3040" <= letter <= "\u30ff" for letter in japanese):
-        return japanese
+    with suppress(UnicodeDecodeError):
+        return data.decode("utf-8-sig", "replace" if data.startswith(codecs.BOM_UTF8) else "strict")
+    if _JAPANESE.search(data):
+        with suppress(UnicodeDecodeError):
+            return data.decode("cp932")
     return data.decode("cp1252", errors="replace")
+
+
+def folded(name: str) -> str:
+    """Return a form in which names are equal whatever their letter case and however they were typed."""
+    # Under an ASCII locale, file names and arguments hold their UTF-8 bytes as surrogates.
+    with suppress(UnicodeError):
+        name = name.encode(errors="surrogateescape").decode()
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def find_file(folder: Path, name: str) -> Path:
+    """Return the path that a file in `folder` means by `name`, on whichever system it was written.
+
+    Either slash will do, and so will another letter case if no file has the exact name.
+    """
+    path = folder
+    for part in Path(name.replace("\\", "/")).parts:
+        alike = []
+        if not os.path.lexists(path / part):
+            with suppress(OSError, ValueError):
+                alike = sorted(each for each in path.iterdir() if folded(each.name) == folded(part))
+        path = alike[0] if alike else path / part
+    return path
 
 
 @contextmanager
@@ -74,7 +115,7 @@ def whole_file(path: Path) -> Iterator[Path]:
             "Check the folder and the free space, and close any program that has the file open."
         ) from None
     finally:
-        if os.path.lexists(partial):
+        with suppress(OSError):
             partial.unlink()
 
 
@@ -85,9 +126,10 @@ def refuse_overwriting(output: Path, inputs: list[Path]) -> None:
 
 
 def expand_patterns(paths: list[Path]) -> list[Path]:
-    """Expand `*` and `?` in file names, which the shells of Windows leave to the program."""
+    """Expand `*` and `?` in paths, which the shells of Windows leave to the program."""
     found: list[Path] = []
     for path in paths:
-        is_pattern = not path.exists() and any(sign in path.name for sign in "*?")
-        found += (sorted(path.parent.glob(path.name)) if is_pattern else []) or [path]
+        is_pattern = not path.exists() and any(sign in str(path) for sign in "*?")
+        matches = glob.glob(str(path).replace("[", "[[]")) if is_pattern else []  # noqa: PTH207
+        found += sorted(map(Path, matches)) or [path]
     return found
