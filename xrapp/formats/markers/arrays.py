@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from xrapp.errors import XrappError
+from xrapp.files import decode_text
 from xrapp.formats.markers.labels import make_unique
 from xrapp.formats.markers.points import check_size, is_rate
 from xrapp.formats.npz import Arrays
@@ -45,9 +46,6 @@ def arrays_trial(path: Path, arrays: Arrays) -> Trial:
     check_size(path, len(time), 1)
     rate, rows = _steady_clock(path, time.astype(np.float64))
 
-    def texts(key: str) -> list[str]:
-        return [str(each) for each in np.ravel(arrays.get(key, ()))]
-
     def table(key: str, count: int | None, width: int) -> Floats:
         values = arrays.get(key, np.empty((len(time), 0, width)))
         shape = (len(time), values.shape[1] if count is None and values.ndim == 3 else count, width)
@@ -59,25 +57,36 @@ def arrays_trial(path: Path, arrays: Arrays) -> Trial:
         steady[(rows < 0)[:, None] | ~np.isfinite(steady).all(axis=-1)] = np.nan
         return steady
 
-    names, subjects = texts("markers/names"), texts("markers/subjects")
-    if len(subjects) == len(names):
-        names = [f"{who}:{name}" if who and ":" not in name else name for who, name in zip(subjects, names)]
-    bodies = texts("markers/body_names")
+    names, subjects = marker_names(arrays), _texts(arrays, "markers/subjects")
+    bodies = _texts(arrays, "markers/body_names")
     poses = [table("markers/body_positions", len(bodies), 3), table("markers/body_rotations", len(bodies), 4)]
-    outputs = texts("outputs/names")
+    outputs = _texts(arrays, "outputs/names")
     if len(set(subjects)) == 1 and subjects[0]:
         outputs = [name if ":" in name else f"{subjects[0]}:{name}" for name in outputs]
     return Trial(
         path.stem,
         rate,
-        tuple(make_unique(names)),
+        tuple(names),
         table("markers/positions", len(names), 3),
         table("markers/unlabelled", None, 3),
         dict(zip(outputs, table("outputs/values", len(outputs), 3).swapaxes(0, 1))),
-        {name: unit for name, unit in zip(outputs, texts("outputs/units")) if unit != "m"},
+        {name: unit for name, unit in zip(outputs, _texts(arrays, "outputs/units")) if unit != "m"},
         tuple(bodies),
         np.concatenate(poses, axis=-1),
     )
+
+
+def marker_names(arrays: Arrays) -> list[str]:
+    """Return the markers' full and unique names, with the subjects that `trial_arrays` set apart."""
+    names, subjects = _texts(arrays, "markers/names"), _texts(arrays, "markers/subjects")
+    if len(subjects) == len(names):
+        names = [f"{who}:{name}" if who and ":" not in name else name for who, name in zip(subjects, names)]
+    return make_unique(names)
+
+
+def _texts(arrays: Arrays, key: str) -> list[str]:
+    stored = np.ravel(arrays.get(key, ())).tolist()
+    return [decode_text(each) if isinstance(each, bytes) else str(each) for each in stored]
 
 
 def _steady_clock(path: Path, time: Floats) -> tuple[float, np.typing.NDArray[np.intp]]:
