@@ -11,7 +11,6 @@ from takes import write_take
 
 from xrapp.hands.hand import Gesture, Hand, HandStatus, ShownHand
 from xrapp.recording import messages
-from xrapp.recording.cdr import Memo
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
@@ -21,6 +20,14 @@ from xrapp.tracking.person import Person
 from xrapp.tracking.shared import SharedObject
 from xrapp.world.shapes import Label, Shape
 from xrapp.world.state import DoorState, Event, PropState, State
+
+
+def encode_frame(frame, memo=None):
+    return b"".join(messages.frame_pieces(frame, memo))
+
+
+def encode_state(state, memo=None):
+    return b"".join(messages.state_pieces(state, memo))
 
 
 def sample(name="Zoë"):
@@ -74,13 +81,13 @@ def plain(value):
 @given(st.text(st.characters(exclude_categories=("Cc", "Cs")), max_size=9))
 def test_every_field_survives_whatever_the_alignment(name):
     frame, state = sample(name)
-    assert plain(messages.decode_frame(messages.encode_frame(frame))) == plain(frame)
-    assert plain(messages.decode_state(messages.encode_state(state))) == plain(state)
+    assert plain(messages.decode_frame(encode_frame(frame))) == plain(frame)
+    assert plain(messages.decode_state(encode_state(state))) == plain(state)
 
 
 @given(st.integers(0, 6000), st.binary(max_size=4), st.booleans())
 def test_an_altered_message_fails_only_in_the_ways_that_the_reader_reports(at, inserted, is_cut):
-    message = messages.encode_state(sample()[1])
+    message = encode_state(sample()[1])
     with suppress(struct.error, ValueError, IndexError):
         state = messages.decode_state(
             message[:at] + inserted + (b"" if is_cut else message[at + len(inserted) :])
@@ -109,8 +116,8 @@ def test_an_independent_reader_decodes_a_recording(tmp_path):
 
 
 def test_remembered_peers_and_shapes_give_the_same_bytes():
-    memo, (frame, state) = Memo(), sample()
+    memo, (frame, state) = {}, sample()
     for name in ("", "a", "bc", "defgh"):
         state.events, state.shapes = (Event(name),), (*sample(name)[1].shapes, *state.shapes[-1:])
-        assert messages.encode_frame(frame, memo) == messages.encode_frame(frame)
-        assert messages.encode_state(state, memo) == messages.encode_state(state)
+        assert encode_frame(frame, memo) == encode_frame(frame)
+        assert encode_state(state, memo) == encode_state(state)

@@ -25,7 +25,7 @@ def play(*inputs, **settings):
 
 
 def bits(states):
-    return [messages.encode_state(state) for state in states]
+    return [b"".join(messages.state_pieces(state)) for state in states]
 
 
 def stored(path):

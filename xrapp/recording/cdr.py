@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -13,12 +14,15 @@ T = TypeVar("T")
 
 Recent: TypeAlias = dict[tuple[object, int, int], tuple[bytes, Any]]
 """The bytes and the object of each item, by its reader, its index and its alignment."""
+Memo: TypeAlias = dict[object, list[tuple[object, int, bytes]]]
+"""The object, the alignment and the bytes of each item, by its writer and its index."""
 
 _HEADER = b"\0\1\0\0"
 _CODES = {"float64": "d", "float32": "f", "uint32": "I", "uint8": "B", "bool": "?"}
 _COUNT = struct.Struct("<I")
 _read_count = _COUNT.unpack_from
-_PADDING = [bytes(size) for size in range(8)]
+_COUNTS = [struct.Struct(f"<{-at % 4}xI").pack for at in range(4)]
+_UNKNOWN = (None, -1, b"")
 
 
 class Fixed:
@@ -34,66 +38,68 @@ class Fixed:
         sizes = [struct.calcsize(code) for code, _ in fields]
         if sizes != sorted(sizes, reverse=True):
             raise ValueError("the widest fields must come first")
-        codes = [
+        codes = "".join(
             f"{int(count) * size}s" if count and code != "d" else count + code
             for (code, count), size in zip(fields, sizes)
-        ]
-        self.layout, self.alignment = struct.Struct("<" + "".join(codes)), sizes[0]
-
-
-class Memo:
-    """Encoded objects. A Frame's peers recur in its State, and shapes at rest in the next State."""
-
-    def __init__(self) -> None:
-        self.last: dict[int, tuple[object, bytearray]] = {}
-        self.before = self.last
-        """Of the last two messages, by id. Holding an object keeps its id from being used again."""
+        )
+        self.layout, self.alignment = struct.Struct("<" + codes), sizes[0]
+        self.packers = [struct.Struct(f"<{-at % sizes[0]}x{codes}").pack for at in range(8)]
+        """With the padding before the fields, by how far past a multiple of 8 the message has come."""
 
 
 class Encoder:
-    def __init__(self, memo: Memo | None = None) -> None:
-        self._body = bytearray()
-        self._memo = memo or Memo()
-        self._seen: dict[int, tuple[object, bytearray]] = {}
+    """Gathers a message in pieces, so that the frame loop can leave joining them to another thread."""
 
-    def recurring(self, write: Callable[["Encoder", T], None], items: Sequence[T]) -> None:
-        """Like `each`, for items that never change and begin with a float64, so their bytes fit anywhere."""
-        self.count(len(items))
-        body, last, before, seen = self._body, self._memo.last, self._memo.before, self._seen
-        for item in items:
-            body += _PADDING[-len(body) & 7]
-            if (entry := last.get(id(item)) or before.get(id(item))) is None:
-                start = len(body)
-                write(self, item)
-                entry = (item, body[start:])
-            else:
-                body += entry[1]
-            seen[id(item)] = entry
+    def __init__(self, memo: Memo | None = None) -> None:
+        self.pieces = [_HEADER]
+        self._size = 0
+        self._memo = {} if memo is None else memo
 
     def fixed(self, fields: Fixed, *values: Any) -> None:
-        body = self._body
-        body += _PADDING[-len(body) % fields.alignment]
-        body += fields.layout.pack(*values)
+        self.pieces.append(data := fields.packers[self._size & 7](*values))
+        self._size += len(data)
 
     def count(self, count: int) -> None:
-        body = self._body
-        body += _PADDING[-len(body) & 3]
-        body += _COUNT.pack(count)
+        self.pieces.append(data := _COUNTS[self._size & 3](count))
+        self._size += len(data)
 
     def text(self, text: str) -> None:
-        data = text.encode(errors="replace") + b"\0"
-        self.count(len(data))
-        self._body += data
+        self.pieces.append(data := (_name if len(text) <= 64 else _text)(text, self._size & 3))
+        self._size += len(data)
 
     def floats(self, values: Floats) -> None:
         """Write a float32 array as a flat sequence."""
         self.count(values.size)
-        self._body += values.tobytes()
+        self.pieces.append(values.tobytes())
+        self._size += 4 * values.size
 
     def each(self, write: Callable[["Encoder", T], None], items: Sequence[T]) -> None:
         self.count(len(items))
         for item in items:
             write(self, item)
+
+    def recurring(self, write: Callable[["Encoder", T], None], items: Sequence[T], first: int = 1) -> None:
+        """Like `each`, for items that never change: the same object at the same index is not written again.
+
+        A Frame's peers recur in its State, and what rests in the next State. `first` is the size of an
+        item's first field.
+        """
+        self.count(len(items))
+        if not items:
+            return
+        pieces, known = self.pieces, self._memo.setdefault(write, [])
+        pieces.append(padding := bytes(-self._size % first))
+        known += [_UNKNOWN] * (len(items) - len(known))
+        size = self._size + len(padding)
+        for index, item in enumerate(items):
+            same, alignment, data = known[index]
+            if same is not item or alignment != size & 7:
+                self._size, self.pieces = size, []
+                write(self, item)
+                known[index] = item, size & 7, (data := b"".join(self.pieces))
+            pieces.append(data)
+            size += len(data)
+        self._size, self.pieces = size, pieces
 
     def maybe(self, write: Callable[["Encoder", T], None], item: T | None) -> None:
         """Write a sequence of no item or one."""
@@ -101,9 +107,13 @@ class Encoder:
         if item is not None:
             write(self, item)
 
-    def message(self) -> bytes:
-        self._memo.last, self._memo.before = self._seen, self._memo.last
-        return _HEADER + self._body
+
+def _text(text: str, at: int) -> bytes:
+    data = text.encode(errors="replace") + b"\0"
+    return _COUNTS[at](len(data)) + data
+
+
+_name = lru_cache(maxsize=2048)(_text)
 
 
 class Decoder:

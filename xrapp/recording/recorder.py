@@ -17,6 +17,7 @@ from xrapp.errors import XrappError
 from xrapp.recording import messages
 from xrapp.recording.cdr import Memo
 from xrapp.recording.header import FRAME_TOPIC, METADATA_NAME, SNAPSHOT_TOPIC, STATE_TOPIC, Header
+from xrapp.recording.schemas import schema
 from xrapp.snapshot import Snapshot
 from xrapp.tracking.frame import Frame
 from xrapp.world.state import State
@@ -26,13 +27,14 @@ FLUSH_SECONDS = 0.4
 LIVE_BACKLOG = 1000
 """Ticks that a stalled disk may fall behind before the recording gets a gap."""
 _PATIENT_BACKLOG = 16
+_NAP_SECONDS = 0.05
+"""A live recorder's thread looks for work this often. Waking it would cost each tick a system call."""
 
 
 class _Tick(NamedTuple):
     time: float
-    snapshot: bytes | None
-    frame: bytes
-    state: bytes
+    messages: tuple[list[bytes] | None, list[bytes], list[bytes]]
+    """A snapshot or None, the Frame and the State, each in pieces."""
 
 
 def check_new(path: Path, force: bool) -> None:
@@ -64,9 +66,9 @@ class Recorder:
         self._header, self._live = header, live
         self._queue: queue.Queue[_Tick | None] = queue.Queue(0 if live else _PATIENT_BACKLOG)
         self._is_ending = False
-        self._memo = Memo()
+        self._memo: Memo = {}
         self._needs_snapshot = True
-        self._snapshot: bytes | None = None
+        self._snapshot: list[bytes] | None = None
         self._failure: OSError | None = None
         self._safe_until = header.first_time
         try:
@@ -80,7 +82,7 @@ class Recorder:
     def before_step(self, take_snapshot: Callable[[], Snapshot]) -> None:
         """Keep the World as it is now, if a replay could not reach it: at the start and after a gap."""
         if self._needs_snapshot and not self._is_behind():
-            self._snapshot = messages.encode_snapshot(snapshots.dumps(take_snapshot()))
+            self._snapshot = messages.snapshot_pieces(snapshots.dumps(take_snapshot()))
             self._needs_snapshot = False
 
     def after_step(self, frame: Frame, state: State) -> None:
@@ -90,11 +92,8 @@ class Recorder:
             self.dropped += 1
             return
         snapshot, self._snapshot, memo = self._snapshot, None, self._memo
-        self._queue.put(
-            _Tick(
-                frame.time, snapshot, messages.encode_frame(frame, memo), messages.encode_state(state, memo)
-            )
-        )
+        pieces = snapshot, messages.frame_pieces(frame, memo), messages.state_pieces(state, memo)
+        self._queue.put(_Tick(frame.time, pieces))
 
     def end(self) -> None:
         """Have the thread write what is left, and the index. A live recorder returns at once."""
@@ -148,18 +147,20 @@ class Recorder:
     def _write_ticks(self, writer: Writer) -> None:
         channels = []
         for topic, name in ((SNAPSHOT_TOPIC, "Snapshot"), (FRAME_TOPIC, "Frame"), (STATE_TOPIC, "State")):
-            schema = writer.register_schema(f"xrapp_msgs/msg/{name}", "ros2msg", messages.schema(name))
-            channels.append(writer.register_channel(topic, "cdr", schema))
+            schema_id = writer.register_schema(f"xrapp_msgs/msg/{name}", "ros2msg", schema(name))
+            channels.append(writer.register_channel(topic, "cdr", schema_id))
         newest, due = self._safe_until, 0.0
         while True:
+            if self._live and self._queue.empty():
+                time.sleep(_NAP_SECONDS)
             with suppress(queue.Empty):
-                tick = self._queue.get(timeout=FLUSH_SECONDS)
+                tick = self._queue.get(block=not self._live, timeout=FLUSH_SECONDS)
                 if tick is None:
                     return
                 newest, stamp = tick.time, self._header.log_time(tick.time)
-                for channel, message in zip(channels, tick[1:]):
-                    if message is not None:
-                        writer.add_message(channel, stamp, message, stamp)
+                for channel, pieces in zip(channels, tick.messages):
+                    if pieces is not None:
+                        writer.add_message(channel, stamp, b"".join(pieces), stamp)
             if newest - self._safe_until >= FLUSH_SECONDS or time.perf_counter() >= due:
                 writer.flush()
                 self._safe_until, due = newest, time.perf_counter() + FLUSH_SECONDS
