@@ -24,21 +24,31 @@ sys.path.insert(0, str(ROOT / "tests" / "support"))
 
 import stages  # noqa: E402
 
+LATE_SECONDS = 0.033
+"""How long after its question a search's answer is used, as in a live run."""
+
+
+def live_labeller(model: Model, rate: float) -> tuple[Labeller, stages.LateAnswers]:
+    labeller = Labeller(model, asks=True)
+    return labeller, stages.LateAnswers(labeller, round(LATE_SECONDS * rate))
+
 
 def frame_costs(model: Model, markers: Floats, rate: float) -> Floats:
     """Return the milliseconds of this thread's time that labelling and fitting each frame takes."""
-    subject, costs = Subject("", model_to_data(model)), []
+    subject, costs = Subject("", model_to_data(model), asks=True), []
+    answers = stages.LateAnswers(subject.labeller, round(LATE_SECONDS * rate))
     for points in stages.scramble(markers, rate, 0).points:
         frame = MarkerFrame(0.0, unlabelled=points[np.isfinite(points[:, 0])])
         start = time.thread_time()
         subject.step(1 / rate, frame)
         costs.append(time.thread_time() - start)
+        answers.after_step()
     return np.array(costs) * 1e3
 
 
 def recoveries(model: Model, markers: Floats, rate: float) -> list[float]:
     """Black out for 1 s before upright poses. Return the waits for a right frame and 0.25 s at 99 %."""
-    labeller, second, found = Labeller(model), round(rate), []
+    (labeller, answers), second, found = live_labeller(model, rate), round(rate), []
     fresh = labeller.snapshot()
     for back in range(second + 10, len(markers) - second + 1, second // 2):
         labeller.solver.find_pose(markers[back])
@@ -46,10 +56,11 @@ def recoveries(model: Model, markers: Floats, rate: float) -> list[float]:
         if trunk[1] < 0.85 * np.linalg.norm(trunk):
             continue
         labeller.restore(fresh)
+        answers.due = None
         scrambled = stages.scramble(markers[back - second - 10 : back + second], rate, back)
         dark = slice(10, 10 + second)
         scrambled.points[dark][scrambled.truth[dark] >= 0] = np.nan
-        labels, truth = stages.follow(labeller, scrambled, rate)[-second:], scrambled.truth[-second:]
+        labels, truth = stages.follow(labeller, scrambled, rate, answers)[-second:], scrambled.truth[-second:]
         good = [(labels[k] == truth[k])[truth[k] >= 0].all() for k in range(second)]
         spans = (slice(k, k + second // 4) for k in range(second))
         right = [good[s.start] and stages.share_right(labels[s], truth[s]) >= 0.99 for s in spans]
@@ -58,7 +69,7 @@ def recoveries(model: Model, markers: Floats, rate: float) -> list[float]:
 
 
 def labelling(seeds: int) -> None:
-    print("trial               right: mean, worst  ghosts named  recovery: n, median, worst  ms: median, p99")
+    print("trial               right: mean, worst  ghosts named  recovery: n, median, worst  ms: median, max")
     for path in sorted((DATA / "markers" / "body").glob("cmu_*.c3d")):
         trial = read_trial(path)
         trial = trial.subject(trial.subjects[0])
@@ -66,14 +77,15 @@ def labelling(seeds: int) -> None:
         markers, right, ghosts = observed_markers(model, trial), [], []
         for seed in range(seeds):
             scrambled = stages.scramble(markers, trial.rate, seed, near=seed % 2)
-            labels = stages.follow(Labeller(model), scrambled, trial.rate)
+            labeller, answers = live_labeller(model, trial.rate)
+            labels = stages.follow(labeller, scrambled, trial.rate, answers)
             right.append(stages.share_right(labels, scrambled.truth))
             ghosts.append(np.count_nonzero(labels[scrambled.truth < 0] >= 0) / (3 * len(labels)))
         waits, costs = recoveries(model, markers, trial.rate), frame_costs(model, markers, trial.rate)
         print(
             f"{path.stem:<24}{np.mean(right):8.2%}{min(right):9.2%}{np.mean(ghosts):12.1%}"
             f"{len(waits):14}{np.median(waits):7.2f} s{max(waits):6.2f} s"
-            f"{np.median(costs):11.2f}{np.percentile(costs, 99):7.1f}",
+            f"{np.median(costs):11.2f}{costs.max():7.1f}",
             flush=True,
         )
 

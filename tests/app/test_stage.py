@@ -24,7 +24,9 @@ from xrapp.app.settings import RunSettings
 from xrapp.errors import XrappError, XrappWarning
 from xrapp.fit.marker_sets import builtin_model
 from xrapp.fit.model_file import load_model, save_model
+from xrapp.fit.solver import Solver
 from xrapp.fit.stage.alignment import Alignment, load_alignment, save_alignment
+from xrapp.fit.stage.search import CloudSearch
 from xrapp.formats.marker_files import write_trial
 from xrapp.hands.hand import HandStatus
 from xrapp.rig import humanoid
@@ -32,6 +34,7 @@ from xrapp.rig.body import Source
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.markers import MarkerFrame
+from xrapp.tracking.trial import Trial, label_of
 from xrapp_drivers.replay import ReplayDriver
 
 STAGE = Pose.on_floor(1.0, -0.5, 2.0)
@@ -279,6 +282,71 @@ def test_a_live_stream_calibrates_beside_the_loop(tmp_path, sway):
                     loop.stop()
     assert fitted == 30 and len(events(states, "subject_calibrated")) == 1
     assert bits(play(tmp_path / "a.mcap")) == bits(states)
+
+
+def test_a_live_run_searches_in_another_process_and_replays(tmp_path, sway, model, monkeypatch):
+    trial = unlabelled(sway[0], scramble(sway[0].positions, 60, 0).points)
+    with vicon_server(trial) as server:
+        address = f"vicon:127.0.0.1:{server.address[1]}"
+        settings = RunSettings(
+            inputs=(address,), headless=True, seconds=120, model=model, record=tmp_path / "a.mcap"
+        )
+        states, fitted = [], 0
+        with Loop(settings) as loop:
+            monkeypatch.setattr(
+                CloudSearch, "answer", lambda *_: pytest.fail("It searched on the frame loop.")
+            )
+            for state in loop:
+                states.append(state)
+                fitted += state.me.body.source[0] == Source.FITTED
+                if fitted == 30:
+                    loop.stop()
+    assert fitted == 30 and {label_of(name) for name in states[-1].markers.names} == set(sway[0].names)
+    assert bits(play(tmp_path / "a.mcap")) == bits(states)
+
+
+def standing(seconds, height):
+    markers = Solver(builtin_model("cmu")).markers + (0, height, 0)
+    return Trial("stand", 30.0, builtin_model("cmu").marker_names, np.tile(markers, (30 * seconds, 1, 1)))
+
+
+@pytest.mark.parametrize("height", [-0.4, 0.3])
+def test_a_files_floor_is_put_at_zero_from_the_first_tick(tmp_path, height):
+    write_trial(tmp_path / "a.npz", standing(1, height))
+    with pytest.warns(XrappWarning, match=f"floor is at .{abs(height) * 100:.0f} cm"):
+        states = play(tmp_path / "a.npz")
+    for state in (states[0], states[-1]):
+        assert np.allclose(state.markers.positions, standing(1, 0).positions[0], atol=0.01)
+        assert np.allclose(state.me.body.positions[list(humanoid.TOES), 1], 0.02, atol=0.01)
+    save_alignment(tmp_path / "as-it-is.toml", Alignment())
+    kept = play(tmp_path / "a.npz", alignment=tmp_path / "as-it-is.toml")[-1]
+    assert np.allclose(kept.markers.positions, standing(1, height).positions[0])
+
+
+@pytest.mark.filterwarnings("ignore:The stage's floor")
+@pytest.mark.parametrize(
+    ("first", "seconds", "then", "lifts"), [(-0.4, 2, -0.4, [0.4]), (0.3, 3, 0, []), (0.3, 7, 0, [-0.3, 0])]
+)
+def test_a_streams_floor_is_the_lowest_level_that_feet_rest_on(model, first, seconds, then, lifts):
+    trial = standing(seconds + 3, then)
+    trial.positions[: 30 * seconds, :, 1] += first - then
+    found = [data["position"][1] for _, data in events(run(frames_of(trial), model=model), "stage_aligned")]
+    assert found == pytest.approx(lifts, abs=0.01)
+
+
+def test_units_and_up_reach_both_the_replay_and_the_calibration(tmp_path):
+    trial = standing(1, 0)
+    write_trial(tmp_path / "a.trc", replace(trial, positions=trial.positions[..., [1, 2, 0]] / 10))
+    state = play(tmp_path / "a.trc", units="cm", up="X")[-1]
+    assert np.allclose(state.markers.positions[:, 1], trial.positions[0, :, 1], atol=1e-4)
+    assert np.allclose(state.fitted.positions, state.markers.positions, atol=0.005)
+
+
+def test_a_model_that_cannot_be_saved_still_drives_the_avatar(tmp_path, sway):
+    (tmp_path / "m.toml").mkdir()
+    with pytest.warns(XrappWarning, match="model was not saved"):
+        states = run(frames_of(sway[0].cut(0, 45)), save_model=tmp_path / "m.toml")
+    assert states[-1].me.body.source[0] == Source.FITTED
 
 
 def test_an_unknown_marker_set_is_shown_with_a_warning(tmp_path, sway):

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from marker_trials import with_joints
 
 from xrapp.fit.fitting import fit_trial
 from xrapp.fit.joints import BALLS
@@ -22,7 +23,7 @@ def gait(data):
 @pytest.mark.parametrize("joint", [None, *BALLS], ids=lambda joint: joint.label if joint else "as-given")
 def test_plain_gait_task_reaches_the_peers_minimum(gait, joint):
     trial, model = gait
-    fit = fit_trial(trial, model.with_joints(joint) if joint else model, plain=True)
+    fit = fit_trial(trial, with_joints(model, joint) if joint else model, plain=True)
     assert fit.weighted_rms == pytest.approx(0.017696, abs=5e-6)
     assert np.degrees(quat.angle_between(fit.rotations[1:], fit.rotations[:-1])).max() < 15
 

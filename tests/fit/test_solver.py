@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from marker_trials import swaying
+from marker_trials import swaying, with_joints
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
@@ -17,12 +17,17 @@ from xrapp.fit.observations import FloorPin, SeenBody, SeenPoint
 from xrapp.fit.shape import shape_of, with_shape
 from xrapp.fit.solver import Solver
 from xrapp.rig import humanoid
+from xrapp.rig.limits.kinds import Surface
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
 
 HUMAN = builtin_model("cmu")
 ACROSS = Coupling("leftLowerLeg.flexion", "rightUpperArm.x", 0.5, 0.1)
 every_joint = pytest.mark.parametrize("joint", [Hinges(), *BALLS], ids=lambda joint: joint.label)
+
+
+def ball_round(segment, reference, centre, radians):
+    return BallLimit(segment, reference, Surface(np.array([centre]), np.array([radians])))
 
 
 def random_pose(model, spread=0.4):
@@ -39,7 +44,7 @@ def differences(function, values, size=1e-6):
 
 
 def test_kinematics_match_scipy():
-    model = HUMAN.with_joints(ExponentialMap())
+    model = with_joints(HUMAN, ExponentialMap())
     angles = np.random.default_rng(0).normal(0, 0.5, len(model.angles))
     frames, values = Solver(model).motion(model.pose(angles)[None]).frames[0], iter(angles)
     world = {None: (np.zeros(3), Rotation.identity())}
@@ -56,7 +61,7 @@ def test_kinematics_match_scipy():
 
 @every_joint
 def test_marker_jacobian_and_normal_matrix_match_differences(joint):
-    solver = Solver(HUMAN.with_joints(joint), plain=True)
+    solver = Solver(with_joints(HUMAN, joint), plain=True)
     pose = random_pose(solver.model)
     expected = differences(lambda p: markers_of(solver, p), pose)
     assert solver.jacobian(pose) == pytest.approx(expected, abs=1e-6)
@@ -66,8 +71,8 @@ def test_marker_jacobian_and_normal_matrix_match_differences(joint):
 
 @every_joint
 def test_gradient_of_every_term_matches_differences(joint):
-    model = replace(HUMAN.with_joints(joint), couplings=(*HUMAN.couplings, ACROSS))
-    limit = BallLimit.around("leftUpperArm", "upperChest", (0, 0, 0, 1), 0.2)
+    model = replace(with_joints(HUMAN, joint), couplings=(*HUMAN.couplings, ACROSS))
+    limit = ball_round("leftUpperArm", "upperChest", (0, 0, 0, 1), 0.2)
     body = SeenBody("head", pose=Pose((0.1, 1.5, 0.0)))
     solver = Solver(model, [limit], observations=[body, FloorPin("leftFoot", (0, -0.08, 0), (0.1, 0.2))])
     solver.set_floor(0.5)
@@ -100,8 +105,8 @@ def test_sparse_solve_matches_a_dense_one_with_a_coupling_across_branches():
 @every_joint
 def test_every_rotation_type_reaches_scipys_minimum(joint):
     markers = swaying(seconds=0.1, noise=0.003)[0].positions[0].astype(float)
-    reference = Solver(HUMAN.with_joints(ExponentialMap()), plain=True)
-    solver = Solver(HUMAN.with_joints(joint), plain=True)
+    reference = Solver(with_joints(HUMAN, ExponentialMap()), plain=True)
+    solver = Solver(with_joints(HUMAN, joint), plain=True)
     for each in (reference, solver):
         each.tolerance = 1e-10
         each.find_pose(markers)
@@ -124,7 +129,7 @@ def test_limits_hold_against_markers_to_within_a_degree():
     angles = np.zeros(len(HUMAN.angles))
     knee = HUMAN.angle_index("leftLowerLeg.flexion")
     angles[knee], angles[HUMAN.angle_index("rightUpperArm.z")] = -0.8, 1.3
-    solver = Solver(HUMAN, [BallLimit.around("rightUpperArm", "upperChest", (0, 0, 0, 1), 0.5)])
+    solver = Solver(HUMAN, [ball_round("rightUpperArm", "upperChest", (0, 0, 0, 1), 0.5)])
     markers = markers_of(solver, HUMAN.pose(angles))
     solver.set_robust_scale(0)
     solver.find_pose(markers)
@@ -167,6 +172,6 @@ def test_mistakes_are_named():
     with pytest.raises(XrappError, match="none, box, cone"):
         Solver(HUMAN, "bx")
     with pytest.raises(XrappError, match="takes no limit"):
-        Solver(HUMAN, [BallLimit.around("head", "leftFoot", (0, 0, 0, 1), 1)])
+        Solver(HUMAN, [ball_round("head", "leftFoot", (0, 0, 0, 1), 1)])
     with pytest.raises(ValueError, match="41 markers"):
         Solver(HUMAN).solve(np.zeros((40, 3)))

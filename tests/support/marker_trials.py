@@ -1,5 +1,7 @@
 """Made-up marker trials whose true motion is known."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from xrapp.fit.marker_sets import builtin_model
@@ -22,6 +24,13 @@ def swaying(model=None, seconds=2.0, rate=60.0, noise=0.0, reach=0.3, seed=0):
     motion = Solver(model).motion(poses)
     markers = motion.points[:, : len(model.markers)]
     return Trial("sway", rate, model.marker_names, markers + random.normal(0, noise, markers.shape)), motion
+
+
+def with_joints(model, joint):
+    """Return `model` with `joint` at every joint of three degrees of freedom."""
+    return replace(
+        model, segments=tuple(replace(s, joint=joint) if s.joint.freedom == 3 else s for s in model.segments)
+    )
 
 
 def joint_error(fit, motion):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from xrapp.fit.stage.search import CloudSearch
 from xrapp.hands.hinges import from_hinges
 from xrapp.rig import humanoid
 from xrapp.spatial import quat
@@ -51,13 +52,32 @@ def unlabelled(trial, points):
     return replace(trial, names=(), positions=np.empty((len(points), 0, 3)), unlabelled=points)
 
 
-def follow(labeller, scrambled, rate):
+class LateAnswers:
+    """Answers the questions of a labeller that `asks`, `late` frames after each."""
+
+    def __init__(self, labeller, late):
+        self.labeller, self.late, self.search, self.due = labeller, late, CloudSearch(labeller.model), None
+
+    def after_step(self):
+        labeller = self.labeller
+        if labeller.question is not None:
+            self.due, self.answer = self.late, (labeller.asked, self.search.answer(labeller.question))
+            labeller.question = None
+        if self.due is not None:
+            self.due -= 1
+            if self.due == 0:
+                labeller.hear(*self.answer)
+
+
+def follow(labeller, scrambled, rate, answers=None):
     """Return the label (T, N) that `labeller` gives each point, live, or -1."""
     labels = np.full(scrambled.truth.shape, -1)
     for points, row in zip(scrambled.points, labels):
         seen = np.flatnonzero(np.isfinite(points[:, 0]))
         chosen = labeller.step(1 / rate, points[seen])
         row[seen[chosen[chosen >= 0]]] = np.flatnonzero(chosen >= 0)
+        if answers:
+            answers.after_step()
     return labels
 
 

@@ -15,7 +15,7 @@ from xrapp.app.observer import RoomDesk
 from xrapp.app.pacer import Pacer
 from xrapp.app.settings import RunSettings
 from xrapp.app.setup import Setup
-from xrapp.app.stage import stage_driver
+from xrapp.app.stage.crew import stage_crew
 from xrapp.app.stats import Timings
 from xrapp.errors import XrappError, warn
 from xrapp.files import whole_file
@@ -202,7 +202,7 @@ class Loop:
         options = DriverOptions(self._setup.name, settings.headless, self._setup.scene.digest, extra)
         outputs = [("osc-out", settings.osc_out)] if settings.osc_out else []
         outputs += [("room", "")] if settings.in_room else []
-        self._stage = stage_driver(settings, self._setup.inputs, has_drivers=bool(given))
+        self._stage = stage_crew(settings, self._setup.inputs, has_drivers=bool(given))
         given += (self._stage,) if self._stage else ()
         given += (RoomDesk(self),) if settings.in_room else ()
         wanted: list[Driver | tuple[str, str]] = [*self._setup.inputs, *given, *outputs]

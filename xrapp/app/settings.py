@@ -39,6 +39,8 @@ class RunSettings:
     limits: str | None = None
     alignment: Path | None = None
     save_model: Path | None = None
+    units: str | None = None
+    up: str | None = None
 
     join: str | None = None
     host: str | None = None

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from xrapp.cli._marker_options import Units, Up
+
 
 def _option(help: str, metavar: str | None = None) -> Any:
     return Option(help=help, metavar=metavar, show_default=False)
@@ -43,6 +45,8 @@ def command(
     limits: Annotated[str | None, _option("Joint limits for markers and arms.", "none|box|cone|FILE")] = None,
     alignment: Annotated[Path | None, _option("The stage's alignment: loaded, or saved if new.", "F")] = None,
     save_model: Annotated[Path | None, _option("Save your marker model once calibrated.", "F.toml")] = None,
+    units: Units = None,
+    up: Up = None,
     join: Annotated[str | None, _option("Join a room on this host or relay.", "HOST:PORT")] = None,
     host: Annotated[str | None, _option("Serve a room, and join it.", "[ADDRESS:]PORT")] = None,
     room: Annotated[str | None, _option("The room's name.", "TEXT")] = None,

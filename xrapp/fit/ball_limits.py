@@ -5,12 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xrapp.kernels import kernel
-from xrapp.rig.limits.distance import COLUMNS, signed_distance
+from xrapp.rig.limits.distance import COLUMNS
 from xrapp.rig.limits.joints import BALL_JOINTS
-from xrapp.rig.limits.kinds import Surface
 from xrapp.rig.limits.limit import Limit
-from xrapp.spatial.types import Floats, Quat, Vec3
+from xrapp.spatial.types import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +18,6 @@ class BallLimit:
     segment: str
     reference: str
     limit: Limit
-
-    @staticmethod
-    def around(segment: str, reference: str, centre: Quat, radians: float) -> "BallLimit":
-        """Allow every rotation within `radians` of `centre`."""
-        return BallLimit(segment, reference, Surface(np.array([centre]), np.array([radians])))
 
 
 def humanoid_limits(limits: Mapping[str, Limit]) -> list[BallLimit]:
@@ -38,12 +31,3 @@ def pack_limits(limits: Sequence[BallLimit]) -> Floats:
     for table, each in zip(tables, limits):
         table[: len(each.limit.table)] = each.limit.table
     return tables
-
-
-@kernel
-def excess(tables: Floats, row: int, q: Quat) -> tuple[float, Vec3]:
-    """Return by how many radians `q` lies outside limit `row`, and the gradient. Inside, zero or less.
-
-    The gradient is for a small turn applied after `q`, about the reference segment's axes.
-    """
-    return signed_distance(tables[row], q)

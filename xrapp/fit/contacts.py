@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from xrapp.fit.human import TOE_HEIGHT
-from xrapp.fit.smoothing import runs
-from xrapp.rig import humanoid
+from xrapp.rig import humanoid, placement
+from xrapp.rig.placement import TOE_HEIGHT
+from xrapp.rig.spans import runs
 from xrapp.spatial import quat
 from xrapp.spatial.types import Bools, Floats
 
@@ -12,6 +12,8 @@ STILL_SPEED = 0.15
 """m/s. A treadmill's belt is faster, so nothing is pinned to it."""
 NEAR_FLOOR = 0.025
 """Metres."""
+FLOOR_DOUBT = 0.05
+"""Metres. Soles and marker heights are not known better than this, and a lab's own zero usually is."""
 RAMP_SECONDS = 0.06
 TOE_LENGTH = 0.06
 MAX_TOE_BEND = 1.2
@@ -33,6 +35,12 @@ def find_floor(soles: Floats, rate: float) -> float | None:
     lowest = np.percentile(soles[..., 1].min(axis=1), 10)
     heights = heights[heights < lowest + NEAR_FLOOR]
     return float(np.median(heights)) if len(heights) else None
+
+
+def standing_level(joints: Floats) -> float:
+    """Return the lowest height that humanoid `joints` (T, 22, 3) rest on: 0, unless it clearly is not."""
+    height = placement.find_floor(joints)
+    return height if abs(height) > FLOOR_DOUBT else 0.0
 
 
 def toe_extension(frames: Floats, floor: float) -> Floats:

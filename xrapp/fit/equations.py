@@ -7,7 +7,6 @@ lies above another, so a row is stored by the depth of its columns, and factors 
 import math
 from typing import NamedTuple
 
-from xrapp.fit.ball_limits import excess
 from xrapp.fit.chain import (
     ABOVE,
     COUNT,
@@ -22,6 +21,7 @@ from xrapp.fit.chain import (
 )
 from xrapp.fit.joints import row
 from xrapp.kernels import fast_kernel
+from xrapp.rig.limits.distance import signed_distance
 from xrapp.spatial.scalar import add, cross, dot, inverse, mul, rotate, scale, sub
 from xrapp.spatial.types import Floats, Ints
 
@@ -50,7 +50,7 @@ class Springs(NamedTuple):
     limited: Ints
     """(L, 2): each ball limit's segment and reference."""
     limits: Floats
-    """(L, N): their numbers."""
+    """(L, R, 8): their tables."""
     wall: float
     """The stiffness of a limit, in m²/rad²."""
 
@@ -157,7 +157,7 @@ def pull_angles(
     for n in range(len(limited)):
         segment, reference = limited[n, 0], limited[n, 1]
         outer = rotation_at(frames, reference)
-        outside, gradient = excess(limits, n, mul(inverse(outer), rotation_at(frames, segment)))
+        outside, gradient = signed_distance(limits[n], mul(inverse(outer), rotation_at(frames, segment)))
         if not outside > 0:
             continue
         cost += wall * outside * outside

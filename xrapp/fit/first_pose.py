@@ -45,14 +45,8 @@ class PoseSearch:
         shares = np.random.default_rng(0).uniform(0.1, 0.9, (STARTS, len(rest)))
         self._starts = np.array([model.pose(low + share * (high - low)) for share in shares])
         self._depths = model.carries.sum(axis=0)[model.marker_segments]
-
-        # A limb is a branch that forks no further. The rest is the trunk.
-        children = np.bincount(model.parents[1:], minlength=len(model.segments))
-        in_limb = model.carries @ (children > 1) == 0
-        in_limb[0] = False
-        tops = [s for s in np.flatnonzero(in_limb) if not in_limb[model.parents[s]]]
-        self._limb_parameters = model.carries[tops][:, solver.chain.order[:, SEGMENT]] > 0
-        self._limb_markers = model.carries[tops][:, model.marker_segments]
+        self._limb_parameters = model.limbs[:, solver.chain.order[:, SEGMENT]]
+        self._limb_markers = model.limbs[:, model.marker_segments]
 
     def find(self, markers: Floats, rounds: int) -> float:
         """Set the solver's pose to the best found for `markers` (K, 3), and return its cost."""
@@ -82,7 +76,7 @@ class PoseSearch:
         if not len(self._limb_markers) or rounds < 1:
             return pose
         poses = np.tile(pose, (min(rounds, STARTS) + 1, 1))
-        active = self._limb_markers @ np.isfinite(markers).all(axis=1) > 0
+        active = self._limb_markers @ np.isfinite(markers).all(axis=1)
         restarted = self._limb_parameters[active].any(axis=0)
         poses[1:, restarted] = self._starts[: len(poses) - 1, restarted]
         targets = np.broadcast_to(markers, (len(poses), *markers.shape))

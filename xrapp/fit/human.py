@@ -43,8 +43,7 @@ _HINGES = {
     ],
     "Toes": [(_X, ("extension", -20, 70, 0, 1e-4))],
 }
-_REST = humanoid.rest_positions(humanoid.DEFAULT_OFFSETS)
-ANKLE_HEIGHT, TOE_HEIGHT = float(_REST[humanoid.FOOT[0], 1]), float(_REST[humanoid.TOES[0], 1])
+ANKLE_HEIGHT = float(humanoid.rest_positions(humanoid.DEFAULT_OFFSETS)[humanoid.FOOT[0], 1])
 
 
 def human_model(name: str, markers: tuple[Marker, ...]) -> Model:

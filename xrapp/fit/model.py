@@ -1,7 +1,7 @@
 """A skeleton to fit: a tree of segments and joints that carries markers. Plain, immutable data."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from xrapp.errors import XrappError, suggest
 from xrapp.fit.joints import ExponentialMap, Hinges, Joint
 from xrapp.rig import humanoid
-from xrapp.spatial.types import Floats, Ints, Vec3
+from xrapp.spatial.types import Bools, Floats, Ints, Vec3
 
 FREE = (-np.inf, np.inf)
 
@@ -99,9 +99,7 @@ class Model:
         ):
             if repeated := [name for name, count in Counter(names).items() if count > 1]:
                 raise XrappError(f"{self.name} has more than one {kind} named {repeated[0]!r}. Rename one.")
-        if not self.segments or [s.name for s in self.segments if s.parent is None] != [
-            self.segments[0].name
-        ]:
+        if [index for index, segment in enumerate(self.segments) if segment.parent is None] != [0]:
             raise XrappError(f"{self.name} needs exactly one segment without a parent, and that one first.")
         for index, segment in enumerate(self.segments):
             if self.parents[index] >= index:
@@ -166,6 +164,14 @@ class Model:
         return carries
 
     @cached_property
+    def limbs(self) -> Bools:
+        """(L, S): the segments of each branch that forks no further. The rest is the trunk."""
+        forks = np.bincount(self.parents[1:], minlength=len(self.segments)) > 1
+        in_limb = self.carries @ forks == 0
+        in_limb[0] = False
+        return self.carries[in_limb & ~in_limb[self.parents.clip(0)]] > 0
+
+    @cached_property
     def offsets(self) -> Floats:
         """(S, 3) metres: each joint in its parent's space, with its length coefficient applied."""
         return np.array([np.multiply(segment.offset, segment.length) for segment in self.segments], float)
@@ -194,14 +200,6 @@ class Model:
         return np.concatenate(
             [self.offsets[0], *(s.joint.from_angles(a) for s, a in zip(self.segments, each))]
         )
-
-    def with_joints(self, joint: Joint) -> "Model":
-        """Return this model with `joint` at every joint of three degrees of freedom.
-
-        Ranges and couplings keep their numbers, which mean something else between hinges and a ball.
-        """
-        segments = (replace(s, joint=joint) if s.joint.freedom == 3 else s for s in self.segments)
-        return replace(self, segments=tuple(segments))
 
     def _index(self, kind: str, name: str, names: tuple[str, ...]) -> int:
         if name not in names:

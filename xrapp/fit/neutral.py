@@ -9,10 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from xrapp.fit.contacts import still_points
-from xrapp.fit.human import ANKLE_HEIGHT, TOE_HEIGHT
+from xrapp.fit.human import ANKLE_HEIGHT
 from xrapp.fit.model import Model, as_vec3
 from xrapp.fit.shape import shape_of, with_shape
 from xrapp.rig import humanoid
+from xrapp.rig.placement import TOE_HEIGHT
 from xrapp.spatial import quat
 from xrapp.spatial.types import Bools, Floats
 

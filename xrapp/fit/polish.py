@@ -6,10 +6,11 @@ import numpy as np
 
 from xrapp.fit.chain import COUNT, FIRST
 from xrapp.fit.contacts import pin_soles, toe_extension
-from xrapp.fit.smoothing import bridge, runs, smooth_path
+from xrapp.fit.smoothing import bridge, smooth_path
 from xrapp.fit.solver import ROBUST_METRES, Solver
 from xrapp.fit.sweep import MIN_SEEN
 from xrapp.rig import humanoid
+from xrapp.rig.spans import runs
 from xrapp.spatial import quat
 from xrapp.spatial.types import Bools, Floats, Ints
 

@@ -13,12 +13,6 @@ SHARP_JERK = 250.0
 _THIRD_DIFFERENCE = (-1.0, 3.0, -3.0, 1.0)
 
 
-def runs(flags: Bools) -> list[tuple[int, int]]:
-    """Return the start and stop of each run of true values."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2]))
-
-
 def bridge(values: Floats, known: Bools) -> Floats:
     """Return `values` (T, ...) with rows not `known` interpolated without overshoot, and the ends held."""
     from scipy.interpolate import PchipInterpolator

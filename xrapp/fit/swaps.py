@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xrapp.fit.smoothing import runs
 from xrapp.fit.solver import Solver
+from xrapp.rig.spans import runs
 from xrapp.spatial.types import Floats
 
 JUMP_METRES = 0.02

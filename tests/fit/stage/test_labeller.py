@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from marker_trials import swaying
-from stages import follow, scramble, share_right, unlabelled
+from stages import LateAnswers, follow, scramble, share_right, unlabelled
 
 from xrapp import snapshot
 from xrapp.errors import XrappError
@@ -12,7 +12,7 @@ from xrapp.fit.marker_sets import builtin_model
 from xrapp.fit.stage.labeller import Labeller
 from xrapp.fit.stage.matching import REWARD, SPREAD, assign, nearness, pair_costs
 from xrapp.fit.stage.relabel import label_trial
-from xrapp.fit.stage.search import _children
+from xrapp.fit.stage.search import CloudSearch, _children
 from xrapp.formats.marker_files import read_trial
 from xrapp.spatial import quat
 
@@ -49,6 +49,38 @@ def test_labels_return_after_a_blackout_somewhere_else(sway):
     labels = follow(Labeller(MODEL), scrambled, sway.rate)
     assert (labels[50:150] < 0).all()
     assert share_right(labels[175:], scrambled.truth[175:]) > 0.995
+
+
+@pytest.mark.parametrize("late", [1, 4, 20])
+def test_answers_that_come_late_find_a_walker_and_a_hidden_arm(sway, late):
+    positions = sway.positions + sway.times[:, None, None] * (1.0, 0, 0)
+    positions[80:150, [name in ("RUPA", "RELB", "RFRM", "RWRA", "RWRB", "RFIN") for name in sway.names]] = (
+        np.nan
+    )
+    scrambled, labeller = scramble(positions, sway.rate, seed=3, lost=0), Labeller(MODEL, asks=True)
+    labels = follow(labeller, scrambled, sway.rate, LateAnswers(labeller, late))
+    assert (labels[:late] < 0).all()
+    assert share_right(labels[50:80], scrambled.truth[50:80]) > 0.95
+    assert share_right(labels[220:], scrambled.truth[220:]) == 1
+
+
+def test_a_question_survives_a_snapshot_and_is_given_up_unanswered(sway):
+    first, second = Labeller(MODEL, asks=True), Labeller(MODEL, asks=True)
+    for points in sway.positions[:3]:
+        first.step(0.01, points)
+    second.restore(snapshot.loads(snapshot.dumps(first.snapshot())))
+    answer = CloudSearch(MODEL).answer(first.question)
+    for each in (first, second):
+        each.hear(1, answer)
+        assert (each.step(0.01, sway.positions[3]) == np.arange(41)).mean() > 0.9
+    assert np.array_equal(first.pose, second.pose)
+    unheard = Labeller(MODEL, asks=True)
+    for points in sway.positions[:60]:
+        unheard.step(0.01, points)
+    unheard.hear(1, answer)
+    assert unheard.asked == 2 and (unheard.step(0.01, sway.positions[60]) < 0).all()
+    with pytest.raises(ValueError, match="finite numbers"):
+        unheard.hear(2, answer[1:])
 
 
 def test_an_arm_that_was_hidden_is_found_again(sway):

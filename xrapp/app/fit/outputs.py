@@ -7,6 +7,7 @@ import numpy as np
 
 from xrapp.errors import XrappError
 from xrapp.files import whole_file
+from xrapp.fit.contacts import standing_level
 from xrapp.fit.files import Fitted
 from xrapp.fit.joint_angles import joint_angles
 from xrapp.fit.result import Fit
@@ -16,15 +17,13 @@ from xrapp.formats.glb_writer import write_glb, write_skeleton_glb
 from xrapp.formats.marker_files import trial_arrays, write_trial
 from xrapp.formats.npz import Arrays, write_npz
 from xrapp.recording.arrays import SOURCE_NAMES, body_arrays
-from xrapp.rig import kinematics, placement
+from xrapp.rig import kinematics
 from xrapp.rig.body import Source
 from xrapp.rig.clip import Clip
 from xrapp.spatial.types import Floats
 from xrapp.tracking.trial import Trial
 
 _ROWS = 4096
-_FLOOR_DOUBT = 0.05
-"""Metres. Soles and marker heights are not known better than this, and a lab's own zero usually is."""
 
 
 def fit_arrays(fitted: Fitted) -> Arrays:
@@ -57,8 +56,7 @@ def frame_errors(fit: Fit) -> Floats:
 
 def floor_height(fit: Fit) -> float:
     """Return the lowest level that a humanoid rests on, in metres. It is zero unless it clearly is not."""
-    height = placement.find_floor(fit.positions) if fit.model.is_humanoid else 0.0
-    return height if abs(height) > _FLOOR_DOUBT else 0.0
+    return standing_level(fit.positions) if fit.model.is_humanoid else 0.0
 
 
 def check_format(suffix: str) -> str:

@@ -5,7 +5,7 @@ from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,31 +31,41 @@ RATE = 30.0
 TAKES = (0.5, 10.0)
 """Seconds of markers for the first calibration, and for the better one that follows it."""
 
-Recipe = tuple[Subject, Command]
+
+class Recipe(NamedTuple):
+    subject: Subject
+    command: Command
+    """What makes the same subject in a replay."""
+    unsaved: str
+    """Why the model could not be saved, if that was asked for."""
 
 
 def prepare_subject(
-    name: str, model: Model | None, limits: Any, trial: Trial | None, output: Path | None
+    name: str, model: Model | None, options: dict[str, Any], trial: Trial | None, output: Path | None
 ) -> Recipe:
-    """Calibrate on `trial` if there is one, and return the subject with the command that makes it. Slow."""
+    """Calibrate on `trial` if there is one, and make a `Subject` with `options`. Slow."""
     if trial is not None:
         model = prepare_model(trial, model and replace(model, calibrated=False))
     assert model is not None
+    unsaved = ""
     if output is not None:
-        save_model(output, model)
-    command = Command.of("stage_subject", name=name, model=model_to_data(model), limits=limits)
-    return Subject(**json.loads(command.text)), command
+        try:
+            save_model(output, model)
+        except XrappError as error:
+            unsaved = str(error)
+    command = Command.of("stage_subject", name=name, model=model_to_data(model), **options)
+    return Recipe(Subject(**json.loads(command.text)), command, unsaved)
 
 
 def warm_up() -> None:
     """Compile or load every kernel that following a subject can reach."""
-    prepare_subject("", builtin_model(next(iter(MARKER_SETS))), "box", None, None)
+    prepare_subject("", builtin_model(next(iter(MARKER_SETS))), {}, None, None)
     performer.warm_up()
 
 
 def warm_up_calibration() -> None:
     model = builtin_model(next(iter(MARKER_SETS)))
-    points = prepare_subject("", model, "box", None, None)[0].tracker.markers
+    points = prepare_subject("", model, {}, None, None).subject.tracker.markers
     prepare_model(Trial("", RATE, model.marker_names, np.tile(points, (3, 1, 1))), model)
 
 
@@ -76,9 +86,9 @@ class Casting:
         if self._model is not None:
             check_humanoid(self._model)
         limits = solver_limits(settings.limits or "box")
-        self._limits = (
-            limits if isinstance(limits, str) else {b.segment: limit_to_data(b.limit) for b in limits}
-        )
+        data = limits if isinstance(limits, str) else {b.segment: limit_to_data(b.limit) for b in limits}
+        self.options: dict[str, Any] = {"limits": data}
+        """For each `Subject`."""
         self._roles: dict[str, _Role] = {}
         self._names: tuple[str, ...] | None = None
         self._columns: dict[str, list[int]] = {}
@@ -90,26 +100,26 @@ class Casting:
     def count(self) -> int:
         return len(self._roles)
 
-    def cast_trial(self, trial: Trial) -> None:
-        """Calibrate everyone on the whole of a file, at once."""
+    def cast_trial(self, trial: Trial) -> list[tuple[Model, Trial]]:
+        """Calibrate everyone on the whole of a file, at once. Return each one's model and markers."""
         self._meet(trial.names, Worker(False))
         if self._wanted and self.local not in self._roles:
             raise XrappError(
                 f"{trial.name} has no subject {self._wanted[0]!r}. "
                 + suggest(self._wanted[0], filter(None, trial.subjects))
             )
+        cast = []
         for name, columns in self._columns.items():
-            if self._roles[name].takes:
-                own = Trial(
-                    trial.name,
-                    trial.rate,
-                    tuple(trial.names[k] for k in columns),
-                    trial.positions[:, columns],
-                )
+            role = self._roles[name]
+            own = Trial(trial.name, trial.rate, role.names, trial.positions[:, columns])
+            if role.takes:
                 self._start(name, own, Worker(False))
-                self._roles[name].takes.clear()
+                role.takes.clear()
+            if role.job is not None and role.job.exception() is None:
+                cast.append((role.job.result().subject.model, own))
         if not self._roles and (len(trial.names) >= MIN_MARKERS or trial.unlabelled.size):
             warn(f"No body is fitted to {trial.name}, so only its markers are shown. {self._why_nobody()}")
+        return cast
 
     def step(self, frames: tuple[MarkerFrame, ...], stage: Stage, worker: Worker) -> list[Command]:
         """Collect markers, and return the commands for what has been finished."""
@@ -124,8 +134,10 @@ class Casting:
             if role.job is not None and role.job.done():
                 job, role.job, role.problem = role.job, None, ""
                 try:
-                    stage.prepared[name], command = job.result()
+                    stage.prepared[name], command, unsaved = job.result()
                     commands.append(command)
+                    if unsaved:
+                        warn(f"The model was not saved. {unsaved}")
                 except XrappError as error:
                     warn(f"The subject {name!r} could not be calibrated. {error}")
                     role.problem = str(error)
@@ -201,7 +213,7 @@ class Casting:
                 if saved and name == self.local:
                     self._roles[name].takes.clear()
                     self._roles[name].job = worker.submit(
-                        prepare_subject, name, saved, self._limits, None, self._output
+                        prepare_subject, name, saved, self.options, None, self._output
                     )
         self._columns = {name: columns for name, columns in self._columns.items() if name in self._roles}
         for name, columns in self._columns.items():
@@ -223,12 +235,7 @@ class Casting:
         model = self._model
         if model is not None and model.calibrated and name != self.local:
             known = {label_of(each) for each in trial.names}
-            model = (
-                None
-                if any(
-                    len(known & set(builtin_model(each).marker_names)) >= MIN_MARKERS for each in MARKER_SETS
-                )
-                else model
-            )
+            if any(len(known & set(builtin_model(each).marker_names)) >= MIN_MARKERS for each in MARKER_SETS):
+                model = None
         output = self._output if name == self.local else None
-        self._roles[name].job = worker.submit(prepare_subject, name, model, self._limits, trial, output)
+        self._roles[name].job = worker.submit(prepare_subject, name, model, self.options, trial, output)

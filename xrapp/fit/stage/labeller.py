@@ -5,12 +5,20 @@ import math
 import numpy as np
 
 from xrapp.fit.model import Model
-from xrapp.fit.solver import Solver
-from xrapp.fit.stage.matching import REWARD, SPREAD, assign, gather, surprise
-from xrapp.fit.stage.search import CloudSearch
-from xrapp.kernels import kernel
+from xrapp.fit.stage.matching import REWARD, assign, gather
+from xrapp.fit.stage.search import CloudSearch, Question
+from xrapp.fit.stage.tracks import (
+    COLUMNS,
+    DOUBT,
+    PLACE,
+    RUN,
+    SLIP,
+    STAGE_TRUST,
+    VELOCITY,
+    track_costs,
+    update_tracks,
+)
 from xrapp.snapshot import Snapshot
-from xrapp.spatial import scalar
 from xrapp.spatial.types import Bools, Floats, Ints
 
 MAX_POINTS = 400
@@ -18,23 +26,24 @@ MAX_POINTS = 400
 PATIENCE = 0.1
 """Seconds without enough markers after which the subject is lost."""
 
-# The columns of a marker's track. SLIP is where it was last seen from its place on the model.
-PLACE, VELOCITY, SLIP, DOUBT, RUN = 0, 3, 6, 9, 10
 _REVIEW_SECONDS = (0.04, 0.5)
 """The wait after a search, and how long it grows while searches change nothing."""
-_MOST_SLIP = 0.03
-_STAGE_TRUST = 4.0
-"""What the stage's own label is worth, beside a pair's cost."""
+_ANSWER_SECONDS = 0.5
+"""A question that has had no answer for this long is given up."""
+_CATCH_UP = 4
+"""The most frames through which a late answer is followed to the present."""
 
 
 class Labeller:
-    """Follows one calibrated subject. Equal input gives equal output, also after `restore`."""
+    """Follows one calibrated subject. Equal input gives equal output, also after `restore`.
 
-    def __init__(self, model: Model) -> None:
-        self.model, self.solver = model, Solver(model)
-        self.solver.tolerance = 1e-2
-        self.solver.set_hold(1e-4)
-        self._search = CloudSearch(self.solver)
+    A search takes as long as thirty frames. With `asks`, the labeller makes none among unlabelled points: it
+    sets `question`, goes on following, and takes the result of `CloudSearch.answer` through `hear`.
+    """
+
+    def __init__(self, model: Model, asks: bool = False) -> None:
+        self._search, self._asks = CloudSearch(model), asks
+        self.model, self.solver = model, self._search.solver
         count = len(model.markers)
         self._least = min(max(4, count // 8), count)
         self._supports = model.carries[model.marker_segments][:, model.marker_segments]
@@ -49,7 +58,14 @@ class Labeller:
         """Seconds since enough markers were found."""
         self.jumped = False
         """Whether the last step found the subject or a limb anew, so that the pose leapt."""
-        self._tracks = np.zeros((count, 11))
+        self.question: Question | None = None
+        """What it has newly asked. Whoever will answer takes it away."""
+        self.asked = 0
+        """The number of its last question."""
+        self._since: list[tuple[float, Floats, Ints]] = []
+        """While it waits: the arguments of each step, from that of the question on."""
+        self._answer: Floats | None = None
+        self._tracks = np.zeros((count, COLUMNS))
         self._wait, self._patience, self._attempt = 0.0, _REVIEW_SECONDS[0], 0
 
     @property
@@ -80,11 +96,20 @@ class Labeller:
             self.unseen = math.inf
         if self.is_following:
             self._follow(dt, points, given)
+        if self._since:
+            self._await_answer(dt, points, given)
         if not self.is_following:
             self._acquire(points, given)
-        elif self._wait <= 0:
+        elif self._wait <= 0 and not self._since and not self.jumped:
             self._review(points, given)
         return self.chosen
+
+    def hear(self, number: int, pose: Floats | None) -> None:
+        """Take the answer to question `number`, for the next step. One that was given up is ignored."""
+        if pose is not None and (pose.shape != self.pose.shape or not np.isfinite(pose).all()):
+            raise ValueError(f"A pose of {self.model.name} is {len(self.pose)} finite numbers.")
+        if number == self.asked and self._since:
+            self._answer, self._since = pose, [] if pose is None else self._since
 
     def reverse(self) -> None:
         """Turn time round: the next frame is the one before the last."""
@@ -94,28 +119,42 @@ class Labeller:
         """Compile or load every kernel. What it remembers stays as it is."""
         before = self.snapshot()
         points = self.solver.motion(self.model.pose()[None]).points[0, : len(self.chosen)].copy()
-        self.solver.warm_up()
-        self._search.find(points)
+        self._search.warm_up()
         self._start(self.model.pose(), points, np.arange(len(points)))
-        self.step(0.01, points)
+        self._follow(0.01, points, self.chosen)
         self.restore(before)
 
     def snapshot(self) -> Snapshot:
-        arrays = {"pose": self.pose.copy(), "chosen": self.chosen.copy(), "tracks": self._tracks.copy()}
-        return arrays | {"timers": [self.unseen, self._wait, self._patience, self._attempt]}
+        return {
+            "pose": self.pose.copy(),
+            "chosen": self.chosen.copy(),
+            "tracks": self._tracks.copy(),
+            "timers": [self.unseen, self._wait, self._patience, self._attempt, self.asked],
+            "since": [[dt, points.copy(), given.copy()] for dt, points, given in self._since],
+            "answer": None if self._answer is None else self._answer.copy(),
+        }
 
     def restore(self, snapshot: Snapshot) -> None:
-        for key, like in (("pose", self.pose), ("chosen", self.chosen), ("tracks", self._tracks)):
-            if np.shape(snapshot[key]) != like.shape:
-                raise ValueError(f"The stored {key} does not suit the model.")
-        self.chosen, self._tracks = np.array(snapshot["chosen"], int), np.array(snapshot["tracks"], float)
-        self.unseen, self._wait, self._patience, self._attempt = snapshot["timers"]
-        self._take(np.array(snapshot["pose"], float))
+        # Kernels check no bounds, so a shape that does not suit the model is refused here.
+        self.chosen = np.array(snapshot["chosen"], int).reshape(self.chosen.shape)
+        self._tracks = np.array(snapshot["tracks"], float).reshape(self._tracks.shape)
+        self.unseen, self._wait, self._patience, self._attempt, self.asked = snapshot["timers"]
+        self._since = [
+            (
+                dt,
+                np.array(points, float).reshape(-1, 3),
+                np.minimum(given, len(points) - 1).reshape(len(self.chosen)),
+            )
+            for dt, points, given in snapshot["since"]
+        ]
+        answer = snapshot["answer"]
+        self._answer = None if answer is None else np.array(answer, float).reshape(self.pose.shape)
+        self._take(np.array(snapshot["pose"], float).reshape(self.pose.shape))
 
     def _follow(self, dt: float, points: Floats, given: Ints) -> None:
         """Pair by each marker's own track, fit, and pair again by the skeleton too."""
         tracks, pose = self._tracks, self.pose
-        chosen, _ = assign(_costs(tracks, self.fitted, points, given, dt, False))
+        chosen, _ = assign(track_costs(tracks, self.fitted, points, given, dt, False))
         if np.count_nonzero(chosen >= 0) < self._least:
             self.chosen, self.unseen = np.full(len(chosen), -1), self.unseen + max(dt, 1e-3)
             tracks[:, PLACE : PLACE + 3] += tracks[:, VELOCITY : VELOCITY + 3] * dt
@@ -127,12 +166,12 @@ class Labeller:
         trusted = tracks[:, RUN] > 0
         pulling = np.where(trusted | (chosen == given), chosen, -1)
         self._fit(pose, points, pulling)
-        chosen, _ = assign(_costs(tracks, self.fitted, points, given, dt, True))
+        chosen, _ = assign(track_costs(tracks, self.fitted, points, given, dt, True))
         again = np.where(trusted | (chosen == given), chosen, -1)
         if (again != pulling).any():
             self._fit(pose, points, again)
         self.chosen, self.unseen = chosen, 0.0
-        _update(tracks, self.fitted, points, chosen, self._supports, dt)
+        update_tracks(tracks, self.fitted, points, chosen, self._supports, dt)
 
     def _fit(self, start: Floats, points: Floats, chosen: Ints) -> None:
         poses = start[None].copy()
@@ -149,8 +188,8 @@ class Labeller:
         self._take(pose)
         fresh = np.zeros_like(tracks)
         fresh[:, PLACE : PLACE + 3], fresh[:, DOUBT] = self.fitted, 0.01
-        self.chosen, _ = assign(_costs(fresh, self.fitted, points, given, 0.0, True))
-        _update(fresh, self.fitted, points, self.chosen, self._supports, 0.0)
+        self.chosen, _ = assign(track_costs(fresh, self.fitted, points, given, 0.0, True))
+        update_tracks(fresh, self.fitted, points, self.chosen, self._supports, 0.0)
         if before is not None:
             same = (before == self.chosen) & (before >= 0)
             fresh[same] = tracks[same]
@@ -162,24 +201,13 @@ class Labeller:
         if self._wait > 0:
             return
         if np.count_nonzero(given >= 0) >= max(self._least, min(6, count)):
-            self._start(self._from_labels(points, given), points, given)
-        elif len(points) >= 0.5 * count:
-            self._wait, self._attempt = (
-                _REVIEW_SECONDS[0] * (1 + min(self._attempt // 25, 4)),
-                self._attempt + 1,
-            )
-            found = self._search.find(points, self._attempt - 1)
-            # Anything fits a few points. Most markers must be found, and found close.
-            if found is not None and found[1].sum() < -0.55 * REWARD * count:
-                self._start(found[0], points, given)
-                self._attempt = 0
-        else:
+            self._start(self._search.from_labels(self.pose, points, given), points, given)
+        elif len(points) < 0.5 * count:
             self._attempt = 0
-
-    def _from_labels(self, points: Floats, given: Ints) -> Floats:
-        self.solver.parameters = self.pose.copy()
-        self.solver.find_pose(gather(points, given), rounds=4)
-        return self.solver.parameters
+        elif not self._since:
+            self._wait = _REVIEW_SECONDS[0] * (1 + min(self._attempt // 25, 4))
+            self._attempt += 1
+            self._ask(Question(points, self._to_beat(points), self.pose, self._attempt - 1), given)
 
     def _review(self, points: Floats, given: Ints) -> None:
         """Where the model fits badly or points are left over, see whether another labelling fits better."""
@@ -196,75 +224,59 @@ class Labeller:
         if not (overruled or limbs.any() or is_astray) or len(points) < self._least:
             return
         self._attempt += 1
-        if overruled and self._attempt % 2:
-            pose = self._from_labels(points, given)
-            found = pose, search.costs(self.solver.markers, points) - 2 * _STAGE_TRUST / len(chosen)
-        elif is_astray and (self._attempt % 2 == 0 or not limbs.any()):
-            found = search.find(points, self._attempt // 2) or (self.pose, np.zeros(1))
-        else:
-            found = search.mend(self.pose, points, limbs)
         self._wait = self._patience = min(1.5 * self._patience, _REVIEW_SECONDS[1])
-        if found[1].sum() < min(search.costs(self.fitted, points).sum() - 1, -0.3 * REWARD * len(chosen)):
-            before = self.snapshot()
-            self._start(found[0], points, given)
-            if (self.chosen == chosen).all() and np.abs(self.pose - before["pose"]).max() < 0.5:
-                self.restore(before)
-                self.jumped = False
+        question = Question(points, self._to_beat(points), self.pose, self._attempt // 2)
+        if overruled and self._attempt % 2:
+            question = question._replace(given=given, to_beat=question.to_beat + 2 * STAGE_TRUST)
+        elif not is_astray or (self._attempt % 2 and limbs.any()):
+            question = question._replace(limbs=limbs)
+        self._ask(question, given)
 
+    def _to_beat(self, points: Floats) -> float:
+        """Anything fits a few points. Most markers must be found, and closer than they are now."""
+        most = REWARD * len(self.chosen)
+        return (
+            min(self._search.cost(self.pose, points) - 1, -0.3 * most) if self.is_following else -0.55 * most
+        )
 
-@kernel
-def _costs(tracks: Floats, fitted: Floats, points: Floats, given: Ints, dt: float, is_fitted: bool) -> Floats:
-    """Return each pair's cost (K, N). Until `is_fitted`, the model's markers are still the last frame's."""
-    costs = np.zeros((len(tracks), len(points)))
-    for k in range(len(tracks)):
-        move = (tracks[k, VELOCITY] * dt, tracks[k, VELOCITY + 1] * dt, tracks[k, VELOCITY + 2] * dt)
-        ahead = scalar.add(scalar.vec_at(tracks, k), move)
-        # Skin slips only so far. A track beyond that may sit on a reflection, and gives way to a rival.
-        slip = (tracks[k, SLIP], tracks[k, SLIP + 1], tracks[k, SLIP + 2])
-        strain = max(scalar.length(slip) / _MOST_SLIP, 1.0)
-        skin = scalar.add(scalar.vec_at(fitted, k), scalar.scale(slip, 0.5 / strain))
-        hold = 5 / strain**3
-        skin = skin if is_fitted else scalar.add(skin, move)
-        loose = math.hypot(SPREAD, tracks[k, DOUBT]) + (0.0 if is_fitted else 0.3 * scalar.length(move))
-        tight = 0.003 + 15 * dt * dt + 0.15 * scalar.length(move) + (1.5 * dt if tracks[k, RUN] < 2 else 0.0)
-        for n in range(len(points)):
-            gap = scalar.sub(scalar.vec_at(points, n), skin)
-            if scalar.dot(gap, gap) < 0.09:
-                cost = surprise(scalar.dot(gap, gap), loose)
-                if tracks[k, RUN] == 0:
-                    cost += 2.5  # A hidden marker seldom comes back in any one frame.
-                else:
-                    gap = scalar.sub(scalar.vec_at(points, n), ahead)
-                    own = surprise(scalar.dot(gap, gap), tight)
-                    # A track may hold a point against a little strain, and the skeleton overrules it beyond.
-                    least = min(cost - hold, max(cost - 5, -1.0)) if is_fitted else -math.inf
-                    cost = max(min(own, cost + 2), least)
-                costs[k, n] = min(cost, 0.0)
-        if given[k] >= 0:
-            costs[k, given[k]] = min(costs[k, given[k]], 2.0 - _STAGE_TRUST) - 0.5 * _STAGE_TRUST
-    return costs
+    def _ask(self, question: Question, given: Ints) -> None:
+        if self._asks:
+            self.question, self._since = question, [(0.0, question.points, given)]
+            self.asked += 1
+        elif (pose := self._search.answer(question)) is not None:
+            self._adopt(pose, question.points, given)
 
+    def _await_answer(self, dt: float, points: Floats, given: Ints) -> None:
+        self._since.append((dt, points, given))
+        if self._answer is not None:
+            answer, since, self._answer, self._since = self._answer, self._since, None, []
+            pose = self._caught_up(answer, since)
+            allowance = 2 * STAGE_TRUST * ((given >= 0) & (given != self.chosen)).any()
+            if self._search.cost(pose, points) < self._to_beat(points) + allowance:
+                self._adopt(pose, points, given)
+        elif sum(step[0] for step in self._since) > _ANSWER_SECONDS:
+            self._since = []
 
-@kernel
-def _update(
-    tracks: Floats, fitted: Floats, points: Floats, chosen: Ints, supports: Floats, dt: float
-) -> None:
-    """Move the tracks on. A hidden marker goes with the model, the less surely the fewer others hold it."""
-    for k in range(len(tracks)):
-        held = 0.0
-        for other in range(len(tracks)):
-            held += supports[k, other] * (chosen[other] >= 0)
-        is_seen = chosen[k] >= 0
-        steady = dt > 0 and is_seen == (tracks[k, RUN] > 0)
-        for i in range(3):
-            slip = points[chosen[k], i] - fitted[k, i] if is_seen else tracks[k, SLIP + i] * 0.5 ** (dt / 0.2)
-            place = fitted[k, i] + slip
-            if steady:
-                tracks[k, VELOCITY + i] = scalar.clamp((place - tracks[k, PLACE + i]) / dt, -15.0, 15.0)
-            tracks[k, PLACE + i], tracks[k, SLIP + i] = place, slip
-        if is_seen:
-            tracks[k, RUN] = min(tracks[k, RUN] + 1, 100.0)
-            tracks[k, DOUBT] *= 0.6
-        else:
-            most = 0.06 if held < 1 else 0.03 if held < 2 else 0.015 if held < 3 else 0.005
-            tracks[k, RUN], tracks[k, DOUBT] = 0.0, min(tracks[k, DOUBT] + 0.6 * dt, most)
+    def _caught_up(self, pose: Floats, since: list[tuple[float, Floats, Ints]]) -> Floats:
+        """Return where following leads from `pose`, which suits the first of the steps `since`."""
+        present, self.unseen = self.snapshot(), math.inf
+        self._start(pose, *since[0][1:])
+        stride = math.ceil((len(since) - 1) / _CATCH_UP)
+        for first in range(1, len(since), stride):
+            steps = since[first : first + stride]
+            self._follow(sum(step[0] for step in steps), *steps[-1][1:])
+        pose = self.pose
+        self.restore(present)
+        self.jumped = False
+        return pose
+
+    def _adopt(self, pose: Floats, points: Floats, given: Ints) -> None:
+        """Go on from a pose that a search found, unless it is the present one."""
+        if not self.is_following:
+            self._attempt = 0
+            return self._start(pose, points, given)
+        before = self.snapshot()
+        self._start(pose, points, given)
+        if (self.chosen == before["chosen"]).all() and np.abs(self.pose - before["pose"]).max() < 0.5:
+            self.restore(before)
+            self.jumped = False

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xrapp.fit.chain import FIRST, SEGMENT
+from xrapp.fit.model import Model
 from xrapp.fit.solver import Solver
 from xrapp.fit.stage.matching import SPREAD, assign, gather, nearness, pair_costs
 from xrapp.kernels import kernel
@@ -37,39 +38,79 @@ class _Link(NamedTuple):
     """(R, M, 3): its markers from its joint, in its parent's axes, under each rotation."""
 
 
+class Question(NamedTuple):
+    """One search, as plain data that another process can answer."""
+
+    points: Floats
+    """(N, 3)."""
+    to_beat: float
+    """The summed cost that an answer must stay below."""
+    pose: Floats
+    """(P,): the pose so far."""
+    attempt: int = 0
+    limbs: Bools | None = None
+    """(L,): search only these."""
+    given: Ints | None = None
+    """(K,): search only for the pose that these labels mean."""
+
+
 class CloudSearch:
-    def __init__(self, solver: Solver) -> None:
-        self._solver, model = solver, solver.model
+    def __init__(self, model: Model) -> None:
+        self.solver = solver = Solver(model)
+        solver.tolerance = 1e-2
+        solver.set_hold(1e-4)
         count = len(model.markers)
         self._spreads = np.full(count, SPREAD)
         self._rest = model.pose()
         self._template = solver.motion(self._rest[None]).points[0, :count] - self._rest[:3]
 
-        forks = np.bincount(model.parents[1:], minlength=len(model.segments)) > 1
-        in_limb = model.carries @ forks == 0
-        in_limb[0] = False
-        tops = [s for s in np.flatnonzero(in_limb) if not in_limb[model.parents[s]]]
-        self.limbs: Bools = model.carries[tops][:, model.marker_segments] > 0
-        """(L, K): the markers of each branch that forks no further."""
+        self.limbs: Bools = model.limbs[:, model.marker_segments]
+        """(L, K): the markers of each limb."""
         self.trunk: Bools = self.limbs.sum(axis=0) == 0
-        self._parameters = model.carries[tops][:, solver.chain.order[:, SEGMENT]] > 0
-        self._links = [[self._link(int(s)) for s in np.flatnonzero(model.carries[top])] for top in tops]
+        self._parameters = model.limbs[:, solver.chain.order[:, SEGMENT]]
+        self._links = [[self._link(s) for s in np.flatnonzero(limb).tolist()] for limb in model.limbs]
         self._triangles = self._choose_triangles()
 
-    def find(self, points: Floats, attempt: int = 0) -> tuple[Floats, Floats] | None:
-        """Return a pose for `points` (N, 3) and each marker's cost. Later attempts try less likely trunks."""
+    def answer(self, question: Question) -> Floats | None:
+        """Return the best pose (P,) that was found, if it is good enough."""
+        points, to_beat, pose, attempt, limbs, given = question
+        if given is not None:
+            found: Floats | None = self.from_labels(pose, points, given)
+        elif limbs is not None:
+            found = self._mend(pose, points, limbs, keep=True)
+        else:
+            found = self._find(points, attempt)
+        return found if found is not None and self.cost(found, points) < to_beat else None
+
+    def from_labels(self, pose: Floats, points: Floats, given: Ints) -> Floats:
+        """Return the pose whose markers are the `points` that `given` (K,) names."""
+        self.solver.parameters = pose.copy()
+        self.solver.find_pose(gather(points, given), rounds=4)
+        return self.solver.parameters
+
+    def cost(self, pose: Floats, points: Floats) -> float:
+        """Return what the markers of `pose` cost in their best pairing with `points`."""
+        return float(self._costs(self._place(pose[None])[0], points).sum())
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel."""
+        self.solver.warm_up()
+        self._find(self._place(self._rest[None])[0], 0)
+
+    def _find(self, points: Floats, attempt: int) -> Floats | None:
+        """Later attempts try less likely trunks."""
         poses = self._trunks(points)
         if not len(poses):
             return None
-        poses, costs = self.settle(poses, points, self.trunk, (0.04, 0.02))
+        poses, costs = self._settle(poses, points, self.trunk, (0.04, 0.02))
         order = np.argsort(costs[:, self.trunk].sum(axis=1), kind="stable")
         pose = poses[order[0 if attempt % 2 == 0 else (1 + attempt // 2) % len(order)]]
         everything = np.ones(len(self.limbs), bool)
-        return self.mend(pose, points, everything, keep=False)
+        return self._mend(pose, points, everything, keep=False)
 
-    def mend(self, pose: Floats, points: Floats, limbs: Bools, keep: bool = True) -> tuple[Floats, Floats]:
+    def _mend(self, pose: Floats, points: Floats, limbs: Bools, keep: bool) -> Floats:
         """Search `limbs` (L,) afresh among the points that the rest of `pose` leaves."""
-        motion, redone = self._solver.motion(pose[None]), self.limbs[limbs].sum(axis=0) > 0
+        motion, redone = self.solver.motion(pose[None]), self.limbs[limbs].sum(axis=0) > 0
         placed = motion.points[0, : len(redone)]
         taken, _ = assign(pair_costs(placed[~redone], self._spreads[~redone], points))
         free = np.delete(points, taken[taken >= 0], axis=0)
@@ -77,17 +118,16 @@ class CloudSearch:
         for limb in np.flatnonzero(limbs):
             self._grow(self._links[limb], motion.frames[0], free, poses[:_FINALISTS])
         spreads = np.where(redone, 0.035, SPREAD), np.where(redone, 0.02, SPREAD)
-        poses, costs = self.settle(poses, points, None, spreads)
+        poses, costs = self._settle(poses, points, None, spreads)
         mixed = poses[[costs.sum(axis=1).argmin()]]
         for limb in np.flatnonzero(limbs):
             own = self._parameters[limb]
             mixed[0, own] = poses[costs[:, self.limbs[limb]].sum(axis=1).argmin(), own]
-        mixed, cost = self.settle(mixed, points, None, (0.02,))
+        mixed, cost = self._settle(mixed, points, None, (0.02,))
         poses, costs = np.vstack([mixed, poses]), np.vstack([cost, costs])
-        best = costs.sum(axis=1).argmin()
-        return poses[best], costs[best]
+        return poses[costs.sum(axis=1).argmin()]
 
-    def settle(
+    def _settle(
         self, poses: Floats, points: Floats, used: Bools | None, spreads: tuple[float | Floats, ...]
     ) -> tuple[Floats, Floats]:
         """Pair the markers `used` and fit, once for each of `spreads`. Return the poses and costs (H, K)."""
@@ -96,18 +136,18 @@ class CloudSearch:
             if used is not None:
                 placed[:, ~used] = np.nan
             chosen = np.array([assign(pair_costs(each, wide, points))[0] for each in placed])
-            self._solver.refine(poses, gather(points, chosen), iterations=6)
-        return poses, np.array([self.costs(each, points) for each in self._place(poses)])
+            self.solver.refine(poses, gather(points, chosen), iterations=6)
+        return poses, np.array([self._costs(each, points) for each in self._place(poses)])
 
-    def costs(self, markers: Floats, points: Floats) -> Floats:
+    def _costs(self, markers: Floats, points: Floats) -> Floats:
         """Return what each of `markers` (K, 3) costs in its best pairing with `points`."""
         return assign(pair_costs(markers, self._spreads, points))[1]
 
     def _place(self, poses: Floats) -> Floats:
-        return np.ascontiguousarray(self._solver.motion(poses).points[:, : len(self._spreads)])
+        return np.ascontiguousarray(self.solver.motion(poses).points[:, : len(self._spreads)])
 
     def _link(self, index: int) -> _Link:
-        model = self._solver.model
+        model = self.solver.model
         segment = model.segments[index]
         joint, rest = segment.joint, np.array([angle.rest for angle in segment.angles])
         low, high = np.clip(np.reshape([angle.range for angle in segment.angles], (-1, 2)).T, -2.8, 2.8)
@@ -122,11 +162,11 @@ class CloudSearch:
         )
         turns = np.array([joint.evaluate(each)[0] for each in parameters])
         markers = quat.rotate(turns[:, None], model.marker_offsets[model.marker_segments == index])
-        return _Link(index, int(self._solver.chain.links[index, FIRST]), parameters, turns, markers)
+        return _Link(index, int(self.solver.chain.links[index, FIRST]), parameters, turns, markers)
 
     def _grow(self, links: list[_Link], frames: Floats, points: Floats, poses: Floats) -> None:
         """Write one limb's best few guesses into `poses`, on the trunk that `frames` (S, 7) has."""
-        model = self._solver.model
+        model = self.solver.model
         beam, scores = frames[[model.parents[links[0].segment]]], np.zeros(1)
         points = points[np.sum((points - beam[0, :3]) ** 2, axis=1) < 1.4**2]
         paths = np.zeros((1, 0), int)
@@ -149,7 +189,7 @@ class CloudSearch:
 
     def _choose_triangles(self) -> Ints:
         """Return triples (T, 3) of markers that keep their shape: the largest of each trunk segment."""
-        segments = self._solver.model.marker_segments
+        segments = self.solver.model.marker_segments
         groups = [np.flatnonzero(segments == s) for s in np.unique(segments[self.trunk])]
         if not any(len(group) >= 3 for group in groups):
             groups = [np.argsort(np.linalg.norm(self._template, axis=1))[:6]]
@@ -162,7 +202,7 @@ class CloudSearch:
 
     def _trunks(self, points: Floats) -> Floats:
         """Return a few resting poses (H, P), each laid on the points in another way."""
-        root = self._solver.model.segments[0].joint
+        root = self.solver.model.segments[0].joint
         found = np.empty((_MAX_TRUNKS, 7))
         found = found[: _match_triangles(self._template, self._triangles, points, found)]
         anchors = self._template[self.trunk if self.trunk.sum() >= 4 else slice(None)]

@@ -9,7 +9,6 @@ import numpy as np
 from xrapp.errors import XrappError
 from xrapp.fit.ball_limits import humanoid_limits
 from xrapp.fit.contacts import MAX_TOE_BEND, TOE_LENGTH
-from xrapp.fit.human import TOE_HEIGHT
 from xrapp.fit.labels import match_labels
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import model_from_data
@@ -21,6 +20,7 @@ from xrapp.formats.limits_file import limit_from_data
 from xrapp.kernels import kernel
 from xrapp.rig.body import Source
 from xrapp.rig.humanoid import TOES
+from xrapp.rig.placement import TOE_HEIGHT
 from xrapp.snapshot import Snapshot
 from xrapp.spatial import scalar
 from xrapp.spatial.types import Floats, Ints
@@ -31,10 +31,15 @@ from xrapp.tracking.trial import label_of, subject_of
 class Subject:
     """Made from plain data, so that a recording holds all of it."""
 
-    def __init__(self, name: str, model: Mapping[str, Any], limits: str | Mapping[str, Any] = "box") -> None:
-        """`model` is from `model_to_data`. `limits` is `none`, `box`, or `limit_to_data` by joint."""
+    def __init__(
+        self, name: str, model: Mapping[str, Any], limits: str | Mapping[str, Any] = "box", asks: bool = False
+    ) -> None:
+        """`model` is from `model_to_data`. `limits` is `none`, `box`, or `limit_to_data` by joint.
+
+        With `asks`, searches are left to the app: see `Labeller`.
+        """
         self.name, self.model = name, model_from_data(model)
-        self.recipe = {"name": name, "model": model, "limits": limits}
+        self.recipe = {"name": name, "model": model, "limits": limits, "asks": asks}
         check_humanoid(self.model)
         if len(self.model.markers) > MAX_POINTS or (
             limits not in ("none", "box") and not isinstance(limits, dict)
@@ -48,7 +53,7 @@ class Subject:
             else humanoid_limits({k: limit_from_data(v) for k, v in limits.items()})
         )
         # Learned limits shape the pose, and must not cost a marker its label.
-        self.labeller, self.tracker = Labeller(self.model), Tracker(self.model, chosen, floor=None)
+        self.labeller, self.tracker = Labeller(self.model, asks), Tracker(self.model, chosen)
         self.labeller.warm_up()
         self.labels = tuple(
             f"{name}:{label_of(each)}" if name else label_of(each) for each in self.model.marker_names
@@ -58,7 +63,7 @@ class Subject:
         self._bare_toes = np.array(
             [toes for toes in TOES if toes not in self.model.marker_segments], np.int64
         )
-        self.frames = _with_toes(self.tracker.frames, self._bare_toes)
+        self.frames = _with_toes(self.tracker.frames, self._bare_toes, 0.0)
         """(22, 7): each joint's position, then its rotation."""
         self._below = self.model.carries[:, self.model.marker_segments]
         self._columns: tuple[tuple[str, ...], Ints] = ((), np.full(len(self.labels), -1))
@@ -68,8 +73,11 @@ class Subject:
         """(22,) of `Source`: a joint is fitted if a marker was seen on it or below it."""
         return (self._below @ self.tracker.seen > 0) * np.uint8(Source.FITTED)
 
-    def step(self, dt: float, frame: MarkerFrame) -> tuple[bool, MarkerFrame]:
-        """Fit `frame`. Return whether the subject is in it, and the frame with the labels that were found."""
+    def step(self, dt: float, frame: MarkerFrame, floor: float = 0.0) -> tuple[bool, MarkerFrame]:
+        """Fit `frame`. Return whether the subject is in it, and the frame with the labels that were found.
+
+        `floor` is the floor's height in the stage's space.
+        """
         labeller, tracker, columns = self.labeller, self.tracker, self._find_columns(frame.names)
         is_nameless = columns.max() < 0
         anonymous = [k for k, name in enumerate(frame.names) if ":" not in name] if is_nameless else []
@@ -87,8 +95,9 @@ class Subject:
         self.jumped = labeller.jumped or not was_seen
         if self.jumped:
             tracker.resume(labeller.pose)
-        tracker.step(np.where(labeller.is_sure[:, None] | (chosen == given)[:, None], markers, np.nan), dt)
-        self.frames = _with_toes(tracker.frames, self._bare_toes)
+        trusted = labeller.is_sure | (chosen == given)
+        tracker.step(np.where(trusted[:, None], markers, np.nan), dt, labeller.pose)
+        self.frames = _with_toes(tracker.frames, self._bare_toes, floor)
         if (chosen == given).all():
             return True, frame
         return True, self._relabelled(
@@ -137,14 +146,14 @@ class Subject:
 
 
 @kernel
-def _with_toes(frames: Floats, toes: Ints) -> Floats:
+def _with_toes(frames: Floats, toes: Ints, floor: float) -> Floats:
     """Return `frames` (22, 7) with `toes` bent by the floor: `contacts.toe_extension`, for one frame."""
     bent = frames.copy()
     for joint in toes:
         foot = scalar.quat_at(frames, joint - 1, 3)
         sinking, upward = -scalar.rotate(foot, scalar.FORWARD)[1], scalar.rotate(foot, scalar.UP)[1]
         pitch = math.atan2(sinking, abs(upward)) * scalar.clamp(sinking**2 + upward * abs(upward), 0.0, 1.0)
-        room = max((frames[joint, 1] - TOE_HEIGHT) / TOE_LENGTH, 0.0)
+        room = max((frames[joint, 1] - floor - TOE_HEIGHT) / TOE_LENGTH, 0.0)
         bend = MAX_TOE_BEND * math.tanh(math.log1p(math.exp(15 * (pitch - room - 0.1))) / 15 / MAX_TOE_BEND)
         scalar.put(bent, joint, scalar.mul(foot, scalar.from_rotvec((bend, 0.0, 0.0))), 3)
     return bent

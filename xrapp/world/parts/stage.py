@@ -61,6 +61,7 @@ class Stage(Part):
     def commands(self) -> dict[str, Callable[..., None]]:
         return {
             "stage_subject": self._add_subject,
+            "stage_answer": self._hear,
             "stage_local": self._choose_local,
             "stage_pose": self._align,
             "stage_status": self._tell,
@@ -127,6 +128,7 @@ class Stage(Part):
             shift = now - frames[-1].time
             is_steady = abs(shift - self._shift) < 0.1
             self._shift = min(self._shift + 1e-3 * tick.dt, shift) if is_steady else shift
+            floor = -float(self.pose.position[1])  # In the stage's space, which is level.
             stride = -(-len(frames) // _FRAMES_A_TICK)
             for frame in frames[(len(frames) - 1) % stride :: stride]:
                 dt = frame.time - self._newest.time if self._newest else math.inf
@@ -135,7 +137,7 @@ class Stage(Part):
                 for each in sorted(
                     self.performers.values(), key=lambda p: not p.subject.labeller.is_following
                 ):
-                    frame = each.see(frame, dt, frame.time + self._shift)
+                    frame = each.see(frame, dt, frame.time + self._shift, floor)
                 self._newest = frame
                 self.labelled += (frame,)
         return self._newest is not None
@@ -184,10 +186,18 @@ class Stage(Part):
             self.performers[name] = Performer(subject, self.world.library)
         return self.performers[name]
 
-    def _add_subject(self, tick: Tick, name: str, model: dict[str, Any], limits: Any = "box") -> None:
+    def _add_subject(
+        self, tick: Tick, name: str, model: dict[str, Any], limits: Any = "box", asks: bool = False
+    ) -> None:
         """Follow a subject with a calibrated model, or give it a better one."""
-        self._build({"name": str(name), "model": model, "limits": limits})
+        self._build({"name": str(name), "model": model, "limits": limits, "asks": bool(asks)})
         tick.events.append(Event.of("subject_calibrated", subject=name))
+
+    def _hear(self, tick: Tick, subject: str, question: int, pose: list[float] | None) -> None:
+        """Take the result of a search that a subject's labeller asked for."""
+        if subject in self.performers:
+            found = None if pose is None else np.array(pose, float)
+            self.performers[subject].subject.labeller.hear(question, found)
 
     def _choose_local(self, tick: Tick, subject: str | None) -> None:
         from xrapp.world.stage.performer import Performer

@@ -60,10 +60,10 @@ class Performer:
         """Where the markers put the eyes, in the stage's space."""
         return Pose.of_row(self.subject.frames[HEAD]) @ Pose(humanoid.EYES_FROM_HEAD)
 
-    def see(self, frame: MarkerFrame, dt: float, moment: float) -> MarkerFrame:
+    def see(self, frame: MarkerFrame, dt: float, moment: float, floor: float) -> MarkerFrame:
         """Take a stage frame of `moment`, `dt` after the last. Return it with the labels that were found."""
         before = self.subject.frames
-        found, frame = self.subject.step(dt, frame)
+        found, frame = self.subject.step(dt, frame, floor)
         if found:
             self.is_cut |= self.subject.jumped
             self.velocity = _STILL if self.subject.jumped else difference(self.subject.frames, before) / dt

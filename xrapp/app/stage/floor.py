@@ -1,0 +1,74 @@
+"""Finds the floor of a stage whose zero lies above or below it, where no headset can tell."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from xrapp.errors import warn
+from xrapp.fit.calibration import excerpt
+from xrapp.fit.contacts import FLOOR_DOUBT, standing_level
+from xrapp.fit.fitting import observed_markers
+from xrapp.fit.model import Model
+from xrapp.fit.solver import Solver
+from xrapp.fit.sweep import sweep
+from xrapp.rig.humanoid import FOOT
+from xrapp.spatial.types import Floats
+from xrapp.tracking.frame import Command
+from xrapp.tracking.trial import Trial
+from xrapp.world.parts.stage import Stage
+
+_RATE = 10
+"""Poses a second that are kept."""
+_KEPT = 5 * _RATE
+
+
+class FloorFinder:
+    """Nobody stands under the floor, so a low level counts at once. A high one may be a step or a chair."""
+
+    def __init__(self) -> None:
+        self._height = self._told = 0.0
+        """Metres, in the stage's space."""
+        self._is_known = False
+        self._poses: deque[Floats] = deque(maxlen=_KEPT)
+        self._count, self._next_time = 0, -math.inf
+
+    def measure(self, model: Model, trial: Trial) -> None:
+        """Take the floor from the whole of a file. Of several people, the lowest stands on it."""
+        markers = observed_markers(model, trial)
+        if not np.isfinite(markers[:, np.isin(model.marker_segments, FOOT)]).any():
+            return
+        solver = Solver(model)
+        poses = sweep(solver, markers[excerpt(markers)], trial.rate)
+        level = standing_level(solver.motion(poses).frames[..., :3])
+        self._height, self._is_known = min(level, self._height) if self._is_known else level, True
+
+    def watch(self, now: float, stage: Stage) -> None:
+        """Judge from the last few seconds of those whose feet are seen, unless a file has told."""
+        if self._is_known or now < self._next_time:
+            return
+        self._next_time = now + 1 / _RATE
+        seen = [each.subject for each in stage.performers.values() if now - each.seen_at < 0.05]
+        poses = [each.frames[:, :3] for each in seen if each.source[list(FOOT)].all()]
+        if not poses:
+            return
+        self._poses.append(min(poses, key=lambda joints: joints[:, 1].min()))
+        self._count += 1
+        if self._count % _RATE == 0:
+            level = standing_level(np.array(self._poses))
+            if level < self._height - FLOOR_DOUBT or (
+                self._count == _KEPT and level > self._height + FLOOR_DOUBT
+            ):
+                self._height = level
+
+    def take_commands(self) -> list[Command]:
+        if self._height == self._told:
+            return []
+        self._told = self._height
+        warn(f"The stage's floor is at {self._height * 100:+.0f} cm. Markers and bodies move to put it at 0.")
+        position = (0.0, -self._height, 0.0)
+        return [
+            Command.of(
+                "stage_pose", position=position, rotation=(0, 0, 0, 1), delay=0.0, residual=0.0, cause="floor"
+            )
+        ]
