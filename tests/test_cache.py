@@ -1,6 +1,8 @@
+import errno
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -49,6 +51,22 @@ def test_a_damaged_asset_is_made_again(sources):
     (cache.module_folder("xrapp.a") / "n").write_text("rubbish")
     with pytest.warns(XrappWarning, match="damaged"):
         assert get() == 5
+
+
+def test_a_read_only_cache_lends_what_it_has_and_takes_nothing(sources, monkeypatch):
+    def get(name, text):
+        return cache.cached_file("xrapp.a", name, "", lambda p: p.write_text(text), Path.read_text)
+
+    def refuse(path):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    get("old", "stored")
+    folder = cache.module_folder("xrapp.a")
+    monkeypatch.setattr(Path, "touch", refuse)
+    monkeypatch.setattr(cache, "_spare_root", cache._spare_root.__wrapped__)
+    with pytest.warns(XrappWarning, match="cannot be written"):
+        assert (get("old", "made"), get("new", "made")) == ("stored", "made")
+    assert [path.name for path in folder.iterdir()] == ["old"]
 
 
 def test_a_kernel_comes_from_the_cache_and_is_compiled_again_when_that_is_damaged(tmp_path):

@@ -1,8 +1,11 @@
 """The user's cache folder, for what xrapp compiles and generates. Deleting it is always safe."""
 
+import atexit
+import errno
 import hashlib
 import os
 import re
+import secrets
 import shutil
 import tempfile
 import time
@@ -45,9 +48,14 @@ def module_folder(module: str) -> Path:
         if not folder.is_dir():
             folder.mkdir(parents=True, exist_ok=True)
             _remove_stale(folder.parent)
+        _check_writable(folder)
     except OSError:
-        folder = _spare_root() / module
-        folder.mkdir(exist_ok=True)
+        spare = _spare_root() / module
+        spare.mkdir(exist_ok=True)
+        with suppress(OSError):
+            for path in filter(Path.is_file, folder.iterdir()):
+                shutil.copyfile(path, spare / path.name)
+        return spare
     return folder
 
 
@@ -70,7 +78,8 @@ def cached_file(
                 write(partial)
         except XrappError:
             path = _spare_root() / name
-            write(path)
+            with whole_file(path) as partial:
+                write(partial)
     return read(path)
 
 
@@ -87,6 +96,18 @@ def _read_source(module: str) -> tuple[str, list[str]]:
     return text, imports
 
 
+def _check_writable(folder: Path) -> None:
+    """Only trying tells on Windows. It also dates the folder, so that one in use never counts as stale."""
+    probe = folder / f".{secrets.token_hex(4)}"
+    try:
+        probe.touch()
+    except OSError as error:
+        if error.errno != errno.ENOSPC:  # A full disk has no room for a copy either.
+            raise
+    with suppress(OSError):
+        probe.unlink()
+
+
 def _remove_stale(parent: Path) -> None:
     for folder in parent.iterdir():
         with suppress(OSError):
@@ -96,9 +117,10 @@ def _remove_stale(parent: Path) -> None:
 
 @cache
 def _spare_root() -> Path:
-    import atexit
-
-    warn(f"The cache folder {cache_root()} cannot be written, so each start is slow. Set XRAPP_CACHE.")
+    warn(
+        f"The cache folder {cache_root()} cannot be written, so each start makes again what it lacks. "
+        "Free some space, or set XRAPP_CACHE to another folder."
+    )
     folder = tempfile.mkdtemp(prefix="xrapp-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)
