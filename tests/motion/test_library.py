@@ -58,7 +58,22 @@ def test_library_survives_its_file(tmp_path):
     ]
 
 
-def test_version_1_file_still_opens_and_its_one_short_clip_drives_a_body():
+def test_the_frozen_file_of_version_1_opens_whole():
+    (clip,), truth = load_library(VERSION_1).clips, swaying(rate=60.0, seconds=0.5)
+    assert (clip.name, clip.rate, clip.contacts.all()) == ("歩く", 60, True)
+    assert clip.tags == (Tag("slow", 0.2), Tag("press", 0.1, 0.3, "rightHand", (0.25, 1.0, -0.5)))
+    assert np.abs(clip.hips - truth.hips).max() < 1e-4
+    assert quat.angle_between(clip.rotations, truth.rotations).max() < 2e-3
+    assert load_library(VERSION_1).digest == "ad9132acea3a04d8159aba1365ffdfaa"
+
+
+def test_a_newer_library_is_refused(tmp_path):
+    write_npz(tmp_path / "a.npz", {}, "library", 2)
+    with pytest.raises(XrappError, match="version 2, which is too new"):
+        load_library(tmp_path / "a.npz")
+
+
+def test_one_short_clip_drives_a_body():
     animator = Animator(load_library(VERSION_1))
     bodies = [animator.step(1 / 90, Goal((0.5, 0.0))) for _ in range(270)]
     assert bodies[-1].positions[0, 0] == pytest.approx(1.2, abs=0.2)
@@ -96,7 +111,7 @@ def test_unusable_clips_are_refused(clips, message):
 )
 def test_each_damaged_array_is_refused(tmp_path, harm):
     arrays = {key: value for key, value in read_npz(VERSION_1).items() if not key.startswith("format/")}
-    for key in arrays:
+    for key in arrays.keys() - {"tags/places"}:  # In which NaN means none.
         damaged = {
             name: array for name, array in {**arrays, key: harm(arrays[key])}.items() if array is not None
         }

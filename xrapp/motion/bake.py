@@ -58,7 +58,7 @@ def bake(
             raise XrappError(
                 f"A library is an .npz file, and {output} is not. Try {output.stem or 'library'}.npz."
             )
-        refuse_overwriting(output, list(paths))
+        refuse_overwriting(output, expand_patterns(list(paths)))
     prepared = prepare_clips(paths, strict, reader)
     library = build_library(prepared.clips)
     if output is not None:
@@ -69,7 +69,7 @@ def bake(
 def prepare_clips(paths: Sequence[Path], strict: bool = False, reader: Reader | None = None) -> Prepared:
     """Read, clean and tag the animations in files and folders. They keep their actors and their rates."""
     named = expand_patterns(list(paths))
-    found, strays = find_files(named, reader.searched if reader else ())
+    found, strays = _find_files(named, reader.searched if reader else ())
     opened, ready, refused = [], [], {}
     for path in track(found, "Reading clips"):
         try:
@@ -104,7 +104,7 @@ def prepare_clips(paths: Sequence[Path], strict: bool = False, reader: Reader | 
     return Prepared(_named_apart(clips), report, refused)
 
 
-def find_files(paths: Sequence[Path], others: Sequence[str] = ()) -> tuple[list[Path], list[Path]]:
+def _find_files(paths: Sequence[Path], others: Sequence[str] = ()) -> tuple[list[Path], list[Path]]:
     """Return each animation file once, from files and folders, and the TOML files that belong to none."""
     found: dict[Path, Path] = {}
     tomls = []

@@ -7,6 +7,7 @@ import numpy as np
 
 from xrapp.formats.sidecar import Contact, Edits
 from xrapp.motion import floor
+from xrapp.motion.contacts import velocities
 from xrapp.motion.matcher import INTERACTION
 from xrapp.motion.touches import LEAST_TRAVEL, contact_points
 from xrapp.rig import humanoid
@@ -16,6 +17,8 @@ from xrapp.rig.spans import runs
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 
+_STEADYING = 0.05
+"""Seconds over which a velocity is taken, which evens out a capture's noise."""
 _STILL, _LEVEL = 0.2, 0.09
 """m/s: a hand that has landed on a handle, and one that neither rises nor falls."""
 _LIFTED = 0.007
@@ -35,9 +38,8 @@ def tag_contacts(clip: Clip, edits: Edits, notes: list[str]) -> Clip:
     if edits.contacts is None:
         tags = [tag for tag in propose_contacts(clip) if tag.name != "press"] if edits.clean else []
         notes += [f"looks like a door take, and is used as one: {_as_toml(tag)}" for tag in tags]
-        notes += ["to correct that, write it in the clip's TOML file; to undo it, contact = false"] * bool(
-            tags
-        )
+        if tags:
+            notes.append("to correct that, write it in the clip's TOML file; to undo it, contact = false")
     else:
         tags = [tag for contact in edits.contacts for tag in _completed(clip, contact, notes)]
     return replace(clip, tags=(*clip.tags, Tag(INTERACTION), *tags)) if tags else clip
@@ -55,11 +57,11 @@ def propose_contacts(clip: Clip, joints: tuple[int, ...] = HAND, strict: bool = 
     tags = []
     for joint in joints:
         points = contact_points(clip, joint)
-        velocity = _velocity(points, clip.rate) / size
+        velocity = velocities(points, clip.rate, _STEADYING) / size
         ahead = -(floor.flatten(points - positions[:, HIPS]) * np.exp(1j * headings)).imag / size
         out = np.abs(floor.flatten(points - positions[:, HIPS])) / size
         has_landed = (np.linalg.norm(velocity, axis=1) < _STILL) & (ahead > _AHEAD)
-        has_landed &= np.linalg.norm(_velocity(clip.hips, clip.rate), axis=1) < _STRIDING * size
+        has_landed &= np.linalg.norm(velocities(clip.hips, clip.rate, _STEADYING), axis=1) < _STRIDING * size
         done = 0
         for first, _ in runs(has_landed):
             if first <= done:
@@ -121,13 +123,6 @@ def _completed(clip: Clip, contact: Contact, notes: list[str]) -> list[Tag]:
     ]
     notes += [f"its contact is completed from the motion: {_as_toml(tag)}" for tag in tags]
     return tags
-
-
-def _velocity(points: Floats, rate: float) -> Floats:
-    """Over about a twentieth of a second, which evens out a capture's noise."""
-    reach, frames = max(round(rate / 40), 1), np.arange(len(points))
-    after, before = np.minimum(frames + reach, len(points) - 1), np.maximum(frames - reach, 0)
-    return (points[after] - points[before]) * (rate / (after - before))[:, None]
 
 
 def _as_toml(tag: Tag) -> str:

@@ -16,6 +16,7 @@ import numpy as np
 from xrapp.errors import XrappError, warn
 from xrapp.formats.npz import Arrays, read_npz, write_npz
 from xrapp.motion.conform import common_skeleton, leg_length, refit, resample
+from xrapp.motion.contacts import find_contacts
 from xrapp.progress import track
 from xrapp.rig import humanoid
 from xrapp.rig.clip import Clip, Tag
@@ -102,8 +103,6 @@ def save_library(path: Path, library: Library) -> None:
 
 def load_library(path: Path) -> Library:
     arrays = read_npz(path, "library", _VERSION)
-    count = np.size(arrays.get("tags/names", ()))  # A library without contact tags may lack their arrays.
-    arrays = {"tags/joints": np.full(count, ""), "tags/places": np.full((count, 3), np.nan), **arrays}
     if fault := _find_fault(arrays):
         raise XrappError(f"{path} is a damaged library: {fault}. Make it again with `xrapp bake`.")
     offsets, hips, rotations = (np.asarray(arrays[k], np.float32) for k in ("offsets", "hips", "rotations"))
@@ -137,11 +136,7 @@ def _usable(clips: Sequence[Clip]) -> list[Clip]:
 
 def _conform(clip: Clip, offsets: Floats) -> Clip:
     clip = resample(clip, RATE)
-    contacts = clip.contacts
-    if contacts is None:
-        from xrapp.motion.contacts import find_contacts
-
-        contacts = find_contacts(clip)
+    contacts = find_contacts(clip) if clip.contacts is None else clip.contacts
     clip = refit(clip, offsets)
     hips, rotations = clip.hips.astype(np.float32), clip.rotations.astype(np.float32)
     return replace(clip, rate=RATE, hips=hips, rotations=rotations, contacts=np.array(contacts, bool))

@@ -79,5 +79,4 @@ def repeated(clip: Clip) -> Clip:
         for lap in range(times)
         for tag in parts
     ]
-
     return replace(clip, hips=hips, rotations=quat.unroll(clip.rotations[frames]), tags=tuple(tags))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from xrapp.errors import XrappError
 from xrapp.motion.generated.acting import Acting, Reach
-from xrapp.motion.generated.route import Move, Route, steer, through
+from xrapp.motion.generated.route import Move, Route, steer
 from xrapp.motion.generated.signals import ease
 from xrapp.motion.generated.synthesis import synthesise
 from xrapp.rig import humanoid
@@ -125,17 +125,12 @@ def test_other_proportions_keep_their_feet_planted(size):
     assert_feet_hold(steady(1.1, offsets=offsets))
 
 
-def test_a_route_stands_between_equal_keys():
-    route = through([0, 2, 4, 6], [(0, 2), (0, 0), (0, 0), (1, -1)], [0, 0, 0, -1])
-    assert route.positions[[0, 180, -1]] == pytest.approx(np.array([(0, 2), (0, 0), (1, -1)]), abs=0.02)
-    assert synthesise("pause", route).contacts[185:215].all()
-
-
 @pytest.mark.parametrize("side", Side)
 @pytest.mark.parametrize("turn", [None, math.pi / 2])
 def test_a_hand_meets_its_goal_and_swings_as_before_without_weight(side, turn):
-    route = through([0, 2, 4], [(0, 1.5), (0, 0), (0, 0)], [0, 0, 0])
-    goal, weight = np.array([0.3 * side - 0.15, 1.05, -0.35]), ease(route.times, 1.5, 2.3)
+    route = steer([Move(1.5, (0.0, -0.9)), Move(2.5)])
+    goal = np.array([0.3 * side - 0.15, 1.05, route.positions[-1, 1] - 0.35])
+    weight = ease(route.times, 1.5, 2.3)
     rotation = None if turn is None else quat.from_heading(turn * (2 * side - 1))
     clip = synthesise("reach", route, Acting(**{side.label: Reach(goal, weight, rotation)}))
     assert np.abs(palm(clip, side)[weight == 1] - goal).max() < 0.001
@@ -158,7 +153,6 @@ def test_ducking_lowers_the_head_and_keeps_the_footsteps():
     [
         (lambda: Route(np.zeros((5, 3)), np.zeros(5)), "positions"),
         (lambda: Route(np.zeros((5, 2)), np.full(5, np.nan)), "gaps"),
-        (lambda: through([0, 1, 1], np.zeros((3, 2)), np.zeros(3)), "rise"),
         (lambda: steer([]), "two frames"),
         (lambda: steady(1.0, acting=Acting(bend=np.zeros(7))), "each frame"),
     ],

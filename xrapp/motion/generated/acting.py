@@ -30,12 +30,8 @@ class Acting:
     """Radians by which the chest turns left of the hips."""
     bend: Floats | float = 0.0
     """Radians by which the chest bows forwards. The hips move back to balance it."""
-    tilt: Floats | float = 0.0
-    """Radians by which the chest leans left."""
     crouch: Floats | float = 0.0
     """Metres by which the hips sink."""
-    look: Floats | float = 0.0
-    """Radians by which the head turns left."""
     nod: Floats | float = 0.0
     """Radians by which the head looks down."""
 

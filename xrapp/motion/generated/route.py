@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from xrapp.errors import XrappError
-from xrapp.motion.generated.signals import RATE, smooth, through_keys
+from xrapp.motion.generated.signals import RATE
 from xrapp.spatial.types import Floats, Vec2
 
 _MAX_ACCELERATION = 7.5  # m/s^2
@@ -45,21 +44,6 @@ class Route:
         before = values[0] - count[::-1] * (values[1] - values[0])
         values = np.vstack([before, values, values[-1] + count * (values[-1] - values[-2])])
         return Route(values[:, :2], values[:, 2])
-
-
-def through(times: ArrayLike, positions: ArrayLike, headings: ArrayLike) -> Route:
-    """Return a route past keys: `times` (K,) rising from 0, `positions` (K, 2) and `headings` (K,).
-
-    Two equal keys stand still between them. Headings are not wrapped, so a turn may exceed half a circle.
-    Corners are rounded by a few centimetres.
-    """
-    keys = np.asarray(times, float)
-    if len(keys) < 2 or keys[0] != 0 or not (np.diff(keys) > 0).all():
-        raise XrappError("A route needs two keys or more, at times that rise from 0.")
-    values = through_keys(keys, np.column_stack([positions, headings]), round(keys[-1] * RATE) + 1)
-    margin = round(RATE / 2)
-    wide = Route(values[:, :2], values[:, 2]).extended(margin)
-    return Route(smooth(wide.positions, 0.1)[margin:-margin], smooth(wide.headings, 0.1)[margin:-margin])
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,7 +52,7 @@ def synthesise(
     rhythm = find_rhythm(pace, steps, feet, seed)
 
     rotations = quat.identity(len(pace), humanoid.JOINT_COUNT)
-    angles = np.array([curve(a) for a in (acting.twist, acting.bend, acting.tilt, acting.look, acting.nod)])
+    angles = np.array([curve(a) for a in (acting.twist, acting.bend, acting.nod)])
     rotations[:, : HEAD + 1] = pose_trunk(pace, rhythm, angles)
     pelvis = rotations[:, HIPS]
     hips = place_hips(pace, rhythm, feet, pelvis, bones, curve(acting.crouch) / size, angles[1])

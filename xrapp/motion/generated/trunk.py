@@ -33,9 +33,9 @@ _SPINE_SHARES = np.array([0.0, 0.35, 0.7, 1.0])
 def pose_trunk(pace: Pace, rhythm: Rhythm, extra: Floats) -> Floats:
     """Return the world rotations (T, 6, 4) from hips to head.
 
-    `extra` (5, T) holds the twist, bend, tilt, look and nod of `Acting`.
+    `extra` (3, T) holds the twist, bend and nod of `Acting`.
     """
-    twist, bend, tilt, look, nod = extra
+    twist, bend, nod = extra
     push = smooth(pace.acceleration, 0.08) * _LEAN_PER_PUSH
     forwards = smooth(np.tanh(2 * pace.forward), 0.15)
     lean = np.radians(pace.by_effort(_LEAN)) * (0.7 + 0.3 * forwards) + dot(push, ahead_of(pace.facing))
@@ -59,15 +59,15 @@ def pose_trunk(pace: Pace, rhythm: Rhythm, extra: Floats) -> Floats:
         [
             pace.facing - np.radians(pace.by_effort(_CHEST_YAW)) * rhythm.stride + 0.3 * coming + twist,
             -1.15 * lean - bend - 0.02 + 0.012 * rhythm.breath,
-            bank - 0.45 * drop + tilt,
+            bank - 0.45 * drop,
         ]
     )
-    chest[0] += 0.03 * rhythm.resting * rhythm.drift[:, 0] + 0.15 * look
+    chest[0] += 0.03 * rhythm.resting * rhythm.drift[:, 0]
     head = np.array(
         [
-            pace.facing + coming + 0.5 * twist + look + 0.07 * rhythm.resting * rhythm.drift[:, 1],
+            pace.facing + coming + 0.5 * twist + 0.07 * rhythm.resting * rhythm.drift[:, 1],
             -0.03 - 0.35 * smooth(lean, 0.15) - 0.5 * bend - nod + 0.025 * rhythm.drift[:, 2],
-            0.4 * (bank + tilt),
+            0.4 * bank,
         ]
     )
     neck = (chest + head) / 2
