@@ -1,7 +1,9 @@
 """Converting between formats, by extension."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -10,14 +12,16 @@ from xrapp.files import refuse_overwriting, whole_file
 from xrapp.formats.bvh_writer import write_bvh
 from xrapp.formats.glb_writer import write_glb
 from xrapp.formats.marker_files import read_trial, write_trial
+from xrapp.formats.markers.arrays import marker_names
 from xrapp.formats.npz import write_npz
 from xrapp.progress import progress
 from xrapp.recording.arrays import escape, state_columns
 from xrapp.recording.body_clip import Track, body_track, evenly
-from xrapp.recording.loading import CAPTURE_SUFFIXES, read_columns
+from xrapp.recording.kinds import Kind
+from xrapp.recording.loading import read_columns
 from xrapp.recording.recorder import check_new
 from xrapp.recording.spool import Columns, Spool
-from xrapp.recording.tidy import write_tidy
+from xrapp.recording.tidy import table_paths, write_tidy
 from xrapp.tracking.trial import Trial
 
 _BODY_SUFFIXES = (".bvh", ".glb")
@@ -28,6 +32,7 @@ _SUFFIXES = (".npz", ".csv", ".mcap", *_BODY_SUFFIXES, *_MARKER_SUFFIXES)
 def convert(
     inputs: Sequence[Path],
     output: Path,
+    *,
     raw: bool = False,
     person: str | None = None,
     clip: str | None = None,
@@ -40,15 +45,16 @@ def convert(
     suffix = output.suffix.lower()
     if suffix not in _SUFFIXES:
         raise XrappError(f"{output} is of no kind that xrapp writes. Those end in {', '.join(_SUFFIXES)}.")
-    refuse_overwriting(output, list(inputs))
+    for path in table_paths(output).values() if suffix == ".csv" else (output,):
+        refuse_overwriting(path, list(inputs))
     if suffix == ".mcap":
-        _record(inputs, output, force)
+        _record(inputs, output, force, units, up)
         return [output]
     with Spool() as spool:
         if suffix in _BODY_SUFFIXES:
             if raw:
                 raise XrappError("No device reports a body, so --raw has none. Leave it out.")
-            is_capture = len(inputs) == 1 and inputs[0].suffix.lower() in CAPTURE_SUFFIXES
+            is_capture = len(inputs) == 1 and Kind.CAPTURE.includes(inputs[0])
             columns = _played(inputs[0], spool) if is_capture else read_columns(inputs, spool, clip=clip)
             _write_body(output, body_track(columns, inputs[0].stem, _prefix(columns, person), rigid))
         elif suffix in _MARKER_SUFFIXES:
@@ -76,9 +82,6 @@ def _write_body(output: Path, track: Track) -> None:
 
 
 def _write_tables(output: Path, columns: Columns, inputs: Sequence[Path]) -> list[Path]:
-    for path in inputs:
-        if path.name.startswith(f"{output.stem}.") and path.suffix.lower() == ".csv":
-            refuse_overwriting(output.with_name(path.name), [path])
     try:
         written = write_tidy(output, columns)
     except (KeyError, ValueError, IndexError, TypeError) as error:
@@ -91,7 +94,7 @@ def _write_tables(output: Path, columns: Columns, inputs: Sequence[Path]) -> lis
 def _write_markers(
     inputs: Sequence[Path], output: Path, spool: Spool, units: str | None, up: str | None
 ) -> None:
-    if inputs[0].suffix.lower() != ".mcap" and len(inputs) == 1:
+    if len(inputs) == 1 and not Kind.RECORDING.includes(inputs[0]):
         write_trial(output, read_trial(inputs[0], units, up))
         return
     columns = read_columns(inputs, spool, raw=True)
@@ -112,14 +115,15 @@ def _evenly(columns: Columns, path: Path) -> Trial:
     )
     named[rows], loose[rows] = columns["markers/positions"][:], columns["markers/unlabelled"][:]
     rate = float(rows[-1] / np.ptp(time)) if np.ptp(time) else 1 / usual
-    return Trial(path.stem, rate, tuple(columns["markers/names"][:].tolist()), named, loose)
+    names = marker_names({key: columns[key][:] for key in ("markers/names", "markers/subjects")})
+    return Trial(path.stem, rate, tuple(names), named, loose)
 
 
 def _prefix(columns: Columns, person: str | None) -> str:
     if person is None or person == str(columns.get("name")):
         return ""
     if f"peer/{escape(person)}/time" not in columns:
-        names = {key.split("/")[1] for key in columns if key.startswith("peer/")}
+        names = {unquote(key.split("/")[1]) for key in columns if key.startswith("peer/")}
         raise XrappError(
             f"Nobody is called {person!r}. {suggest(person, [str(columns.get('name', 'me')), *names])}"
         )
@@ -135,15 +139,21 @@ def _played(path: Path, spool: Spool) -> Columns:
         return state_columns(loop, spool)
 
 
-def _record(inputs: Sequence[Path], output: Path, force: bool) -> None:
+def _record(inputs: Sequence[Path], output: Path, force: bool, units: str | None, up: str | None) -> None:
     from xrapp.app.loop import Loop
     from xrapp.app.settings import RunSettings
 
     check_new(output, force)
-    if len(inputs) > 1 or inputs[0].suffix.lower() == ".mcap":
+    if len(inputs) > 1 or Kind.RECORDING.includes(inputs[0]):
         raise XrappError("Recordings convert and merge to .npz or .csv. To step one again, use `xrapp run`.")
+    settings = RunSettings(inputs=(str(inputs[0].absolute()),), headless=True, units=units, up=up)
     with whole_file(output) as partial:
-        settings = RunSettings(inputs=(str(inputs[0].absolute()),), headless=True, record=partial)
-        with Loop(settings) as loop:
-            for _ in loop:
-                pass
+        try:
+            with Loop(replace(settings, record=partial)) as loop:
+                for _ in loop:
+                    pass
+        except XrappError as error:
+            if partial.name not in str(error):
+                raise
+            # The recorder speaks of what is left in its file, and here nothing is.
+            raise XrappError(f"{output} cannot be written. Check the folder and the free space.") from None

@@ -3,40 +3,32 @@
 from pathlib import Path
 
 from xrapp.errors import XrappError
-from xrapp.files import check_readable
-from xrapp.formats.clip_files import CLIP_SUFFIXES, describe_clips
-from xrapp.formats.marker_files import TRIAL_SUFFIXES, describe_trial
+from xrapp.formats.clip_files import describe_clips
+from xrapp.formats.marker_files import describe_trial
 from xrapp.formats.npz import check_kind, kind_of, read_npz
 from xrapp.motion.library import load_library
 from xrapp.recording.array_input import INPUT_KEYS
-from xrapp.recording.loading import CAPTURE_SUFFIXES
+from xrapp.recording.kinds import Kind, find_kind
 from xrapp.recording.reader import Recording
 from xrapp.recording.sources import read_frames
 from xrapp.recording.summary import describe_frames, describe_recording
 
-_MODEL_SUFFIXES = (".gltf", ".glb", ".vrm")
-
 
 def describe(path: Path) -> list[str]:
     """Return lines that say what a file holds."""
-    check_readable(path, None)
-    suffix = path.suffix.lower()
-    if suffix == ".mcap":
-        return describe_recording(Recording(path))
-    if suffix in CAPTURE_SUFFIXES:
-        return ["a capture of a headset's tracking", *describe_frames(read_frames(path))]
-    if suffix == ".npz":
-        return _archive(path)
-    if suffix in _MODEL_SUFFIXES:
-        return _model(path)
-    if suffix in CLIP_SUFFIXES:
-        return describe_clips(path)
-    if suffix in TRIAL_SUFFIXES:
-        return describe_trial(path)
-    known = dict.fromkeys(
-        (".mcap", ".npz", *CAPTURE_SUFFIXES, *CLIP_SUFFIXES, *_MODEL_SUFFIXES, *TRIAL_SUFFIXES)
-    )
-    raise XrappError(f"{path} is of no kind that xrapp describes. Those end in {', '.join(known)}.")
+    match find_kind(path, tuple(Kind), "describes"):
+        case Kind.RECORDING:
+            return describe_recording(Recording(path))
+        case Kind.CAPTURE:
+            return ["a capture of a headset's tracking", *describe_frames(read_frames(path))]
+        case Kind.ARCHIVE:
+            return _archive(path)
+        case Kind.MODEL:
+            return _model(path)
+        case Kind.CLIPS:
+            return describe_clips(path)
+        case Kind.TRIAL:
+            return describe_trial(path)
 
 
 def _archive(path: Path) -> list[str]:

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import xrapp
 from xrapp.app.settings import DEFAULT_NAME, RunSettings
-from xrapp.errors import XrappWarning, warn
+from xrapp.errors import XrappError, XrappWarning, warn
 from xrapp.files import refuse_overwriting
 from xrapp.motion.generated.library import default_library
 from xrapp.motion.library import Library, load_library
 from xrapp.recording.header import Header
+from xrapp.recording.kinds import Kind
 from xrapp.recording.reader import Recording, is_local
 from xrapp.recording.recorder import check_new
 from xrapp.tracking.registry import split_spec
@@ -31,14 +32,7 @@ class Setup:
         self.settings = settings if self.replayed is None else _inherit(settings, self.replayed.header)
         self.name = self.settings.name or DEFAULT_NAME
         self.scene = self._scene()
-        given = [Path(argument) for _, argument in self.inputs if argument]
-        given += filter(None, (settings.scene, settings.library, settings.avatar, settings.alignment))
-        for output in filter(None, (settings.record, settings.screenshot, settings.video, settings.stats)):
-            refuse_overwriting(output, given)
-        if settings.save_model is not None:
-            refuse_overwriting(settings.save_model, [*given, Path(settings.model or "")])
-        if settings.record is not None:
-            check_new(settings.record, settings.force)
+        self._check_outputs()
         self._library = None if self.settings.library is None else load_library(self.settings.library)
         is_drawn = not settings.headless or settings.screenshot or settings.video
         if not is_drawn and (settings.avatar or settings.hand_mesh):
@@ -65,6 +59,25 @@ class Setup:
         return Header(
             xrapp.__version__, time.time(), first_time, world.me.name, self.scene.source, settings, assets
         )
+
+    def _check_outputs(self) -> None:
+        """Refuse an output that would replace an input, another output or a recording."""
+        settings = self.settings
+        assets = (settings.scene, settings.library, settings.avatar, settings.alignment, settings.key_file)
+        named = (*(argument for _, argument in self.inputs), *(shape.model for shape in self.scene.models))
+        inputs = [Path(each) for each in (*named, *assets, settings.model, settings.limits) if each]
+        written = (settings.screenshot, settings.video, settings.stats, settings.save_model)
+        for output in filter(None, (settings.record, *written)):
+            refuse_overwriting(output, inputs)
+        if settings.record is not None:
+            check_new(settings.record, settings.force)
+        taken: set[Path] = set()
+        for output in filter(None, (*written, settings.alignment)):
+            if Kind.RECORDING.includes(output):
+                raise XrappError(f"{output} is a recording's name, and only --record writes one.")
+            if output.resolve() in taken:
+                raise XrappError(f"{output} is named for two outputs. Give each a name of its own.")
+            taken.add(output.resolve())
 
     def _scene(self) -> Scene:
         settings = self.settings
@@ -98,7 +111,7 @@ class Setup:
 def _first_recording(files: list[Path]) -> Recording | None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", XrappWarning)  # Its driver opens it too, and warns then.
-        return next((Recording(path) for path in files if path.suffix.lower() == ".mcap"), None)
+        return next((Recording(path) for path in files if Kind.RECORDING.includes(path)), None)
 
 
 def _inherit(settings: RunSettings, header: Header) -> RunSettings:

@@ -1,9 +1,11 @@
 """`xrapp convert`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from xrapp.cli._marker_options import Units, Up
 
 
 def command(
@@ -14,8 +16,8 @@ def command(
     raw: Annotated[bool, Option("--raw", help="What each device reported, at its own rate.")] = False,
     person: Annotated[str | None, Option(metavar="NAME", help="Whose body goes to .bvh or .glb.")] = None,
     clip: Annotated[str | None, Option(metavar="NAME", help="Which clip, of a file with several.")] = None,
-    units: Annotated[str | None, Option(metavar="UNIT", help="A marker file's unit, such as mm.")] = None,
-    up: Annotated[str | None, Option(metavar="AXIS", help="A marker file's up axis, such as z.")] = None,
+    units: Units = None,
+    up: Up = None,
     force: Annotated[bool, Option("--force", help="Replace an existing recording.")] = False,
     rigid: Annotated[bool, Option("--rigid", help="Give a .bvh or .glb bones of fixed length.")] = False,
 ) -> None:
@@ -23,5 +25,6 @@ def command(
     from xrapp.app.convert import convert
     from xrapp.files import expand_patterns
 
-    for path in convert(expand_patterns(inputs), output, raw, person, clip, units, up, force, rigid):
+    options: dict[str, Any] = {"person": person, "clip": clip, "units": units, "up": up}
+    for path in convert(expand_patterns(inputs), output, raw=raw, force=force, rigid=rigid, **options):
         print(f"Wrote {path}")

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from xrapp.errors import XrappError, warn
+from xrapp.formats.markers.arrays import marker_names
 from xrapp.formats.npz import Arrays, read_npz
 from xrapp.hands.hand import CONFIDENT, JOINT_COUNT, PALM, WRIST, Hand
 from xrapp.hands.poses import WRIST_FROM_GRIP
@@ -129,11 +130,7 @@ def _hand(side: Side, joints: Floats, confidence: float) -> Hand | Controller | 
 def _markers(path: Path, arrays: Arrays, time: Floats) -> Iterator[tuple[MarkerFrame, ...]]:
     if "markers/positions" not in arrays and "markers/unlabelled" not in arrays:
         return iter(())
-    names = tuple(map(str, np.ravel(arrays.get("markers/names", ()))))
-    if len(subjects := np.ravel(arrays.get("markers/subjects", ()))) == len(names):
-        names = tuple(
-            f"{who}:{name}" if who and ":" not in name else name for who, name in zip(subjects, names)
-        )
+    names = tuple(marker_names(arrays))
     named, loose = (
         _numbers(path, arrays, key, (len(time), size, 3)) if key in arrays else np.empty((len(time), 0, 3))
         for key, size in (("markers/positions", len(names) or -1), ("markers/unlabelled", -1))

@@ -2,7 +2,6 @@
 
 import gc
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -22,6 +21,7 @@ from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Ints
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person
+from xrapp.tracking.trial import short_names, subject_of
 from xrapp.world.state import DoorState, Event, PropState, State
 
 T = TypeVar("T")
@@ -57,13 +57,13 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def state_columns(states: Iterable[State], spool: Spool) -> Columns:
-    """Return the arrays of `states`, with time counted from the first of them."""
-    rows, zero, name = 0, 0.0, ""
+def state_columns(states: Iterable[State], spool: Spool, zero: float = 0.0) -> Columns:
+    """Return the arrays of `states`, with time counted from `zero`."""
+    rows, name = 0, ""
     events: list[tuple[float, Event]] = []
     markers, fitted = MarkerColumns("markers/"), MarkerColumns("fit/")
     for block in in_blocks(states):
-        zero, name = zero if rows else block[0].time, block[-1].me.name
+        name = block[-1].me.name
         arrays: Arrays = {"time": np.array([state.time for state in block]) - zero}
         arrays |= _person([state.me for state in block])
         arrays |= pose_arrays("origin/", [state.origin for state in block])
@@ -149,10 +149,10 @@ class MarkerColumns:
         return {self._prefix + key: values for key, values in arrays.items()}
 
     def names(self) -> Arrays:
-        """Return the labels, without their subject unless two would then be the same."""
-        short = [name.rpartition(":")[2] for name in self._markers]
-        is_ambiguous = any(count > 1 for count in Counter(short).values())
-        names = {"names": list(self._markers) if is_ambiguous else short} if self._is_used else {}
+        """Return the labels as a marker file's arrays have them: apart from their subjects."""
+        labels = list(self._markers)
+        subjects = [subject_of(label) for label in labels]
+        names = {"names": short_names(labels), "subjects": subjects} if self._is_used else {}
         names |= {"body_names": list(self._bodies)} if self._bodies else {}
         return {self._prefix + key: np.array(values, str) for key, values in names.items()}
 

@@ -7,15 +7,15 @@ from typing import TypeVar
 import numpy as np
 
 from xrapp.errors import XrappError, suggest, warn
-from xrapp.files import check_readable
-from xrapp.formats.clip_files import CLIP_SUFFIXES, read_clips
-from xrapp.formats.marker_files import TRIAL_SUFFIXES, read_trial, trial_arrays
+from xrapp.formats.clip_files import read_clips
+from xrapp.formats.marker_files import read_trial, trial_arrays
 from xrapp.formats.npz import check_kind, kind_of, read_npz
 from xrapp.hands.hand import CONFIDENT, ShownHand
 from xrapp.motion.library import load_library
 from xrapp.progress import progress
 from xrapp.recording.arrays import collector_paused, escape, event_arrays, state_columns
 from xrapp.recording.body_clip import clip_columns
+from xrapp.recording.kinds import Kind, find_kind
 from xrapp.recording.merge import line_up, merged_events, merged_states
 from xrapp.recording.raw import raw_columns
 from xrapp.recording.reader import Recording
@@ -29,7 +29,7 @@ from xrapp.world.state import State
 
 T = TypeVar("T", Frame, State)
 
-CAPTURE_SUFFIXES = (".json", ".jsonl")
+_CONVERTED = (Kind.RECORDING, Kind.CAPTURE, Kind.ARCHIVE, Kind.CLIPS, Kind.TRIAL)
 
 
 def read_columns(
@@ -41,32 +41,27 @@ def read_columns(
     up: str | None = None,
 ) -> Columns:
     """Return the arrays of a file, or of several recordings merged. They last as long as `spool`."""
-    for path in paths:
-        check_readable(path, None)
-    path, suffix = paths[0], paths[0].suffix.lower()
+    path = paths[0]
     if len(paths) > 1:
-        if other := next((each for each in paths if each.suffix.lower() != ".mcap"), None):
-            raise XrappError(
-                f"Only .mcap recordings can be merged, and {other} is none. Convert it by itself."
-            )
+        hints = {each.suffix.lower(): "Convert it by itself." for each in paths}
+        for each in paths:
+            find_kind(each, (Kind.RECORDING,), "merges", hints)
         return _merged([Recording(each) for each in paths], spool, raw)
-    if suffix == ".mcap":
-        return _recorded(Recording(path), spool, raw)
-    if suffix in CAPTURE_SUFFIXES:
-        frames = read_frames(path)
-        if raw:
-            return raw_columns(frames, spool, np.asarray)
-        columns = state_columns(map(_as_shown, frames), spool)
-        return {key: each for key, each in columns.items() if not key.startswith(("body/", "origin/"))}
-    if suffix == ".npz":
-        return _stored(path, clip)
-    if suffix in CLIP_SUFFIXES:
-        return clip_columns(_choose(path, read_clips(path), clip))
-    if suffix in TRIAL_SUFFIXES:
-        arrays = trial_arrays(read_trial(path, units, up))
-        return {**arrays, **({"markers/time": arrays["time"]} if raw else {})}
-    known = dict.fromkeys((".mcap", ".npz", *CAPTURE_SUFFIXES, *CLIP_SUFFIXES, *TRIAL_SUFFIXES))
-    raise XrappError(f"{path} is of no kind that xrapp reads. Those end in {', '.join(known)}.")
+    match find_kind(path, _CONVERTED, "converts"):
+        case Kind.RECORDING:
+            return _recorded(Recording(path), spool, raw)
+        case Kind.CAPTURE if raw:
+            return raw_columns(read_frames(path), spool, np.asarray)
+        case Kind.CAPTURE:
+            columns = state_columns(map(_as_shown, read_frames(path)), spool)
+            return {key: each for key, each in columns.items() if not key.startswith(("body/", "origin/"))}
+        case Kind.ARCHIVE:
+            return _stored(path, clip)
+        case Kind.CLIPS:
+            return clip_columns(_choose(path, read_clips(path), clip))
+        case _:
+            arrays = trial_arrays(read_trial(path, units, up))
+            return {**arrays, **({"markers/time": arrays["time"]} if raw else {})}
 
 
 @collector_paused()
@@ -77,7 +72,8 @@ def _recorded(recording: Recording, spool: Spool, raw: bool) -> Columns:
         columns = raw_columns(frames, spool, lambda times: times - start)
         columns |= event_arrays([(time - start, event) for time, event in recording.events()])
     else:
-        columns = state_columns(_timed(recording.states(scenery=False), name, start, recording.end), spool)
+        states = _timed(recording.states(scenery=False), name, start, recording.end)
+        columns = state_columns(states, spool, start)
     return columns | {
         "name": np.array(recording.header.name),
         "utc_start": np.array(recording.header.utc_start),
@@ -96,8 +92,9 @@ def _merged(recordings: list[Recording], spool: Spool, raw: bool) -> Columns:
             frames = _timed(source.frames(), source.path.name, source.start, source.end)
             columns |= raw_columns(frames, spool, track.common, prefix)
     else:
-        end = max(track.span[1] for track in tracks)
-        columns = state_columns(_timed(merged_states(tracks, room_zero), "the recordings", 0.0, end), spool)
+        start, end = min(track.span[0] for track in tracks), max(track.span[1] for track in tracks)
+        states = _timed(merged_states(tracks, room_zero), "the recordings", start, end)
+        columns = state_columns(states, spool, start)
     events = merged_events(tracks)
     columns |= event_arrays([(time, event) for time, event, _ in events])
     columns["events/own_time"] = np.array([own for _, _, own in events], float)

@@ -7,20 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from xrapp.errors import XrappError, warn
-from xrapp.hands.hand import ShownHand
-from xrapp.kernels import kernel
+from xrapp.recording.blending import LONGEST_BRIDGE, blend_people, blend_poses
 from xrapp.recording.reader import Recording
-from xrapp.rig.body import Body
-from xrapp.spatial import scalar
-from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats
 from xrapp.tracking.person import Person
 from xrapp.world.state import Event, State
 
 _MEDIAN_SECONDS = 20.0
 """The room's clock is estimated live, and poorly at first. Afterwards a running median does better."""
-_LONGEST_BRIDGE = 0.25
-"""Seconds between two ticks beyond which a recording has a gap."""
 _FASTEST_PROP = 20.0
 """Metres a second. A faster one was put there, and was never in between."""
 _LATE_SHARE = 0.02
@@ -48,7 +42,7 @@ class Track:
         medians = [(at, np.median(self._room[a:b])) for at, a, b in zip(middles, firsts, lasts) if a < b]
         self.offsets = np.interp(self.own, *np.array(medians).T)
         errors = np.abs(np.interp(self._times, self.own, self.offsets) - self._room)
-        if (share := np.mean(errors > _LONGEST_BRIDGE)) > _LATE_SHARE:
+        if (share := np.mean(errors > LONGEST_BRIDGE)) > _LATE_SHARE:
             warn(
                 f"The run that made {self.recording.path} did not keep time: {share:.0%} of its ticks lie "
                 f"up to {errors.max():.1f} s from their place on the common clock. Lighten its load."
@@ -146,7 +140,7 @@ def _ticks(tracks: Sequence[Track]) -> Floats:
         others = track.common(track.own)
         bounds = np.concatenate([[-np.inf], ticks, [np.inf]])
         after = np.searchsorted(bounds, others)
-        ticks = np.union1d(ticks, others[bounds[after] - bounds[after - 1] > _LONGEST_BRIDGE])
+        ticks = np.union1d(ticks, others[bounds[after] - bounds[after - 1] > LONGEST_BRIDGE])
     return ticks
 
 
@@ -165,7 +159,7 @@ class _Cursor:
             self._before, self._after = self._after, next(self._states, None)
         if self._before is None or self._before[0] == time:
             return self._before and self._before[1]
-        if self._after is None or self._after[0] - self._before[0] > _LONGEST_BRIDGE:
+        if self._after is None or self._after[0] - self._before[0] > LONGEST_BRIDGE:
             return None
         (start, a), (end, b) = self._before, self._after
         share = (time - start) / (end - start)
@@ -177,43 +171,7 @@ class _Cursor:
             if math.dist(ends[0][key].position, ends[1][key].position) > _FASTEST_PROP * (end - start):
                 del ends[0][key]
         props = [
-            replace(p, pose=_blend_poses(ends[0].get(p.id), ends[1].get(p.id), share) or p.pose)
+            replace(p, pose=blend_poses(ends[0].get(p.id), ends[1].get(p.id), share) or p.pose)
             for p in near.props
         ]
-        return replace(near, me=_blend_people(a.me, b.me, share), props=tuple(props))
-
-
-def _blend_people(a: Person, b: Person, share: float) -> Person:
-    near = a if share < 0.5 else b
-    body = near.body
-    if a.body is not None and b.body is not None and body is not None:
-        body = Body(_blend_rows(a.body.joints, b.body.joints, share), body.offsets, body.source)
-    left, right = (_blend_hands(*pair, share) for pair in zip(a.hands, b.hands))
-    head = _blend_poses(a.head, b.head, share) or near.head
-    return replace(near, head=head, hands=(left, right), body=body, time=a.time + (b.time - a.time) * share)
-
-
-def _blend_hands(a: ShownHand | None, b: ShownHand | None, share: float) -> ShownHand | None:
-    near = a if share < 0.5 else b
-    if a is None or b is None or near is None or a.status != b.status:
-        return near
-    return replace(near, hand=replace(near.hand, joints=_blend_rows(a.hand.joints, b.hand.joints, share)))
-
-
-def _blend_poses(a: Pose | None, b: Pose | None, share: float) -> Pose | None:
-    if a is None or b is None:
-        return None
-    return Pose(scalar.lerp(a.position, b.position, share), scalar.nlerp(a.rotation, b.rotation, share))
-
-
-def _blend_rows(a: Floats, b: Floats, share: float) -> Floats:
-    out = np.empty_like(a)
-    _blend(a, b, share, out)
-    return out
-
-
-@kernel
-def _blend(a: Floats, b: Floats, share: float, out: Floats) -> None:
-    for i in range(len(a)):
-        scalar.put(out, i, scalar.lerp(scalar.vec_at(a, i), scalar.vec_at(b, i), share))
-        scalar.put(out, i, scalar.nlerp(scalar.quat_at(a, i, 3), scalar.quat_at(b, i, 3), share), 3)
+        return replace(near, me=blend_people(a.me, b.me, share), props=tuple(props))

@@ -1,24 +1,18 @@
 """Reading a recording, whole or cut short, from end to end or at any moment."""
 
 import bisect
-import io
 import os
 import struct
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TypeVar
-
-from mcap.data_stream import ReadDataStream
-from mcap.opcode import Opcode
-from mcap.records import Channel, Chunk, Message, Metadata
-from mcap.stream_reader import breakup_chunk
-from mcap.writer import MCAP0_MAGIC
+from typing import TypeVar
 
 from xrapp.errors import XrappError, warn
 from xrapp.files import check_readable
-from xrapp.recording import messages
+from xrapp.recording import chunks, messages
 from xrapp.recording.header import FRAME_TOPIC, METADATA_NAME, SNAPSHOT_TOPIC, STATE_TOPIC, Header
 from xrapp.tracking.frame import Command, Frame
 from xrapp.world.scene import Scene, parse_scene
@@ -26,18 +20,8 @@ from xrapp.world.state import Event, State
 
 T = TypeVar("T")
 
-MAX_CHUNK_BYTES = 256 << 20
-_RECORD = struct.Struct("<BQ")
-_CHUNK_START = struct.Struct("<QQQ")
-
-
-class _Span(NamedTuple):
-    """A chunk: its first and last time stamp, and its place in the file."""
-
-    first: int
-    last: int
-    offset: int
-    size: int
+_CHANNELS = {1: SNAPSHOT_TOPIC, 2: FRAME_TOPIC, 3: STATE_TOPIC}
+"""As the recorder numbers them. Only the first chunk says so, and it may be the damaged one."""
 
 
 def is_local(path: object) -> bool:
@@ -52,15 +36,17 @@ class Recording:
     def __init__(self, path: Path) -> None:
         check_readable(path, None)
         self.path = path
-        self.is_whole = False
-        """False if the recorder did not get to close it."""
-        self._spans: list[_Span] = []
-        self._topics: dict[int, str] = {}
+        contents = chunks.scan(path)
+        self.is_whole, self._spans = contents.is_whole, contents.spans
+        """Whether the recorder got to close it."""
+        if METADATA_NAME not in contents.metadata:
+            fault = "is an MCAP file, but xrapp did not record it" if self.is_whole else "is cut short"
+            raise XrappError(f"{path} {fault}, or its header is damaged. Nothing can be read from it.")
+        self.header = Header.from_metadata(contents.metadata[METADATA_NAME], path)
+        self._topics = dict(_CHANNELS)
         self._damaged: set[int] = set()
-        self._recent: tuple[int, list[Message]] = (-1, [])
-        with path.open("rb") as file:
-            self.header = self._scan(file)
-        if not self._spans or not self._chunk(0):
+        self._recent: tuple[int, list[chunks.Message]] = (-1, [])
+        if not any(chunks.unpack(path, span, self._topics) for span in self._spans):
             raise XrappError(
                 f"{path} is cut or damaged before its first tick, so nothing can be read from it."
             )
@@ -90,12 +76,12 @@ class Recording:
     def states(self, scenery: bool = True) -> Iterator[State]:
         """Yield the States as they were shown. Leaving out `scenery`, the shapes and labels, is faster."""
         decode = partial(messages.decode_state, scenery=scenery, last={})
-        return (self._decode(decode, data) for topic, data in self._messages() if topic == STATE_TOPIC)
+        return (self._decode(decode, data) for topic, _, data in self._messages() if topic == STATE_TOPIC)
 
     def frames(self) -> Iterator[Frame]:
         """Yield the Frames. The first, and each one after a gap, begins with a `restore` command."""
         restore: tuple[Command, ...] = ()
-        for topic, data in self._messages():
+        for topic, _, data in self._messages():
             if topic == SNAPSHOT_TOPIC:
                 restore = (Command("restore", self._decode(messages.decode_snapshot, data)),)
             elif topic == FRAME_TOPIC:
@@ -109,7 +95,7 @@ class Recording:
 
     def outlines(self) -> Iterator[tuple[float, float, tuple[Event, ...]]]:
         """Yield each State's time, room time and events, which is quicker than reading all of it."""
-        states = (data for topic, data in self._messages() if topic == STATE_TOPIC)
+        states = (data for topic, _, data in self._messages() if topic == STATE_TOPIC)
         return (self._decode(messages.decode_outline, data) for data in states)
 
     def state_at(self, time: float) -> State:
@@ -119,72 +105,24 @@ class Recording:
         for index in range(last, -1, -1):
             if self._recent[0] != index:
                 self._recent = (index, self._chunk(index))
-            for message in reversed(self._recent[1]):
-                if message.log_time <= stamp and self._topics.get(message.channel_id) == STATE_TOPIC:
-                    return self._decode(messages.decode_state, message.data)
+            for topic, logged, data in reversed(self._recent[1]):
+                if logged <= stamp and topic == STATE_TOPIC:
+                    return self._decode(messages.decode_state, data)
         return next(self.states())
 
-    def _scan(self, file: BinaryIO) -> Header:
-        """Walk the records, which unlike the index at the end also works on a cut file."""
-        if file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC:
-            raise XrappError(f"{self.path} is not an MCAP recording. Make one with `xrapp run --record`.")
-        length, header = self.path.stat().st_size, None
-        while len(start := file.read(_RECORD.size)) == _RECORD.size:
-            (opcode, size), offset = _RECORD.unpack(start), file.tell()
-            if opcode == 0 or offset + size > length:
-                break
-            if opcode == Opcode.DATA_END:
-                self.is_whole = True
-                break
-            if opcode == Opcode.CHUNK and _CHUNK_START.size <= size <= MAX_CHUNK_BYTES:
-                first, last, _ = _CHUNK_START.unpack(file.read(_CHUNK_START.size))
-                self._spans.append(_Span(first, last, offset, size))
-            elif opcode == Opcode.METADATA and size <= MAX_CHUNK_BYTES:
-                metadata = self._decode(_read_metadata, file.read(size))
-                if metadata.name == METADATA_NAME:
-                    header = Header.from_metadata(metadata.metadata, self.path)
-            file.seek(offset + size)
-        if header is None and self.is_whole:
-            raise XrappError(f"{self.path} is an MCAP file, but xrapp did not record it.")
-        if header is None:
-            raise XrappError(
-                f"{self.path} is cut or damaged within its header, so nothing can be read from it."
-            )
-        return header
+    def _messages(self) -> Iterator[chunks.Message]:
+        return chain.from_iterable(map(self._chunk, range(len(self._spans))))
 
-    def _messages(self) -> Iterator[tuple[str | None, bytes]]:
-        for index in range(len(self._spans)):
-            for message in self._chunk(index):
-                yield self._topics.get(message.channel_id), message.data
-
-    def _chunk(self, index: int) -> list[Message]:
-        span = self._spans[index]
-        with self.path.open("rb") as file:
-            file.seek(span.offset)
-            content = file.read(span.size)
-        try:
-            chunk = Chunk.read(ReadDataStream(io.BytesIO(content)))
-            if chunk.uncompressed_size > MAX_CHUNK_BYTES:
-                raise ValueError("too large")
-            records = breakup_chunk(chunk, validate_crc=True)
-        except Exception:  # The decompressors and the checksum each have errors of their own.
-            if index and index not in self._damaged:
-                self._damaged.add(index)
-                before = self.header.tick_time(self._spans[index - 1].last) - self.start
-                warn(f"{self.path} is damaged after {before:.1f} s. All but that part is read.")
-            return []
-        self._topics.update({record.id: record.topic for record in records if isinstance(record, Channel)})
-        return [record for record in records if isinstance(record, Message)]
+    def _chunk(self, index: int) -> list[chunks.Message]:
+        found = chunks.unpack(self.path, self._spans[index], self._topics)
+        if (found is None or self._spans[index].follows_damage) and index not in self._damaged:
+            self._damaged.add(index)
+            before = self.header.tick_time(self._spans[index - 1].last) - self.start if index else 0.0
+            warn(f"{self.path} is damaged after {before:.1f} s. All but that part is read.")
+        return found or []
 
     def _decode(self, decode: Callable[[bytes], T], data: bytes) -> T:
         try:
             return decode(data)
-        except (struct.error, ValueError, IndexError, EOFError) as error:
+        except (struct.error, ValueError, IndexError) as error:
             raise XrappError(f"{self.path} holds a record that xrapp did not write ({error}).") from None
-
-
-def _read_metadata(content: bytes) -> Metadata:
-    try:
-        return Metadata.read(ReadDataStream(io.BytesIO(content)))
-    except Exception as error:  # mcap has error classes of its own.
-        raise ValueError("its header is damaged") from error

@@ -56,8 +56,13 @@ class _Block:
         return {**self.when(axes), "person": Cells(self.person)}
 
 
+def table_paths(path: Path) -> dict[str, Path]:
+    """Return the file of each stream: `take.head.csv` and so on for the path `take.csv`."""
+    return {stream: path.with_name(f"{path.stem}.{stream}.csv") for stream, _, _ in _STREAMS}
+
+
 def write_tidy(path: Path, columns: Columns) -> list[Path]:
-    """Write `take.head.csv` and so on for the path `take.csv`, all of them or none. Return their paths."""
+    """Write the tables that have rows, all of them or none. Return their paths."""
     jobs = [
         (stream, rows_of, found, slice(start, start + BLOCK_ROWS))
         for stream, pattern, rows_of in _STREAMS
@@ -65,17 +70,16 @@ def write_tidy(path: Path, columns: Columns) -> list[Path]:
         if (found := re.fullmatch(rf"(?:peer/(?P<peer>[^/]+)/)?{pattern}", key))
         for start in range(0, len(column) or 1, BLOCK_ROWS)
     ]
-    files: dict[Path, IO[bytes]] = {}
+    paths, files = table_paths(path), dict[Path, IO[bytes]]()
     with ExitStack() as partials, ExitStack() as handles:
         for stream, rows_of, found, rows in track(jobs, "Writing tables"):
             cells, keep = rows_of(_Block(columns, found, rows))
-            target = path.with_name(f"{path.stem}.{stream}.csv")
+            target = paths[stream]
             if target not in files and (keep.any() or stream in _ALWAYS):
                 files[target] = handles.enter_context(partials.enter_context(whole_file(target)).open("wb"))
             if target in files:
                 write_rows(files[target], cells, keep)
-    tables = (path.with_name(f"{path.stem}.{stream}.csv") for stream, _, _ in _STREAMS)
-    if stale := [table.name for table in tables if table not in files and table.exists()]:
+    if stale := [table.name for table in paths.values() if table not in files and table.exists()]:
         warn(f"Left from before, and no part of these data: {', '.join(stale)}. Do not mix them up.")
     return list(files)
 
@@ -135,9 +139,8 @@ def _door(block: _Block) -> _Rows:
         **_point(handles[:, :, 0], "front_"),
         **_point(handles[:, :, 1], "back_"),
     }
-    return cells | {"held_left": Cells(held[:, 0], 0), "held_right": Cells(held[:, 1], 0)}, np.isfinite(
-        angles
-    )
+    cells |= {"held_left": Cells(held[:, 0], 0), "held_right": Cells(held[:, 1], 0)}
+    return cells, np.isfinite(angles)
 
 
 def _prop(block: _Block) -> _Rows:
