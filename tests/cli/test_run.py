@@ -105,7 +105,6 @@ def test_ctrl_c_closes_the_recording_whole_and_says_so(tmp_path):
 
 
 def test_help_imports_nothing_slow():
-    program = (
-        "import sys, xrapp.cli.main as m; m.build_app(); print({'numpy', 'numba', 'xr'} & set(sys.modules))"
-    )
+    program = "import sys, xrapp.cli.main, xrapp.cli._app as app; app.build_app()\n"
+    program += "print({'numpy', 'numba', 'xr'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

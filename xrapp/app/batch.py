@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,11 +11,14 @@ from xrapp.app.settings import RunSettings
 from xrapp.errors import XrappError
 
 _SECONDS_FOR_A_STILL = 1.0
+_SECONDS_TO_CLOSE = 2.0
+"""An impatient second Ctrl-C within these would only cut the recording short."""
 
 
 def run_to_end(settings: RunSettings) -> str:
     """Run until the inputs end, the window closes or Ctrl-C is pressed. Return a report of it."""
-    with Loop(settings) as loop, stopped_by_signals(loop) as signals:
+    loop = Loop(settings)
+    with stopped_by_signals(loop) as signals, loop:
         is_endless = loop.is_endless
         if is_endless and settings.screenshot is None:
             raise XrappError("Nothing would end this run. Give --seconds, or a file or script as --input.")
@@ -29,14 +33,14 @@ def run_to_end(settings: RunSettings) -> str:
 
 
 @contextmanager
-def stopped_by_signals(loop: Loop) -> Iterator[list[int]]:
-    """Let Ctrl-C end the run between two ticks, and a second one at once. Yield the signals so far."""
-    received: list[int] = []
+def stopped_by_signals(loop: Loop) -> Iterator[list[float]]:
+    """Let Ctrl-C end the run between two ticks, and a later one at once. Yield when each was pressed."""
+    received: list[float] = []
 
-    def stop(number: int, _: object) -> None:
-        if received:
+    def stop(*_: object) -> None:
+        received.append(time.perf_counter())
+        if received[-1] - received[0] > _SECONDS_TO_CLOSE:
             raise KeyboardInterrupt
-        received.append(number)
         loop.stop()
 
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()

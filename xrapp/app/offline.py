@@ -33,6 +33,7 @@ def fit_markers(
     calibrate: File | None = None,
     limits: File = "box",
     plain: bool = False,
+    smooth: bool = True,
     subject: str | None = None,
     units: str | None = None,
     up: str | None = None,
@@ -44,19 +45,22 @@ def fit_markers(
     if output is not None:
         check_format(Path(output).suffix)
         refuse_overwriting(Path(output), [Path(each) for each in (file, model, calibrate, limits) if each])
-    model, calibrate = (None if each is None else os.fspath(each) for each in (model, calibrate))
-    options = FitOptions(model, calibrate, os.fspath(limits), plain, subject=subject, units=units, up=up)
+    options = FitOptions(_text(model), _text(calibrate), os.fspath(limits), plain, smooth, subject, units, up)
     fitted = fit_file(Path(file), options)
     if output is not None:
         write_fit(Path(output), fitted)
     return _arrays(fit_arrays(fitted))
 
 
-def bake(*files: File, output: File, strict: bool = False) -> Path:
-    """Turn animation files and folders into a motion library. Return its path, for `run(library=...)`."""
-    from xrapp.motion.bake import bake as bake_files
+def bake(
+    *files: File, output: File, strict: bool = False, model: File | None = None, calibrate: File | None = None
+) -> Path:
+    """Turn animations, marker trials and folders into a library. Return its path, for `run(library=...)`."""
+    from xrapp.app.fit.baking import bake_with_trials
+    from xrapp.fit.files import FitOptions
 
-    for message in bake_files(_paths(files), Path(output), strict).refused.values():
+    options = FitOptions(_text(model), _text(calibrate))
+    for message in bake_with_trials(_paths(files), Path(output), strict, options).refused.values():
         warn(f"Left out: {message}")
     return Path(output)
 
@@ -65,6 +69,10 @@ def _paths(files: tuple[File, ...]) -> list[Path]:
     if not files or not all(isinstance(each, str | os.PathLike) for each in files):
         raise XrappError(f"Name one file or more, each as an argument of its own, not {files!r:.80}.")
     return expand_patterns([Path(each) for each in files])
+
+
+def _text(file: File | None) -> str | None:
+    return None if file is None else os.fspath(file)
 
 
 def _arrays(columns: Mapping[str, Any]) -> dict[str, NDArray[Any]]:

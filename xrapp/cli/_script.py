@@ -36,7 +36,7 @@ def run(
     in starting then ends the script as it would `xrapp run`: with one message and exit status 2.
     """
     values = {name: _typed(name, value) for name, value in options.items()}
-    values["inputs"] = _typed("inputs", inputs) + (values.get("inputs") or ())
+    values["inputs"] = _typed("inputs", inputs) + values.get("inputs", ())
     if isinstance(command_line, str):
         raise XrappError(f"command_line takes True or a list of words, such as {command_line.split()!r:.80}.")
     script = Path(sys._getframe(1).f_globals.get("__file__") or "").name
@@ -65,23 +65,24 @@ def _start(
 
 def _parse(arguments: Sequence[str]) -> dict[str, Any]:
     """Return the options that `arguments` give. `--help` and a mistake end the script."""
-    app, given = typer.Typer(add_completion=False, rich_markup_mode=None), dict[str, Any]()
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
     app.command()(command)
-    parser = typer.main.get_command(app)
-
-    def keep(**values: Any) -> None:
-        changed = (each for each in parser.params if values[str(each.name)] not in (each.default, (), []))
-        given.update({str(each.name): _typed(str(each.name), values[str(each.name)]) for each in changed})
-        raise _Parsed
-
-    parser.callback = keep
+    parser, words, script = typer.main.get_command(app), list(map(str, arguments)), Path(sys.argv[0]).name
+    parser.callback = _stop_parser
     with suppress(_Parsed):
-        parser.main(list(map(str, arguments)), prog_name=Path(sys.argv[0]).name)
-    return given
+        parser.main(list(words), prog_name=script)
+    context = parser.make_context(script, words)
+    sources = {name: context.get_parameter_source(name) for name in context.params}
+    given = (name for name, source in sources.items() if source and source.name == "COMMANDLINE")
+    return {name: _typed(name, context.params[name]) for name in given}
 
 
 class _Parsed(Exception):
     """Gets past the exit that the parser makes after a command."""
+
+
+def _stop_parser(**_: Any) -> None:
+    raise _Parsed
 
 
 def _typed(name: str, value: Any) -> Any:
@@ -90,10 +91,10 @@ def _typed(name: str, value: Any) -> Any:
         raise XrappError(f"xrapp.run has no option {name!r}. {suggest(name, _FIELDS)}")
     kind = _FIELDS[name]
     try:
+        if "tuple" in kind:
+            return tuple(map(os.fspath, [value] if isinstance(value, str | os.PathLike) else value or ()))
         if value is None or "bool" in kind:
             return value
-        if "tuple" in kind:
-            return tuple(map(os.fspath, [value] if isinstance(value, str | os.PathLike) else value))
         return next((each for each in (Path, float, int) if each.__name__ in kind), str)(value)
     except (TypeError, ValueError):
         raise XrappError(f"The option {name} cannot be {value!r:.80}. See `xrapp run --help`.") from None

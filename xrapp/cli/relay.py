@@ -14,7 +14,6 @@ def command(
     no_key: Annotated[bool, typer.Option("--no-key", help="Serve the network even without a key.")] = False,
 ) -> None:
     """Serve rooms to `xrapp run --join`, until Ctrl-C."""
-    import signal
     import time
     from contextlib import closing, suppress
     from queue import Full, Queue
@@ -31,7 +30,6 @@ def command(
             lines.put_nowait(f"{time.strftime('%H:%M:%S')} {line}")
 
     key = load_key(key_file)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     server = Server(parse_address(address, listening=True), key, no_key, log)
     with closing(server), suppress(KeyboardInterrupt):
         protection = "without a key" if key == NO_KEY else "with a key"

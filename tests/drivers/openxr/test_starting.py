@@ -79,8 +79,8 @@ def test_a_runtime_that_restarts_while_the_app_compiles_is_found_again():
 
 def test_the_simulator_never_imports_xr():
     script = (
-        "import sys\nfrom xrapp.app.loop import Loop, RunSettings\nimport xrapp.app.viewer, xrapp.cli.main\n"
-        "xrapp.cli.main.build_app()\n"
+        "import sys\nfrom xrapp.app.loop import Loop, RunSettings\nimport xrapp.app.viewer, xrapp.cli._app\n"
+        "xrapp.cli._app.build_app()\n"
         "with Loop(RunSettings(headless=True, seconds=0.05)) as loop: list(loop)\n"
         "sys.exit('xr' in sys.modules)"
     )
