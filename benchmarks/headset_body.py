@@ -11,10 +11,11 @@ import numpy as np
 from locomotion import LOCOMOTION, baked
 from motion_measures import footwork, pop
 
-from xrapp.motion.animator import Animator, Goal
+from xrapp.motion.animator import Animator
 from xrapp.motion.arms import Arms
 from xrapp.motion.conform import resample
 from xrapp.motion.generated.library import default_library
+from xrapp.motion.goal import Goal
 from xrapp.motion.library import Library
 from xrapp.motion.stature import Stature
 from xrapp.rig.body import Body

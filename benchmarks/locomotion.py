@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from motion_measures import footwork, pop, toe_depth
 
-from xrapp.motion.animator import Animator, Goal
+from xrapp.motion.animator import Animator
 from xrapp.motion.bake import bake
 from xrapp.motion.generated.library import default_library
+from xrapp.motion.goal import Goal
 from xrapp.motion.library import Library
 from xrapp.rig.humanoid import HIPS
 from xrapp.spatial.types import Floats

@@ -25,6 +25,7 @@ from room_players import (
     Player,
     captured_people,
     fingertip_errors,
+    hand_bytes,
     play,
     race_for_doors,
     random_hand,
@@ -37,7 +38,7 @@ from simulated_network import SimulatedNetwork
 from xrapp.formats.clip_files import read_clips
 from xrapp.hands.hand import TIPS, Hand, ShownHand
 from xrapp.hands.skeleton import measure_scale
-from xrapp.net.hand_codec import HINGED_BYTES, encode_hand
+from xrapp.net.hand_codec import HINGED_BYTES
 from xrapp.rig.humanoid import FOOT, HAND, TOES, Side
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Frame
@@ -72,7 +73,7 @@ def coding() -> Iterator[Row]:
         ],
     }
     for name, hands in sets.items():
-        sizes = np.array([len(encode_hand(hand)) for hand in hands])
+        sizes = np.array([hand_bytes(hand) for hand in hands])
         misses = []
         for hand in hands:
             pair = (None, ShownHand(hand)) if hand.side else (ShownHand(hand), None)

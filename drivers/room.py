@@ -140,6 +140,7 @@ class RoomDriver(Driver):
                 "sent_bytes_per_s": round((all_sent - sent) / seconds),
                 "received_bytes_per_s": round((all_received - received) / seconds),
                 "dropped_messages": session.inbox.dropped + session.outbox.dropped,
+                "invalid_datagrams": session.malformed,
             }
 
     def close(self) -> None:

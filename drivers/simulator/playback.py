@@ -4,8 +4,7 @@ import math
 from typing import Any
 
 from xrapp.errors import warn
-from xrapp.rig.humanoid import Side
-from xrapp.spatial.types import Floats
+from xrapp.rig.humanoid import SIDES
 from xrapp.tracking.driver import Driver
 from xrapp.tracking.frame import Frame, Intent
 from xrapp.world.state import State
@@ -101,16 +100,18 @@ class ScriptDriver(Driver):
         frame.commands += step.commands
 
     def _track(self, frame: Frame, share: float) -> None:
-        def values(glide: Glide) -> Floats:
-            return glide.start + (glide.end - glide.start) * share
-
         step, hands = self._script.steps[self._index], list(frame.hands)
         if step.head is not None:
-            frame.head = pose_of(values(step.head))
-        for side, glide in zip(Side, step.hands):
+            frame.head = pose_of(_values(step.head, share))
+        for side, glide in zip(SIDES, step.hands):
             if glide is not None:
-                hands[side] = hand_of(side, pose_of(values(glide)), values(glide), glide.lost)
+                values = _values(glide, share)
+                hands[side] = hand_of(side, pose_of(values), values, glide.lost)
         frame.hands = (hands[0], hands[1])
 
     def _place(self) -> str:
         return f"{self._script.name}, [[step]] {self._index + 1}"
+
+
+def _values(glide: Glide, share: float) -> list[float]:
+    return [start + (end - start) * share for start, end in zip(glide.start.tolist(), glide.end.tolist())]

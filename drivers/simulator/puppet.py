@@ -1,6 +1,7 @@
 """A head or hand as a few numbers that can be typed, nudged and blended."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -26,14 +27,15 @@ def hand_values(side: Side, raised: bool) -> Floats:
     return np.concatenate([place, POSES["relaxed"]])
 
 
-def pose_of(values: Floats) -> Pose:
-    x, y, z, heading, pitch, roll = values[:6].tolist()
-    tilt = Pose(rotation=(math.sin(pitch / 2), 0.0, 0.0, math.cos(pitch / 2)))
-    lean = Pose(rotation=(0.0, 0.0, math.sin(roll / 2), math.cos(roll / 2)))
-    return Pose((x, y, z), (Pose.on_floor(0, 0, heading) @ tilt @ lean).rotation)
+def pose_of(values: Sequence[float] | Floats) -> Pose:
+    x, y, z, heading, pitch, roll = map(float, values[:6])
+    sh, sp, sr = math.sin(heading / 2), math.sin(pitch / 2), math.sin(roll / 2)
+    ch, cp, cr = math.cos(heading / 2), math.cos(pitch / 2), math.cos(roll / 2)
+    a, b, c, d = ch * sp, sh * cp, -sh * sp, ch * cp  # The heading times the pitch.
+    return Pose((x, y, z), (a * cr + b * sr, b * cr - a * sr, c * cr + d * sr, d * cr - c * sr))
 
 
-def hand_of(side: Side, wrist: Pose, values: Floats, lost: bool) -> Hand:
+def hand_of(side: Side, wrist: Pose, values: Sequence[float] | Floats, lost: bool) -> Hand:
     """Return the hand as a runtime reports it: a lost one is there, but not valid."""
     hand = from_hinges(side, wrist, values[HINGES])
     return Hand(side, hand.joints, valid=False, confidence=0.0) if lost else hand

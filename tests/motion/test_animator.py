@@ -13,9 +13,10 @@ from walks import footwork, hanging_wrists, head, play, pop, positions, stretch,
 
 from xrapp import snapshot
 from xrapp.errors import XrappError
-from xrapp.motion.animator import Animator, Goal
+from xrapp.motion.animator import Animator
 from xrapp.motion.bake import bake
 from xrapp.motion.generated.library import default_library
+from xrapp.motion.goal import Goal
 from xrapp.motion.library import Library
 from xrapp.rig.humanoid import HIPS, TOES
 from xrapp.spatial.pose import Pose
@@ -196,7 +197,8 @@ def test_any_input_gives_a_whole_body(steps):
 def test_nothing_compiles_after_warm_up():
     script = """
 import gc, numba
-from xrapp.motion.animator import Animator, Goal, Guide
+from xrapp.motion.animator import Animator
+from xrapp.motion.goal import Goal, Guide
 from xrapp.motion.generated.library import default_library
 from xrapp.spatial.pose import Pose
 animator = Animator(default_library())

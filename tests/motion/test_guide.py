@@ -8,9 +8,10 @@ import pytest
 from walks import footwork, play, pop, positions
 
 from xrapp.errors import XrappError
-from xrapp.motion.animator import Animator, Goal, Guide
+from xrapp.motion.animator import Animator
 from xrapp.motion.features import PATH_TIMES, STICK_FEATURES, Feature
 from xrapp.motion.generated.library import default_library
+from xrapp.motion.goal import Goal, Guide
 from xrapp.rig.clip import Tag
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.springs import ease

@@ -7,9 +7,10 @@ import pytest
 from walks import EYES, footwork, hanging_wrists, head, play, pop, positions, stretch, toe_depth
 
 from xrapp.formats.emulator_capture import read_capture
-from xrapp.motion.animator import Animator, Goal
+from xrapp.motion.animator import Animator
 from xrapp.motion.bake import bake
 from xrapp.motion.generated.library import default_library
+from xrapp.motion.goal import Goal
 from xrapp.rig import humanoid
 from xrapp.rig.body import Source
 from xrapp.rig.humanoid import HAND, HEAD, HIPS, LOWER_ARM, LOWER_LEG, TOES, UPPER_ARM

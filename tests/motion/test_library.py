@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from xrapp.errors import XrappError, XrappWarning
 from xrapp.formats.npz import read_npz, write_npz
-from xrapp.motion.animator import Animator, Goal
+from xrapp.motion.animator import Animator
+from xrapp.motion.goal import Goal
 from xrapp.motion.library import build_library, load_library, save_library
 from xrapp.rig import humanoid
 from xrapp.rig.clip import Clip, Tag

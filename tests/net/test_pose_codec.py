@@ -5,13 +5,20 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from room_players import captured_people, dancer, random_hand, shown_from, through_the_wire, turn_errors
+from room_players import (
+    captured_people,
+    dancer,
+    hand_bytes,
+    random_hand,
+    shown_from,
+    through_the_wire,
+    turn_errors,
+)
 from scipy.spatial.transform import Rotation
 
 from xrapp.formats.clip_files import read_clips
 from xrapp.hands.hand import TIPS, Gesture, Hand, HandStatus, ShownHand
 from xrapp.net import fields, wire
-from xrapp.net.hand_codec import encode_hand
 from xrapp.net.messages import Member
 from xrapp.net.peer import Peer, encode_profile
 from xrapp.rig import humanoid
@@ -43,7 +50,8 @@ def hand_misses(hand):
 def test_packed_bits_equal_those_of_one_long_integer(pairs):
     layout, values = np.array(pairs).T.copy()
     whole = sum(int(value) << int(at) for value, at in zip(values, np.cumsum(layout) - layout))
-    data = fields.pack(values, layout)
+    data = np.empty(fields.byte_count(layout), np.uint8)
+    assert fields.pack(values, layout, data, 0) == len(data)
     assert data.tobytes() == whole.to_bytes(fields.byte_count(layout), "little")
     assert fields.unpack(np.frombuffer(data.tobytes(), np.uint8), 0, layout).tolist() == values.tolist()
 
@@ -60,7 +68,7 @@ def test_quest_hand_takes_34_bytes_within_a_millimetre_anywhere_within_500_m():
     for i in range(1000):
         hand = random_hand(rng, Side(i % 2), rng.uniform(-500, 500, 3))
         misses, back = hand_misses(hand)
-        assert len(encode_hand(hand)) == 34
+        assert hand_bytes(hand) == 34
         assert misses[TIPS,].max() < 0.001
         assert misses.max() < 0.0015
         assert turn_errors(back.joints, hand.joints).max() < 3
@@ -70,7 +78,7 @@ def test_quest_hand_takes_34_bytes_within_a_millimetre_anywhere_within_500_m():
 @pytest.mark.parametrize("place", [(0.0, 0.0, 0.0), (-353.0, 0.0, 353.0)])
 def test_every_hand_of_the_real_capture_goes_as_hinges(data, place):
     hands = [shown.hand.moved(Pose(place)) for p in captured_people(data) for shown in p.hands if shown]
-    assert {len(encode_hand(hand)) for hand in hands} == {34}
+    assert {hand_bytes(hand) for hand in hands} == {34}
     assert max(hand_misses(hand)[0][TIPS,].max() for hand in hands) <= 0.00105
 
 
@@ -81,7 +89,7 @@ def test_hand_of_another_tracker_goes_joint_by_joint():
     joints[:, 3:] = Rotation.random(26, 2).as_quat()
     hand = Hand(Side.RIGHT, joints)
     misses, back = hand_misses(hand)
-    assert len(encode_hand(hand)) > 34
+    assert hand_bytes(hand) > 34
     assert misses.max() < 0.0003
     assert turn_errors(back.joints, joints).max() < 0.6
 

@@ -1,8 +1,9 @@
 import pytest
 from walks import EYES, head, play
 
-from xrapp.motion.animator import Animator, Goal
+from xrapp.motion.animator import Animator
 from xrapp.motion.generated.library import default_library
+from xrapp.motion.goal import Goal
 from xrapp.render.seats import stool
 from xrapp.rig.humanoid import HIPS
 from xrapp.spatial.springs import ease

@@ -66,6 +66,14 @@ def shown_from(data, offsets=humanoid.DEFAULT_OFFSETS):
     return peer.show(0.0)
 
 
+def hand_bytes(hand):
+    """Return a hand's size on the wire, without the two bytes that say how it is shown."""
+    hands = (None, ShownHand(hand)) if hand.side else (ShownHand(hand), None)
+    pose = encode_pose(0.0, 0.0, Person("", hands=hands))
+    anchor = 6 * bool(pose[12] & 4)
+    return len(pose) - len(encode_pose(0.0, 0.0, Person(""))) - anchor - 2
+
+
 def through_the_wire(person):
     offsets = person.body.offsets if person.body else humanoid.DEFAULT_OFFSETS
     return shown_from(encode_pose(0.0, 1.5, person), offsets)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from xrapp.motion.animator import Goal
+from xrapp.motion.goal import Goal
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
 

@@ -18,7 +18,7 @@ from xrapp.motion import floor
 from xrapp.rig.humanoid import Side
 from xrapp.snapshot import Snapshot
 from xrapp.spatial.springs import damp
-from xrapp.spatial.types import Floats, Vec3
+from xrapp.spatial.types import Vec3
 from xrapp.tracking.shared import SharedObject
 
 _SWING_HALF_LIFE = 0.55
@@ -51,6 +51,7 @@ class Door(Interactable):
         self.people: Sequence[complex] = ()
         """Where people stand in this tick."""
         self._driven: set[int] = set()
+        self._placed: tuple[list[float], list[Obstacle]] = ([], [])
 
     @property
     def is_idle(self) -> bool:
@@ -69,9 +70,11 @@ class Door(Interactable):
         return tuple(((front.real, y, front.imag), (back.real, y, back.imag)) for front, back in grips)
 
     def obstacles(self) -> Sequence[Obstacle]:
-        return [
-            between(leaf.hinge, leaf.edge(a), THICKNESS / 2) for leaf, a in zip(self.spec.leaves, self.angles)
-        ]
+        if self._placed[0] != self.angles:
+            leaves = zip(self.spec.leaves, self.angles)
+            rows = [between(leaf.hinge, leaf.edge(angle), THICKNESS / 2) for leaf, angle in leaves]
+            self._placed = list(self.angles), rows
+        return self._placed[1]
 
     def side_of(self, place: complex) -> complex:
         """Return the unit vector from the door to the side that `place` is on."""
@@ -86,8 +89,8 @@ class Door(Interactable):
             return trying(self.spec, visitor, back)
         return door_actions(self.spec, self.angles, visitor, back)
 
-    def follow(self, values: Floats, dt: float) -> None:
-        for index, angle in enumerate(values.tolist()):
+    def follow(self, values: Sequence[float], dt: float) -> None:
+        for index, angle in enumerate(values):
             self.speeds[index] = (angle - self.angles[index]) / dt if dt > 0 else 0.0
             self.angles[index] = angle
             self._driven.add(index)

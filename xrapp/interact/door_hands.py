@@ -61,7 +61,7 @@ class HandOnDoor(Memory):
         spec, self.numb = self._spec, max(self.numb - dt, 0.0)
         if shown is not None:
             x, _, z = shown.hand.joints[PALM, :3].tolist()
-        if shown is None or not is_free or abs(complex(x, z) - spec.place) > 1.5 * spec.width + 0.6:
+        if shown is None or not is_free or abs(complex(x, z) - spec.place) > spec.reach:
             self._let_go(say)
             self.numb = 0.0
             return _NOTHING
@@ -84,7 +84,8 @@ class HandOnDoor(Memory):
         if self.leaf < 0 and (self.numb or shown.status == HandStatus.LOST):
             return _NOTHING
         if self.leaf < 0:
-            return self._push(shown.hand.joints[(PALM, MIDDLE_TIP, WRIST), :3].tolist(), angles, gap < _GRASP)
+            points = [shown.hand.joints[joint, :3].tolist() for joint in (PALM, MIDDLE_TIP, WRIST)]
+            return self._push(points, angles, gap < _GRASP)
         bearing = cmath.phase(spec.leaves[self.leaf].to_own(place)) - self.lead
         return self.leaf, angles[self.leaf] + floor.wrap(bearing - angles[self.leaf])
 

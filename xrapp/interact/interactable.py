@@ -15,7 +15,7 @@ from xrapp.motion import floor
 from xrapp.motion.generated.signals import RATE
 from xrapp.rig.humanoid import Side
 from xrapp.snapshot import Snapshot
-from xrapp.spatial.types import Floats, Vec3
+from xrapp.spatial.types import Vec3
 
 if TYPE_CHECKING:
     from xrapp.world.shapes import Shape
@@ -27,6 +27,7 @@ Hands: TypeAlias = tuple[ShownHand | None, ShownHand | None]
 _PRESS_SECONDS = 0.4
 _TOUCHING = (0.05, 0.1)
 """Metres from the point at which a tracked hand's touch begins and ends."""
+_LONGEST_FINGER = 0.5
 _FINGER = 0.085
 """Metres by which a pointing finger's tip lies beyond the grip point."""
 
@@ -111,18 +112,19 @@ class Interactable:
     def expect(self, say: Say) -> None:
         """Called when a character sets off for it, before `prepare`."""
 
-    def follow(self, values: Floats, dt: float) -> None:
+    def follow(self, values: Sequence[float], dt: float) -> None:
         """Take this tick's row of the `Action.values` that it prepared."""
 
     def feel(self, dt: float, hands: Hands, say: Say) -> bool:
         """Take the local person's own hands. Return whether they have just touched it."""
         was, reach = self.is_touched, _TOUCHING[self.is_touched]
-        self.is_touched = any(
-            math.dist(shown.hand.joints[joint, :3].tolist(), self.point) < reach
-            for shown in hands
-            if shown is not None and (was or shown.status != HandStatus.LOST)
-            for joint in (INDEX_TIP, PALM)
-        )
+        self.is_touched = False
+        for shown in hands:
+            if shown is not None and (was or shown.status != HandStatus.LOST):
+                gap = math.dist(shown.hand.joints[PALM, :3].tolist(), self.point)
+                if gap < _LONGEST_FINGER + reach:
+                    gap = min(gap, math.dist(shown.hand.joints[INDEX_TIP, :3].tolist(), self.point))
+                self.is_touched |= gap < reach
         return self.is_touched and not was
 
 

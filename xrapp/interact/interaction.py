@@ -1,6 +1,5 @@
 """One character's interaction: it follows a plan, and asks the matcher for frames that suit it."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 
@@ -32,7 +31,7 @@ from xrapp.tracking.person import Person
 _FEATURES = "interaction"
 _TAKES_BEFORE, _TAKES_AFTER = 1.6, 1.2
 """Seconds before and after the contact between which only takes are matched."""
-_AHEAD = np.array([0.0, *PATH_TIMES]) * RATE
+_AHEAD = [seconds * RATE for seconds in (0.0, *PATH_TIMES)]
 _HANDLE = ("contact_position", "contact_velocity", "contact_acceleration", "contact_angle", "contact_phase")
 _HEAD_ROOM = 0.185
 """Metres. A clip whose head comes nearer than this to a surface leans away from it."""
@@ -82,15 +81,13 @@ class Interaction:
         plan, animator = self.plan, self.animator
         assert plan is not None
         frame = self.frame = min(self.frame + dt * RATE, len(plan.course) - 1.0)
-        frames = np.minimum(frame + _AHEAD, len(plan.course) - 1.000001)
-        rows = frames.astype(int)
-        path = plan.course[rows] + (plan.course[rows + 1] - plan.course[rows]) * (frames - rows)[:, None]
+        path = [_at(plan.course, min(frame + ahead, len(plan.course) - 1)) for ahead in _AHEAD]
         away = abs(complex(*plan.point[::2]) - animator.base.position)
         near = 1.0 if self.is_touching else ease(away, 2.0, 0.6)
         pin = 0.1 + 0.9 * near * ease(frame, 0.0, 0.5 * RATE)
         before, after = (plan.first - frame) / RATE, (frame - plan.last) / RATE
         # No take turns on the spot, so one who starts close by first does that with the ordinary clips.
-        is_turning = before > 0.9 and abs(path[1, 2] - path[0, 2]) > 0.6
+        is_turning = before > 0.9 and abs(path[1][2] - path[0][2]) > 0.6
         if plan.kind == "pass" or before > _TAKES_BEFORE or after > _TAKES_AFTER or is_turning:
             return Guide(path=path, pin=pin)
         weights = animator.matcher.weights
@@ -99,7 +96,7 @@ class Interaction:
         wanted, crouch = _Wanted(plan, frame, animator), self._crouch(plan, before, after)
         return Guide(_FEATURES, wanted, shifted, (INTERACTION,), path=path, pin=pin, rate=1.0, crouch=crouch)
 
-    def values(self) -> Floats:
+    def values(self) -> list[float]:
         """Return the object's own timeline at this moment."""
         assert self.plan is not None
         return _at(self.plan.values, self.frame)
@@ -110,7 +107,7 @@ class Interaction:
         if plan is None:
             self.reach.pose(dt, person, (None, None), 0.0)
             return
-        row = _at(plan.reaches, self.frame).tolist()
+        row = _at(plan.reaches, self.frame)
         if row[8] > 0:
             self.reach.fingers = plan.fingers
         joints = self.animator.joints
@@ -174,7 +171,7 @@ class _Wanted(Mapping[str, Floats]):
 
     @cached_property
     def _row(self) -> Floats:
-        row, animator = _at(self._plan.features, self._frame), self._animator
+        row, animator = np.array(_at(self._plan.features, self._frame)), self._animator
         # The root may have strayed from the plan, and the object is where it is.
         astray = _at(self._plan.course, self._frame)[2] - animator.base.heading
         angle = complex(*row[COLUMNS["contact_angle"]]) * floor.turn(astray)
@@ -202,6 +199,7 @@ def _known_takes(database: Database) -> set[tuple[str, tuple[bool, bool], bool]]
     }
 
 
-def _at(rows: Floats, frame: float) -> Floats:
-    index = min(math.floor(frame), len(rows) - 2)
-    return rows[index] + (rows[index + 1] - rows[index]) * (frame - index)
+def _at(rows: Floats, frame: float) -> list[float]:
+    index = min(int(frame), len(rows) - 2)
+    share = frame - index
+    return [a + (b - a) * share for a, b in zip(*rows[index : index + 2].tolist())]

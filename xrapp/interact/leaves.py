@@ -75,6 +75,11 @@ class DoorSpec:
         return 1j * floor.turn(self.heading)
 
     @cached_property
+    def reach(self) -> float:
+        """Metres from the doorway's centre beyond which no palm is at a leaf."""
+        return 1.5 * self.width + 0.6
+
+    @cached_property
     def leaves(self) -> tuple[Leaf, ...]:
         """From left to right, seen from the front."""
         right, opening = floor.turn(self.heading), self.front * (1 if self.opens == "front" else -1)

@@ -20,14 +20,14 @@ from xrapp.rig.humanoid import (
     LOWER_ARM,
     PALM_FROM_HAND,
     PARENTS,
+    SIDES,
     SPINE,
     UPPER_ARM,
     UPPER_CHEST,
-    Side,
 )
 from xrapp.spatial import scalar
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.springs import ease, spring
+from xrapp.spatial.springs import ease, spring_kernel
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.person import Person
 
@@ -38,7 +38,10 @@ _EXTENSION = 0.98
 _MOST_LEAN = 0.5
 _TRUNK = 0.5
 """Metres that the head moves for each radian of lean."""
+_STRAIGHT = 3e-4
+"""Radians of lean that nobody sees go."""
 _FINGER_SECONDS = 0.15
+_RELAXED, _FLAT = POSES["relaxed"].tolist(), POSES["flat"].tolist()
 
 
 def wrist_at(palm: Sequence[float], normal: float, shoulder: Sequence[float]) -> Pose:
@@ -47,9 +50,9 @@ def wrist_at(palm: Sequence[float], normal: float, shoulder: Sequence[float]) ->
     way = complex(x - shoulder[0], z - shoulder[2])
     heading = normal + 0.65 * floor.wrap(floor.heading_of(way) - normal)
     pitch = 0.95 * math.atan2(y + 0.24 - shoulder[1], abs(way) + 0.05)
-    turned = Pose((x, y, z), Pose.on_floor(0, 0, heading).rotation)
-    tipped = turned @ Pose(rotation=(math.sin(pitch / 2), 0.0, 0.0, math.cos(pitch / 2)))
-    return tipped @ Pose((-_GRIP[0], -_GRIP[1], -_GRIP[2]))
+    sh, ch, sp, cp = math.sin(heading / 2), math.cos(heading / 2), math.sin(pitch / 2), math.cos(pitch / 2)
+    at_palm = Pose((x, y, z), (ch * sp, sh * cp, -sh * sp, ch * cp))
+    return Pose(at_palm.apply((-_GRIP[0], -_GRIP[1], -_GRIP[2])), at_palm.rotation)
 
 
 class Reach(Memory):
@@ -86,13 +89,10 @@ class Reach(Memory):
             for side, goal in enumerate(goals)
         ]
         left, right = (wrist.position if wrist else (math.nan, math.nan, math.nan) for wrist in wrists)
-        wanted = np.multiply(_wanted_lean(joints, offsets, (left, right)), weight**2)
-        if shy:
-            wanted += (shy.imag / _TRUNK, 0.0, -shy.real / _TRUNK)
-        self.lean, self.lean_rate = spring(
-            self.lean, self.lean_rate, wanted, 0.05 if weight or shy else 0.15, dt
+        half_life, aside = 0.05 if weight or shy else 0.15, (shy.imag / _TRUNK, 0.0, -shy.real / _TRUNK)
+        leaning = _lean(
+            joints, offsets, (left, right), weight, aside, half_life, dt, self.lean, self.lean_rate
         )
-        _lean(joints, offsets, self.lean)
         shares = [
             self.arms.reach(dt, side, wrist, weight, offsets, joints) for side, wrist in enumerate(wrists)
         ]
@@ -100,14 +100,15 @@ class Reach(Memory):
         step = dt / _FINGER_SECONDS
         self.closed += min(max(ease(weight, 0.7, 1.0) - self.closed, -step), step)
         hands = list(person.hands)
-        for side in Side:
+        for side in SIDES:
             if shares[side] > 0:
                 # The hand opens on its way, and closes as it arrives.
-                angles = POSES["relaxed"] + (POSES["flat"] - POSES["relaxed"]) * (0.3 * shares[side])
-                angles += (POSES[self.fingers] - angles) * self.closed
+                opened, closed = 0.3 * shares[side] * (1 - self.closed), self.closed
+                poses = zip(_RELAXED, _FLAT, POSES[self.fingers].tolist())
+                angles = [a + (b - a) * opened + (c - a) * closed for a, b, c in poses]
                 hands[side] = ShownHand(from_hinges(side, body.wrist(side), angles), HandStatus.POSED)
         person.hands = (hands[0], hands[1])
-        self.is_active = any(shares) or bool(shy) or float(self.lean @ self.lean) > 1e-7
+        self.is_active = any(shares) or bool(shy) or leaning > _STRAIGHT
         if not self.is_active:
             self.lean, self.lean_rate, self.closed = np.zeros(3), np.zeros(3), 0.0
 
@@ -134,8 +135,24 @@ def _wanted_lean(joints: Floats, offsets: Floats, targets: tuple[Vec3, Vec3]) ->
 
 
 @kernel
-def _lean(joints: Floats, offsets: Floats, lean: Floats) -> None:
-    """Bend the spine by the rotation vector `lean`. The arms go along, and the head stays more upright."""
+def _lean(
+    joints: Floats,
+    offsets: Floats,
+    targets: tuple[Vec3, Vec3],
+    weight: float,
+    aside: Vec3,
+    half_life: float,
+    dt: float,
+    lean: Floats,
+    rate: Floats,
+) -> float:
+    """Bring the rotation vector `lean` nearer to what is wanted, bend the spine by it, and return its angle.
+
+    The arms go along, and the head stays more upright.
+    """
+    wanted = scalar.add(scalar.scale(_wanted_lean(joints, offsets, targets), weight**2), aside)
+    for k in range(3):
+        lean[k], rate[k] = spring_kernel(lean[k], rate[k], wanted[k], half_life, dt)
     for joint in range(SPINE, HAND[1] + 1):
         share = 0.7 if joint == SPINE else 0.5 if UPPER_CHEST < joint <= HEAD else 1.15
         turn = scalar.from_rotvec((lean[0] * share, lean[1] * share, lean[2] * share))
@@ -143,3 +160,4 @@ def _lean(joints: Floats, offsets: Floats, lean: Floats) -> None:
         bone = scalar.rotate(scalar.quat_at(joints, parent, 3), scalar.vec_at(offsets, joint, 0))
         scalar.put(joints, joint, scalar.add(scalar.vec_at(joints, parent, 0), bone), 0)
         scalar.put(joints, joint, scalar.mul(turn, scalar.quat_at(joints, joint, 3)), 3)
+    return scalar.length((lean[0], lean[1], lean[2]))

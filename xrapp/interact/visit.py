@@ -1,15 +1,15 @@
 """A character's use of an object, from start to end: who holds what, and the events that say so."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from xrapp.interact.door import Door, SlidingDoor
+from xrapp.interact.floor_plan import FloorPlan
 from xrapp.interact.interactable import Interactable, Refusal, Say
 from xrapp.interact.interaction import Interaction
 from xrapp.motion.animator import Animator
 from xrapp.motion.goal import Guide
 from xrapp.rig.humanoid import Side
 from xrapp.snapshot import Snapshot
-from xrapp.spatial.types import Floats
 from xrapp.tracking.person import Person
 
 _LOOK_SECONDS = 0.2
@@ -28,13 +28,7 @@ def touch(thing: Interactable, things: Mapping[str, Interactable], say: Say) -> 
 class Visit:
     """Each start is followed by exactly one of interaction_end, _failed, _cancelled and _replaced."""
 
-    def __init__(
-        self,
-        animator: Animator,
-        things: Mapping[str, Interactable],
-        others: Callable[[Interactable | None], Floats],
-    ) -> None:
-        """`others` returns all obstacles but a thing's own."""
+    def __init__(self, animator: Animator, floor_plan: FloorPlan) -> None:
         self.interaction = Interaction(animator)
         self.target = ""
         """The id that was asked for, or empty."""
@@ -43,7 +37,7 @@ class Visit:
         self.seconds = 0.0
         self.detours = 0
         self.has_touched = self.is_holding = False
-        self._things, self._others = things, others
+        self._things, self._others = floor_plan.things, floor_plan.for_bodies
 
     @property
     def held(self) -> tuple[bool, bool]:
@@ -101,7 +95,7 @@ class Visit:
             elif not (thing.claim.owner or any(thing.held)):
                 thing.claim.take(any(self.held))
                 thing.follow(interaction.values(), dt)
-        interaction.pose(dt, person, lambda: self._others(None))
+        interaction.pose(dt, person, self._others)
 
     def snapshot(self) -> Snapshot:
         progress = [self.target, self.current, self.seconds, self.detours, self.has_touched, self.is_holding]

@@ -3,9 +3,10 @@
 import cmath
 import math
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xrapp.motion import floor
 from xrapp.motion.arms import Arms, Shoulders
@@ -32,8 +33,6 @@ from xrapp.snapshot import Snapshot
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.springs import ease
 from xrapp.spatial.types import Floats, Vec3
-
-__all__ = ["Animator", "Goal", "Guide", "Inspection"]
 
 _MAX_DT = 0.5
 _MAX_SPEED = 20.0
@@ -147,7 +146,7 @@ class Animator(Memory):
         dt = min(float(dt), _MAX_DT) if dt > 0 else 0.0
         stick = complex(*goal.velocity)
         stick = stick * min(1, _MAX_SPEED / (abs(stick) + 1e-9)) if cmath.isfinite(stick) else 0j
-        eyes, *wrists = map(_usable, (goal.head, *goal.wrists))
+        eyes, wrists = _usable(goal.head), (_usable(goal.wrists[0]), _usable(goal.wrists[1]))
         shares = [min(float(weight), 1.0) if weight > 0 else 0.0 for weight in goal.wrist_weights]
         if eyes:
             tracked = [w.position if w and share > 0.9 else None for w, share in zip(wrists, shares)]
@@ -162,14 +161,13 @@ class Animator(Memory):
             clip, offsets, *head, weight, root.heading, self.stature.seated, self.feet.sink, joints
         )
         self.feet.plant(dt, root, self.player.contacts, ahead, clip, offsets, joints)
-        source = np.zeros(JOINT_COUNT, np.uint8)
-        source[HEAD] = Source.TRACKED if eyes else Source.INFERRED
+        tracked_joints = [HEAD] if eyes else []
         for side, wrist in enumerate(wrists):
             share = self.arms.reach(dt, side, wrist, shares[side], offsets, joints)
             if share == 1 and wrist and (eyes or not goal.guide):
-                source[HAND[side]] = Source.TRACKED
+                tracked_joints.append(HAND[side])
         self.started = True
-        return Body(joints, offsets, source)
+        return Body(joints, offsets, _sources(*tracked_joints).copy())
 
     def inspect(self) -> Inspection:
         root, player, matcher = self.base, self.player, self.matcher
@@ -268,5 +266,16 @@ def _usable(pose: Pose | None) -> Pose | None:
     """Return `pose` in plain floats, so that no kernel meets a new type, or None if it makes no sense."""
     if pose is None:
         return None
-    pose = Pose.of(*pose)
-    return pose if pose.is_finite and math.hypot(*pose.position) < 1e6 else None
+    (px, py, pz), (x, y, z, w) = pose
+    size = math.hypot(x, y, z, w)
+    if not (0 < size < math.inf and math.hypot(px, py, pz) < 1e6):
+        return None
+    rotation = float(x) / size, float(y) / size, float(z) / size, float(w) / size
+    return Pose((float(px), float(py), float(pz)), rotation)
+
+
+@cache
+def _sources(*tracked: int) -> NDArray[np.uint8]:
+    sources = np.full(JOINT_COUNT, Source.INFERRED, np.uint8)
+    sources[list(tracked)] = Source.TRACKED
+    return sources

@@ -49,28 +49,29 @@ class Arms(Memory):
         """
         before = self.weights.item(side)
         weight = max(weight if wrist else 0.0, before - dt / _RELEASE_SECONDS, 0.0)
-        self.weights[side] = weight
+        if weight != before:
+            self.weights[side] = weight
         if weight > 0:
-            if wrist:
-                _note_target(joints, wrist.position, wrist.rotation, _TO_HAND[side], self.targets, side)
             keep = 0.5 ** (dt / 0.03) if before > 0 else 0.0
             limit, most = self._shoulders[side].table, _SWIVEL_SPEED * dt if before > 0 else math.inf
-            _reach(joints, offsets, side, self.targets, weight, keep, self.poles, limit, most, self.swivels)
+            target = wrist.position + wrist.rotation if wrist else _NO_WRIST
+            memory = self.targets, self.poles, self.swivels
+            _reach(joints, offsets, side, target, weight, keep, limit, most, *memory)
         return weight
 
 
 _TO_HAND = tuple(pose.rotation for pose in humanoid.HAND_FROM_WRIST)
+_NO_WRIST = (math.nan,) * 7
 
 
 @kernel
-def _note_target(
-    joints: Floats, position: Vec3, rotation: Quat, to_hand: Quat, targets: Floats, side: int
-) -> None:
+def _note_target(joints: Floats, wrist: tuple[float, ...], targets: Floats, side: int) -> None:
+    position, rotation = (wrist[0], wrist[1], wrist[2]), (wrist[3], wrist[4], wrist[5], wrist[6])
     back = scalar.inverse(scalar.quat_at(joints, UPPER_CHEST, 3))
     scalar.put(
         targets, side, scalar.rotate(back, scalar.sub(position, scalar.vec_at(joints, UPPER_CHEST, 0))), 0
     )
-    scalar.put(targets, side, scalar.mul(back, scalar.normalize(scalar.mul(rotation, to_hand))), 3)
+    scalar.put(targets, side, scalar.mul(back, scalar.normalize(scalar.mul(rotation, _TO_HAND[side]))), 3)
 
 
 @kernel
@@ -109,15 +110,18 @@ def _reach(
     joints: Floats,
     offsets: Floats,
     side: int,
-    targets: Floats,
+    wrist: tuple[float, ...],
     weight: float,
     keep: float,
-    poles: Floats,
     limit: Floats,
     most: float,
+    targets: Floats,
+    poles: Floats,
     swivels: Floats,
 ) -> None:
     """Solve in the upper chest's space, then mix each joint's own rotation with the clip's."""
+    if not math.isnan(wrist[0]):
+        _note_target(joints, wrist, targets, side)
     out = 2.0 * side - 1.0
     chest = scalar.quat_at(joints, UPPER_CHEST, 3)
     collar, upper, lower = (

@@ -1,11 +1,14 @@
 """What a body is asked to do in one tick."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec2
+
+Waypoints: TypeAlias = Sequence[Sequence[float]]
 
 
 @dataclass(slots=True, eq=False)
@@ -21,8 +24,8 @@ class Guide:
     required: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
     """These two replace the animator's own tags."""
-    path: Floats | None = None
-    """(4, 3): the world x, z and heading that are wanted now and at `features.PATH_TIMES`.
+    path: Waypoints | None = None
+    """The world x, z and heading that are wanted now and at `features.PATH_TIMES`.
 
     It should start at the root and move on smoothly. None steers by the goal's velocity and facing.
     """

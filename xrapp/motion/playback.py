@@ -43,6 +43,7 @@ class Player(Memory):
         """Each row's offset and its velocity. A rotation's offset is a rotation vector."""
         self._database = database
         self._pose = np.zeros((POSE_ROWS, 4))
+        self._span = (0, -1)
 
     @property
     def frame(self) -> int:
@@ -51,8 +52,10 @@ class Player(Memory):
     @property
     def span(self) -> tuple[int, int]:
         """The playing clip's first and last frame."""
-        starts, clip = self._database.starts, self._database.clip_of.item(self.frame)
-        return starts.item(clip), starts.item(clip + 1) - 1
+        if not self._span[0] <= self.cursor <= self._span[1]:
+            starts, clip = self._database.starts, self._database.clip_of.item(self.frame)
+            self._span = starts.item(clip), starts.item(clip + 1) - 1
+        return self._span
 
     @property
     def contacts(self) -> tuple[bool, bool]:
@@ -61,8 +64,10 @@ class Player(Memory):
         # A walker's foot is lifted a little earlier still. A runner's has no time to spare.
         spare = 3 * (self.speed < 1.9)
         soon, later = min(frame + _CONTACT_LEAD, last), min(frame + _CONTACT_LEAD + spare, last)
-        left, right = (contacts.item(soon, side) and contacts.item(later, side) for side in (0, 1))
-        return left, right
+        return (
+            contacts.item(soon, 0) and contacts.item(later, 0),
+            contacts.item(soon, 1) and contacts.item(later, 1),
+        )
 
     def path(self, heading: float, scale: float) -> Path:
         """Return where the clip goes from here, for a root of this heading and size."""

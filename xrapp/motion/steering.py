@@ -8,11 +8,11 @@ import numpy as np
 from xrapp.motion import floor
 from xrapp.motion.database import Database
 from xrapp.motion.features import PATH_TIMES
+from xrapp.motion.goal import Waypoints
 from xrapp.motion.memory import Memory
 from xrapp.motion.root import Root
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.springs import ease, spring, spring_integral
-from xrapp.spatial.types import Floats
 
 Path = list[tuple[complex, float]]
 """Places and headings at `PATH_TIMES`, relative to the root's, along the world's axes."""
@@ -98,12 +98,12 @@ class Steering(Memory):
         self.heading, self.turn_rate = self._turned(dt)
         return sharp
 
-    def follow(self, dt: float, path: Floats) -> None:
+    def follow(self, dt: float, path: Waypoints) -> None:
         """Take the course from the first row of a path that is given from outside.
 
         Where that path starts or jumps, the course's velocity does not: the root strays, and then closes in.
         """
-        x, z, heading = path[0].tolist()
+        x, z, heading = map(float, path[0])
         turned = floor.wrap(heading - self.heading)
         if dt > 0:
             change = (complex(x, z) - self.position) / dt - self.velocity
@@ -139,10 +139,10 @@ class Steering(Memory):
             root.velocity = (position - root.position) / dt
         root.position, root.heading = position, self.heading + astray
 
-    def path(self, root: Root, given: Floats | None) -> tuple[Path, float]:
+    def path(self, root: Root, given: Waypoints | None) -> tuple[Path, float]:
         """Return the path to search for, and the length in metres that is really wanted of it."""
         if given is not None:
-            path = [(complex(x, z) - root.position, h - root.heading) for x, z, h in given[1:].tolist()]
+            path = [(complex(x, z) - root.position, float(h) - root.heading) for x, z, h in given[1:]]
             return path, abs(path[-1][0])
         state = self.pace, self.pace_acceleration, self.pace_goal, self._half_life
         path = [(spring_integral(*state, t), self._turned(t)[0] - root.heading) for t in PATH_TIMES]

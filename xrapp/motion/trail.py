@@ -12,6 +12,7 @@ from xrapp.motion.features import STICK_FEATURES, Feature, path_directions, path
 from xrapp.motion.memory import Memory
 from xrapp.rig.humanoid import HAND, HEAD
 from xrapp.spatial.pose import Pose
+from xrapp.spatial.scalar import put
 from xrapp.spatial.types import Floats, Vec3
 
 LAGS = np.array([0, 4, 14, 28, 42]) / 60
@@ -55,7 +56,7 @@ class Trail(Memory):
         self.time += dt
         if self.count < 2 or self.rows.item((self.count - 2) % _SLOTS, 0) < self.time - 2 * _SPACING:
             self.count += 1
-        self.rows[(self.count - 1) % _SLOTS] = (self.time, *head, *left, *right)
+        put(self.rows, (self.count - 1) % _SLOTS, (self.time, *head, *left, *right), 0)
 
     def carry(self, by: Pose) -> None:
         points = self.rows[:, 1:].reshape(-1, 3)

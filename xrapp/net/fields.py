@@ -32,13 +32,9 @@ def byte_count(layout: Ints) -> int:
 
 
 @kernel
-def pack(fields: Ints, layout: Ints) -> Bytes:
-    """Return the fields end to end, the least significant bit first."""
-    total = 7
-    for width in layout:
-        total += width
-    data = np.empty(total // 8, np.uint8)
-    pending = filled = at = 0
+def pack(fields: Ints, layout: Ints, data: Bytes, at: int) -> int:
+    """Write the fields end to end from byte `at` on, lowest bit first, and return the next free byte."""
+    pending = filled = 0
     for i in range(len(layout)):
         pending |= min(max(fields[i], 0), (1 << layout[i]) - 1) << filled
         filled += layout[i]
@@ -47,7 +43,7 @@ def pack(fields: Ints, layout: Ints) -> Bytes:
             pending, filled, at = pending >> 8, filled - 8, at + 1
     if filled:
         data[at] = pending
-    return data
+    return at + (filled > 0)
 
 
 @kernel

@@ -47,13 +47,12 @@ _STEP_COST = 0.00012**2
 """Square metres at the fingertip that it must save to move a hinge one step from its nearest value."""
 
 
-def encode_hand(hand: Hand, anchor: Vec3 = (0.0, 0.0, 0.0)) -> bytes:
-    """Return a finite hand in `HINGED_BYTES` if its fingertips then stay within tolerance."""
+def pack_traits(hand: Hand) -> int:
+    """Return a hand's scale, validity, confidence and pinch strength as its first field."""
     pinch = _level(hand.pinch, 30) if math.isfinite(hand.pinch) else _NO_PINCH
     size = _level((hand.scale - 0.4995) / 1.023, 1023)
     # Confidence is rounded down, so that a doubtful hand never arrives as a confident one.
-    traits = size | bool(hand.valid) << 10 | _level(hand.confidence, 30) << 11 | pinch << 16
-    return _encode(MODELS[hand.side], traits, anchor, hand.joints).tobytes()
+    return size | bool(hand.valid) << 10 | _level(hand.confidence, 30) << 11 | pinch << 16
 
 
 def read_traits(data: bytes, at: int) -> tuple[float, bool, float, float]:
@@ -102,14 +101,15 @@ def _pose_fields(model: Model, root: Floats, fields: Ints, out: Floats) -> None:
 
 
 @kernel
-def _encode(model: Model, traits: int, anchor: Vec3, world: Floats) -> Bytes:
+def encode_hand(model: Model, traits: int, anchor: Vec3, world: Floats, data: Bytes, at: int) -> int:
+    """Write finite joints (26, 7) as `pack` does: as hinges, if the fingertips then stay within tolerance."""
     joints = world.copy()
     for joint in range(JOINT_COUNT):
         put(joints, joint, sub(vec_at(world, joint, 0), anchor), 0)
     fields = np.empty(len(_GENERAL), np.int64)
     fields[0] = traits
     if _round_hinges(model, joints, fields):
-        return pack(fields, _HINGED)
+        return pack(fields, _HINGED, data, at)
     i = put_position(fields, _GENERAL, _POSITION, vec_at(joints, WRIST, 0))
     i = put_rotation(fields, _GENERAL, i, quat_at(joints, WRIST, 3))
     wrist, back = position_at(fields, _GENERAL, _POSITION), inverse(rotation_at(fields, _GENERAL, _ROTATION))
@@ -117,7 +117,7 @@ def _encode(model: Model, traits: int, anchor: Vec3, world: Floats) -> Bytes:
         if joint != WRIST:
             i = put_position(fields, _GENERAL, i, rotate(back, sub(vec_at(joints, joint, 0), wrist)))
             i = put_rotation(fields, _GENERAL, i, mul(back, quat_at(joints, joint, 3)))
-    return pack(fields, _GENERAL)
+    return pack(fields, _GENERAL, data, at)
 
 
 @kernel

@@ -23,7 +23,7 @@ from xrapp.net.pose_codec import (
 )
 from xrapp.rig import humanoid
 from xrapp.rig.body import Body
-from xrapp.rig.humanoid import Side
+from xrapp.rig.humanoid import SIDES, Side
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.scalar import add, lerp, mul, nlerp, put, quat_at, rotate, vec_at
 from xrapp.spatial.types import Floats
@@ -32,7 +32,6 @@ from xrapp.tracking.person import Person
 _OFFSET_BYTES = humanoid.JOINT_COUNT * 12
 _LONGEST_BONE = 10.0
 _DEFAULT_OFFSETS = humanoid.DEFAULT_OFFSETS.astype(np.float32)
-_SIDES = tuple(Side)
 _SLOW_TICK = 0.03
 """Seconds."""
 
@@ -95,12 +94,13 @@ class Peer:
             share if _moves_on(a.hands[1], b.hands[1]) else held,
             share if a.source is not None and b.source is not None else held,
         )
-        rows = _blend(a.rows, b.rows, shares)
+        rows = np.empty((ROW_COUNT, 7), np.float32)
+        _blend(a.rows, b.rows, shares, rows)
         hands: list[ShownHand | None] = [None, None]
         for side, look in enumerate(base.hands):
             if look:
                 status = HandStatus.LOST if self.playout.has_stalled else look.status
-                hand = Hand(_SIDES[side], rows[HAND_ROWS[side] : HAND_ROWS[side] + JOINT_COUNT], *look.traits)
+                hand = Hand(SIDES[side], rows[HAND_ROWS[side] : HAND_ROWS[side] + JOINT_COUNT], *look.traits)
                 hands[side] = ShownHand(hand, status, look.opacity, look.gestures)
         body = None
         if base.source is not None and self._offsets is not None:
@@ -131,13 +131,12 @@ def _moves_on(a: HandLook | None, b: HandLook | None) -> bool:
 
 
 @kernel
-def _blend(a: Floats, b: Floats, shares: tuple[float, float, float, float]) -> Floats:
+def _blend(a: Floats, b: Floats, shares: tuple[float, float, float, float], rows: Floats) -> None:
     """Blend the head, each hand and the body by its share, and take the fingers into the world.
 
     The body's positions are blended, not rebuilt from its rotations, so that across any gap a planted
     foot stays put and a wrist stays on its hand.
     """
-    rows = np.empty((ROW_COUNT, 7), np.float32)
     for row in range(ROW_COUNT):
         part = (row + JOINT_COUNT - 1) // JOINT_COUNT
         share = shares[part]
@@ -151,4 +150,3 @@ def _blend(a: Floats, b: Floats, shares: tuple[float, float, float, float]) -> F
             if row != first + WRIST:
                 put(rows, row, add(position, rotate(facing, vec_at(rows, row, 0))), 0)
                 put(rows, row, mul(facing, quat_at(rows, row, 3)), 3)
-    return rows

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xrapp.hands import hand as hand_model
-from xrapp.hands.hand import Gesture, HandStatus
+from xrapp.hands.hand import Gesture, HandStatus, ShownHand
 from xrapp.kernels import kernel
 from xrapp.net import wire
 from xrapp.net.fields import (
@@ -30,12 +30,13 @@ from xrapp.net.hand_codec import (
     Model,
     decode_hand,
     encode_hand,
+    pack_traits,
     read_traits,
 )
 from xrapp.rig import humanoid
-from xrapp.rig.body import Source
-from xrapp.spatial.scalar import add, put, quat_at, rotate, sub, vec_at
-from xrapp.spatial.types import Floats, Ints, Vec3
+from xrapp.rig.body import Body, Source
+from xrapp.spatial.scalar import add, put, quat_at, rotate, scale, sub, vec_at
+from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.person import Person
 
 HEAD_ROW = 0
@@ -46,11 +47,14 @@ ROW_COUNT = BODY_ROW + humanoid.JOINT_COUNT
 _HAS_HEAD, _HAS_BODY, _HAS_ANCHOR = 1, 2, 4
 _HAS_HAND, _IS_GENERAL = (8, 16), (32, 64)
 _HEADER = struct.Struct("<10xHB")  # After the two times: jumps and flags.
+_FLAGS_AT = _HEADER.size - 1
 _ANCHOR = struct.Struct("<3h")
 _ANCHOR_STEP = 256.0
 _FARTHEST = 32767 * _ANCHOR_STEP
 _LOOK_BYTES = 2
 _NO_ANCHOR = (0.0, 0.0, 0.0)
+_ABSENT = np.full((1, 7), np.nan, np.float32)
+_NO_BODY = Body(_ABSENT, humanoid.DEFAULT_OFFSETS)
 
 
 def _rotation_bits(joint: int) -> int:
@@ -61,6 +65,7 @@ def _rotation_bits(joint: int) -> int:
 
 
 _JOINTS, _PARENTS = humanoid.JOINT_COUNT, humanoid.PARENTS
+_ANCHOR_LAYOUT = np.array([16, 16, 16])
 _HEAD = np.array([*WORLD_POSITION, *rotation(12)])
 _BODY = np.array(
     [*WORLD_POSITION, *(bits for joint in range(_JOINTS) for bits in (*rotation(_rotation_bits(joint)), 2))]
@@ -97,36 +102,18 @@ def encode_pose(stamp: float, time: float, person: Person) -> bytes:
 
     A part that is not finite, or is half a kilometre from the others, is left out.
     """
-    head = np.array([person.head.position + person.head.rotation], np.float32) if person.head else None
-    left, right = (shown.hand.joints if shown else None for shown in person.hands)
-    arrays = (head, left, right, person.body.joints if person.body else None)
-    places = [_NOWHERE if rows is None else _place(rows) for rows in arrays]
-    anchor = _anchor_for(places)
-    has_head, *has_hands, has_body = (_is_near(place, anchor) for place in places)
-
-    flags, parts = 0, []
-    if anchor is not _NO_ANCHOR:
-        flags |= _HAS_ANCHOR
-        parts.append(_ANCHOR.pack(*(round(each / _ANCHOR_STEP) for each in anchor)))
-    if head is not None and has_head:
-        flags |= _HAS_HEAD
-        parts.append(_encode_head(anchor, head).tobytes())
-    for side, shown in enumerate(person.hands):
-        if shown and has_hands[side]:
-            data = encode_hand(shown.hand, anchor)
-            flags |= _HAS_HAND[side] | _IS_GENERAL[side] * (len(data) == GENERAL_BYTES)
-            opacity = round(255 * min(shown.opacity, 1.0)) if shown.opacity > 0 else 0
-            parts += [bytes((shown.status | int(shown.gestures) << 2, opacity)), data]
-    if person.body and has_body:
-        flags |= _HAS_BODY
-        parts.append(_encode_body(anchor, person.body.joints, person.body.source).tobytes())
-    header = _HEADER.pack(person.jumps & 0xFFFF, flags)[2 * wire.TIME_BYTES :]
-    return b"".join((wire.pack_time(stamp), wire.pack_time(time), header, *parts))
+    head = np.array([person.head.position + person.head.rotation], np.float32) if person.head else _ABSENT
+    (left, right), body = person.hands, person.body or _NO_BODY
+    parts = head, left.hand.joints if left else _ABSENT, right.hand.joints if right else _ABSENT, body.joints
+    data = np.empty(_STARTS[-1][-1], np.uint8)
+    size = _encode(parts, (_pack_look(left), _pack_look(right)), body.source, MODELS, data)
+    start = wire.pack_time(stamp) + wire.pack_time(time) + (person.jumps & 0xFFFF).to_bytes(2, "little")
+    return start + data[_FLAGS_AT:size].tobytes()
 
 
 def check_pose(data: bytes) -> float:
     """Return the stamp of a pose whose length is what its flags say."""
-    if len(data) < _HEADER.size or len(data) != _STARTS[data[_HEADER.size - 1]][-1]:
+    if len(data) < _HEADER.size or len(data) != _STARTS[data[_FLAGS_AT]][-1]:
         raise wire.Malformed
     return wire.unpack_time(data)
 
@@ -138,12 +125,21 @@ def decode_pose(data: bytes, offsets: Floats) -> DecodedPose:
     if flags & _HAS_ANCHOR:
         x, y, z = _ANCHOR.unpack_from(data, _HEADER.size)
         anchor = (x * _ANCHOR_STEP, y * _ANCHOR_STEP, z * _ANCHOR_STEP)
-    rows, source = _decode(np.frombuffer(data, np.uint8), flags, starts, anchor, offsets, MODELS)
+    rows, source = np.zeros((ROW_COUNT, 7), np.float32), np.zeros(_JOINTS, np.uint8)
+    _decode(np.frombuffer(data, np.uint8), flags, starts, anchor, offsets, MODELS, rows, source)
     hands = tuple(_read_look(data, starts[1 + side]) if flags & _HAS_HAND[side] else None for side in (0, 1))
     time = wire.unpack_time(data, wire.TIME_BYTES)
     return DecodedPose(
         time, jumps, bool(flags & _HAS_HEAD), hands, source if flags & _HAS_BODY else None, rows
     )
+
+
+def _pack_look(shown: ShownHand | None) -> int:
+    """Return the two bytes that go before a hand, and above them its first field."""
+    if shown is None:
+        return 0
+    opacity = round(255 * min(shown.opacity, 1.0)) if shown.opacity > 0 else 0
+    return shown.status | int(shown.gestures) << 2 | opacity << 8 | pack_traits(shown.hand) << 16
 
 
 def _read_look(data: bytes, at: int) -> HandLook:
@@ -164,21 +160,61 @@ def _starts(flags: int) -> tuple[int, ...]:
 
 
 _STARTS = tuple(map(_starts, range(256)))
-_NOWHERE = (math.nan, math.nan, math.nan)
 
 
-def _anchor_for(places: list[Vec3]) -> Vec3:
-    for x, y, z in places:
-        if (distance := max(abs(x), abs(y), abs(z))) < _FARTHEST:
-            if distance < REACH - 10:
-                break
-            x, y, z = (round(each / _ANCHOR_STEP) * _ANCHOR_STEP for each in (x, y, z))
-            return x, y, z
+@kernel
+def _encode(
+    parts: tuple[Floats, ...], looks: tuple[int, int], source: Bytes, models: tuple[Model, ...], data: Bytes
+) -> int:
+    """Write the flags and what follows them to their place in `data`, and return the pose's length."""
+    fields, anchor = np.empty(len(_BODY), np.int64), _anchor_for(parts)
+    flags, at = 0, _FLAGS_AT + 1
+    if _distance(anchor, _NO_ANCHOR) > 0:
+        for k in range(3):
+            fields[k] = int(anchor[k] / _ANCHOR_STEP) & 0xFFFF
+        flags, at = _HAS_ANCHOR, pack(fields, _ANCHOR_LAYOUT, data, at)
+    if _is_near(parts[0], anchor):
+        i = put_position(fields, _HEAD, 0, sub(vec_at(parts[0], 0, 0), anchor))
+        put_rotation(fields, _HEAD, i, quat_at(parts[0], 0, 3))
+        flags, at = flags | _HAS_HEAD, pack(fields, _HEAD, data, at)
+    for side in range(2):
+        if _is_near(parts[1 + side], anchor):
+            data[at], data[at + 1], start = looks[side] & 255, looks[side] >> 8 & 255, at + _LOOK_BYTES
+            at = encode_hand(models[side], looks[side] >> 16, anchor, parts[1 + side], data, start)
+            flags |= _HAS_HAND[side] | _IS_GENERAL[side] * (at - start == GENERAL_BYTES)
+    if _is_near(parts[3], anchor):
+        # World rotations, whose errors do not add up along a limb as parent-relative ones would.
+        i = put_position(fields, _BODY, 0, sub(vec_at(parts[3], 0, 0), anchor))
+        for joint in range(_JOINTS):
+            i = put_rotation(fields, _BODY, i, quat_at(parts[3], joint, 3)) + 1
+            fields[i - 1] = source[joint]
+        flags, at = flags | _HAS_BODY, pack(fields, _BODY, data, at)
+    data[_FLAGS_AT] = flags
+    return at
+
+
+@kernel
+def _anchor_for(parts: tuple[Floats, ...]) -> Vec3:
+    """Return the point that positions are given from: the origin, unless the first usable part is far off."""
+    for rows in parts:
+        x, y, z = place = _place(rows)
+        if _distance(place, _NO_ANCHOR) < REACH - 10:
+            break
+        if _distance(place, _NO_ANCHOR) < _FARTHEST:
+            steps = np.rint(x / _ANCHOR_STEP), np.rint(y / _ANCHOR_STEP), np.rint(z / _ANCHOR_STEP)
+            return scale(steps, _ANCHOR_STEP)
     return _NO_ANCHOR
 
 
-def _is_near(place: Vec3, anchor: Vec3) -> bool:
-    return max(abs(place[0] - anchor[0]), abs(place[1] - anchor[1]), abs(place[2] - anchor[2])) < REACH - 1
+@kernel
+def _is_near(rows: Floats, anchor: Vec3) -> bool:
+    return _distance(_place(rows), anchor) < REACH - 1
+
+
+@kernel
+def _distance(a: Vec3, b: Vec3) -> float:
+    """Along the axis on which they differ most."""
+    return math.inf if math.isnan(a[0]) else max(abs(a[0] - b[0]), abs(a[1] - b[1]), abs(a[2] - b[2]))
 
 
 @kernel
@@ -191,30 +227,16 @@ def _place(rows: Floats) -> Vec3:
 
 
 @kernel
-def _encode_head(anchor: Vec3, head: Floats) -> Bytes:
-    fields = np.empty(len(_HEAD), np.int64)
-    i = put_position(fields, _HEAD, 0, sub(vec_at(head, 0, 0), anchor))
-    put_rotation(fields, _HEAD, i, quat_at(head, 0, 3))
-    return pack(fields, _HEAD)
-
-
-@kernel
-def _encode_body(anchor: Vec3, joints: Floats, source: Ints) -> Bytes:
-    """World rotations, whose errors do not add up along a limb as parent-relative ones would."""
-    fields = np.empty(len(_BODY), np.int64)
-    i = put_position(fields, _BODY, 0, sub(vec_at(joints, 0, 0), anchor))
-    for joint in range(_JOINTS):
-        i = put_rotation(fields, _BODY, i, quat_at(joints, joint, 3))
-        fields[i] = source[joint]
-        i += 1
-    return pack(fields, _BODY)
-
-
-@kernel
 def _decode(
-    data: Bytes, flags: int, starts: tuple[int, ...], anchor: Vec3, offsets: Floats, models: tuple[Model, ...]
-) -> tuple[Floats, Bytes]:
-    rows, source = np.zeros((ROW_COUNT, 7), np.float32), np.zeros(_JOINTS, np.uint8)
+    data: Bytes,
+    flags: int,
+    starts: tuple[int, ...],
+    anchor: Vec3,
+    offsets: Floats,
+    models: tuple[Model, ...],
+    rows: Floats,
+    source: Bytes,
+) -> None:
     if flags & _HAS_HEAD:
         fields = unpack(data, starts[0], _HEAD)
         put(rows, HEAD_ROW, add(anchor, position_at(fields, _HEAD, 0)), 0)
@@ -235,4 +257,3 @@ def _decode(
             put(body, joint, position, 0)
             put(body, joint, rotation_at(fields, _BODY, 3 + 5 * joint), 3)
             source[joint] = min(fields[7 + 5 * joint], _LAST_SOURCE)
-    return rows, source

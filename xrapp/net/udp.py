@@ -73,7 +73,6 @@ class UdpPort:
     def __init__(self, endpoint: Endpoint, udp: socket.socket) -> None:
         self.lock = threading.Lock()
         self.address: Address = udp.getsockname()[:2]
-        self.unsent = 0
         self._endpoint, self._socket = endpoint, udp
         self._start = time.perf_counter()
         self._arrived: deque[tuple[bytes, Address, float]] = deque()
@@ -140,7 +139,5 @@ class UdpPort:
 
     def _send(self, datagrams: list[Datagram]) -> None:
         for data, address in datagrams:
-            try:
+            with suppress(OSError):  # A full buffer or a network that is down is loss like any other.
                 self._socket.sendto(data, address)
-            except OSError:  # A full buffer or a network that is down is loss like any other.
-                self.unsent += 1

@@ -127,6 +127,14 @@ class Decoder:
         self._at = start + fields.layout.size
         return fields.layout.unpack_from(self._message, start)
 
+    def raw(self, fields: Fixed) -> bytes:
+        """Return the bytes of what `fixed` would decode."""
+        start = self._at + (len(_HEADER) - self._at) % fields.alignment
+        self._at = start + fields.layout.size
+        if self._at > len(self._message):
+            raise ValueError("it is cut")
+        return self._message[start : self._at]
+
     def count(self) -> int:
         end = self._at = (self._at + 7) & ~3
         return _read_count(self._message, end - 4)[0]

@@ -1,6 +1,7 @@
 """Frames and States as ROS 2 messages. Each type's definition stands beside its writer and reader."""
 
 from xrapp.recording.cdr import Decoder, Encoder, Memo, Recent
+from xrapp.recording.packed import PackedPerson
 from xrapp.recording.people_fields import (
     read_intent,
     read_person,
@@ -112,19 +113,20 @@ def state_pieces(state: State, memo: Memo | None = None) -> list[bytes]:
 
 
 def decode_state(message: bytes, scenery: bool = True, last: Recent | None = None) -> State:
-    """Without `scenery`, leave out the shapes and labels, which only a renderer needs.
+    """Without `scenery`, leave out the shapes and labels, which only a renderer needs, and decode
+    each person only on use.
 
     Calls that share `last` decode a door or prop at rest only once.
     """
     source, last = Decoder(message), {} if last is None else last
-    time, room_time = source.fixed(_STATE)
+    (time, room_time), person = source.fixed(_STATE), read_person if scenery else PackedPerson
     return State(
         time,
         room_time=room_time,
         events=source.each(_read_event),
         origin=read_pose(source),
-        me=read_person(source),
-        others=source.each(read_person),
+        me=person(source),
+        others=source.each(person),
         doors=source.recurring(read_door, last),
         props=source.recurring(read_prop, last),
         markers=source.maybe(read_markers),

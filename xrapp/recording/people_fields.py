@@ -9,7 +9,7 @@ from xrapp.hands.hand import Gesture, Hand, HandStatus, ShownHand
 from xrapp.recording.cdr import Decoder, Encoder
 from xrapp.recording.schemas import define
 from xrapp.rig.body import Body
-from xrapp.rig.humanoid import Side
+from xrapp.rig.humanoid import SIDES
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats
 from xrapp.tracking.frame import Button, Controller, Intent, Reading
@@ -18,7 +18,7 @@ from xrapp.tracking.person import Person
 T = TypeVar("T")
 
 _GESTURES = tuple(map(Gesture, range(8)))
-_SIDES, _STATUSES = tuple(Side), tuple(HandStatus)
+_STATUSES = tuple(HandStatus)
 
 
 def _rows(data: bytes, columns: int) -> Floats:
@@ -54,11 +54,11 @@ def read_pose(source: Decoder) -> Pose:
 
 _HAND_FIELDS = "float64 scale; float64 confidence; float64 pinch; float32[182] joints; uint8 side; bool valid"
 _HAND = define("Hand", _HAND_FIELDS)
-_SHOWN_HAND = define("ShownHand", f"float64 opacity; {_HAND_FIELDS}; uint8 status; uint8 gestures")
+SHOWN_HAND = define("ShownHand", f"float64 opacity; {_HAND_FIELDS}; uint8 status; uint8 gestures")
 
 
 def _hand_of(scale: float, confidence: float, pinch: float, joints: bytes, side: int, valid: bool) -> Hand:
-    return Hand(_SIDES[side], _rows(joints, 7), scale, valid, confidence, pinch)
+    return Hand(SIDES[side], _rows(joints, 7), scale, valid, confidence, pinch)
 
 
 def _write_hand(out: Encoder, side: int, hand: Hand) -> None:
@@ -73,30 +73,30 @@ def _read_hand(source: Decoder) -> tuple[int, Hand]:
 def _write_shown_hand(out: Encoder, side: int, shown: ShownHand) -> None:
     hand = shown.hand
     out.fixed(
-        _SHOWN_HAND, shown.opacity, hand.scale, hand.confidence, hand.pinch, hand.joints.tobytes(),
+        SHOWN_HAND, shown.opacity, hand.scale, hand.confidence, hand.pinch, hand.joints.tobytes(),
         side, hand.valid, shown.status, shown.gestures,
     )  # fmt: skip
 
 
-def _read_shown_hand(source: Decoder) -> tuple[int, ShownHand]:
-    opacity, *values, status, gestures = source.fixed(_SHOWN_HAND)
+def read_shown_hand(source: Decoder) -> tuple[int, ShownHand]:
+    opacity, *values, status, gestures = source.fixed(SHOWN_HAND)
     hand = _hand_of(*values)
     return hand.side, ShownHand(hand, _STATUSES[status], opacity, _GESTURES[gestures])
 
 
-_BODY = define("Body", "float32[154] joints; float32[66] offsets; uint8[22] source")
+BODY = define("Body", "float32[154] joints; float32[66] offsets; uint8[22] source")
 
 
 def _write_body(out: Encoder, body: Body) -> None:
-    out.fixed(_BODY, body.joints.tobytes(), body.offsets.tobytes(), body.source.tobytes())
+    out.fixed(BODY, body.joints.tobytes(), body.offsets.tobytes(), body.source.tobytes())
 
 
-def _read_body(source: Decoder) -> Body:
-    joints, offsets, sources = source.fixed(_BODY)
+def read_body(source: Decoder) -> Body:
+    joints, offsets, sources = source.fixed(BODY)
     return Body(_rows(joints, 7), _rows(offsets, 3), np.frombuffer(bytearray(sources), np.uint8))
 
 
-_PERSON = define(
+PERSON = define(
     "Person",
     "float64 time; uint32 jumps",
     *("string name", "string avatar", "Pose[] head", "ShownHand[] hands", "Body[] body"),
@@ -104,7 +104,7 @@ _PERSON = define(
 
 
 def write_person(out: Encoder, person: Person) -> None:
-    out.fixed(_PERSON, person.time, person.jumps)
+    out.fixed(PERSON, person.time, person.jumps)
     out.text(person.name)
     out.text(person.avatar)
     out.maybe(write_pose, person.head)
@@ -113,9 +113,9 @@ def write_person(out: Encoder, person: Person) -> None:
 
 
 def read_person(source: Decoder) -> Person:
-    (time, jumps), name, avatar = source.fixed(_PERSON), source.text(), source.text()
-    head, hands = source.maybe(read_pose), _pair(source.each(_read_shown_hand))
-    return Person(name, head, hands, source.maybe(_read_body), time, jumps, avatar)
+    (time, jumps), name, avatar = source.fixed(PERSON), source.text(), source.text()
+    head, hands = source.maybe(read_pose), _pair(source.each(read_shown_hand))
+    return Person(name, head, hands, source.maybe(read_body), time, jumps, avatar)
 
 
 _CONTROLLER = define(

@@ -9,7 +9,6 @@ from xrapp.snapshot import Snapshot
 from xrapp.tracking.person import Person
 from xrapp.world.fittings import CharacterSpec
 from xrapp.world.part import Tick
-from xrapp.world.state import Event
 
 _RETRY_SECONDS = 2.0
 _MOST_TRIES = 4
@@ -30,7 +29,7 @@ class Character:
             if name in ("interaction_end", "interaction_failed"):
                 self._go_on(name == "interaction_end")
             name = f"character_{name}" if name.startswith("interaction") else name
-            tick.events.append(Event.of(name, **data, person=spec.name))
+            tick.report(name, **data, person=spec.name)
 
         if not visit.target and spec.visits:
             self.wait -= tick.dt

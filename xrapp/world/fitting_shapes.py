@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 from xrapp.interact.door import Door, SlidingDoor
-from xrapp.interact.fixtures import Button
 from xrapp.interact.leaves import HEIGHT, INSET, STANDOFF, THICKNESS, DoorSpec
 from xrapp.motion import floor
 from xrapp.spatial.pose import Pose
@@ -45,34 +45,46 @@ def door_surround(door: DoorSpec, doors: Sequence[DoorSpec]) -> tuple[list[Shape
 
 
 def leaf_shapes(door: Door) -> list[Shape]:
-    spec, shapes = door.spec, []
-    red, green, blue = spec.colour
-    for leaf, angle in zip(spec.leaves, door.angles):
-        slides = isinstance(door, SlidingDoor)
-        hinge = leaf.hinge + (door.shift if isinstance(door, SlidingDoor) else 0)
-        along, width = leaf.direction(0.0 if slides else angle), leaf.width
-        spot = Pose.on_floor(hinge.real, hinge.imag, math.atan2(-along.imag, along.real))
-        shapes.append(
-            _box(spot, (width / 2, HEIGHT / 2, 0.0), (width - 0.006, HEIGHT - 0.012, THICKNESS), spec.colour)
+    shapes = []
+    for leaf, angle in zip(door.spec.leaves, door.angles):
+        hinge, along = (
+            (leaf.hinge + door.shift, leaf.along)
+            if isinstance(door, SlidingDoor)
+            else (leaf.hinge, leaf.direction(angle))
         )
-        panel = (width - 0.3 * min(width, 1), 0.0, THICKNESS + 0.01)
-        for low, high in ((1.2, 1.85),) if slides else ((0.2, 0.78), (1.22, 1.88)):
-            size, darker = (panel[0], high - low, panel[2]), (0.86 * red, 0.86 * green, 0.86 * blue)
-            shapes.append(_box(spot, (width / 2, (low + high) / 2, 0.0), size, darker))
-        if not slides:
-            x, y = width - INSET, spec.handle_height
-            shapes.append(_bar(spot, Pose((x + 0.055, y, 0.0), _ALONG_Z), 0.03, 2 * STANDOFF + 0.022))
-            shapes += [
-                _bar(spot, Pose((x - 0.005, y, z), _ALONG_X), 0.022, 0.12) for z in (-STANDOFF, STANDOFF)
-            ]
+        spot = Pose.on_floor(hinge.real, hinge.imag, math.atan2(-along.imag, along.real))
+        for kind, pose, size, colour, _ in _leaf_parts(door.spec, leaf.width):
+            # An upright part needs only a product of complex numbers, and this runs each tick of a swing.
+            x, y, z = pose.position
+            place = hinge + along * complex(x, z)
+            rotation = spot.rotation if kind == "box" else (spot @ pose).rotation
+            shapes.append(Shape(kind, Pose((place.real, y, place.imag), rotation), size, colour))
     return shapes
 
 
-def button_shapes(button: Button) -> list[Shape]:
-    spot = Pose(button.point, Pose.on_floor(0, 0, button.heading).rotation)
-    colour, out = ((0.25, 0.9, 0.4), 0.008) if button.lit else ((0.85, 0.2, 0.15), 0.0)
+@lru_cache(maxsize=256)
+def _leaf_parts(spec: DoorSpec, width: float) -> list[Shape]:
+    """Return the shapes of a leaf that is hinged at the origin and lies along +X."""
+    slides, (red, green, blue) = spec.kind == "sliding", spec.colour
+    size = (width - 0.006, HEIGHT - 0.012, THICKNESS)
+    parts = [Shape("box", Pose((width / 2, HEIGHT / 2, 0.0)), size, spec.colour)]
+    darker = (0.86 * red, 0.86 * green, 0.86 * blue)
+    for low, high in ((1.2, 1.85),) if slides else ((0.2, 0.78), (1.22, 1.88)):
+        size = (width - 0.3 * min(width, 1), high - low, THICKNESS + 0.01)
+        parts.append(Shape("box", Pose((width / 2, (low + high) / 2, 0.0)), size, darker))
+    if not slides:
+        x, y = width - INSET, spec.handle_height
+        parts.append(_bar(Pose((x + 0.055, y, 0.0), _ALONG_Z), 0.03, 2 * STANDOFF + 0.022))
+        parts += [_bar(Pose((x - 0.005, y, z), _ALONG_X), 0.022, 0.12) for z in (-STANDOFF, STANDOFF)]
+    return parts
+
+
+@lru_cache(maxsize=1024)
+def button_shapes(point: Vec3, heading: float, is_lit: bool) -> tuple[Shape, Shape]:
+    spot = Pose(point, Pose.on_floor(0, 0, heading).rotation)
+    colour, out = ((0.25, 0.9, 0.4), 0.008) if is_lit else ((0.85, 0.2, 0.15), 0.0)
     cap = Shape("cylinder", spot @ Pose((0.0, 0.0, -0.012 - out), _ALONG_Z), (0.055, 0.024, 0.055), colour)
-    return [_box(spot, (0.0, 0.0, -0.022), (0.1, 0.12, 0.02), _STEEL), cap]
+    return _box(spot, (0.0, 0.0, -0.022), (0.1, 0.12, 0.02), _STEEL), cap
 
 
 def beam_shapes(beam: FixtureSpec) -> tuple[list[Shape], list[Shape]]:
@@ -94,5 +106,5 @@ def _box(spot: Pose, centre: Vec3, size: Vec3, colour: Vec3) -> Shape:
     return Shape("box", Pose(spot.apply(centre), spot.rotation), size, colour)
 
 
-def _bar(spot: Pose, pose: Pose, diameter: float, length: float) -> Shape:
-    return Shape("cylinder", spot @ pose, (diameter, length, diameter), _STEEL)
+def _bar(pose: Pose, diameter: float, length: float) -> Shape:
+    return Shape("cylinder", pose, (diameter, length, diameter), _STEEL)

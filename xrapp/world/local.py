@@ -6,16 +6,17 @@ from functools import cached_property
 from xrapp.hands.follower import HandFollower
 from xrapp.hands.hand import Hand, ShownHand
 from xrapp.hands.poses import controller_hand
+from xrapp.interact.floor_plan import FloorPlan
 from xrapp.motion.animator import Animator
 from xrapp.motion.goal import Goal
 from xrapp.motion.library import Library
-from xrapp.rig.humanoid import Side
+from xrapp.rig.humanoid import SIDES, Side
 from xrapp.snapshot import Snapshot
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec2
 from xrapp.tracking.frame import Button, Frame, Intent
 from xrapp.tracking.person import Person
-from xrapp.world.barriers import Barriers
+from xrapp.world import barriers
 from xrapp.world.part import Tick
 
 _STILL = Intent()
@@ -28,10 +29,10 @@ class LocalPerson:
     Without one the stick walks the body as a character, and the origin goes along with it.
     """
 
-    def __init__(self, name: str, library: Library, avatar: str = "") -> None:
+    def __init__(self, name: str, library: Library, floor_plan: FloorPlan, avatar: str = "") -> None:
         self.name, self.avatar = name, avatar
         self.library = library
-        self.barriers = Barriers()
+        self._floor_plan = floor_plan
         self.origin = _HOME
         """Tracking space in the world."""
         self.jumps = 0
@@ -79,13 +80,13 @@ class LocalPerson:
         frame, dt = tick.frame, tick.dt
         intent = frame.intent or _STILL
         head = frame.head if frame.head is not None and frame.head.is_finite else None
-        velocity = self._velocity(intent, self.standpoint(frame))
+        velocity = self._velocity(intent, frame)
         if head is not None:
             if velocity != (0.0, 0.0):
-                velocity = self.barriers.carry_head((self.origin @ head).position, velocity, dt)
+                velocity = barriers.carry_head(self._floor_plan, (self.origin @ head).position, velocity, dt)
                 self._carry_hands(Pose((velocity[0] * dt, 0.0, velocity[1] * dt)) @ self.origin)
-            head = self.origin @ head
-        left, right = (self._follow(tick, side) for side in Side)
+            head = head if self.origin == _HOME else self.origin @ head
+        left, right = self._follow(tick, SIDES[0]), self._follow(tick, SIDES[1])
         wrists = (left.hand.wrist if left else None, right.hand.wrist if right else None)
         weights = (left.opacity if left else 0.0, right.opacity if right else 0.0)
         tick.me = Person(self.name, head, (left, right), None, frame.time, self.jumps, self.avatar)
@@ -93,18 +94,20 @@ class LocalPerson:
 
     def move(self, tick: Tick) -> None:
         """Step the body towards the tick's goal."""
-        goal, before = tick.goal, self.animator.root
+        goal = tick.goal
         is_asked = goal.velocity != (0.0, 0.0) or not math.isnan(goal.facing) or goal.guide is not None
         self._is_steered = goal.head is None and (self._is_steered or is_asked)
+        before = self.animator.root if self._is_steered else None
         if self._is_steered and goal.guide is None:
-            self.barriers.hold_back(self.animator, goal, tick.dt)
+            barriers.hold_back(self._floor_plan, self.animator, goal, tick.dt)
         body = tick.me.body = self.animator.step(tick.dt, goal)
         tick.me.head = tick.me.head or body.eyes
-        if self._is_steered:
+        if before is not None:
             self._carry_hands(_upright(self.animator.root @ before.inverse() @ self.origin))
 
     def warm_up(self) -> None:
         self.animator.warm_up()
+        barriers.warm_up(self._floor_plan)
         for side in Side:
             HandFollower(side).step(0.0, controller_hand(side, _HOME, 0.5, 0.5, True).moved(_HOME))
 
@@ -130,9 +133,11 @@ class LocalPerson:
         else:
             self.animator.place(root.position[0], root.position[2], root.heading)
 
-    def _velocity(self, intent: Intent, standpoint: Pose) -> Vec2:
-        x, _, z = standpoint.rotate((intent.stick[0], 0.0, -intent.stick[1]))
-        x, z = x + intent.move[0], z + intent.move[1]
+    def _velocity(self, intent: Intent, frame: Frame) -> Vec2:
+        x, z = intent.move
+        if intent.stick != (0.0, 0.0):
+            right, _, back = self.standpoint(frame).rotate((intent.stick[0], 0.0, -intent.stick[1]))
+            x, z = x + right, z + back
         return (x, z) if math.isfinite(x + z) else (0.0, 0.0)
 
     def _carry_hands(self, origin: Pose) -> Pose:

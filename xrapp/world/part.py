@@ -41,6 +41,10 @@ class Tick:
         """Raise an event of the local person's. A room passes these on to the others."""
         self.events.append(Event.of(name, **data | {"person": self.me.name}))
 
+    def report(self, name: str, /, **data: Any) -> None:
+        """Raise an event that is nobody's, and stays on this machine."""
+        self.events.append(Event.of(name, **data))
+
 
 class Part:
     """Each tick the World runs the commands, then `steer`, then moves the local body, then `step`."""

@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from xrapp import snapshot as snapshots
 from xrapp.errors import XrappError, suggest
-from xrapp.motion.animator import Inspection
+from xrapp.interact.floor_plan import FloorPlan
+from xrapp.motion.inspection import Inspection
 from xrapp.motion.library import Library
 from xrapp.snapshot import Snapshot
 from xrapp.tracking.frame import Command, Frame
@@ -17,7 +18,7 @@ from xrapp.world import parts
 from xrapp.world.local import LocalPerson
 from xrapp.world.part import Part, Tick
 from xrapp.world.scene import Scene
-from xrapp.world.state import Event, State
+from xrapp.world.state import State
 
 P = TypeVar("P", bound=Part)
 
@@ -29,7 +30,8 @@ class World:
         self, scene: Scene, library: Library, name: str = "me", avatar: str = "", observer: bool = False
     ) -> None:
         self.scene, self.library, self.observer = scene, library, observer
-        self.me = LocalPerson(name, library, avatar)
+        self.floor_plan = FloorPlan(scene.obstacles)
+        self.me = LocalPerson(name, library, self.floor_plan, avatar)
         self.time = math.nan
         """Of the last Frame."""
         if (start := scene.start(name)) is not None:
@@ -108,7 +110,7 @@ class World:
             else:
                 raise XrappError(f"There is no such command. {suggest(name, self._handlers)}")
         except (XrappError, TypeError, ValueError, KeyError) as error:
-            tick.events.append(Event.of("command_failed", command=name, reason=str(error)))
+            tick.report("command_failed", command=name, reason=str(error))
 
     def _rename(self, tick: Tick, name: str) -> None:
         self.me.name = tick.me.name = str(name)

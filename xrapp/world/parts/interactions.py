@@ -2,12 +2,10 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from xrapp.errors import XrappError, suggest
+from xrapp.hands.hand import PALM
 from xrapp.interact import obstacles
 from xrapp.interact.door import Door, SlidingDoor
 from xrapp.interact.fixtures import Beam, Button
@@ -18,13 +16,12 @@ from xrapp.interact.visit import Visit, touch
 from xrapp.motion import floor
 from xrapp.motion.animator import Animator
 from xrapp.snapshot import Snapshot
-from xrapp.spatial.types import Floats
 from xrapp.world.characters import Character
 from xrapp.world.fitting_shapes import button_shapes, leaf_shapes
 from xrapp.world.fittings import FixtureSpec
 from xrapp.world.part import Part, Tick
 from xrapp.world.shapes import Shape
-from xrapp.world.state import DoorState, Event
+from xrapp.world.state import DoorState
 
 if TYPE_CHECKING:
     from xrapp.world.world import World
@@ -39,7 +36,7 @@ class Interactions(Part):
 
     def __init__(self, world: "World") -> None:
         super().__init__(world)
-        self.things: dict[str, Interactable] = {}
+        self.things = world.floor_plan.things
         self.doors: list[Door] = []
         self.characters: list[Character] = []
         self.visit: Visit | None = None
@@ -47,17 +44,16 @@ class Interactions(Part):
         self._asked: list[str] = []
         self._was_steered = self._had_hands = False
         self._jumps = 0
-        self._walls = obstacles.stack(list(world.scene.obstacles))
-        self._shown: dict[str, tuple[object, list[Shape], DoorState | None]] = {}
-        self._placed: object = None
+        self._doors_shown: dict[str, tuple[DoorState, list[Shape]]] = {}
+        self._near: set[str] = set()
+        """The doors that had a hand near them in the last tick, or may have had."""
         for door in world.scene.doors:
             self.add((SlidingDoor if door.kind == "sliding" else Door)(door))
         for fixture in world.scene.fixtures:
             self.add(_fixture(fixture))
         for spec in world.scene.characters:
-            visit = Visit(Animator(with_takes(world.library)), self.things, self._obstacles)
+            visit = Visit(Animator(with_takes(world.library)), self.world.floor_plan)
             self.characters.append(Character(spec, visit, self.things))
-        self._place_barriers()
 
     def add(self, thing: Interactable) -> None:
         """Put an interactable in the World. The first one is slow, so add it before the run starts."""
@@ -68,7 +64,7 @@ class Interactions(Part):
             self.doors.append(thing)
         if self.visit is None and not self.world.observer:
             self.world.me.adopt(with_takes(self.world.library))
-            self.visit = Visit(self.world.me.animator, self.things, self._obstacles)
+            self.visit = Visit(self.world.me.animator, self.world.floor_plan)
 
     def commands(self) -> dict[str, Callable[..., None]]:
         return {"interact": self._interact, "cancel_interaction": self._cancel}
@@ -101,9 +97,7 @@ class Interactions(Part):
                 door.hear(words.get(f"door/{door.id}"), me.name)
         had_hands, self._had_hands = self._had_hands, any(me.hands)
         if had_hands or self._had_hands:
-            for thing in self.things.values():
-                if thing.feel(dt, me.hands, tick.say):
-                    touch(thing, self.things, tick.say)
+            self._feel(tick, dt)
         if self.visit is not None:
             self.visit.act(dt, me, tick.say)
         # Each member of a room would have their own copy of a character, and all would want the same door.
@@ -113,7 +107,6 @@ class Interactions(Part):
             else:
                 character.give_way()
         self._step_things(tick, dt)
-        self._place_barriers()
 
     def snapshot(self) -> Snapshot:
         return {
@@ -139,12 +132,9 @@ class Interactions(Part):
         for name in self.things.keys() - in_use:  # Its user may belong to another scene.
             self.things[name].user = ""
         self._was_steered, self._jumps = snapshot["was_steered"], snapshot["jumps"]
-        self._had_hands = snapshot["had_hands"]
-        self._place_barriers()
+        self._had_hands, self._near = snapshot["had_hands"], set(self.things)
 
     def warm_up(self) -> None:
-        self._place_barriers()
-        self.world.me.barriers.warm_up()
         if visit := self.visit or next((each.visit for each in self.characters), None):
             obstacles.warm_up()
             visit.interaction.warm_up()
@@ -170,7 +160,7 @@ class Interactions(Part):
             return
         if thing is None and self.things:
             body = me.animator.base
-            thing = probe(body.position, body.heading, self.things.values(), self._walls)
+            thing = probe(body.position, body.heading, self.things.values(), self.world.floor_plan.walls)
         if thing is not None and self.visit is not None:
             for character in self.characters:
                 character.give_way(thing.id)
@@ -178,8 +168,21 @@ class Interactions(Part):
         elif self.visit is None or not self.visit.target:
             tick.say("interaction_failed", id="", reason="nothing: there is nothing to use in view")
 
+    def _feel(self, tick: Tick, dt: float) -> None:
+        hands, was_near = tick.me.hands, self._near
+        palms = [
+            complex(each.hand.joints.item(PALM, 0), each.hand.joints.item(PALM, 2)) for each in hands if each
+        ]
+        self._near = {
+            door.id for door in self.doors for palm in palms if abs(palm - door.place) <= door.spec.reach
+        }
+        for name, thing in self.things.items():
+            is_felt = name in self._near or name in was_near or not isinstance(thing, Door)
+            if is_felt and thing.feel(dt, hands, tick.say):
+                touch(thing, self.things, tick.say)
+
     def _step_things(self, tick: Tick, dt: float) -> None:
-        report, people = partial(_report, tick), None
+        report, people = tick.report, None
         for thing in self.things.values():
             if not isinstance(thing, Door):
                 thing.step(dt, report)
@@ -193,51 +196,24 @@ class Interactions(Part):
 
     def _show(self, tick: Tick, thing: Interactable) -> None:
         """Shapes and states are made again only when they change."""
-        if not isinstance(thing, Door | Button):
-            tick.shapes += thing.shapes()
-            return
         if isinstance(thing, Door):
-            held = self.visit.held if self.visit and self.visit.current == thing.id else (False, False)
-            held = (held[0] or thing.held[0], held[1] or thing.held[1])
-        look = (*thing.angles, held) if isinstance(thing, Door) else thing.lit > 0
-        shown = self._shown.get(thing.id)
-        if shown is None or shown[0] != look:
-            if isinstance(thing, Door):
-                shown = (
-                    look,
-                    leaf_shapes(thing),
+            held = thing.held
+            if self.visit and self.visit.current == thing.id:
+                left, right = self.visit.held
+                held = (left or held[0], right or held[1])
+            state, shapes = self._doors_shown.get(thing.id) or (None, [])
+            if state is None or state.angles != tuple(thing.angles) or state.held != held:
+                state, shapes = (
                     DoorState(thing.id, tuple(thing.angles), thing.handles(), held),
+                    leaf_shapes(thing),
                 )
-            else:
-                shown = look, button_shapes(thing), None
-            self._shown[thing.id] = shown
-        tick.shapes += shown[1]
-        if shown[2] is not None:
-            tick.doors.append(shown[2])
-
-    def _obstacles(self, but: Interactable | None = None) -> Floats:
-        """Return what a character must go round, leaving out one thing's own."""
-        rows = [row for thing in self.things.values() if thing is not but for row in thing.obstacles()]
-        return np.concatenate([self._walls, obstacles.stack(rows)])
-
-    def _place_barriers(self) -> None:
-        """Tell the stick where things stand now."""
-        placed = [
-            (*thing.angles, thing.user) if isinstance(thing, Door) else list(thing.obstacles())
-            for thing in self.things.values()
-        ]
-        if placed != self._placed:
-            self._placed, barriers = placed, self.world.me.barriers
-            things = sorted(self.things.values(), key=lambda thing: isinstance(thing, Beam))
-            rows = obstacles.stack([row for thing in things for row in thing.obstacles()])
-            overhead = sum(len(thing.obstacles()) for thing in things if isinstance(thing, Beam))
-            barriers.for_bodies = np.concatenate([self._walls, rows])
-            barriers.for_heads = barriers.for_bodies[: len(barriers.for_bodies) - overhead]
-
-
-def _report(tick: Tick, name: str, /, **data: object) -> None:
-    """Raise an event that each member of a room sees for themselves, and so is nobody's."""
-    tick.events.append(Event.of(name, **data))
+                self._doors_shown[thing.id] = state, shapes
+            tick.doors.append(state)
+            tick.shapes += shapes
+        elif isinstance(thing, Button):
+            tick.shapes += button_shapes(thing.point, thing.heading, thing.lit > 0)
+        else:
+            tick.shapes += thing.shapes()
 
 
 def _fixture(spec: FixtureSpec) -> Interactable:

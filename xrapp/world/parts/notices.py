@@ -8,8 +8,9 @@ from typing import Any
 from xrapp.world.part import Part, Tick
 from xrapp.world.state import Event
 
-_OWN = ("mark", "message_sent", "room_changed", "record", "haptic")
-_REPORTED = ("message", "peer_joined", "peer_left", "room_status", "device_status")
+_OWN = ("mark", "message_sent", "room_changed", "record", "recording_status", "haptic")
+"""These get the local person's name, and so reach the whole room."""
+_REPORTED = ("message", "peer_joined", "peer_left", "room_status", "device_status", "sound", "details")
 
 
 class Notices(Part):
@@ -28,7 +29,7 @@ def _say(name: str, tick: Tick, /, **data: Any) -> None:
 
 
 def _report(name: str, tick: Tick, /, **data: Any) -> None:
-    tick.events.append(Event.of(name, **data))
+    tick.report(name, **data)
 
 
 def _repeat(tick: Tick, sender: str, name: str, data: Any) -> None:

@@ -12,7 +12,7 @@ from xrapp.hands.hand import ShownHand
 from xrapp.interact.prop import IN_HAND, SHARED_PREFIX, Mode, Prop
 from xrapp.interact.prop_flight import FLOOR
 from xrapp.interact.prop_grasp import REACH, Grasp, distance, is_closed
-from xrapp.rig.humanoid import Side
+from xrapp.rig.humanoid import SIDES
 from xrapp.snapshot import Snapshot
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats
@@ -41,7 +41,7 @@ class Props(Part):
     def __init__(self, world: "World") -> None:
         super().__init__(world)
         self.props = {id: _prop(id, shape) for id, shape in world.scene.props.items()}
-        self._grasps = [Grasp() for _ in Side]
+        self._grasps = [Grasp() for _ in SIDES]
         self._jumps = world.me.jumps
         self._clasped: dict[str, float] = {}
         """When someone else's hand was last seen closed on each prop that is in ours."""
@@ -109,7 +109,7 @@ class Props(Part):
 
     def _step_hands(self, tick: Tick) -> None:
         has_jumped, self._jumps = self._jumps != self.world.me.jumps, self.world.me.jumps
-        for side, grasp, shown in zip(Side, self._grasps, tick.me.hands):
+        for side, grasp, shown in zip(SIDES, self._grasps, tick.me.hands):
             grasp.sense(shown, tick.dt)
             if not grasp.id:
                 continue
@@ -123,7 +123,7 @@ class Props(Part):
                     self._let_go(tick, prop, grasp)
                 tick.say("prop_released", id=grasp.id, hand=side.label)
                 grasp.id, grasp.leads = "", False
-        for side, grasp, shown in zip(Side, self._grasps, tick.me.hands):
+        for side, grasp, shown in zip(SIDES, self._grasps, tick.me.hands):
             if shown is None:
                 continue
             if not grasp.id and (prop := grasp.find(shown, self.props)):
