@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from imgui_bundle import imgui
 
-from xrapp.motion.animator import Inspection
+from xrapp.motion.inspection import Inspection
 from xrapp.motion.matcher import STAY
 from xrapp.render.overlay import BLUE, ORANGE, Overlay
 from xrapp.render.panels import dim_text, facts

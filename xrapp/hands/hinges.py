@@ -7,6 +7,7 @@ Each digit has four angles in radians, from the thumb to the little finger, and 
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -49,7 +50,7 @@ _PASSES = 2
 _OFFSET, _REST, _AXIS, _LOW, _HIGH = 0, 3, 7, 10, 11
 
 
-def from_hinges(side: Side, wrist: Pose, angles: Floats, scale: float = 1.0) -> Hand:
+def from_hinges(side: Side, wrist: Pose, angles: Sequence[float] | Floats, scale: float = 1.0) -> Hand:
     """Return the hand that has `angles` (20,) and its wrist at `wrist`."""
     angles = np.array(angles, float)
     if angles.shape != (HINGE_COUNT,):
@@ -79,11 +80,6 @@ def best_wrist(hand: Hand) -> Pose:
     """
     x, y, z = best_root(LINKS[hand.side], float(hand.scale), hand.joints)
     return Pose((x, y, z), hand.wrist.rotation)
-
-
-def warm_up() -> None:
-    hand = from_hinges(Side.LEFT, Pose(), np.zeros(HINGE_COUNT))
-    to_hinges(hand, best_wrist(hand))
 
 
 def _row(pose: Pose) -> Floats:

@@ -24,6 +24,9 @@ class Side(IntEnum):
         return "right" if self else "left"
 
 
+SIDES = tuple(Side)
+"""For the frame loop, where going through the enum itself is slow."""
+
 NAMES = (
     *("hips", "spine", "chest", "upperChest", "neck", "head"),
     *(side.label + name for side in Side for name in ("Shoulder", "UpperArm", "LowerArm", "Hand")),
