@@ -89,8 +89,8 @@ def test_repeated_time_is_dropped_and_a_step_back_refused(tmp_path):
     ("text", "message"),
     [
         ("", "is empty"),
-        ('{"schema": [', "cut or is not JSON"),
-        ("[" * 100_000, "cut or is not JSON"),
+        ('{"schema": [', "is cut"),
+        ("[" * 100_000, "too deeply"),
         ('{"asset": {}}', "not an emulator capture"),
         ('{"schema": [], "frames": []}', "no frames"),
         ('{"schema": [], "frames": [[1, 2]]}', "frame 1"),

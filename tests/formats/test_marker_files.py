@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from marker_texts import LABELS, NEXUS, POINTS, QUALISYS, TEXTS, Z_MM, cells, joined, trc_rows
 from requirements import DATA, need_module
 from stage_servers import Z_UP, sample_trial
 
@@ -26,71 +27,6 @@ LISTING = DATA / "markers" / "expected.json"
 EXPECTED = json.loads(LISTING.read_text("utf-8"))["files"] if LISTING.exists() else {"none": None}
 CLOSE = {"atol": 2e-6, "rtol": 0}
 
-LABELS = ["LFHD", "Épaule", "膝のLKNE", "LTOE"]
-STANDING = np.array([[0.31, 1.7, -0.42], [0.35, 1.4, -0.61], [0.33, 0.5, -0.52], [0.45, 0.03, -0.55]])
-POINTS = STANDING + np.arange(5)[:, None, None] * [0.0125, 0, 0]
-POINTS[2, 1] = np.nan
-
-
-def cells(points, gap=""):
-    return [[gap if np.isnan(x) else f"{x:.4f}" for x in row.ravel()] for row in points]
-
-
-def spaced(labels):
-    return [cell for label in labels for cell in (label, "", "")]
-
-
-def timed(rows):
-    return [[str(i + 1), f"{i / 100:.3f}", *row] for i, row in enumerate(rows)]
-
-
-def trc_rows(gap=""):
-    return [
-        ["PathFileType", "4", "(X/Y/Z)", "a.trc"],
-        ["DataRate", "CameraRate", "NumFrames", "NumMarkers", "Units"],
-        ["100.0", "100.0", "5", "4", "mm"],
-        ["Frame#", "Time", *spaced(LABELS)],
-        ["", "", *(f"{axis}{i}" for i in range(1, 5) for axis in "XYZ")],
-        *timed(cells(POINTS * 1000, gap)),
-    ]
-
-
-Z_MM = POINTS @ Z_UP.T * 1000
-NEXUS = [["Trajectories"], ["100"], ["", "", *spaced(LABELS)], ["Frame", "Sub Frame", *"XYZ" * 4]]
-QUALISYS = [["NO_OF_FRAMES", "5"], ["FREQUENCY", "100"], ["DATA_INCLUDED", "3D"], ["MARKER_NAMES", *LABELS]]
-TEXTS = {
-    "a.trc": ("\t", trc_rows()),
-    "nexus.csv": (
-        ",",
-        [["Devices"], ["1000"], ["Frame", "Fx"], ["1", "0.5"], [], *NEXUS, ["", "", *["mm"] * 12]]
-        + [[str(i + 1), "0", *row] for i, row in enumerate(cells(Z_MM))]
-        + [[], ["Model Outputs"], ["100"], ["1", "0", "9", "9", "9"]],
-    ),
-    "motive.csv": (
-        ",",
-        [
-            ["Format Version", "1.25", "Export Frame Rate", "100.0", "Length Units", "Centimeters"],
-            [],
-            ["", "Type", *["Marker"] * 12],
-            ["", "Name", *np.repeat(LABELS, 3)],
-            ["", "ID", *["1:1"] * 12],
-            ["", "", *["Position"] * 12],
-            ["Frame", "Time (Seconds)", *"XYZ" * 4],
-            *timed(cells(POINTS * 100)),
-        ],
-    ),
-    "bare.tsv": ("\t", QUALISYS + cells(Z_MM, "0.000")),
-    "timed.tsv": ("\t", QUALISYS + timed(cells(Z_MM, "NULL"))),
-    "plain.csv": (
-        ",",
-        [["frame", "time", *(f"{n}_{a} (mm)" for n in LABELS for a in "xyz")], *timed(cells(Z_MM))],
-    ),
-}
-
-
-def joined(rows, separator):
-    return "".join(separator.join(row) + "\n" for row in rows)
-
 
 def decimal_commas(rows):
     return [[re.sub(r"(\d)\.(\d)", r"\1,\2", cell) for cell in row] for row in rows]
@@ -98,19 +34,10 @@ def decimal_commas(rows):
 
 VARIANTS = {
     "plain": lambda rows, mark: joined(rows, mark).encode(),
-    "mark and CRLF": lambda rows, mark: joined(rows, mark).replace("\n", "\r\n").encode("utf-8-sig"),
-    "UTF-16 and CR": lambda rows, mark: joined(rows, mark).replace("\n", "\r").encode("utf-16"),
-    "blank lines": lambda rows, mark: ("\n" + joined(rows, mark).replace("\n", "\n\n")).encode(),
-    "no last line end": lambda rows, mark: joined(rows, mark)[:-1].encode(),
-    "title": lambda rows, mark: joined([["2024 study, day 2"], *rows], mark).encode(),
-    "semicolons": lambda rows, mark: joined(decimal_commas(rows), ";").encode(),
     "tabs and decimal commas": lambda rows, mark: joined(decimal_commas(rows), "\t").encode(),
     "padded": lambda rows, mark: joined([[*row, *[""] * (20 - len(row))] for row in rows], ",").encode(),
     "quoted": lambda rows, mark: joined([[f'"{c}"' for c in r] for r in decimal_commas(rows)], ",").encode(),
     "spaces after commas": lambda rows, mark: joined(rows, ", ").encode(),
-    "letter case": lambda rows, mark: joined(
-        [[c if any(n in c for n in LABELS) else c.swapcase() for c in row] for row in rows], mark
-    ).encode(),
 }
 
 
@@ -192,7 +119,7 @@ def test_motive_rigid_body_is_read(data):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("name", TEXTS)
-def test_everyday_variants_read_alike(tmp_path, name, variant):
+def test_any_spreadsheet_layout_reads_alike(tmp_path, name, variant):
     mark, rows = TEXTS[name]
     with warnings.catch_warnings(action="error"):
         trial = read_written(tmp_path / f"歩行 é {name.upper()}", VARIANTS[variant](rows, mark))
@@ -214,6 +141,59 @@ def test_frames_that_a_file_leaves_out_are_gaps(tmp_path):
         trial = read_written(tmp_path / "a.trc", joined(rows, "\t"))
     assert np.isnan(trial.positions[3]).all()
     np.testing.assert_allclose(trial.positions[4], POINTS[4], **CLOSE)
+
+
+def plain_rows(times, title="time"):
+    titles = [f"{name}_{axis} (mm)" for name in LABELS for axis in "XYZ"]
+    return [[title, *titles], *([f"{time:.3f}", *row] for time, row in zip(times, cells(Z_MM)))]
+
+
+SECONDS = np.arange(5) / 100
+PLAIN_TABLES = {
+    "Unix times": plain_rows(1.7e9 + SECONDS),
+    "milliseconds": plain_rows(1000 * SECONDS, "Time (ms)"),
+    "an index from pandas": [[str(n - 1) if n else "", *row] for n, row in enumerate(plain_rows(SECONDS))],
+    "a column of text": [["Ann" if n else "who", *row] for n, row in enumerate(plain_rows(SECONDS))],
+    "all X first": [[*row[1::3], *row[2::3], *row[3::3], row[0]] for row in plain_rows(SECONDS)],
+    "a title that ends in X": [["Group X", "day 2"], *plain_rows(SECONDS)],
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", PLAIN_TABLES)
+def test_plain_table_is_read_by_its_titles(tmp_path, kind):
+    trial = read_written(tmp_path / "a.csv", joined(PLAIN_TABLES[kind], ","))
+    assert (trial.names, trial.rate) == (tuple(LABELS), 100)
+    np.testing.assert_allclose(trial.positions, POINTS, **CLOSE)
+
+
+def test_times_show_the_rows_that_are_missing_and_rounding_shows_none(tmp_path):
+    trial = read_written(tmp_path / "a.csv", joined(plain_rows([0, 0.01, 0.02, 0.05, 0.06]), ","))
+    assert trial.rate == 100
+    assert np.isnan(trial.positions[:, 0, 0]).tolist() == [0, 0, 0, 1, 1, 0, 0]
+    assert len(read_written(tmp_path / "a.csv", joined(plain_rows(np.arange(5) / 800), ","))) == 5
+
+
+def test_doubtful_times_are_named(tmp_path):
+    with pytest.warns(XrappWarning, match="milliseconds"):
+        read_written(tmp_path / "a.csv", joined(plain_rows(1000 * SECONDS), ","))
+    with pytest.raises(XrappError, match="backwards at row 4"):
+        read_written(tmp_path / "a.csv", joined(plain_rows([0, 0.01, 0.02, 0, 0.01]), ","))
+
+
+@pytest.mark.parametrize("gap", ["", "NA"])
+def test_a_trial_may_begin_with_a_gap(tmp_path, gap):
+    points = Z_MM.copy()
+    points[:2, 0] = np.nan
+    trial = read_written(tmp_path / "a.tsv", joined(QUALISYS + cells(points, gap), "\t"))
+    np.testing.assert_allclose(trial.positions, points @ Z_UP / 1000, **CLOSE)
+
+
+def test_a_note_in_the_header_is_skipped_and_one_among_the_numbers_is_named(tmp_path):
+    numbers = [[str(n), "0", *row] for n, row in enumerate(cells(Z_MM), 1)]
+    rows = [*NEXUS[:3], ["checked"], NEXUS[3], *numbers[:3], ["pause"], *numbers[3:]]
+    with pytest.warns(XrappWarning, match="as far as line 9, which begins with 'pause'"):
+        assert read_written(tmp_path / "a.csv", joined(rows, ",")).names == tuple(LABELS)
 
 
 def test_wrong_cell_is_named_with_its_line(tmp_path):

@@ -13,13 +13,15 @@ from xrapp.files import read_text, whole_file
 from xrapp.fit.joints import BALLS, ExponentialMap, Hinges, Joint
 from xrapp.fit.marker_sets import MARKER_SETS, builtin_model, mapped_model
 from xrapp.fit.model import FREE, Angle, Coupling, Marker, Model, Segment
-from xrapp.formats.toml_table import MAX_TOML_BYTES, Table, parse_toml
+from xrapp.formats.syntax import parse_json, parse_toml
+from xrapp.formats.toml_table import MAX_TOML_BYTES, Table
 from xrapp.spatial.types import Vec3
 
 VERSION = 1
 MAX_SEGMENTS, MAX_MARKERS, MAX_COUPLINGS = 256, 1024, 1024
 MAX_METRES = 100.0
 _KEYS = ("version", "name", "calibrated", "segment", "marker", "coupling", "sole", "base", "names")
+_TASK_KEYS = ("segments", "markers", "units", "up", "trc", "root", "cost")
 _JOINTS = {joint.label: joint for joint in BALLS}
 
 
@@ -34,15 +36,13 @@ def load_model(name_or_path: str | Path) -> Model:
         )
     text = read_text(path, MAX_TOML_BYTES)
     if not text.lstrip().startswith("{") and path.suffix.casefold() != ".json":
-        return _read(parse_toml(text, str(path), _KEYS), path.stem)
-    try:
-        data = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise XrappError(f"{path} is not valid JSON: {error}.") from None
+        return _read(Table(parse_toml(text, str(path)), str(path), _KEYS), path.stem)
+    data = parse_json(text, str(path))
     if not isinstance(data, dict):
         raise XrappError(f"{path} is not a marker model: it must begin with {{.")
-    if any(key.casefold() == "segments" for key in data):
-        return _read_task(Table(data, str(path), None), path.stem)
+    keys = {key.casefold() for key in data}
+    if len(keys.intersection(_TASK_KEYS)) > len(keys.intersection(_KEYS)):
+        return _read_task(Table(data, str(path), _TASK_KEYS), path.stem)
     return _read(Table(data, str(path), _KEYS), path.stem)
 
 
@@ -56,7 +56,7 @@ def save_model(path: Path, model: Model) -> None:
             lines += ["", f"[[{key}]]", *(f"{name} = {_toml(value)}" for name, value in entry.items())]
     text = json.dumps(data, indent=1) if Path(path).suffix.casefold() == ".json" else "\n".join(lines)
     with whole_file(Path(path)) as partial:
-        partial.write_text(text + "\n", encoding="utf-8")
+        partial.write_text(text + "\n", encoding="utf-8", errors="replace")
 
 
 def model_to_data(model: Model) -> dict[str, Any]:
@@ -131,27 +131,31 @@ def _read(top: Table, name: str) -> Model:
             f"it has version {top.values['version']}, and this xrapp reads {VERSION}. Update xrapp."
         )
     if "names" in top:
-        if extra := [key for key in ("segment", "marker", "coupling", "sole") if key in top]:
-            raise top.error(f"a name map takes no [[{extra[0]}]]. Remove it, or remove [names].")
+        if extra := [key for key in top.values if key not in ("version", "name", "base", "names")]:
+            raise top.error(f"a name map takes no {extra[0]}. Remove it, or remove [names].")
         return mapped_model(top, name)
-    segment_keys = ("name", "parent", "offset", "length", "joint", "angles")
-    segments = [_read_segment(each) for each in top.tables("segment", segment_keys, MAX_SEGMENTS)]
+    if "base" in top:
+        raise top.error("base belongs in a name map. Add [names], or remove it.")
+    tables = top.tables("segment", ("name", "parent", "offset", "length", "joint", "angles"), MAX_SEGMENTS)
+    names = list(map(_name, tables))
+    segments = [_read_segment(each, names) for each in tables]
+    angles = [angle.name for segment in segments for angle in segment.angles]
     couplings = tuple(
         Coupling(
-            each.text("angle"),
-            each.text("driver"),
+            each.choice("angle", angles),
+            each.choice("driver", angles),
             each.number("ratio", low=-100, high=100),
             math.radians(each.number("shift", 0.0)),
             each.number("stiffness", Coupling.stiffness, low=0),
         )
         for each in top.tables("coupling", ("angle", "driver", "ratio", "shift", "stiffness"), MAX_COUPLINGS)
     )
-    markers, soles = _read_markers(top, "marker"), _read_markers(top, "sole")
+    markers, soles = _read_markers(top, "marker", names), _read_markers(top, "sole", names)
     name, calibrated = top.text("name", name), top.flag("calibrated", False)
     return _build(top, name, segments, markers, couplings=couplings, soles=soles, calibrated=calibrated)
 
 
-def _read_segment(table: Table) -> Segment:
+def _read_segment(table: Table, segments: list[str]) -> Segment:
     entries = table.tables("angles", ("name", "axis", "range", "rest", "stiffness"), 3)
     default = Hinges.label if any("axis" in entry for entry in entries) else ExponentialMap.label
     label = table.choice("joint", (Hinges.label, *_JOINTS), default)
@@ -160,7 +164,7 @@ def _read_segment(table: Table) -> Segment:
         raise table.error(f"a ball joint has three angles, for x, y and z, and this lists {len(entries)}.")
     angles = tuple(
         Angle(
-            entry.text("name"),
+            _name(entry),
             _range(entry, math.pi / 180),
             math.radians(entry.number("rest", 0.0, -360, 360)),
             entry.number("stiffness", 0.0, low=0),
@@ -168,14 +172,14 @@ def _read_segment(table: Table) -> Segment:
         for entry in entries
     )
     length = table.number("length", 1.0, 0.01, 100)
-    return Segment(table.text("name"), _parent(table), _offset(table), joint, angles, length)
+    return Segment(_name(table), _parent(table, segments), _offset(table), joint, angles, length)
 
 
-def _read_markers(top: Table, key: str, unit: float = 1.0) -> tuple[Marker, ...]:
+def _read_markers(top: Table, key: str, segments: list[str], unit: float = 1.0) -> tuple[Marker, ...]:
     return tuple(
         Marker(
-            each.text("name"),
-            each.text("segment"),
+            _name(each),
+            each.choice("segment", segments),
             _offset(each, unit),
             each.number("weight", 1.0, low=0),
             each.numbers("spread", 3, Marker.spread, 0, 1),
@@ -186,17 +190,17 @@ def _read_markers(top: Table, key: str, unit: float = 1.0) -> tuple[Marker, ...]
 
 def _read_task(top: Table, name: str) -> Model:
     """Read a gait task: hinges in order, with ranges in radians."""
-    top = Table(top.values, top.place, ("segments", "markers", "units", "up", "trc", "root", "cost"))
     unit = {"m": 1.0, "cm": 0.01, "mm": 0.001}[top.choice("units", ("m", "cm", "mm"), "m")]
     # The root turns freely, so the model's own up axis does not matter to a fit.
-    segments = []
-    for table in top.tables("segments", ("name", "parent", "offset", "dofs"), MAX_SEGMENTS):
+    tables = top.tables("segments", ("name", "parent", "offset", "dofs"), MAX_SEGMENTS)
+    names, segments = list(map(_name, tables)), []
+    for table in tables:
         entries = table.tables("dofs", ("name", "axis", "range"), 3)
-        angles = [Angle(entry.text("name"), _range(entry, 1.0)) for entry in entries]
+        angles = [Angle(_name(entry), _range(entry, 1.0)) for entry in entries]
         rested = tuple(replace(angle, rest=float(np.clip(0.0, *angle.range))) for angle in angles)
         joint = Hinges(tuple(map(_axis, entries)))
-        segments.append(Segment(table.text("name"), _parent(table), _offset(table, unit), joint, rested))
-    return _build(top, name, segments, _read_markers(top, "markers", unit))
+        segments.append(Segment(_name(table), _parent(table, names), _offset(table, unit), joint, rested))
+    return _build(top, name, segments, _read_markers(top, "markers", names, unit))
 
 
 def _build(top: Table, name: str, segments: list[Segment], markers: tuple[Marker, ...], **rest: Any) -> Model:
@@ -222,8 +226,14 @@ def _parents_first(segments: list[Segment]) -> tuple[Segment, ...]:
     return (*placed, *waiting)
 
 
-def _parent(table: Table) -> str | None:
-    return None if table.values.get("parent") is None else table.text("parent")
+def _name(table: Table) -> str:
+    if not table.text("name").strip():
+        raise table.error("name is empty.")
+    return table.text("name")
+
+
+def _parent(table: Table, segments: list[str]) -> str | None:
+    return None if table.values.get("parent") is None else table.choice("parent", segments)
 
 
 def _offset(table: Table, unit: float = 1.0) -> Vec3:

@@ -130,18 +130,17 @@ def _parse_motion(text: str, start: int, joints: list[_Joint], path: Path) -> tu
             f"{path} has a Frame Time of {header[2][:20]}. Write the seconds of one frame, such as 0.033333."
         )
     columns = sum(len(joint.channels) for joint in joints)
-    body = text[header.end() :].replace(";", " ").rstrip("\x1a")
+    body = text[header.end() :].replace(";", " ")
     if "," in body:
         body = body.replace(",", " " if "." in body else ".")
-    lines = body.split("\n")
-    if min(claimed, len(lines)) * len(joints) > MAX_JOINT_FRAMES:
+    if min(claimed, body.count("\n") + 1) * len(joints) > MAX_JOINT_FRAMES:
         raise XrappError(
             f"{path} has {claimed:,} frames of {len(joints)} joints, and the limit is "
             f"{MAX_JOINT_FRAMES // len(joints):,} such frames. Export it in parts."
         )
     rows = []
     first_line = text.count("\n", 0, header.end()) + 1
-    for number, line in enumerate(lines, first_line):
+    for number, line in enumerate(body.split("\n"), first_line):
         try:
             row = np.array(line.split(), float)
         except ValueError:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from xrapp.errors import XrappError, suggest
-from xrapp.files import check_readable
+from xrapp.files import check_readable, folded
 from xrapp.formats.bvh import read_bvh
 from xrapp.formats.bvh_writer import is_own_export
 from xrapp.formats.clip_decisions import Decisions, describe_decisions
@@ -67,9 +67,13 @@ def open_file(path: Path) -> OpenFile:
     if sidecar.rate is not None:
         takes = [replace(take, rate=sidecar.rate) for take in takes]
     names = [take.name for take in takes]
-    for name in sidecar.animations:
-        if name not in names:
+    spelled = {folded(name): name for name in names}
+    animations = {}
+    for name, edits in sidecar.animations.items():
+        if folded(name) not in spelled:
             raise XrappError(f"{sidecar.path}: {path.name} has no animation {name!r}. {suggest(name, names)}")
+        animations[name if name in names else spelled[folded(name)]] = edits
+    sidecar = replace(sidecar, animations=animations)
     overrides = replace(sidecar.overrides, native=is_own_export(takes[0]))
     return OpenFile(path, sidecar, Actor(takes, overrides, str(path)))
 

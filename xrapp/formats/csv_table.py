@@ -7,6 +7,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from xrapp.files import folded
 from xrapp.kernels import kernel
 from xrapp.spatial.types import Bools, Floats, Ints
 
@@ -24,7 +25,8 @@ class Cells(NamedTuple):
 
 def text_cell(text: str) -> str:
     """Quote `text` where CSV needs it, and keep a spreadsheet from running it as a formula."""
-    if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")):
+    # A Japanese Excel also takes the full-width signs for a formula's start.
+    if folded(text).lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")):
         text = "'" + text
     return '"' + text.replace('"', '""') + '"' if any(sign in text for sign in ',;"\n\r') else text
 

@@ -5,7 +5,6 @@ A file is `{schema: [[index, {handedness, hasGrip, hasHand, jointSequence}]], fr
 [gamepad]]`, with only the lists that its schema announces. Joints are relative to the ray.
 """
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ import numpy as np
 
 from xrapp.errors import XrappError
 from xrapp.files import read_text
+from xrapp.formats.syntax import parse_json
 from xrapp.hands.hand import JOINT_COUNT, NAMES, PALM, Hand
 from xrapp.hands.skeleton import measure_scale
 from xrapp.rig.humanoid import Side
@@ -82,11 +82,7 @@ def read_capture(path: Path) -> list[Frame]:
 
 
 def _read_document(path: Path) -> tuple[list[Any], list[Any]]:
-    try:
-        document = json.loads(read_text(path, MAX_BYTES))
-    except (ValueError, RecursionError) as error:
-        cause = "it nests too deeply" if isinstance(error, RecursionError) else error
-        raise XrappError(f"{path} is cut or is not JSON ({cause}). Export or copy it again.") from None
+    document = parse_json(read_text(path, MAX_BYTES), str(path))
     parts = {key.casefold(): value for key, value in document.items()} if isinstance(document, dict) else {}
     if not all(isinstance(parts.get(key), list) for key in ("schema", "frames")):
         raise XrappError(

@@ -119,5 +119,6 @@ def _read_text(path: Path) -> StoredPoints:
             return read(table)
     raise XrappError(
         f"{path} holds no marker trajectories that can be read. Export it with its header, as TRC, "
-        "as CSV from Nexus (with Trajectories) or Motive, as TSV from QTM, or as C3D."
+        "as CSV from Nexus (with Trajectories) or Motive, as TSV from QTM, or as C3D. "
+        "A plain table needs the columns time, LKNE_X, LKNE_Y, LKNE_Z and so on."
     )

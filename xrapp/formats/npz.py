@@ -16,6 +16,8 @@ from xrapp.files import check_readable, whole_file
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 MAX_ARRAY_BYTES = 16 << 30
+_MOST_GROWTH = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}
+"""How many bytes each packed byte can become, for the two methods that NumPy writes."""
 _DAMAGE = (zipfile.BadZipFile, zlib.error, ValueError, EOFError, OSError, NotImplementedError, RuntimeError)
 
 
@@ -26,7 +28,10 @@ def read_npz(path: Path, kind: str | None = None, newest: int = 1) -> Arrays:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_ARRAY_BYTES:
                 raise XrappError(f"{path} unpacks to more than the limit of {MAX_ARRAY_BYTES >> 30} GB.")
-            arrays = {m.filename.removesuffix(".npy"): _read_member(archive, m) for m in archive.infolist()}
+            arrays = {
+                member.filename.removesuffix(".npy"): _read_member(path, archive, member)
+                for member in archive.infolist()
+            }
     except _DAMAGE as error:
         raise XrappError(f"{path} is cut, damaged or no .npz file ({error}). Make it again.") from None
     if kind is not None:
@@ -61,7 +66,10 @@ def write_npz(
                 np.lib.format.write_array(stream, np.asarray(value), allow_pickle=False)
 
 
-def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
+def _read_member(path: Path, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
+    packed = min(member.compress_size, path.stat().st_size)
+    if member.file_size > packed * _MOST_GROWTH.get(member.compress_type, 0):
+        raise ValueError(f"{member.filename} claims more bytes than it holds, or is packed in an unusual way")
     npy = np.lib.format
     with archive.open(member) as stream:
         read_header = (
@@ -71,7 +79,12 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[A
             shape, _, dtype = read_header(stream)
         except Exception as error:  # numpy lets the errors of Python's own tokenizer through.
             raise ValueError(f"{member.filename} has a bad header") from error
-        if math.prod(shape) * dtype.itemsize > member.file_size:
+        if dtype.hasobject:
+            raise XrappError(
+                f"{path} holds {member.filename.removesuffix('.npy')} as Python objects, which are unsafe "
+                "to load. Save it as numbers or text, such as np.array(names, dtype=str)."
+            )
+        if math.prod(shape) * max(dtype.itemsize, 1) > member.file_size:
             raise ValueError(f"{member.filename} is shorter than its header says")
         stream.seek(0)
         return npy.read_array(stream, allow_pickle=False)

@@ -4,7 +4,6 @@ A hand is null or has `root_position`, `root_rotation` and `bone_rotations`, and
 `valid` and `confidence`. A line may have a `head`. `"convention": "unity"` holds from its line on.
 """
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from xrapp.errors import XrappError, suggest, warn
 from xrapp.files import read_text
+from xrapp.formats.syntax import parse_json
 from xrapp.hands.hand import CONFIDENT
 from xrapp.hands.ovr import (
     BONE_COUNT,
@@ -77,11 +77,9 @@ class _Reader:
         if not line or line.startswith(("#", "//")) or is_title:
             return
         try:
-            record = self._object(json.loads(line), "the line", _LINE_KEYS)
-        except (ValueError, RecursionError):
-            raise _BadLine(
-                "it is cut or is not JSON. Put one whole object on a line, or remove it."
-            ) from None
+            record = self._object(parse_json(line, "it"), "the line", _LINE_KEYS)
+        except XrappError as error:
+            raise _BadLine(f"{error}\nEach line must hold one whole object.") from None
         self._read_settings(record)
         if record.keys() & {"convention", "version"} and not record.keys() & {"t", "left", "right"}:
             return
@@ -164,7 +162,7 @@ def _numbers(record: dict[str, Any], key: str, *shapes: tuple[int, ...]) -> Floa
 
 def _components(vector: dict[str, float]) -> list[float]:
     """Unity's JsonUtility writes vectors and quaternions as objects."""
-    return [vector[axis] for axis in "xyzw" if axis in vector]
+    return [vector[key] for axis in "xyzw" for key in (axis, axis.upper()) if key in vector]
 
 
 def _share(record: dict[str, Any], key: str) -> float:

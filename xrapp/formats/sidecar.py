@@ -1,10 +1,13 @@
 """The TOML file beside a clip, which overrides what the reader would decide and adds tags."""
 
 import math
+import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from xrapp.files import folded
 from xrapp.formats.toml_table import Table, read_toml
 from xrapp.rig import humanoid
 from xrapp.rig.clip import Tag
@@ -62,9 +65,16 @@ class Sidecar:
 
 
 def sidecar_path(clip: Path) -> Path | None:
-    """Return `walk.toml` or `walk.bvh.toml` for `walk.bvh`, if there is one."""
-    names = (stem + suffix for stem in (clip.name, clip.stem) for suffix in (".toml", ".TOML"))
-    return next((path for name in names if (path := clip.parent / name).is_file()), None)
+    """Return `walk.toml` or `walk.bvh.toml` for `walk.bvh`, in any letter case, if there is one."""
+    beside: dict[str, str] = {}
+    with suppress(OSError, ValueError):
+        listed = sorted(os.listdir(clip.parent))  # noqa: PTH208 - a library's folder has thousands.
+        beside = {name: folded(name[:-5]) for name in listed if name[-5:].lower() == ".toml"}
+    for stem in (clip.name, clip.stem):
+        plain = folded(stem)
+        if alike := [name for name, each in beside.items() if each == plain]:
+            return clip.with_name(max(alike, key=lambda name: name.startswith(stem)))
+    return None
 
 
 def read_sidecar(clip: Path) -> Sidecar:
@@ -84,9 +94,11 @@ def read_sidecar(clip: Path) -> Sidecar:
         joints={name: joints.text(name) for name in joints.values},
     )
     edits = _edits(table, Edits(level=overrides.floor is None))
-    animations = {
-        each.text("name"): _edits(each, edits) for each in table.tables("animation", ("name", *_CLIP_KEYS))
-    }
+    animations = {}
+    for each in table.tables("animation", ("name", *_CLIP_KEYS)):
+        if each.text("name") in animations:
+            raise each.error(f"{each.text('name')!r} has a table already. Merge the two.")
+        animations[each.text("name")] = _edits(each, edits)
     positions = table.choice("positions", ("auto", "replace", "add"), "auto")
     rate = table.number("rate", low=0.1, high=10_000) if "rate" in table else None
     return Sidecar(path, overrides, positions, rate, edits, animations)
@@ -119,7 +131,7 @@ def _edits(table: Table, inherited: Edits) -> Edits:
     names = table.values.get("tags", [])
     names = [names] if isinstance(names, str) else names
     if not isinstance(names, list) or not all(isinstance(name, str) and name for name in names):
-        raise table.error(f'tags must be a list of names, such as ["walk", "tired"], not {names!r}.')
+        raise table.error(f'tags must be a list of names, such as ["walk", "tired"], not {names!r:.80}.')
     timed = [
         Tag(each.text("name"), *_span(each, (0.0, math.inf)))
         for each in table.tables("tag", ("name", "start", "end"))
@@ -165,7 +177,7 @@ def _spans(table: Table, key: str) -> tuple[Span, ...]:
     pairs = table.values.get(key, [])
     if not isinstance(pairs, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
         raise table.error(
-            f"{key} must be a list of [start, end] in seconds, such as [[1.0, 1.5]], not {pairs!r}."
+            f"{key} must be a list of [start, end] in seconds, such as [[1.0, 1.5]], not {pairs!r:.80}."
         )
     rows = (Table({"start": start, "end": end}, f"{table.place}, {key}", None) for start, end in pairs)
     return tuple(_span(row, (0.0, 0.0)) for row in rows)

@@ -1,14 +1,15 @@
 """TOML files that people type, read so that each mistake names its file, its place and a remedy."""
 
 import math
-import re
-import tomllib
+import reprlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from xrapp.errors import XrappError, suggest
-from xrapp.files import read_text
+from xrapp.files import folded, read_text
+from xrapp.formats.syntax import parse_toml
 
 MAX_TOML_BYTES = 4 << 20
 REQUIRED: Any = object()
@@ -17,26 +18,10 @@ REQUIRED: Any = object()
 
 def read_toml(path: Path, keys: Iterable[str]) -> "Table":
     """Return the top level of a TOML file, which may hold `keys`. An empty file is an empty table."""
-    is_empty = path.is_file() and path.stat().st_size == 0
-    return parse_toml("" if is_empty else read_text(path, MAX_TOML_BYTES), str(path), keys)
-
-
-def parse_toml(text: str, source: str, keys: Iterable[str]) -> "Table":
-    """Like `read_toml`, for text that came from `source`."""
-    try:
-        return Table(tomllib.loads(text), source, keys)
-    except RecursionError:
-        raise XrappError(f"{source} nests its lists or tables too deeply.") from None
-    except ValueError as error:
-        hint = ""
-        if found := re.search(r"line (\d+)", str(error)):
-            line = text.split("\n")[int(found[1]) - 1].strip()
-            hint = f" The line is: {line[:80]}"
-            if re.search(r"=\s*-?\d+,\d", line):
-                hint += "\nWrite decimals with a point, as in 1.5."
-            elif any(letter.isspace() and not letter.isascii() for letter in line):
-                hint += "\nIt has a no-break or wide space. Type an ordinary one."
-        raise XrappError(f"{source} is not valid TOML: {error}.{hint}") from None
+    with suppress(OSError, ValueError):
+        if path.is_file() and path.stat().st_size == 0:
+            return Table({}, str(path), keys)
+    return Table(parse_toml(read_text(path, MAX_TOML_BYTES), str(path)), str(path), keys)
 
 
 class Table:
@@ -45,12 +30,12 @@ class Table:
     def __init__(self, values: Mapping[str, Any], place: str, keys: Iterable[str] | None) -> None:
         """`keys` lists the valid keys; None allows any."""
         self.place = place
-        valid = {key.casefold(): key for key in (values if keys is None else keys)}
+        valid = list(keys or ())
         self.values: dict[str, Any] = {}
         for key, value in values.items():
-            if key.casefold() not in valid:
-                raise self.error(f"unknown key {key!r}. {suggest(key, valid.values())}")
-            known = valid[key.casefold()]
+            known = key if keys is None else _match(key, valid)
+            if known is None:
+                raise self.error(f"unknown key {key[:80]!r}. {suggest(key[:80], valid)}")
             if known in self.values:
                 raise self.error(f"{known} is given twice, in different letter cases.")
             self.values[known] = value
@@ -75,7 +60,9 @@ class Table:
             return default
         value = self.values[key]
         if not isinstance(value, list | tuple) or len(value) != count:
-            raise self.error(f"{key} must be a list of {count} numbers, not {value!r}.")
+            is_split = isinstance(value, list) and len(value) > count and all(type(x) is int for x in value)
+            hint = " Write decimals with a point, as in 1.5." if is_split else ""
+            raise self.error(f"{key} must be a list of {count} numbers, not {reprlib.repr(value)}.{hint}")
         return tuple(self._check_number(key, each, low, high) for each in value)
 
     def text(self, key: str, default: str = REQUIRED) -> str:
@@ -88,11 +75,10 @@ class Table:
         """Return one of `options`, which the file may give in any letter case."""
         if self._absent(key, default):
             return default
-        valid = {option.casefold(): option for option in options}
-        value = self.text(key)
-        if value.casefold() not in valid:
-            raise self.error(f"{key} cannot be {value!r}. {suggest(value, valid.values())}")
-        return valid[value.casefold()]
+        valid, value = list(options), self.text(key)
+        if (known := _match(value, valid)) is None:
+            raise self.error(f"{key} cannot be {value[:80]!r}. {suggest(value[:80], valid)}")
+        return known
 
     def table(self, key: str, keys: Iterable[str] | None) -> "Table":
         """Return the table `[key]`, which is empty if it is absent."""
@@ -118,12 +104,20 @@ class Table:
         if self._absent(key, default):
             return default
         if not isinstance(self.values[key], kind):
-            raise self.error(f"{key} must be {wanted}, not {self.values[key]!r}.")
+            raise self.error(f"{key} must be {wanted}, not {reprlib.repr(self.values[key])}.")
         return self.values[key]
 
     def _check_number(self, key: str, value: object, low: float, high: float) -> float:
         if isinstance(value, bool) or not isinstance(value, int | float):
-            raise self.error(f"{key} must be a number, not {value!r}.")
+            raise self.error(f"{key} must be a number, not {reprlib.repr(value)}.")
         if not low <= value <= high or not math.isfinite(value):
             raise self.error(f"{key} must be from {low:g} to {high:g}, not {value}.")
         return float(value)
+
+
+def _match(name: str, valid: list[str]) -> str | None:
+    """Return the valid name that `name` spells, exactly or else in another letter case."""
+    if name in valid:
+        return name
+    plain = folded(name).strip()
+    return next((each for each in valid if folded(each) == plain), None)

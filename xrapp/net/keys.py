@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from xrapp.errors import XrappError
-from xrapp.files import read_text
+from xrapp.files import decode_text, read_text
 
 NO_KEY = bytes(32)
 """What a room without a key uses in its place. Everyone knows it, so it protects nothing."""
@@ -39,16 +39,19 @@ def load_key(key_file: Path | None = None) -> bytes:
     if key_file is not None:
         return parse_key(read_text(key_file, limit=1 << 20), str(key_file))
     text = os.environ.get("XRAPP_KEY")
-    return parse_key(text, "XRAPP_KEY") if text else NO_KEY
+    return parse_key(decode_text(os.fsencode(text)), "XRAPP_KEY") if text else NO_KEY
 
 
 def parse_key(text: str, source: str) -> bytes:
     """Turn what `new_key` made, or a typed phrase, into 32 bytes. No message shows the text."""
     text = unicodedata.normalize("NFC", text.strip())
-    if text.lower().startswith(_PREFIX):
-        if not re.fullmatch("[0-9a-fA-F]{64}", text[len(_PREFIX) :]):
+    # A title or quotes round a made key must not turn it into a phrase, and so into another key.
+    if made := set(re.findall(rf"{_PREFIX}(\w*)", text.lower())):
+        if len(made) > 1:
+            raise XrappError(f"{source} holds more than one key. Keep one.")
+        if not re.fullmatch("[0-9a-f]{64}", digits := made.pop()):
             raise XrappError(f"The key in {source} is cut or altered. Copy the whole line again.")
-        return bytes.fromhex(text[len(_PREFIX) :])
+        return bytes.fromhex(digits)
     if len(text) < _SHORTEST_PHRASE:
         raise XrappError(
             f"The key in {source} has fewer than {_SHORTEST_PHRASE} characters. Make one with: xrapp key"

@@ -2,12 +2,12 @@
 
 import hashlib
 import math
-import unicodedata
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from xrapp.files import check_readable
+from xrapp.errors import XrappError
+from xrapp.files import check_readable, find_file, folded
 from xrapp.formats.toml_table import Table, read_toml
 from xrapp.interact.leaves import DoorSpec
 from xrapp.interact.obstacles import Obstacle
@@ -16,7 +16,7 @@ from xrapp.world import fittings
 from xrapp.world.fitting_shapes import WALL_COLOUR, beam_shapes, door_surround
 from xrapp.world.fittings import CharacterSpec, FixtureSpec
 from xrapp.world.footprints import footprint
-from xrapp.world.scene_values import MAX_METRES, by_id, read_colour, read_spot
+from xrapp.world.scene_values import MAX_METRES, by_id, read_colour, read_heading, read_spot
 from xrapp.world.shapes import Shape
 
 _KEYS = ("wall", "table", "model", "mirror", "prop", "start", "door", "button", "beam", "character")
@@ -54,12 +54,14 @@ class Scene:
         return self.solids + self.models
 
     def start(self, name: str) -> Pose | None:
-        return self.starts.get(_plain(name), self.starts.get(""))
+        return self.starts.get(folded(name), self.starts.get(""))
 
     @property
     def digest(self) -> str:
         """Equal for equal scenes, however the file is laid out and wherever its models lie."""
-        models = tuple(shape._replace(model=Path(shape.model).name) for shape in self.models)
+        models = tuple(
+            shape._replace(model=folded(PureWindowsPath(shape.model).name)) for shape in self.models
+        )
         return hashlib.sha256(repr(replace(self, models=models)).encode()).hexdigest()
 
 
@@ -73,9 +75,7 @@ def read_scene(path: Path) -> Scene:
     if "model" in table:
         models = table.tables("model", _MODEL_KEYS)
         for model in models:
-            file = path.parent / model.text("file").replace("\\", "/")
-            check_readable(file)
-            model.values["file"] = str(file.resolve())
+            model.values["file"] = str(_find_model(model, path.parent).resolve())
         table.values["model"] = [model.values for model in models]
     return parse_scene(table.values, str(path))
 
@@ -88,16 +88,16 @@ def parse_scene(source: dict[str, Any], place: str) -> Scene:
         table.tables("model", _MODEL_KEYS, most=1000),
         table.tables("mirror", _MIRROR_KEYS, most=4),
     )
-    starts = table.tables("start", ("name", "position", "heading"))
+    partitions = list(map(_wall, walls))
     hosts = [
-        *((each, _wall(each).pose) for each in walls),
+        *((each, shape.pose) for each, shape in zip(walls, partitions)),
         *((each, read_spot(each)) for each in tables + mirrors),
         *((each, _model(each).pose) for each in models),
     ]
     doors, fixtures, characters = fittings.read_fittings(table, hosts)
     furniture = [_table(each) for each in tables]
-    solids = [*map(_wall, walls), *(shape for shapes in furniture for shape in shapes)]
-    blocking = [*map(_wall, walls), *(shapes[0] for shapes in furniture), *map(_mirror, mirrors)]
+    solids = [*partitions, *(shape for shapes in furniture for shape in shapes)]
+    blocking = [*partitions, *(shapes[0] for shapes in furniture), *map(_mirror, mirrors)]
     blocking += [_footprint(each) for each in models if "footprint" in each]
     built = [door_surround(door, doors) for door in doors]
     built += [beam_shapes(each) for each in fixtures if each.kind == "beam"]
@@ -109,13 +109,34 @@ def parse_scene(source: dict[str, Any], place: str) -> Scene:
         models=tuple(map(_model, models)),
         mirrors=tuple(map(_mirror, mirrors)),
         props={name: _prop(each) for name, each in by_id(table.tables("prop", _PROP_KEYS, most=256)).items()},
-        starts={_plain(each.text("name", "")): read_spot(each) for each in starts},
+        starts=_starts(table.tables("start", ("name", "position", "heading"))),
         doors=doors,
         fixtures=fixtures,
         characters=characters,
         obstacles=tuple(obstacle for shape in blocking for obstacle in footprint(shape)),
         source=source,
     )
+
+
+def _find_model(table: Table, folder: Path) -> Path:
+    name = table.text("file")
+    if any(sign in name for sign in "\b\t\n\f\r"):
+        raise table.error(f"file is {name!r}, since \\ begins an escape. Write / in place of \\ in a path.")
+    try:
+        check_readable(file := find_file(folder, name))
+    except XrappError as error:
+        raise table.error(str(error)) from None
+    return file
+
+
+def _starts(tables: list[Table]) -> dict[str, Pose]:
+    starts = {}
+    for table in tables:
+        name = table.text("name", "")
+        if folded(name) in starts:
+            raise table.error(f"an earlier start has the name {name!r} too. Give each its own.")
+        starts[folded(name)] = read_spot(table)
+    return starts
 
 
 def _wall(table: Table) -> Shape:
@@ -144,7 +165,7 @@ def _table(table: Table) -> list[Shape]:
 
 def _model(table: Table) -> Shape:
     position = table.numbers("position", 3, (0.0, 0.0, 0.0), -MAX_METRES, MAX_METRES)
-    turn = Pose.on_floor(0, 0, math.radians(table.number("heading", 0.0))).rotation
+    turn = Pose.on_floor(0, 0, read_heading(table)).rotation
     scale = table.number("scale", 1.0, 1e-6)
     return Shape("model", Pose(position, turn), (scale, scale, scale), (1.0, 1.0, 1.0), table.text("file"))
 
@@ -161,15 +182,10 @@ def _mirror(table: Table) -> Shape:
 
 def _prop(table: Table) -> Shape:
     position = table.numbers("position", 3, low=-MAX_METRES, high=MAX_METRES)
-    turn = Pose.on_floor(0, 0, math.radians(table.number("heading", 0.0))).rotation
+    turn = Pose.on_floor(0, 0, read_heading(table)).rotation
     if isinstance(table.values.get("size"), list):
         size = table.numbers("size", 3, low=0.001, high=10)
     else:
         size = (table.number("size", 0.06, 0.001, 10),) * 3
     kind = table.choice("shape", ("box", "sphere", "cylinder"), "box")
     return Shape(kind, Pose(position, turn), size, read_colour(table, (0.9, 0.45, 0.15)))
-
-
-def _plain(name: str) -> str:
-    """A name finds its start spot in any letter case, and however its accents were typed."""
-    return unicodedata.normalize("NFKC", name).casefold()

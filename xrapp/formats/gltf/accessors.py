@@ -10,6 +10,8 @@ from xrapp.spatial.types import Floats, Ints
 
 COMPONENT_TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+MAX_UNSTORED_ROWS = 1_000_000
+"""An accessor without a buffer view is all zeros, so no bytes in the file bound its length."""
 
 
 def read_floats(document: Document, index: object, *widths: int) -> Floats:
@@ -46,6 +48,8 @@ def _read(document: Document, index: object, widths: tuple[int, ...]) -> NDArray
     document.reserve(count * width * 8)
     if "bufferView" in accessor:
         values = _rows(document, accessor, dtype, count, width)
+    elif count > MAX_UNSTORED_ROWS:
+        raise ValueError(f"accessors[{index}] claims {count:,} rows, and stores none")
     else:
         values = np.zeros((count, width), dtype)
     if "sparse" in accessor:

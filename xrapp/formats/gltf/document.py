@@ -1,7 +1,6 @@
 """A glTF file's JSON and the bytes that it refers to, which must lie in its own folder."""
 
 import base64
-import json
 import os
 import struct
 from collections.abc import Iterator
@@ -13,7 +12,8 @@ from urllib.parse import unquote
 import numpy as np
 
 from xrapp.errors import XrappError
-from xrapp.files import decode_text, read_bytes
+from xrapp.files import decode_text, find_file, read_bytes
+from xrapp.formats.syntax import parse_json
 
 Json: TypeAlias = dict[str, Any]
 
@@ -75,18 +75,16 @@ class Document:
         folder = self.path.resolve().parent
         # The name is judged before the disk is asked: on Windows, resolving //host/share contacts the host.
         is_relative = ":" not in name and not PureWindowsPath(name).anchor
-        if not (
-            is_relative
-            and Path(os.path.normpath(folder / name)).is_relative_to(folder)
-            and (folder / name).resolve().is_relative_to(folder)
-        ):
+        is_below = is_relative and Path(os.path.normpath(folder / name)).is_relative_to(folder)
+        path = find_file(folder, name) if is_below else None
+        if path is None or not Path(os.path.realpath(path)).is_relative_to(folder):
             raise XrappError(
                 f"{self.path} refers to {uri[:200]!r}, which is outside its folder. "
                 "Keep a model's files in its own folder, or export it as one .glb."
             )
-        if not (folder / name).is_file():
+        if not os.path.isfile(path):  # noqa: PTH113 - pathlib raises on a name that is too long.
             raise XrappError(f"{self.path} needs the file {name[:200]!r} beside it. Copy that file too.")
-        content = read_bytes(folder / name, MAX_FILE_BYTES)
+        content = read_bytes(path, MAX_FILE_BYTES)
         self.reserve(len(content))
         return content
 
@@ -125,12 +123,14 @@ def read_document(path: Path) -> Document:
     """Open a glTF, GLB or VRM file, told apart by their content."""
     content = read_bytes(path, MAX_FILE_BYTES)
     text, binary = _split_glb(path, content) if content.startswith(GLB_MAGIC) else (content, None)
-    try:
-        root = json.loads(decode_text(text).rstrip("\0 "), parse_float=_number)
-    except (ValueError, RecursionError):
-        root = None
+    decoded = decode_text(text).rstrip("\0 ")
+    if decoded.startswith("version https://git-lfs"):
+        raise XrappError(f"{path} is only a pointer to the model. Fetch it with `git lfs pull`.")
+    root = parse_json(decoded, str(path), _number) if '"asset"' in decoded else None
     if not isinstance(root, dict) or "asset" not in root:
-        raise XrappError(f"{path} is cut or is no glTF file. Export the model as glTF 2.0, GLB or VRM.")
+        raise XrappError(
+            f'{path} is cut or is no glTF file: it has no "asset". Export it as glTF 2.0, GLB or VRM.'
+        )
     document = Document(path, root, binary)
     with document.checking():
         version = str(root["asset"].get("version", "2.0"))

@@ -1,22 +1,22 @@
 """The text exports of Vicon Nexus, OptiTrack Motive and Qualisys QTM."""
 
-import math
 import re
-
-import numpy as np
+from collections import Counter
+from collections.abc import Sequence
 
 from xrapp.errors import XrappError, warn
-from xrapp.formats.markers.axes import parse_units
+from xrapp.files import folded
+from xrapp.formats.markers.axes import METRES, parse_units
 from xrapp.formats.markers.points import StoredPoints, check_size
-from xrapp.formats.markers.table import Table, steady_rows, to_number
+from xrapp.formats.markers.table import Clock, Table, to_number
 
 NEXUS_CELL = r"""Trajectories(?=[ \t,;"]*$)"""
 MOTIVE_CELL = "Format Version"
 QUALISYS_CELL = "NO_OF_FRAMES|FILE_VERSION|MARKER_NAMES"
-COLUMNS_CELL = r"(?:Frame|Time)[^\n]*[ _.:/]X"
+COLUMNS_CELL = r""".*?[ _.:/]X(?: ?[(\[\uff08]\w+.)?[ "]*(?:[\t,;].*|$)"""
 
 _MOTIVE_KINDS = ("marker", "rigid body", "rigid body marker", "bone", "bone marker")
-_COORDINATE = re.compile(r"(.*?)(?: Pos)?[\s_.:/]([XYZ])(?: ?[(\[](\w+)[)\]])?", re.I)
+_COORDINATE = re.compile(r"(.*?)(?: Pos)?[\s_.:/]([XYZ])(?: ?[(\[\uff08](\w+)[)\]\uff09])?", re.I)
 
 
 def read_nexus(table: Table) -> StoredPoints:
@@ -26,9 +26,12 @@ def read_nexus(table: Table) -> StoredPoints:
     if at is None:
         raise XrappError(f"{table.path} has no X, Y and Z columns under Trajectories. Export it again.")
     starts = _triples(rows[at])
-    labels = [_cell(rows[at - 1], i) for i in starts]
+    labels = max(([_cell(row, i) for i in starts] for row in rows[2:at]), key=lambda r: sum(map(bool, r)))
+    if 2 * sum(map(bool, labels)) < len(labels):
+        raise XrappError(f"{table.path} has no markers' names above its X columns. Export it again.")
     units = [_cell(rows[at + 1], i) if at + 1 < len(rows) else "mm" for i in starts]
-    stored = _read_columns(table, labels, starts, 0, None, to_number(rows[1][0]))
+    columns = [i + k for i in starts for k in range(3)]
+    stored = _read_columns(table, labels, columns, Clock(frame_column=0, rate=to_number(rows[1][0])))
     stored.units = next(filter(parse_units, units), "")
     stored.quantities = {i: unit for i, unit in enumerate(units) if unit and not parse_units(unit)}
     return stored
@@ -63,9 +66,9 @@ def read_motive(table: Table) -> StoredPoints:
     check_size(table.path, 1, len(labels) + len(bodies))
     columns = [i + k for i in starts for k in range(3)]
     columns += [i + k for _, i in bodies for k in (0, 1, 2, -4, -3, -2, -1)]
-    numbers = table.numbers([0, 1, *columns], to_number(header.get("total exported frames", "")))
     rate = to_number(header.get("export frame rate", header.get("capture frame rate", "")))
-    values, rate = steady_rows(table.path, numbers[:, 2:], numbers[:, 0], numbers[:, 1], rate)
+    frames = to_number(header.get("total exported frames", ""))
+    values, rate = table.numbers(columns, Clock(0, 1, rate, frames))
     return StoredPoints(
         labels,
         values[:, : 3 * len(labels)].reshape(len(values), len(labels), 3),
@@ -87,63 +90,71 @@ def read_qualisys(table: Table) -> StoredPoints:
     if included.upper() != "3D":
         raise XrappError(f"{table.path} holds {included} data. Export the 3D data from QTM.")
     rate, count = (to_number("".join(header.get(key, [])[:1])) for key in ("FREQUENCY", "NO_OF_FRAMES"))
-    stored = _read_titled(table, rows[-1], rate, count)
+    clock = Clock(rate=rate, frames=count)
+    # The row of titles begins with no keyword. The names may end in X, Y or Z too.
+    stored = None if rows[-1][0].upper() == "MARKER_NAMES" else _read_titled(table, rows[-1], clock)
     if stored is None:
         labels, cells = header.get("MARKER_NAMES", []), table.first_row()
         filled = max(i for i, cell in enumerate(cells, 1) if cell)
         lead = min(max(filled - 3 * len(labels), 0), 2)
-        starts = list(range(lead, lead + 3 * len(labels), 3))
-        frame, time = (0, 1) if lead == 2 else (None, None)
-        stored = _read_columns(table, labels, starts, frame, time, rate, count)
+        clock = clock._replace(frame_column=0, time_column=1) if lead == 2 else clock
+        stored = _read_columns(table, labels, range(lead, lead + 3 * len(labels)), clock)
     stored.units = stored.units or "mm"
     return stored
 
 
 def read_columns(table: Table) -> StoredPoints:
-    """Read a plain table with a time column and titles such as `LKNE_X`."""
-    stored = _read_titled(table, table.header()[0], math.nan, math.nan)
+    """Read a plain table with a time column and titles such as `LKNE_X`, in any order."""
+    rows = table.header()
+    titles = max(rows, key=lambda row: sum(map(bool, map(_coordinate, row))), default=[])
+    stored = _read_titled(table, titles, Clock())
     if stored is None:
-        raise XrappError(f"{table.path} has no columns for the X, Y and Z of a marker, side by side.")
+        raise XrappError(f"{table.path} has no row of titles such as LKNE_X, LKNE_Y and LKNE_Z.")
+    stored.units = stored.units or next((cell for cell in rows[-1] if cell in METRES), "")
     return stored
 
 
-def _read_titled(table: Table, titles: list[str], rate: float, count: float) -> StoredPoints | None:
-    matches = [_COORDINATE.fullmatch(title) for title in titles]
-    starts = _triples([match[2] if match else "" for match in matches])
-    firsts = [match for i in starts if (match := matches[i])]
-    if not firsts:
+def _read_titled(table: Table, titles: list[str], clock: Clock) -> StoredPoints | None:
+    """Return None if no title is that of a coordinate."""
+    points: dict[tuple[str, int], dict[str, int]] = {}
+    labels: dict[str, str] = {}
+    uses: Counter[tuple[str, str]] = Counter()
+    others, units = {}, ""
+    for column, title in enumerate(titles):
+        if match := _coordinate(title):
+            label, axis = labels.setdefault(folded(match[1]), match[1]), match[2].upper()
+            uses[label, axis] += 1
+            points.setdefault((label, uses[label, axis]), {})[axis] = column
+            units = units or (match[3] if match[3] and parse_units(match[3]) else "")
+        else:
+            others[column] = folded(title)
+    if not points:
         return None
-    taken = {i + k for i in starts for k in range(3)}
-    if stray := [title for i, title in enumerate(titles) if matches[i] and i not in taken]:
-        warn(
-            f"{table.path}: the column {stray[0]!r} is left out, since it is not one of X, Y, Z side by side."
-        )
+    whole = {key: axes for key, axes in points.items() if len(axes) == 3}
+    if lacking := [label for label, use in points if (label, use) not in whole]:
+        warn(f"{table.path}: {lacking[0]!r} is left out, since it lacks a column for X, Y or Z.")
     frame, time = (
-        next((i for i, title in enumerate(titles[: starts[0]]) if title.casefold().startswith(word)), None)
-        for word in ("frame", "time")
+        next((column for column, title in others.items() if re.match(word, title)), None)
+        for word in ("frame", r"time|(t|seconds)\b")
     )
-    stored = _read_columns(table, [match[1] for match in firsts], starts, frame, time, rate, count)
-    stored.units = firsts[0][3] or ""
+    in_milliseconds = time is not None and re.search(r"[\W_](ms|msec|millis)", others[time])
+    clock = clock._replace(frame_column=frame, time_column=time, time_unit=0.001 if in_milliseconds else 1.0)
+    columns = [axes[axis] for axes in whole.values() for axis in "XYZ"]
+    stored = _read_columns(table, [label for label, _ in whole], columns, clock)
+    stored.units = units
     return stored
 
 
-def _read_columns(
-    table: Table,
-    labels: list[str],
-    starts: list[int],
-    frame: int | None,
-    time: int | None,
-    rate: float,
-    count: float = math.nan,
-) -> StoredPoints:
-    """Read the three columns from each of `starts`, on the clock of the `frame` and `time` columns."""
+def _read_columns(table: Table, labels: list[str], columns: Sequence[int], clock: Clock) -> StoredPoints:
+    """`columns` are those of each label's X, Y and Z."""
     check_size(table.path, 1, len(labels))
-    numbers = table.numbers([frame or 0, time or 0, *(i + k for i in starts for k in range(3))], count)
-    frames = np.arange(len(numbers), dtype=float) if frame is None else numbers[:, 0]
-    values, rate = steady_rows(
-        table.path, numbers[:, 2:], frames, None if time is None else numbers[:, 1], rate
-    )
+    values, rate = table.numbers(columns, clock)
     return StoredPoints(labels, values.reshape(len(values), -1, 3), rate)
+
+
+def _coordinate(title: str) -> re.Match[str] | None:
+    """Split a title such as `LKNE_X (mm)` into its label, axis and unit."""
+    return _COORDINATE.fullmatch(title)
 
 
 def _triples(row: list[str]) -> list[int]:

@@ -5,12 +5,14 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from xrapp.errors import XrappError, warn
 from xrapp.files import read_text
-from xrapp.formats.markers.points import MAX_POINTS, check_size, is_rate
+from xrapp.formats.markers.clock import steady_rows
+from xrapp.formats.markers.points import MAX_POINTS, check_size
 from xrapp.spatial.types import Floats
 
 MAX_HEADER_ROWS = 5000
@@ -19,7 +21,21 @@ MAX_ROW_LENGTH = 200 * MAX_POINTS
 _CHUNK = 1 << 20
 _GAPS = {"", "null", "none", "na", "n/a", "#n/a", "-", "?", "-1.#ind", "1.#qnan", "-1.#qnan", "-nan(ind)"}
 _NUMERIC_ROW = re.compile(r"""[ \t"]*(?:[-+]?[\d.]+(?:e[-+]?\d+)?|nan|null)[ "]*(?:[\t,; ]|$)""", re.I)
-_WORD_ROW = re.compile(r"""^[ \t,;"]*(?!nan|null|inf)[^\W\d]{2}""", re.I | re.M)
+_WORD_ROW = re.compile(r"""^[ \t,;"]*(?!(?:nan?|null|none|inf|infinity)\b)[^\W\d]{2}.*""", re.I | re.M)
+_NUMBERS_AFTER_A_CELL = re.compile(r"""[^\t,;]*+[\t,;](?:[-+\d\s.,;"e]|nan?|null)*+$""", re.I)
+_FILLED_ROW = re.compile(r"""^[ \t,;"]*+[^ \t,;"\n].*""", re.M)
+
+
+class Clock(NamedTuple):
+    """What a file's header says about time. What it does not say is None or NaN."""
+
+    frame_column: int | None = None
+    time_column: int | None = None
+    rate: float = math.nan
+    frames: float = math.nan
+    """Only compared with the rows that are there."""
+    time_unit: float = 1.0
+    """Seconds."""
 
 
 class Table:
@@ -33,7 +49,7 @@ class Table:
 
     def seek(self, first_cell: str) -> bool:
         """Go to the first row that begins with the pattern `first_cell`, if there is one."""
-        match = re.search(rf"""^[ \t"]*(?:{first_cell})(?![^\W_])""", self.text, re.I | re.M)
+        match = re.search(rf"""^[ \t"]*+(?:{first_cell})(?![^\W_])""", self.text, re.I | re.M)
         self._at = match.start() if match else self._at
         return match is not None
 
@@ -45,7 +61,7 @@ class Table:
         lines: list[str] = []
         for start, line in self._lines():
             self._at = start
-            if len(lines) >= leading_numbers and _NUMERIC_ROW.match(line):
+            if len(lines) >= leading_numbers and _holds_numbers(line):
                 self._separator = _find_separator(line)
                 return [self._cells(each) for each in lines]
             if line.strip(' \t,;"'):
@@ -58,26 +74,23 @@ class Table:
         """Return the cells of the first row of numbers."""
         return self._cells(next(self._lines())[1])
 
-    def numbers(self, columns: Sequence[int], promised: float = math.nan) -> Floats:
-        """Return the (T, C) numbers down to the next section, with NaN for blanks.
-
-        `promised` is the header's count of rows, which is only compared with what is there.
-        """
+    def numbers(self, columns: Sequence[int], clock: Clock) -> tuple[Floats, float]:
+        """Return the (T, C) numbers down to the next section, with NaN for gaps, and their steady rate."""
+        absent = [clock.frame_column is None, clock.time_column is None]
+        columns = [*(min(columns) if each is None else each for each in clock[:2]), *columns]
         self._refuse_split_decimals(max(columns) + 1)
-        following = _WORD_ROW.search(self.text, self._at)
-        end = following.start() if following else len(self.text)
-        if following and len(rest := self.text[end:].split("\n", 1)[0].strip(' \t,;"')) > 40:
-            warn(f"{self.path} is read as far as line {self._line_number(end)}: {rest[:40]!r}...")
+        end, promised = self._end_of_numbers(), clock.frames
         rows = self.text.count("\n", self._at, end) + 1
         check_size(self.path, rows, max(len(columns) // 3, 1))
         if rows * len(columns) > 200 * (end - self._at) + 1_000_000:
             raise XrappError(f"{self.path} names far more markers than its rows hold. Export it again.")
-        table = np.empty((rows, len(columns)), np.float32)
+        # Times of day and Unix times need all of a double's digits.
+        ticks, table = np.empty((rows, 2)), np.empty((rows, len(columns) - 2), np.float32)
         count, at = 0, self._at
         while at < end:
             stop = self.text.find("\n", min(at + _CHUNK, end), end) + 1 or end
             piece = self._parse(at, stop, columns)
-            table[count : count + len(piece)] = piece
+            ticks[count : count + len(piece)], table[count : count + len(piece)] = piece[:, :2], piece[:, 2:]
             count, at = count + len(piece), stop
         if count and end == len(self.text) and self._ends_in_mid_row(count < promised):
             count -= 1
@@ -85,7 +98,25 @@ class Table:
         elif math.isfinite(promised) and count != promised:
             warn(f"{self.path} holds {count:,} frames, and its header says {promised:,.0f}. It may be cut.")
         check_size(self.path, count, 1)
-        return table[:count]
+        ticks[:, absent] = np.nan
+        frames, times = ticks[:count].T
+        return steady_rows(self.path, table[:count], frames, times * clock.time_unit, clock.rate)
+
+    def _end_of_numbers(self) -> int:
+        """Return where the next row of words begins, and warn unless it is a section's title or a footer."""
+        worded = _WORD_ROW.finditer(self.text, self._at)
+        words = next((row for row in worded if not _holds_numbers(row[0])), None)
+        if words is None:
+            return len(self.text)
+        for row, _ in zip(_FILLED_ROW.finditer(self.text, words.start()), range(2)):
+            if sum(map(bool, self._cells(row[0][:MAX_ROW_LENGTH]))) > 3:
+                shown = words[0].strip(' \t,;"')[:40]
+                warn(
+                    f"{self.path} is read only as far as line {self._line_number(words.start())}, "
+                    f"which begins with {shown!r}. Remove that line if the trial goes on."
+                )
+                break
+        return words.start()
 
     def _refuse_split_decimals(self, width: int) -> None:
         cells = [cell for cell in self.first_row() if cell]
@@ -169,6 +200,14 @@ def to_number(cell: str) -> float:
         return math.nan
 
 
+def _holds_numbers(line: str) -> bool:
+    """A row of numbers may begin with a gap. A header's row of ids has whole numbers only."""
+    if _NUMERIC_ROW.match(line):
+        return True
+    decimal = r"\d[.,]\d" if "\t" in line or ";" in line else r"\d\.\d"
+    return _NUMBERS_AFTER_A_CELL.match(line) is not None and len(re.findall(decimal, line)) >= 3
+
+
 def _find_separator(row: str) -> str | None:
     """Return the separator of a row of numbers, or None for runs of spaces."""
     bare = re.sub(r'"[^"]*"', "0", row).strip()
@@ -178,32 +217,3 @@ def _find_separator(row: str) -> str | None:
     if ";" in bare:
         return ";"
     return "," if "," in bare and not re.search(r"\d +[-\d]", bare) else None
-
-
-def steady_rows(
-    path: Path, table: Floats, frames: Floats, times: Floats | None, rate: float
-) -> tuple[Floats, float]:
-    """Return the rows at a steady rate, and that rate. Frames that the file left out become gaps.
-
-    `frames` and `times` are the rows' own numbers and seconds, and `rate` is the header's, or NaN.
-    """
-    steps = np.diff(frames.astype(np.float64))
-    if len(steps) and np.isfinite(steps).all() and steps.min() >= 1:
-        places = np.concatenate([[0], np.cumsum(np.round(steps / steps.min()))])
-        if len(table) <= places[-1] < 20 * len(table) + 1000:
-            check_size(path, int(places[-1]) + 1, max(table.shape[1] // 3, 1))
-            spread = np.full((int(places[-1]) + 1, table.shape[1]), np.nan, np.float32)
-            spread[places.astype(int)] = table
-            table = spread
-        if times is None:
-            rate /= steps.min()
-    seconds = float(times[-1]) - float(times[0]) if times is not None else math.nan
-    timed = (len(table) - 1) / seconds if seconds > 0 else math.nan
-    # Times are often rounded to a millisecond, so they overrule the header only by a clear margin.
-    if is_rate(timed) and not (is_rate(rate) and abs(timed / rate - 1) < 0.02 + 0.011 / seconds):
-        if is_rate(rate):
-            warn(f"{path} says {rate:g} Hz, and its times say {timed:.5g} Hz. It is read by its times.")
-        rate = float(f"{timed:.5g}")
-    if not is_rate(rate):
-        raise XrappError(f"{path} gives neither a frame rate nor times. Export it again with its header.")
-    return table, float(rate)

@@ -9,7 +9,7 @@ import numpy as np
 
 from xrapp.errors import XrappError
 from xrapp.formats.markers.points import StoredPoints, check_size
-from xrapp.formats.markers.table import Table, steady_rows, to_number
+from xrapp.formats.markers.table import Clock, Table, to_number
 from xrapp.spatial.types import Floats
 
 FIRST_CELL = "DataRate"
@@ -30,10 +30,8 @@ def read_trc(table: Table) -> StoredPoints:
     first = table.first_row()
     filled = [i for i, cell in enumerate(first) if cell]
     columns = filled if len(filled) == width and filled[-1] >= width else range(width)
-    numbers = table.numbers(columns, to_number(header.get("numframes", "")))
-    values, rate = steady_rows(
-        table.path, numbers[:, 2:], numbers[:, 0], numbers[:, 1], to_number(header.get("datarate", ""))
-    )
+    rate, frames = (to_number(header.get(key, "")) for key in ("datarate", "numframes"))
+    values, rate = table.numbers(columns[2:], Clock(columns[0], columns[1], rate, frames))
     return StoredPoints(labels, values.reshape(len(values), -1, 3), rate, header.get("units", ""), "Y")
 
 
@@ -50,7 +48,7 @@ def write_trc(path: Path, name: str, labels: Sequence[str], millimetres: Floats,
         "",
     ]
     layout = "%d\t%.6f" + "\t%.4f" * (3 * count) + "\t\n"
-    with path.open("w", encoding="utf-8", newline="\n") as stream:
+    with path.open("w", encoding="utf-8", errors="replace", newline="\n") as stream:
         stream.write("\n".join(header) + "\n")
         for index, row in enumerate(millimetres):
             stream.write((layout % (index + 1, index / rate, *np.ravel(row).tolist())).replace("nan", ""))
