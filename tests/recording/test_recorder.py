@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 import warnings
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -166,3 +167,20 @@ def test_a_failure_while_a_live_take_is_finished_is_told(tmp_path, monkeypatch):
         loop.tick()
         loop.stop_recording()
         loop.tick()
+
+
+def test_a_live_run_goes_on_while_a_stalled_disk_opens_the_take(tmp_path, monkeypatch):
+    moving, make = threading.Event(), Path.mkdir
+    with Loop(RunSettings(inputs=(WALK,), headless=True, realtime=True)) as loop:
+        monkeypatch.setattr(Path, "mkdir", lambda *given, **named: moving.wait(60) and make(*given, **named))
+        loop.start_recording(tmp_path / "a.mcap")
+        shown = list(itertools.islice(loop, 5))
+        assert not (tmp_path / "a.mcap").exists()
+        moving.set()
+    assert bits(stored(tmp_path / "a.mcap")) == bits(shown)
+
+
+def test_a_take_that_cannot_be_opened_is_told(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(XrappError, match="cannot be written"):
+        play(WALK, record=tmp_path / "file" / "a.mcap")

@@ -251,7 +251,7 @@ class Loop:
             self.stop_recording()
         elif not self.is_recording:
             folder = Path() if self.settings.record is None else self.settings.record.parent
-            self.start_recording(fresh_name(folder, label or "xrapp", self.world.me.name))
+            self.start_recording(fresh_name(folder, label or "xrapp", self.world.me.name, self.recorded))
 
     def _is_over(self) -> bool:
         finite = [driver.finished for driver in self.drivers if driver.finite]

@@ -4,12 +4,13 @@ import cmath
 import math
 from collections.abc import Sequence
 
-from xrapp.hands.hand import MIDDLE_TIP, PALM, WRIST, Gesture, HandStatus, ShownHand
+from xrapp.hands.hand import MIDDLE_TIP, PALM, WRIST, HandStatus, ShownHand
 from xrapp.interact.interactable import Say
 from xrapp.interact.leaves import HEIGHT, THICKNESS, DoorSpec
+from xrapp.interact.prop_grasp import is_closed
 from xrapp.motion import floor
 from xrapp.motion.memory import Memory
-from xrapp.rig.humanoid import HAND_FROM_WRIST, PALM_FROM_HAND, Side
+from xrapp.rig.humanoid import GRIP_FROM_WRIST, Side
 
 _GRASP = 0.12
 """Metres from a grip point within which a closed hand takes it."""
@@ -24,7 +25,6 @@ _LETTING_GO = 0.8
 """Seconds for which a hand that has let go of a leaf that comes its way lets it swing past."""
 _SWINGING = 0.1
 """rad/s."""
-_CLOSED = Gesture.GRIP | Gesture.PINCH
 _NOTHING = (-1, 0.0)
 
 
@@ -43,7 +43,6 @@ class HandOnDoor(Memory):
         self.numb = 0.0
         """Seconds until it can push again."""
         self._side, self._spec = side, spec
-        self._grip = HAND_FROM_WRIST[side].apply(PALM_FROM_HAND[side])
 
     def feel(
         self,
@@ -65,8 +64,8 @@ class HandOnDoor(Memory):
             self._let_go(say)
             self.numb = 0.0
             return _NOTHING
-        x, y, z = shown.hand.wrist.apply(self._grip)
-        place, is_closed = complex(x, z), bool(shown.gestures & _CLOSED)
+        x, y, z = shown.hand.wrist.apply(GRIP_FROM_WRIST)
+        place, has_closed = complex(x, z), is_closed(shown)
 
         def distance(index: int, face: int) -> float:
             return math.hypot(
@@ -74,10 +73,10 @@ class HandOnDoor(Memory):
             )
 
         gap, index, face = min((distance(i, face), i, face) for i in range(len(angles)) for face in (1, -1))
-        if self.leaf >= 0 and (not is_closed or distance(self.leaf, self.face) > _SLIP):
+        if self.leaf >= 0 and (not has_closed or distance(self.leaf, self.face) > _SLIP):
             self.numb = _LETTING_GO if speeds[self.leaf] * self.face > _SWINGING else 0.0
             self._let_go(say)
-        elif self.leaf < 0 and is_closed and gap < _GRASP:
+        elif self.leaf < 0 and has_closed and gap < _GRASP:
             self.leaf, self.face = index, face
             self.lead = cmath.phase(spec.leaves[index].to_own(place)) - angles[index]
             say("door_grabbed", id=spec.id, hand=self._side.label)

@@ -14,11 +14,10 @@ from xrapp.motion.arms import Arms
 from xrapp.motion.memory import Memory
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import (
+    GRIP_FROM_WRIST,
     HAND,
-    HAND_FROM_WRIST,
     HEAD,
     LOWER_ARM,
-    PALM_FROM_HAND,
     PARENTS,
     SIDES,
     SPINE,
@@ -31,8 +30,7 @@ from xrapp.spatial.springs import ease, spring_kernel
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.person import Person
 
-_GRIP = HAND_FROM_WRIST[0].apply(PALM_FROM_HAND[0])
-"""The grip point in a wrist's space, the same for both hands."""
+_WRIST_FROM_GRIP = Pose(GRIP_FROM_WRIST).inverse().position
 _EXTENSION = 0.98
 """The share of an arm's length beyond which the trunk helps."""
 _MOST_LEAN = 0.5
@@ -52,7 +50,7 @@ def wrist_at(palm: Sequence[float], normal: float, shoulder: Sequence[float]) ->
     pitch = 0.95 * math.atan2(y + 0.24 - shoulder[1], abs(way) + 0.05)
     sh, ch, sp, cp = math.sin(heading / 2), math.cos(heading / 2), math.sin(pitch / 2), math.cos(pitch / 2)
     at_palm = Pose((x, y, z), (ch * sp, sh * cp, -sh * sp, ch * cp))
-    return Pose(at_palm.apply((-_GRIP[0], -_GRIP[1], -_GRIP[2])), at_palm.rotation)
+    return Pose(at_palm.apply(_WRIST_FROM_GRIP), at_palm.rotation)
 
 
 class Reach(Memory):

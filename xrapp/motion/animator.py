@@ -14,7 +14,7 @@ from xrapp.motion.database import Database
 from xrapp.motion.features import PATH_TIMES, STICK_FEATURES, Feature
 from xrapp.motion.feet import Feet
 from xrapp.motion.follower import Follower, Wrists
-from xrapp.motion.goal import Goal, Guide
+from xrapp.motion.goal import MAX_SPEED, Goal, Guide
 from xrapp.motion.inspection import Inspection, in_world
 from xrapp.motion.library import RATE, Library
 from xrapp.motion.matcher import Matcher, Request
@@ -35,7 +35,6 @@ from xrapp.spatial.springs import ease
 from xrapp.spatial.types import Floats, Vec3
 
 _MAX_DT = 0.5
-_MAX_SPEED = 20.0
 _HEAD_JUMP = 0.6
 """Metres. A head that turns up further than this from the body's takes the whole body along."""
 _TO_HEAD_JOINT = Pose(humanoid.EYES_FROM_HEAD).inverse()
@@ -145,7 +144,7 @@ class Animator(Memory):
         """Advance by `dt` seconds, and return the pose. A stall counts as half a second at most."""
         dt = min(float(dt), _MAX_DT) if dt > 0 else 0.0
         stick = complex(*goal.velocity)
-        stick = stick * min(1, _MAX_SPEED / (abs(stick) + 1e-9)) if cmath.isfinite(stick) else 0j
+        stick = stick * min(1, MAX_SPEED / (abs(stick) + 1e-9)) if cmath.isfinite(stick) else 0j
         eyes, wrists = _usable(goal.head), (_usable(goal.wrists[0]), _usable(goal.wrists[1]))
         shares = [min(float(weight), 1.0) if weight > 0 else 0.0 for weight in goal.wrist_weights]
         if eyes:

@@ -8,6 +8,9 @@ from typing import TypeAlias
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec2
 
+MAX_SPEED = 20.0
+"""Metres a second: the most that a body can be asked for."""
+
 Waypoints: TypeAlias = Sequence[Sequence[float]]
 
 

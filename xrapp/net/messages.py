@@ -137,11 +137,6 @@ def is_name(text: str) -> bool:
     )
 
 
-def name_key(name: str) -> str:
-    """Return what two names share if a reader or a file system would confuse them."""
-    return unicodedata.normalize("NFKC", name).casefold()
-
-
 def _plain(value: Any) -> Any:
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return {field: _plain(each) for field, each in zip(value._fields, value)}

@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 from itertools import count
 
+from xrapp.files import folded
 from xrapp.net import messages, wire
 from xrapp.net.link import Link
-from xrapp.net.messages import Kind, Member, Refusal, Request, Settings, message, name_key, to_json
+from xrapp.net.messages import Kind, Member, Refusal, Request, Settings, message, to_json
 from xrapp.net.objects import ObjectTable, Word, unpack_states
 from xrapp.net.wire import Record
 
@@ -52,7 +53,7 @@ class Room:
         return any(seat.link.sender.queued_bytes > _CONGESTED_BYTES for seat in self.seats)
 
     def seat_of(self, name: str) -> Seat | None:
-        return next((seat for seat in self.seats if name_key(seat.member.name) == name_key(name)), None)
+        return next((seat for seat in self.seats if folded(seat.member.name) == folded(name)), None)
 
     def enter(self, request: Request, link: Link) -> Seat | Refusal:
         """Seat a caller, and tell them the whole state."""
@@ -76,7 +77,7 @@ class Room:
 
     def leave(self, seat: Seat) -> None:
         self.seats.remove(seat)
-        self._former_names = [*self._former_names[1 - _MAX_FORMER_NAMES :], name_key(seat.member.name)]
+        self._former_names = [*self._former_names[1 - _MAX_FORMER_NAMES :], folded(seat.member.name)]
         for word in self._objects.free_all(seat.member.slot):
             self._tell_word(word)
         self._tell_all(message(Kind.LEFT, bytes([seat.member.slot])))
@@ -123,7 +124,7 @@ class Room:
 
     def _refusal(self, request: Request, name: str) -> Refusal | None:
         summary = self.summary
-        is_known = request.returning or not self.seats or name_key(name) in self._former_names
+        is_known = request.returning or not self.seats or folded(name) in self._former_names
         if self.settings.closed and not is_known:
             return Refusal("closed")
         if request.scene != self._scene:

@@ -5,7 +5,7 @@ import queue
 import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -49,15 +49,15 @@ def check_new(path: Path, force: bool) -> None:
         raise XrappError(f"{path} exists. Choose another name, or replace it with --force.")
 
 
-def fresh_name(folder: Path, label: str, person: str) -> Path:
+def fresh_name(folder: Path, label: str, person: str, begun: Container[Path] = ()) -> Path:
     """Return an unused path for a take. The label and the name may come from a peer, and steer nothing."""
     stem = re.sub(r"[^\w-]+", "_", f"{label[:40]}-{person[:32]}-{time.strftime('%Y%m%d-%H%M%S')}")
     paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}.mcap" for number in itertools.count(1))
-    return next(path for path in paths if not path.exists())
+    return next(path for path in paths if path not in begun and not path.exists())
 
 
 class Recorder:
-    """Call `before_step` and `after_step` each tick. A thread does the compressing and the writing."""
+    """Call `before_step` and `after_step` each tick. A thread opens the file, compresses and writes."""
 
     def __init__(self, path: Path, header: Header, force: bool = False, live: bool = True) -> None:
         """A `live` recorder drops ticks when the disk stalls. Any other waits for it."""
@@ -70,13 +70,9 @@ class Recorder:
         self._needs_snapshot = True
         self._snapshot: list[bytes] | None = None
         self._failure: OSError | None = None
+        self._is_open = False
         self._safe_until = header.first_time
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            file = path.open("wb" if force else "xb")
-        except OSError as error:
-            raise XrappError(f"{path} cannot be written: {error.strerror}. Choose another place.") from None
-        self._thread = threading.Thread(target=self._serve, args=(file,), name="xrapp recorder", daemon=True)
+        self._thread = threading.Thread(target=self._serve, args=(force,), name="xrapp recorder", daemon=True)
         self._thread.start()
 
     def before_step(self, take_snapshot: Callable[[], Snapshot]) -> None:
@@ -117,6 +113,8 @@ class Recorder:
 
     def _raise_failure(self) -> None:
         failure, self._failure = self._failure, None
+        if failure is not None and not self._is_open:
+            raise XrappError(f"{self.path} cannot be written: {failure.strerror}. Choose another place.")
         if failure is not None:
             seconds = self._safe_until - self._header.first_time
             raise XrappError(
@@ -124,10 +122,12 @@ class Recorder:
                 "are in the file, and it opens. Free some space or choose another disk."
             )
 
-    def _serve(self, file: BinaryIO) -> None:
+    def _serve(self, force: bool) -> None:
         is_ended = False
         try:
-            with file:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self.path.open("wb" if force else "xb") as file:
+                self._is_open = True
                 writer = self._start(file)
                 self._write_ticks(writer)
                 is_ended = True

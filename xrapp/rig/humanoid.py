@@ -63,6 +63,9 @@ WRIST_FROM_HAND = (Pose.on_floor(0, 0, math.pi / 2), Pose.on_floor(0, 0, -math.p
 
 HAND_FROM_WRIST = (WRIST_FROM_HAND[0].inverse(), WRIST_FROM_HAND[1].inverse())
 
+GRIP_FROM_WRIST = HAND_FROM_WRIST[0].apply(PALM_FROM_HAND[0])
+"""The grip point in a wrist's space, the same for both hands."""
+
 
 def rest_positions(offsets: Floats) -> Floats:
     """Return the joints (22, 3) of a T-pose that stands on the origin."""

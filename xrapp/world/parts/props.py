@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats
 from xrapp.world.arguments import pose_of, shape_of, words
 from xrapp.world.part import Part, Tick
+from xrapp.world.prop_news import NEWS, changes_in, described, differences
 from xrapp.world.shapes import Shape
 from xrapp.world.state import Event, PropState
 
@@ -30,7 +30,6 @@ _OFFER_REACH, _OFFER_SPEED = 0.25, 1.2
 """A prop that is let go within these metres of someone's hand, and under these m/s, may be meant for them."""
 _OFFER_SECONDS, _TAKEN_SECONDS = 0.5, 1.5
 """How long it then waits, and how long after their hand was seen closed on it."""
-_NEWS = ("prop_added", "prop_removed", "props_known", "peer_joined")
 
 
 class Props(Part):
@@ -66,7 +65,7 @@ class Props(Part):
 
     def step(self, tick: Tick) -> None:
         for event in tick.events:
-            if event.name in _NEWS:
+            if event.name in NEWS:
                 self._hear_news(tick, event)
         for word in tick.frame.shared:
             prop = (
@@ -225,12 +224,12 @@ class Props(Part):
         return self.props[id]
 
     def _add(self, tick: Tick, id: str, **look: Any) -> None:
-        prop = self._create(id, look)
+        prop = self._create(words("id", id), shape_of(**look))
         self._move(tick, id, *prop.pose)
-        tick.say("prop_added", **_described(prop))
+        tick.say("prop_added", **described(prop))
 
-    def _create(self, id: str, look: dict[str, Any]) -> Prop:
-        prop = _prop(words("id", id), shape_of(**look))
+    def _create(self, id: str, shape: Shape) -> Prop:
+        prop = _prop(id, shape)
         if id in self.props:
             prop.grab = self.props[id].grab
         elif len(self.props) >= MAX_PROPS:
@@ -260,32 +259,21 @@ class Props(Part):
 
     def _hear_news(self, tick: Tick, event: Event) -> None:
         """Add and remove what others do, and tell a newcomer how our props differ from the scene's."""
-        data, scene = event.data, self.world.scene.props
         if event.name == "peer_joined":
-            added = [_described(prop) for id, prop in self.props.items() if id not in scene]
-            removed = [id for id in scene if id not in self.props]
-            if "person" not in data and (added or removed):
-                tick.say("props_known", added=added, removed=removed)
-        elif data.pop("person", tick.me.name) != tick.me.name:
-            with suppress(XrappError, TypeError, KeyError, AttributeError):
-                news = {"prop_added": {"added": [data]}, "prop_removed": {"removed": [data.get("id")]}}
-                changes: Any = news.get(event.name, data)
-                for look in changes.get("added", ()):
-                    if (id := look.pop("id")) not in self.props:
-                        self._create(id, look)
-                for id in changes.get("removed", ()):
-                    if id in self.props:
-                        self._forget(self.props[id])
+            if "person" not in event.data and (known := differences(self.props, self.world.scene.props)):
+                tick.say("props_known", **known)
+            return
+        added, removed = changes_in(event, tick.me.name)
+        for id, shape in added.items():
+            if id not in self.props and len(self.props) < MAX_PROPS:
+                self._create(id, shape)
+        for id in removed:
+            if id in self.props:
+                self._forget(self.props[id])
 
 
 def _prop(id: str, shape: Shape) -> Prop:
     return Prop(id, shape.kind, shape.size, shape.colour, shape.pose)
-
-
-def _described(prop: Prop) -> dict[str, Any]:
-    position, rotation = ([round(value, 5) for value in each] for each in prop.pose)
-    look = {"shape": prop.kind, "size": prop.size, "colour": prop.colour}
-    return {"id": prop.id, "position": position, "rotation": rotation, **look}
 
 
 def _box(shape: Shape) -> tuple[float, ...]:

@@ -4,14 +4,13 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from xrapp.motion.goal import MAX_SPEED
 from xrapp.snapshot import Snapshot
 from xrapp.world.arguments import number, numbers
 from xrapp.world.part import Part, Tick
 
 if TYPE_CHECKING:
     from xrapp.world.world import World
-
-MAX_SPEED = 20.0
 
 
 class Walking(Part):
