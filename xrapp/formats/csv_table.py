@@ -1,6 +1,5 @@
 """Long CSV tables, written by a kernel: an hour of hands is 17 million rows."""
 
-import math
 from collections.abc import Mapping
 from typing import IO, Any, NamedTuple
 
@@ -14,6 +13,7 @@ from xrapp.spatial.types import Bools, Floats, Ints
 _TEXT = -1
 _WIDEST_NUMBER = 22
 _LARGEST = 9e18
+_PAIRS = np.frombuffer("".join(f"{number:02}" for number in range(100)).encode(), np.uint8)
 
 
 class Cells(NamedTuple):
@@ -59,33 +59,38 @@ def write_rows(file: IO[bytes], columns: Mapping[str, Cells], keep: Bools) -> No
 def _format(
     table: Floats, keep: Bools, decimals: Ints, letters: NDArray[Any], starts: Ints, out: NDArray[Any]
 ) -> int:
-    at, ten = 0, np.uint64(10)
+    # Unsigned throughout, because numba checks a signed index for being negative.
+    at, one, two, ten, hundred = np.uint64(0), np.uint64(1), np.uint64(2), np.uint64(10), np.uint64(100)
     factors = [10.0**places for places in decimals]
     for row in range(len(keep)):
         if not keep[row]:
             continue
         for column in range(len(table)):
             value, places = table[column, row], decimals[column]
+            scaled = abs(value) * factors[column] + 0.5
             if places == _TEXT:
-                for k in range(starts[int(value)], starts[int(value) + 1]):
-                    out[at] = letters[k]
-                    at += 1
-            elif abs(value) * factors[column] < _LARGEST:
-                whole = np.uint64(math.floor(abs(value) * factors[column] + 0.5))
-                if value < 0 and whole > 0:
-                    out[at] = 45  # -
-                    at += 1
-                digits, bound = places + 1, factors[column] * 10
-                while whole >= bound:
+                for letter in range(starts[int(value)], starts[int(value) + 1]):
+                    out[at] = letters[np.uint64(letter)]
+                    at += one
+            elif scaled < _LARGEST:
+                number = np.uint64(np.int64(scaled))
+                out[at] = 45  # A minus, which is written over if there is none.
+                at += np.uint64((value < 0) & (number > 0))
+                digits, bound = 1, factors[column] * 10
+                while scaled >= bound:
                     digits, bound = digits + 1, bound * 10
-                at += digits + (places > 0)
-                k = at - 1
-                for digit in range(digits):
-                    if digit == places and places > 0:
-                        out[k] = 46  # .
-                        k -= 1
-                    out[k] = np.uint64(48) + whole % ten
-                    whole, k = whole // ten, k - 1
-            out[at] = 44 if column < len(table) - 1 else 10  # a comma, or the line's end
-            at += 1
-    return at
+                point = at + np.uint64(digits)
+                out[point] = 46
+                k = at = point + np.uint64(places + (places > 0))
+                for _ in range(places >> 1):
+                    pair, number, k = two * (number % hundred), number // hundred, k - two
+                    out[k], out[k + one] = _PAIRS[pair], _PAIRS[pair + one]
+                if places & 1:
+                    out[k - one], number = np.uint64(48) + number % ten, number // ten
+                for _ in range(digits):
+                    point -= one
+                    out[point], number = np.uint64(48) + number % ten, number // ten
+            out[at] = 44  # A comma.
+            at += one
+        out[at - one] = 10
+    return int(at)

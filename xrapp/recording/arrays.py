@@ -8,17 +8,19 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xrapp.formats.npz import Arrays
 from xrapp.hands import hand as hands
-from xrapp.hands.hand import HandStatus, ShownHand
+from xrapp.hands.hand import HandStatus
+from xrapp.recording import packed
+from xrapp.recording.packed import PackedPerson, parts_of, records
 from xrapp.recording.spool import BLOCK_ROWS, Columns, Spool
 from xrapp.rig import humanoid
-from xrapp.rig.body import Body, Source
-from xrapp.rig.humanoid import Side
+from xrapp.rig.body import Source
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.types import Floats, Ints
+from xrapp.spatial.types import Bools, Floats, Ints
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person
 from xrapp.tracking.trial import short_names, subject_of
@@ -28,10 +30,7 @@ T = TypeVar("T")
 
 SOURCE_NAMES = np.array([source.name.lower() for source in Source])
 _NO_POSE = (np.nan,) * 7
-_NO_HAND = np.full((hands.JOINT_COUNT, 7), np.nan, np.float32)
-_NO_BODY = Body(np.full((humanoid.JOINT_COUNT, 7), np.nan), np.full((humanoid.JOINT_COUNT, 3), np.nan))
-_NO_BODY.source[:] = 255
-_NOBODY = Person("")
+_NOBODY = (b"",) * 4
 
 
 def escape(name: str) -> str:
@@ -72,8 +71,7 @@ def state_columns(states: Iterable[State], spool: Spool, zero: float = 0.0) -> C
         for key, people in _tracks(
             [{each.name: each for each in state.others if _is_seen(each)} for state in block]
         ):
-            present = [person or _NOBODY for person in people]
-            peer = _person(present) | {"time": np.array([person.time for person in present])}
+            peer = _person(people) | {"time": np.array([each.time if each else np.nan for each in people])}
             arrays |= {f"peer/{key}/{part}": values for part, values in peer.items()}
         for key, doors in _tracks([{each.id: each for each in state.doors} for state in block]):
             arrays |= _door(f"door/{key}/", doors)
@@ -178,36 +176,43 @@ def _tracks(ticks: list[dict[str, T]]) -> Iterator[tuple[str, list[T | None]]]:
 
 def _is_seen(person: Person) -> bool:
     """An observer is in the room, and has nothing to tabulate."""
-    return person.head is not None or person.body is not None or any(person.hands)
-
-
-def _person(people: Sequence[Person]) -> Arrays:
-    arrays = pose_arrays("head/", [person.head for person in people])
-    arrays["head/tracked"] = np.array(
-        [
-            p.head is not None and (p.body is None or p.body.source[humanoid.HEAD] == Source.TRACKED)
-            for p in people
-        ]
+    return any(
+        person.parts if isinstance(person, PackedPerson) else (person.head, person.body, *person.hands)
     )
-    for side in Side:
-        arrays |= _hand(f"hand/{side.label}/", [person.hands[side] for person in people])
-    bodies = [person.body or _NO_BODY for person in people]
-    joints = np.array([body.joints for body in bodies])
-    source = np.array([body.source for body in bodies]).view(np.int8)
-    return arrays | body_arrays(joints[..., :3], joints[..., 3:]) | {"body/source": source}
 
 
-def _hand(prefix: str, shown: Sequence[ShownHand | None]) -> Arrays:
-    tracked = [each.hand if each and each.status == HandStatus.TRACKED else None for each in shown]
-    joints = np.array([_NO_HAND if hand is None else hand.joints for hand in tracked])
-    return {
-        prefix + "positions": joints[..., :3],
-        prefix + "rotations": joints[..., 3:],
-        prefix + "confidence": np.array([0.0 if hand is None else hand.confidence for hand in tracked]),
-        prefix + "gestures": np.array(
-            [0 if each is None else int(each.gestures) for each in shown], np.uint8
-        ),
+def _person(people: Sequence[Person | None]) -> Arrays:
+    heads, lefts, rights, bodies = zip(*[_NOBODY if each is None else parts_of(each) for each in people])
+    (head, has_head), (body, has_body) = records(heads, packed.POSE), records(bodies, packed.BODY)
+    arrays = {
+        f"head/{key}": np.where(has_head[:, None], head[key], np.nan) for key in ("position", "rotation")
     }
+    arrays["head/tracked"] = has_head & (~has_body | (body["source"][:, humanoid.HEAD] == Source.TRACKED))
+    arrays |= _hand("hand/left/", lefts) | _hand("hand/right/", rights)
+    source = np.where(has_body[:, None], body["source"].view(np.int8), np.int8(-1))
+    return arrays | body_arrays(*_joints(body, has_body)) | {"body/source": source}
+
+
+def _hand(prefix: str, parts: Sequence[bytes]) -> Arrays:
+    hand, is_shown = records(parts, packed.HAND)
+    is_tracked = is_shown & (hand["status"] == HandStatus.TRACKED)
+    positions, rotations = _joints(hand, is_tracked)
+    return {
+        prefix + "positions": positions,
+        prefix + "rotations": rotations,
+        prefix + "confidence": np.where(is_tracked, hand["confidence"], 0.0),
+        prefix + "gestures": hand["gestures"],
+    }
+
+
+def _joints(parts: NDArray[Any], present: Bools) -> tuple[Floats, Floats]:
+    """Return positions (T, J, 3) and rotations (T, J, 4), which are NaN unless `present`."""
+    joints = parts["joints"].reshape(len(parts), -1, 7)
+    # As one item each, the 3 and the 4 numbers are copied in a quarter of the time.
+    pairs = joints.view([("position", "V12"), ("rotation", "V16")])
+    positions, rotations = (pairs[key].copy().view(np.float32) for key in ("position", "rotation"))
+    positions[~present] = rotations[~present] = np.nan
+    return positions, rotations
 
 
 def _door(prefix: str, doors: Sequence[DoorState | None]) -> Arrays:

@@ -74,7 +74,7 @@ class Recording:
         return self.end - self.start
 
     def states(self, scenery: bool = True) -> Iterator[State]:
-        """Yield the States as they were shown. Leaving out `scenery`, the shapes and labels, is faster."""
+        """Yield the States as they were shown. Without `scenery` it is faster: see `decode_state`."""
         decode = partial(messages.decode_state, scenery=scenery, last={})
         return (self._decode(decode, data) for topic, _, data in self._messages() if topic == STATE_TOPIC)
 
