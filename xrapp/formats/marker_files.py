@@ -18,8 +18,6 @@ from xrapp.formats.npz import read_npz, write_npz
 from xrapp.spatial.types import Floats
 from xrapp.tracking.trial import Trial
 
-__all__ = ["TRIAL_SUFFIXES", "describe_trial", "read_trial", "trial_arrays", "write_trial"]
-
 TRIAL_SUFFIXES = (".c3d", ".trc", ".csv", ".tsv")
 """`read_trial` also takes an `.npz` with marker keys."""
 

@@ -14,7 +14,8 @@ from xrapp.fit.result import Fit
 from xrapp.formats.bvh_writer import write_bvh, write_skeleton_bvh
 from xrapp.formats.csv_table import Cells, write_rows
 from xrapp.formats.glb_writer import write_glb, write_skeleton_glb
-from xrapp.formats.marker_files import trial_arrays, write_trial
+from xrapp.formats.marker_files import write_trial
+from xrapp.formats.markers.arrays import trial_arrays
 from xrapp.formats.npz import Arrays, write_npz
 from xrapp.recording.arrays import SOURCE_NAMES, body_arrays
 from xrapp.rig import kinematics

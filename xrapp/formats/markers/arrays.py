@@ -9,6 +9,7 @@ from xrapp.files import decode_text
 from xrapp.formats.markers.labels import make_unique
 from xrapp.formats.markers.points import check_size, is_rate
 from xrapp.formats.npz import Arrays
+from xrapp.formats.titles import title_of
 from xrapp.spatial.types import Floats
 from xrapp.tracking.trial import Trial, short_names, subject_of
 
@@ -64,7 +65,7 @@ def arrays_trial(path: Path, arrays: Arrays) -> Trial:
     if len(set(subjects)) == 1 and subjects[0]:
         outputs = [name if ":" in name else f"{subjects[0]}:{name}" for name in outputs]
     return Trial(
-        path.stem,
+        title_of(path),
         rate,
         tuple(names),
         table("markers/positions", len(names), 3),
