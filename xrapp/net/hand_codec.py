@@ -31,12 +31,12 @@ TIP_TOLERANCE = 0.001
 JOINT_TOLERANCE = 0.004
 """Metres by which the hinges may miss a fingertip, and any other measured joint."""
 
-_TRAITS = 21  # Bits: scale 10, validity 1, confidence 5, pinch strength 5.
+TRAIT_BITS = 21  # Scale 10, validity 1, confidence 5, pinch strength 5.
 _NO_PINCH = 31
 _HINGE_BITS = np.array([8, 8, 7, 7] + [7, 8, 8, 7] * 4)
-_HINGED = np.array([_TRAITS, *WORLD_POSITION, *rotation(11), *_HINGE_BITS])
+_HINGED = np.array([TRAIT_BITS, *WORLD_POSITION, *rotation(11), *_HINGE_BITS])
 _GENERAL = np.array(
-    [_TRAITS, *WORLD_POSITION, *rotation(13), *(12, 12, 12, *rotation(9)) * (JOINT_COUNT - 1)]
+    [TRAIT_BITS, *WORLD_POSITION, *rotation(13), *(12, 12, 12, *rotation(9)) * (JOINT_COUNT - 1)]
 )
 HINGED_BYTES, GENERAL_BYTES = byte_count(_HINGED), byte_count(_GENERAL)
 
@@ -55,9 +55,8 @@ def pack_traits(hand: Hand) -> int:
     return size | bool(hand.valid) << 10 | _level(hand.confidence, 30) << 11 | pinch << 16
 
 
-def read_traits(data: bytes, at: int) -> tuple[float, bool, float, float]:
-    """Return the scale, validity, confidence and pinch strength of the hand that starts at byte `at`."""
-    traits = int.from_bytes(data[at : at + 3], "little")
+def unpack_traits(traits: int) -> tuple[float, bool, float, float]:
+    """Invert `pack_traits`."""
     pinch = traits >> 16 & 31
     confidence = min(traits >> 11 & 31, 30) / 30
     return (

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -27,11 +28,12 @@ from xrapp.net.hand_codec import (
     GENERAL_BYTES,
     HINGED_BYTES,
     MODELS,
+    TRAIT_BITS,
     Model,
     decode_hand,
     encode_hand,
     pack_traits,
-    read_traits,
+    unpack_traits,
 )
 from xrapp.rig import humanoid
 from xrapp.rig.body import Body, Source
@@ -52,6 +54,7 @@ _ANCHOR = struct.Struct("<3h")
 _ANCHOR_STEP = 256.0
 _FARTHEST = 32767 * _ANCHOR_STEP
 _LOOK_BYTES = 2
+_LOOK_MASK = (1 << 8 * _LOOK_BYTES + TRAIT_BITS) - 1
 _NO_ANCHOR = (0.0, 0.0, 0.0)
 _ABSENT = np.full((1, 7), np.nan, np.float32)
 _NO_BODY = Body(_ABSENT, humanoid.DEFAULT_OFFSETS)
@@ -127,10 +130,11 @@ def decode_pose(data: bytes, offsets: Floats) -> DecodedPose:
         anchor = (x * _ANCHOR_STEP, y * _ANCHOR_STEP, z * _ANCHOR_STEP)
     rows, source = np.zeros((ROW_COUNT, 7), np.float32), np.zeros(_JOINTS, np.uint8)
     _decode(np.frombuffer(data, np.uint8), flags, starts, anchor, offsets, MODELS, rows, source)
-    hands = tuple(_read_look(data, starts[1 + side]) if flags & _HAS_HAND[side] else None for side in (0, 1))
+    left = _look_at(data, starts[1]) if flags & _HAS_HAND[0] else None
+    right = _look_at(data, starts[2]) if flags & _HAS_HAND[1] else None
     time = wire.unpack_time(data, wire.TIME_BYTES)
     return DecodedPose(
-        time, jumps, bool(flags & _HAS_HEAD), hands, source if flags & _HAS_BODY else None, rows
+        time, jumps, bool(flags & _HAS_HEAD), (left, right), source if flags & _HAS_BODY else None, rows
     )
 
 
@@ -142,11 +146,15 @@ def _pack_look(shown: ShownHand | None) -> int:
     return shown.status | int(shown.gestures) << 2 | opacity << 8 | pack_traits(shown.hand) << 16
 
 
-def _read_look(data: bytes, at: int) -> HandLook:
-    look = data[at]
-    return HandLook(
-        _STATUSES[look & 3], data[at + 1] / 255, _GESTURES[look >> 2 & 7], read_traits(data, at + 2)
-    )
+@lru_cache(maxsize=1024)
+def _unpack_look(look: int) -> HandLook:
+    """Invert `_pack_look`. A hand's look seldom changes from one pose to the next."""
+    opacity = (look >> 8 & 255) / 255
+    return HandLook(_STATUSES[look & 3], opacity, _GESTURES[look >> 2 & 7], unpack_traits(look >> 16))
+
+
+def _look_at(data: bytes, at: int) -> HandLook:
+    return _unpack_look(int.from_bytes(data[at : at + 5], "little") & _LOOK_MASK)
 
 
 def _starts(flags: int) -> tuple[int, ...]:

@@ -59,6 +59,15 @@ class Encoder:
         self.pieces.append(data := fields.packers[self._size & 7](*values))
         self._size += len(data)
 
+    def rows(self, fields: Fixed, rows: Sequence[Sequence[Any]]) -> None:
+        """Write a sequence of items of fixed size, given the values of each."""
+        self.pieces.append(data := _COUNTS[self._size & 3](len(rows)))
+        size = self._size + len(data)
+        for row in rows:
+            self.pieces.append(data := fields.packers[size & 7](*row))
+            size += len(data)
+        self._size = size
+
     def count(self, count: int) -> None:
         self.pieces.append(data := _COUNTS[self._size & 3](count))
         self._size += len(data)

@@ -70,14 +70,6 @@ def _read_hand(source: Decoder) -> tuple[int, Hand]:
     return hand.side, hand
 
 
-def _write_shown_hand(out: Encoder, side: int, shown: ShownHand) -> None:
-    hand = shown.hand
-    out.fixed(
-        SHOWN_HAND, shown.opacity, hand.scale, hand.confidence, hand.pinch, hand.joints.tobytes(),
-        side, hand.valid, shown.status, shown.gestures,
-    )  # fmt: skip
-
-
 def read_shown_hand(source: Decoder) -> tuple[int, ShownHand]:
     opacity, *values, status, gestures = source.fixed(SHOWN_HAND)
     hand = _hand_of(*values)
@@ -85,10 +77,6 @@ def read_shown_hand(source: Decoder) -> tuple[int, ShownHand]:
 
 
 BODY = define("Body", "float32[154] joints; float32[66] offsets; uint8[22] source")
-
-
-def _write_body(out: Encoder, body: Body) -> None:
-    out.fixed(BODY, body.joints.tobytes(), body.offsets.tobytes(), body.source.tobytes())
 
 
 def read_body(source: Decoder) -> Body:
@@ -107,9 +95,15 @@ def write_person(out: Encoder, person: Person) -> None:
     out.fixed(PERSON, person.time, person.jumps)
     out.text(person.name)
     out.text(person.avatar)
-    out.maybe(write_pose, person.head)
-    _write_pair(out, _write_shown_hand, person.hands)
-    out.maybe(_write_body, person.body)
+    head, body, hands = person.head, person.body, []
+    for side, shown in enumerate(person.hands):
+        if shown is not None:
+            hand = shown.hand
+            values = hand.scale, hand.confidence, hand.pinch, hand.joints.tobytes(), side, hand.valid
+            hands.append((shown.opacity, *values, shown.status, shown.gestures))
+    out.rows(POSE, [(*head.position, *head.rotation)] if head else ())
+    out.rows(SHOWN_HAND, hands)
+    out.rows(BODY, [(body.joints.tobytes(), body.offsets.tobytes(), body.source.tobytes())] if body else ())
 
 
 def read_person(source: Decoder) -> Person:

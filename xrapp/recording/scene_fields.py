@@ -75,9 +75,7 @@ _DOOR = define("Door", "bool held_left; bool held_right", "string id", "Leaf[] l
 def write_door(out: Encoder, door: DoorState) -> None:
     out.fixed(_DOOR, *door.held)
     out.text(door.id)
-    out.count(len(door.angles))
-    for angle, (front, back) in zip(door.angles, door.handles):
-        out.fixed(_LEAF, angle, *front, *back)
+    out.rows(_LEAF, [(angle, *front, *back) for angle, (front, back) in zip(door.angles, door.handles)])
 
 
 def read_door(source: Decoder) -> DoorState:
