@@ -7,10 +7,12 @@ driver's handling of each call. The time of the whole picture on this machine's 
 
 import math
 import time
+from dataclasses import replace
 
 import moderngl
 import numpy as np
 
+import xrapp
 from xrapp.hands.hand import ShownHand
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES
@@ -24,6 +26,7 @@ from xrapp.rig.mesh import skin
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.driver import View
 from xrapp.tracking.person import Person
+from xrapp.world.scene import demo_scene
 from xrapp.world.shapes import Label, Shape
 from xrapp.world.state import State
 
@@ -31,11 +34,11 @@ EYES = ((-0.032, (-1.38, 0.84, -1.43, 0.97)), (0.032, (-0.84, 1.38, -1.43, 0.97)
 ROOM = [Shape("box", Pose((n - 20.0, 1.3, -6.0)), (0.9, 2.6, 0.1)) for n in range(40)]
 
 
-def crowd(count: int, tracked: bool = True) -> State:
-    """Return people in a ring, with 30 moving shapes and a label."""
+def crowd(count: int, tracked: bool = True, heading: float = 0.0) -> State:
+    """Return people in a ring, with 30 moving shapes and a label. The local one faces `heading`."""
     rest, people = Body.t_pose(), []
     for n in range(count):
-        place = Pose.on_floor(0, 0, n * math.tau / count) @ Pose((0.0, 0.0, 2.5))
+        place = Pose.on_floor(0, 0, heading + n * math.tau / count) @ Pose((0.0, 0.0, 2.5))
         body = Body(place.apply_rows(rest.joints), rest.offsets)
         left, right = (ShownHand(from_hinges(side, body.wrist(side), POSES["point"])) for side in Side)
         people.append(Person(f"person {n}", body.eyes, (left, right) if tracked else (None, None), body))
@@ -55,9 +58,21 @@ def milliseconds(work, repeats: int, clock=time.thread_time) -> str:
     return f"{median:8.2f} {worst:8.2f}"
 
 
+def cut_draws() -> list[int]:
+    """Cut every draw from now on to one triangle an instance. Return a list that grows with each."""
+    render, calls = moderngl.VertexArray.render, []
+
+    def render_one_triangle(array, mode=None, vertices=-1, first=0, instances=-1):
+        calls.append(1)
+        render(array, mode, 3, first, instances)
+
+    moderngl.VertexArray.render = render_one_triangle
+    return calls
+
+
 def main() -> None:
     context = offscreen_context()
-    print(f"{context.info['GL_RENDERER']}\n{'ms a frame':58} {'median':>8} {'p99':>8}")
+    print(f"{context.info['GL_RENDERER']}\n{'ms a frame':70} {'median':>8} {'p99':>8}")
     renderer, picture, busiest = rendering.Renderer(context, ROOM), Canvas(context, (1280, 720)), crowd(8)
 
     def whole_picture() -> None:
@@ -73,34 +88,39 @@ def main() -> None:
                 skin(model.meshes[0], model.matrices(shown.hand))
 
     print(
-        f"{'8 people, one whole 1280 x 720 picture, wall clock':58}",
+        f"{'8 people, one whole 1280 x 720 picture, wall clock':70}",
         milliseconds(whole_picture, 10, time.perf_counter),
     )
-    print(f"{'8 people, skinning alone in numpy':58}", milliseconds(skin_in_numpy, 10))
+    print(f"{'8 people, skinning alone in numpy':70}", milliseconds(skin_in_numpy, 10))
 
-    render, calls = moderngl.VertexArray.render, []
-
-    def render_one_triangle(array, mode=None, vertices=-1, first=0, instances=-1):
-        calls.append(1)
-        render(array, mode, 3, first, instances)
-
-    moderngl.VertexArray.render, rendering.SHADOW_PIXELS = render_one_triangle, 16
-    renderer, canvas = rendering.Renderer(context, ROOM), Canvas(context, (16, 16))
+    calls, rendering.SHADOW_PIXELS, canvas = cut_draws(), 16, Canvas(context, (16, 16))
     targets = [context.framebuffer(context.texture(canvas.size, 4)) for _ in EYES]
-    for count, tracked in ((1, True), (8, True), (8, False), (32, True)):
-        state = crowd(count, tracked)
 
-        def both_eyes(state: State = state) -> None:
+    def row(name: str, renderer: rendering.Renderer, state: State) -> None:
+        def both_eyes() -> None:
             calls.clear()
             renderer.prepare(state)
             for (offset, tangents), target in zip(EYES, targets):
-                renderer.draw(
-                    View(state.me.head @ Pose((offset, 0.0, 0.0)), tangents), canvas, first_person=True
-                )
+                eye = View(state.me.head @ Pose((offset, 0.0, 0.0)), tangents)
+                renderer.draw(eye, canvas, first_person=True)
                 canvas.resolve(target)
 
-        figures, hands = milliseconds(both_eyes, 500), "tracked" if tracked else "relaxed"
-        print(f"{f'{count} people, {hands} hands, both eyes, {len(calls)} draw calls':58}", figures)
+        figures = milliseconds(both_eyes, 1000)
+        print(f"{f'{name}, {len(calls)} draw calls':70}", figures)
+
+    renderer = rendering.Renderer(context, ROOM)
+    for count, tracked in ((1, True), (8, True), (8, False), (32, True)):
+        row(f"{count} people, {'tracked' if tracked else 'relaxed'} hands", renderer, crowd(count, tracked))
+
+    scene = demo_scene()
+    with xrapp.run(scene="demo", headless=True, seconds=0.01) as run:
+        furnished = replace(crowd(8, heading=-math.pi / 2), shapes=next(iter(run)).shapes)
+    row("8 people, demo room without its mirror", rendering.Renderer(context, scene.shapes()), furnished)
+    renderer = rendering.Renderer(context, scene.shapes(), mirrors=scene.mirrors)
+    row("8 people, demo room, mirror in view", renderer, furnished)
+    moderngl.VertexArray.render = lambda *given, **named: calls.append(1)
+    moderngl.Context.copy_framebuffer = lambda *given: None
+    row("The same, with the driver's draws and copies left out", renderer, furnished)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ DEVELOPER_FEATURES = (
 
 
 def is_meta(runtime: str) -> bool:
-    return any(word in runtime.lower() for word in ("oculus", "meta"))
+    """SteamVR has a "Meta compatibility mode", which it adds to its name."""
+    return runtime.lower().startswith(("oculus", "meta"))
 
 
 def no_runtime(cause: str) -> str:

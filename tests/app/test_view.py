@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from xrapp.app.view.frame import ViewFrame, view_file
-from xrapp.app.view.subject import open_subject
+from xrapp.app.view.subject import as_state, open_subject
 from xrapp.app.view.timeline import pixel_runs
 from xrapp.errors import XrappError
 from xrapp.formats.bvh_writer import write_bvh
@@ -17,7 +17,6 @@ from xrapp.recording.header import Header
 from xrapp.recording.recorder import Recorder
 from xrapp.render.controls import Controls
 from xrapp.render.overlay import ORANGE
-from xrapp.render.strip import as_state
 from xrapp.rig import humanoid
 from xrapp.rig.body import Body
 from xrapp.rig.clip import Clip, Tag

@@ -5,10 +5,10 @@ from PIL import Image
 
 from xrapp.app import video, viewer
 from xrapp.app.settings import RunSettings
+from xrapp.app.view.subject import as_state
 from xrapp.app.viewer import Viewer
 from xrapp.errors import XrappError
 from xrapp.render import context
-from xrapp.render.strip import as_state
 from xrapp.rig.body import Body
 from xrapp.spatial.pose import Pose
 from xrapp.world.scene import demo_scene, parse_scene

@@ -10,7 +10,7 @@ def test_letters_of_other_scripts_are_not_boxes():
 
 
 def test_markup_is_shown_as_it_is():
-    assert letter("<b>a</b> {color}").width > 3 * letter("a").width
+    assert letter("<b>a</b> {color}").shape[1] > 3 * letter("a").shape[1]
 
 
 def test_accent_is_the_same_whole_or_in_parts():
@@ -19,11 +19,11 @@ def test_accent_is_the_same_whole_or_in_parts():
 
 def test_huge_text_gives_a_picture_that_any_card_can_hold():
     picture = letter(("W" * 5000 + "\n") * 5000)
-    assert picture.width <= 8192
-    assert picture.height == MAX_LINES * LINE_PIXELS
+    assert picture.shape[1] <= 8192
+    assert len(picture) == MAX_LINES * LINE_PIXELS
 
 
 @settings(max_examples=15)
 @given(st.text(st.characters(), max_size=4))
 def test_any_text_can_be_lettered(text):
-    assert letter(text).height == LINE_PIXELS * (text.count("\n") + 1)
+    assert len(letter(text)) == LINE_PIXELS * (text.count("\n") + 1)

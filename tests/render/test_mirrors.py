@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from gl import changed, need_gl, photograph
+from gl import changed, look_at, need_gl, photograph
 
-from xrapp.render.camera import lens, look_at
+from xrapp.render.camera import lens
 from xrapp.render.renderer import Renderer
 from xrapp.rig.body import Body
 from xrapp.spatial.pose import Pose

@@ -4,22 +4,21 @@ from dataclasses import replace
 import moderngl
 import numpy as np
 import pytest
-from gl import changed, need_gl, photograph
-from PIL import Image
+from gl import changed, look_at, need_gl, photograph
 
+from xrapp.app.view.subject import as_state
 from xrapp.errors import XrappWarning
 from xrapp.hands.hand import HandStatus, ShownHand
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.model import builtin_hand
 from xrapp.hands.poses import POSES
 from xrapp.render import solids
-from xrapp.render.camera import lens, look_at, looking
+from xrapp.render.camera import lens, looking
 from xrapp.render.canvas import GL_FRAMEBUFFER_SRGB, Canvas
 from xrapp.render.context import shader_source
 from xrapp.render.meshes import GL_SRGB8_ALPHA8, Batch, GpuMesh, Instances, MeshStore, linear, paint
 from xrapp.render.overlay import Overlay
 from xrapp.render.renderer import Renderer
-from xrapp.render.strip import as_state, save_strip
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import Side
 from xrapp.rig.mannequin import mannequin
@@ -235,12 +234,3 @@ def test_label_that_changes_every_frame_does_not_pile_up_textures(renderer):
     for number in range(300):
         renderer._labels.upload([Label(str(number), (0, 0, 0))])
     assert len(renderer._labels._textures) < 260
-
-
-def test_strip_has_a_picture_for_each_moment(tmp_path):
-    need_gl()
-    hand = from_hinges(Side.LEFT, Pose((0, 1, 0)), POSES["point"])
-    save_strip(tmp_path / "strip.png", [Body.t_pose(), hand, person("a")], "side", size=(40, 60), columns=2)
-    with Image.open(tmp_path / "strip.png") as strip:
-        assert strip.size == (80, 120)
-        assert np.asarray(strip)[:60, :40].std() > 10

@@ -102,7 +102,7 @@ def test_the_kernels_match_scipy():
     turns = np.random.default_rng(0).normal(0, 30, (22, 3))
     turns[[INDEX["leftLowerArm"], INDEX["leftHand"]]] = (0, -60, 0), (80, 0, 0)
     body = posed(**dict(zip(humanoid.NAMES, turns)))
-    bones, rotations = mannequin().bones(body), Rotation.from_quat(body.rotations)
+    bones, rotations = mannequin().bones(body)[:, :7], Rotation.from_quat(body.rotations)
     for half, joint in enumerate(HALVED, FIRST_HALF):
         if joint != INDEX["rightLowerArm"]:
             assert (
@@ -112,6 +112,6 @@ def test_the_kernels_match_scipy():
     assert quat.angle_between(bones[HALF_TWIST[0], 3:], rotations[[8, 9]].mean().as_quat()) < 1e-5
     moved = mannequin().matrices(body) @ np.linalg.inv(mannequin().matrices(Body.t_pose()))
     poses = [
-        quat.to_transform(each[:, :3], each[:, 3:]) for each in (bones, mannequin().bones(Body.t_pose()))
+        quat.to_transform(each[:, :3], each[:, 3:7]) for each in (bones, mannequin().bones(Body.t_pose()))
     ]
     np.testing.assert_allclose(moved, poses[0] @ np.linalg.inv(poses[1]), atol=1e-5)

@@ -1,5 +1,6 @@
 """OpenGL for tests: the offscreen context, pictures as arrays, and a display of their own for windows."""
 
+import math
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import numpy as np
 from requirements import missing, need_tool
 
 from xrapp.errors import XrappError
+from xrapp.render.camera import FIELD, lens, looking
 from xrapp.render.canvas import Canvas
 from xrapp.render.context import offscreen_context
 
@@ -19,6 +21,11 @@ def need_gl():
         return offscreen_context()
     except XrappError as error:
         missing(f"needs OpenGL: {error}")
+
+
+def look_at(eye, target, aspect=1.0, field=FIELD):
+    x, y, z = np.subtract(target, eye)
+    return lens(looking(eye, math.atan2(-x, -z), math.atan2(y, math.hypot(x, z))), aspect, field)
 
 
 def photograph(renderer, state, view, size=(128, 128), overlay=None, first_person=False):

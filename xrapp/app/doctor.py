@@ -59,7 +59,8 @@ def warm_cache() -> None:
     with progress("Preparing kernels and assets (about a minute)"):
         setup = Setup(RunSettings())
         setup.build_world().warm_up()
-        People(Wardrobe()).rehearsal()
+        people = People(Wardrobe())
+        people.batches(people.rehearsal())
         shape_batches(setup.scene.shapes())
         mend_rolls(from_hinges(Side.LEFT, Pose(), POSES["relaxed"]))
 

@@ -43,7 +43,7 @@ def check_outputs(screenshot: Path | None, film: Path | None) -> None:
 
 def save_picture(path: Path, picture: Image.Image) -> None:
     with whole_file(path) as partial:
-        picture.save(partial, quality=92)
+        picture.save(partial, quality=92, compress_level=3)
 
 
 class Film:

@@ -15,6 +15,7 @@ from xrapp.app.pictures import SCREENSHOT_SIZE, Film, check_outputs, save_pictur
 from xrapp.render.camera import ORBIT_HELP, AutoCamera
 from xrapp.render.canvas import Canvas
 from xrapp.render.context import offscreen_context
+from xrapp.render.lettering import USUAL_LETTERS
 from xrapp.render.overlay import Overlay
 from xrapp.render.renderer import Renderer
 from xrapp.render.solids import scene_model
@@ -27,7 +28,7 @@ from xrapp.world.state import State
 
 if TYPE_CHECKING:
     from xrapp.app.settings import RunSettings
-    from xrapp.motion.animator import Inspection
+    from xrapp.motion.inspection import Inspection
     from xrapp.render.window import Window
     from xrapp.world.scene import Scene
 
@@ -52,6 +53,8 @@ class Viewer:
             if Path(path).exists():  # A replay goes on, with a warning, without a model that is gone.
                 scene_model(path)
         wardrobe = Wardrobe(settings.avatar, settings.hand_mesh, live=not settings.headless)
+        if settings.in_room:
+            wardrobe.preload()
         self.inspect: Callable[[], Inspection | None] = lambda: None
         """Gives the matcher's panel its figures."""
         self.is_recording: Callable[[], bool] = lambda: False
@@ -77,6 +80,9 @@ class Viewer:
         """The time of the States, and of the real clock, from which another picture can be afforded."""
         self._is_live = settings.realtime or not settings.headless or any(driver.live for driver in drivers)
         """Whether the run keeps time. Then a video repeats pictures rather than hold the run up."""
+        if self.window is not None:
+            self.renderer.rehearse()
+            self.window.gui.rehearse(USUAL_LETTERS)
 
     @property
     def closed(self) -> bool:

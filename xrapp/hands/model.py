@@ -12,7 +12,7 @@ from xrapp.hands import skeleton
 from xrapp.hands.hand import JOINT_COUNT, TIPS, WRIST, Hand
 from xrapp.kernels import kernel
 from xrapp.rig.humanoid import Side
-from xrapp.rig.mesh import SkinnedMesh
+from xrapp.rig.mesh import SkinnedMesh, read_generated, write_generated
 from xrapp.spatial import quat
 from xrapp.spatial.scalar import quat_at, rotate, vec_at
 from xrapp.spatial.types import Floats, Ints
@@ -21,7 +21,6 @@ _DRIVERS: Ints = np.arange(JOINT_COUNT)
 """The joint whose pose moves each joint's vertices. The palm is rigid, and a tip goes with its bone."""
 _DRIVERS[list(skeleton.SYNTHETIC)] = WRIST
 _DRIVERS[list(TIPS)] -= 1
-_STORED = ("vertices", "normals", "triangles", "joints", "weights", "colours")
 
 
 class HandModel:
@@ -67,21 +66,16 @@ def builtin_hand(side: Side) -> HandModel:
     """Return the generated hand. The first call on a machine takes a few seconds."""
     if side == Side.RIGHT:
         return builtin_hand(Side.LEFT).mirrored()
-    return cached_file(__name__, "hand.npz", "Making the hand", _write_builtin, _read_builtin)
+    from xrapp.hands.generated.anatomy import BIND_POSES
+
+    mesh = cached_file(__name__, "hand.npz", "Making the hand", _write_builtin, read_generated)
+    return HandModel(Side.LEFT, [mesh], BIND_POSES)
 
 
 def _write_builtin(path: Path) -> None:
-    from xrapp.hands.generated.anatomy import BIND_POSES
     from xrapp.hands.generated.build import build_left_hand
 
-    mesh = build_left_hand()
-    np.savez(path, bind_poses=BIND_POSES, **{name: getattr(mesh, name) for name in _STORED})
-
-
-def _read_builtin(path: Path) -> HandModel:
-    with path.open("rb") as file, np.load(file) as arrays:
-        mesh = SkinnedMesh(**{name: arrays[name] for name in _STORED})
-        return HandModel(Side.LEFT, [mesh], arrays["bind_poses"])
+    write_generated(build_left_hand(), path)
 
 
 def _fit_to_standard(positions: Floats) -> Floats:

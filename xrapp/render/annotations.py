@@ -1,5 +1,6 @@
 """The passes that draw over the lit scene: strokes and labels."""
 
+import struct
 from collections.abc import Sequence
 
 import moderngl
@@ -12,6 +13,8 @@ from xrapp.world.shapes import Label
 
 _KEPT_TEXTS = 256
 _HIDDEN_OPACITY = 0.45
+_LABEL = struct.Struct("8f")
+"""The uniform of `label.vert`."""
 
 
 class Strokes:
@@ -27,7 +30,10 @@ class Strokes:
         self._count = 0
 
     def upload(self, strokes: Sequence[Floats]) -> None:
-        rows = np.concatenate(strokes, dtype=np.float32) if strokes else np.empty((0, 10))
+        self._count = 0
+        if not strokes:
+            return
+        rows = np.concatenate(strokes, dtype=np.float32)
         rows = rows[np.isfinite(rows.sum(axis=1))]
         self._count = len(rows)
         if self._count:
@@ -52,7 +58,7 @@ class Labels:
         self._uniform = program["label"]
         self._array = context.vertex_array(program, [(corners, "2f", "in_corner")])
         self._textures: dict[str, moderngl.Texture] = {}
-        self._draws: list[tuple[moderngl.Texture, list[tuple[float, ...]]]] = []
+        self._draws: list[tuple[moderngl.Texture, bytes]] = []
 
     def upload(self, labels: Sequence[Label]) -> None:
         if len(self._textures) > len(labels) + _KEPT_TEXTS:
@@ -64,17 +70,17 @@ class Labels:
                 texture = self._textures.get(text) or self._letter(text)
                 half = height / lettering.LINE_PIXELS / 2
                 width, rows = texture.size
-                self._draws.append((texture, [(*position, width * half), (*colour, rows * half)]))
+                self._draws.append((texture, _LABEL.pack(*position, width * half, *colour, rows * half)))
 
     def draw(self) -> None:
         for texture, values in self._draws:
             texture.use(0)
-            self._uniform.value = values
+            self._uniform.write(values)
             self._array.render(moderngl.TRIANGLE_STRIP, 4)
 
     def _letter(self, text: str) -> moderngl.Texture:
         picture = lettering.letter(text)
-        texture = self._textures[text] = self._context.texture(picture.size, 2, picture.tobytes())
+        texture = self._textures[text] = self._context.texture(picture.shape[1::-1], 2, picture)
         texture.build_mipmaps()
         texture.repeat_x = texture.repeat_y = False
         return texture

@@ -46,11 +46,6 @@ def looking(position: Vec3, heading: float, pitch: float) -> Pose:
     return Pose(position, (Pose.on_floor(0, 0, heading) @ tilt).rotation)
 
 
-def look_at(eye: Vec3, target: Vec3, aspect: float = 1.0, field: float = FIELD) -> View:
-    x, y, z = (to - start for start, to in zip(eye, target))
-    return lens(looking(eye, math.atan2(-x, -z), math.atan2(y, math.hypot(x, z))), aspect, field)
-
-
 @dataclass(frozen=True, slots=True)
 class Orbit:
     """A camera on a sphere about `target`."""

@@ -11,9 +11,9 @@ from imgui_bundle import imgui
 
 from xrapp.render.canvas import BLEND_OVER
 from xrapp.render.context import build_program
-from xrapp.render.lettering import file_for, main_font_file
+from xrapp.render.fonts import file_for, main_font_file
 
-_FONT_PIXELS = 14.0
+_FONT_PIXELS = 15.0
 
 
 class Gui:
@@ -26,8 +26,8 @@ class Gui:
         self.io = imgui.get_io()
         self.io.set_ini_filename("")
         self.io.backend_flags |= imgui.BackendFlags_.renderer_has_textures
-        self._fonts = {str(main_font_file())}
-        self.io.fonts.add_font_from_file_ttf(str(main_font_file()), _FONT_PIXELS + 1)
+        self._fonts = {main_font_file()}
+        self.io.fonts.add_font_from_file_ttf(main_font_file(), _FONT_PIXELS)
         style = imgui.get_style()
         style.window_rounding, style.frame_rounding, style.grab_rounding = 6.0, 3.0, 3.0
         style.window_border_size = 0.0
@@ -50,7 +50,14 @@ class Gui:
             self._fonts.add(path)
             merged = imgui.ImFontConfig()
             merged.merge_mode = True
-            self.io.fonts.add_font_from_file_ttf(path, _FONT_PIXELS + 1, merged)
+            self.io.fonts.add_font_from_file_ttf(path, _FONT_PIXELS, merged)
+
+    def rehearse(self, text: str) -> None:
+        """Load the fonts and bake the letters of `text` now, and not when a panel first shows them."""
+        self.learn_letters(text)
+        self.begin((1 << 14, 256), 1.0)
+        imgui.get_foreground_draw_list().add_text((0, 0), 0xFFFFFFFF, text)
+        self.draw(None)
 
     def begin(self, size: tuple[int, int], seconds: float) -> None:
         imgui.set_current_context(self._imgui)

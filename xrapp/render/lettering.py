@@ -1,101 +1,94 @@
-"""Plain text in any script as a picture, from whichever fonts on this machine have its letters."""
+"""Plain text in any script as a picture.
+
+FreeType takes a quarter of a millisecond for a letter, so a paragraph would cost a headset many frames.
+Each letter is therefore drawn once, and text is pasted together from those.
+"""
 
 import functools
-import importlib.util
 import itertools
-import os
-import shutil
-import subprocess
-import sys
+import string
 import unicodedata
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
+
+from xrapp.render.fonts import COMMON_SCRIPTS, font_for
 
 LINE_PIXELS = 64
 MAX_LINES, MAX_LETTERS = 24, 120
 """A label shows no more lines than this, nor more letters in a line."""
+USUAL_LETTERS = string.ascii_letters + string.digits + string.punctuation + COMMON_SCRIPTS
+"""What a live run letters before it starts."""
 
-_FONT_PIXELS = 44
-_SYSTEM_FONTS = {
-    "win32": (
-        *("segoeui.ttf", "YuGothM.ttc", "msgothic.ttc", "msyh.ttc", "malgun.ttf", "Nirmala.ttf"),
-        *("Nirmala.ttc", "LeelawUI.ttf", "ebrima.ttf", "seguisym.ttf", "seguiemj.ttf"),
-    ),
-    "darwin": ("Arial Unicode.ttf", "Hiragino Sans GB.ttc", "AppleSDGothicNeo.ttc"),
-}
+_BASELINE, _MARGIN, _CORNER = 47, 24, 22
+"""Pixels."""
+_SHAPED = range(0x0900, 0x1D00)
+"""The scripts of South and South-East Asia, whose letters change with their neighbours."""
 
 
-def letter(text: str) -> Image.Image:
-    """Return centred lines on a rounded plate. The two bands are the cover of letters and of plate."""
-    lines = [_runs(line) for line in text.split("\n")[:MAX_LINES]]
-    widths = [sum(font.getlength(part) for font, part in runs) for runs in lines]
-    size = (int(max(widths)) + LINE_PIXELS * 3 // 4, LINE_PIXELS * len(lines))
-    letters, plate = Image.new("L", size), Image.new("L", size)
-    ImageDraw.Draw(plate).rounded_rectangle((1, 1, size[0] - 2, size[1] - 2), LINE_PIXELS // 3, fill=255)
-    pen = ImageDraw.Draw(letters)
-    for row, (runs, width) in enumerate(zip(lines, widths)):
-        x = (size[0] - width) / 2
-        for font, part in runs:
-            pen.text((x, (row + 0.73) * LINE_PIXELS), part, fill=255, font=font, anchor="ls")
-            x += font.getlength(part)
-    return Image.merge("LA", (letters, plate))
+class _Piece(NamedTuple):
+    cover: NDArray[np.uint8]
+    """(LINE_PIXELS, W)."""
+    left: int
+    """Pixels from the pen to the first column."""
+    advance: float
 
 
-def main_font_file() -> Path:
-    """Return DejaVu Sans, which matplotlib brings to every machine. Importing that would take a second."""
-    spec = importlib.util.find_spec("matplotlib")
-    return Path(spec.origin if spec and spec.origin else "").parent / "mpl-data/fonts/ttf/DejaVuSans.ttf"
+def letter(text: str) -> NDArray[np.uint8]:
+    """Return centred lines on a rounded plate (H, W, 2): the cover of letters, and of plate."""
+    lines = [_pieces(line) for line in text.split("\n")[:MAX_LINES]]
+    widths = [sum(piece.advance for piece in line) for line in lines]
+    picture = _plate(LINE_PIXELS * len(lines), int(max(widths)) + 2 * _MARGIN)
+    for letters, line, width in zip(np.split(picture[..., 0], len(lines)), lines, widths):
+        pen = (picture.shape[1] - width) / 2
+        for cover, left, advance in line:
+            start = max(round(pen) + left, 0)
+            under = letters[:, start : start + cover.shape[1]]
+            under |= cover[:, : under.shape[1]]
+            pen += advance
+    return picture
 
 
-@functools.lru_cache(maxsize=4096)
-def font_for(character: str) -> ImageFont.FreeTypeFont:
-    """Return the first font that has `character`. Failing that, the main one shows a box."""
-    for name in _candidates(character):
-        font = _open(name)
-        if font is not None and _has(font, character):
-            return font
-    return _open(str(main_font_file())) or ImageFont.load_default(_FONT_PIXELS)  # type: ignore[return-value]
-
-
-def file_for(character: str) -> str:
-    """Return the file of `font_for`."""
-    return os.fsdecode(font_for(character).path)  # type: ignore[arg-type]
-
-
-def _runs(line: str) -> list[tuple[ImageFont.FreeTypeFont, str]]:
+def _pieces(line: str) -> list[_Piece]:
     shown = "".join(
         " " if unicodedata.category(each) in ("Cc", "Cs") else each for each in line[:MAX_LETTERS]
     )
-    shown = unicodedata.normalize("NFC", shown)
-    return [(font, "".join(part)) for font, part in itertools.groupby(shown, font_for)]
+    pieces: list[_Piece] = []
+    for font, characters in itertools.groupby(unicodedata.normalize("NFC", shown), font_for):
+        run = "".join(characters)
+        pieces += (_draw(font, part) for part in (run if all(map(_stands_alone, run)) else [run]))
+    return pieces
 
 
-_found: list[str] = []
-"""Files that fontconfig has named. Trying them first keeps a script in one font, and asks it rarely."""
+@functools.lru_cache(maxsize=8192)
+def _stands_alone(character: str) -> bool:
+    """Whether it looks the same beside any other, and is read from left to right."""
+    is_plain = (
+        unicodedata.category(character) not in ("Mn", "Mc", "Me", "Cf") and ord(character) not in _SHAPED
+    )
+    return is_plain and unicodedata.bidirectional(character) not in ("R", "AL", "AN")
 
 
-def _candidates(character: str) -> Iterator[str]:
-    yield from (str(main_font_file()), *_SYSTEM_FONTS.get(sys.platform, ()), *_found)
-    if sys.platform != "win32" and (program := shutil.which("fc-match")):
-        with suppress(OSError, subprocess.SubprocessError):
-            command = [program, "--format=%{file}", f"sans:charset={ord(character):x}"]
-            name = subprocess.run(command, capture_output=True, timeout=2).stdout.decode(errors="replace")
-            if name not in _found:
-                _found.append(name)
-            yield name
+@functools.lru_cache(maxsize=2048)
+def _draw(font: ImageFont.FreeTypeFont, text: str) -> _Piece:
+    left, _, right, _ = map(int, font.getbbox(text, anchor="ls"))
+    cover = Image.new("L", (max(right - left, 1), LINE_PIXELS))
+    ImageDraw.Draw(cover).text((-left, _BASELINE), text, fill=255, font=font, anchor="ls")
+    return _Piece(np.asarray(cover), left, font.getlength(text))
+
+
+def _plate(height: int, width: int) -> NDArray[np.uint8]:
+    picture = np.zeros((height, width, 2), np.uint8)
+    plate = picture[1:-1, 1:-1, 1]
+    plate[:] = 255
+    for flipped in (plate, plate[::-1], plate[:, ::-1], plate[::-1, ::-1]):
+        flipped[:_CORNER, :_CORNER] = _corner()
+    return picture
 
 
 @functools.cache
-def _open(name: str) -> ImageFont.FreeTypeFont | None:
-    try:
-        return ImageFont.truetype(name, _FONT_PIXELS)
-    except OSError:
-        return None
-
-
-def _has(font: ImageFont.FreeTypeFont, character: str) -> bool:
-    # Pillow does not say which letters a font has, but draws all that it lacks alike.
-    return character.isspace() or bytes(font.getmask(character)) != bytes(font.getmask("\U0010fffe"))
+def _corner() -> NDArray[np.uint8]:
+    distances = np.hypot(*(_CORNER - 0.5 - np.indices((_CORNER, _CORNER))))
+    return (255 * np.clip(_CORNER + 0.5 - distances, 0, 1)).astype(np.uint8)

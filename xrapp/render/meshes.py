@@ -1,5 +1,6 @@
 """Meshes on the GPU. All instances of a model are one draw call, and all matrices are one upload."""
 
+import struct
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -17,6 +18,7 @@ SLOTS_A_ROW = 256
 Model: TypeAlias = tuple[SkinnedMesh, ...]
 """Meshes that share their skin matrices."""
 
+_RUN = struct.Struct("2i")
 _VERTEX = {
     "in_position": "3f",
     "in_normal": "3f",
@@ -160,9 +162,9 @@ class Instances:
         for batch, calls, first, stride in self._draws:
             if translucent is not None and batch.translucent != translucent:
                 continue
-            run = (first + stride * (batch.has_wearer and not first_person), stride)
+            run = _RUN.pack(first + stride * (batch.has_wearer and not first_person), stride)
             for mesh, array, run_uniform, cutoff in calls[name]:
-                run_uniform.value = run
+                run_uniform.write(run)
                 if mesh.texture is not None and cutoff is not None:
                     mesh.texture.use(0)
                     cutoff.value = mesh.alpha_cutoff

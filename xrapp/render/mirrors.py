@@ -19,7 +19,9 @@ from xrapp.world.shapes import Shape
 _PROUD = 0.002
 """Metres by which the glass stands before its box, so that the two do not flicker."""
 _BORDER, _FRAME_COLOUR = 0.04, (0.24, 0.2, 0.17)
-_EVERYTHING_NEAR, _EVERYTHING_FAR, _FACE_FAR, _FACE = (1, 1, -1), (1, 1, 1), (0, 1, 1), (0, 0, 0)
+_EVERYTHING_NEAR, _EVERYTHING_FAR, _FACE_FAR, _FACE = map(
+    bytes, np.array([(1, 1, -1), (1, 1, 1), (0, 1, 1), (0, 0, 0)], np.float32)
+)
 """The modes of `glass.vert`."""
 
 
@@ -29,8 +31,8 @@ class Mirror:
     def __init__(self, box: Shape) -> None:
         width, height, depth = box.size
         self.frame = Shape("box", box.pose, (width + 2 * _BORDER, height + 2 * _BORDER, depth), _FRAME_COLOUR)
-        face = box.pose @ Pose((0.0, 0.0, depth / 2 + _PROUD))
-        self.centre, self._from_world = face.position, face.inverse()
+        face = self.face = box.pose @ Pose((0.0, 0.0, depth / 2 + _PROUD))
+        self._from_world = face.inverse()
         self.plane: Floats = self._from_world.matrix()[2]
         """(4,): its product with a point is the distance in front of the glass."""
         self.reflection: Floats = np.eye(4) - 2 * np.outer([*self.plane[:3], 0.0], self.plane)
@@ -60,7 +62,7 @@ class Mirrors:
     def seen(self, view: View) -> list[Mirror]:
         """Return them with the farthest first, so that a nearer one covers it."""
         found = (mirror for mirror in self.all if mirror.is_seen(view))
-        return sorted(found, key=lambda mirror: -math.dist(mirror.centre, view.pose.position))
+        return sorted(found, key=lambda mirror: -math.dist(mirror.face.position, view.pose.position))
 
     def open(self, mirror: Mirror) -> None:
         """Make the depth buffer refuse every pixel but the mirror's."""
@@ -73,11 +75,11 @@ class Mirrors:
         for mirror in mirrors:
             self._draw(mirror, _FACE)
 
-    def _draw(self, mirror: Mirror, mode: tuple[int, int, int]) -> None:
+    def _draw(self, mirror: Mirror, mode: bytes) -> None:
         context, is_glass = self._context, mode == _FACE
         context.enable_only(moderngl.DEPTH_TEST | moderngl.BLEND)
         context.depth_func = "<=" if is_glass else "1"
         context.blend_func = (moderngl.ZERO, moderngl.SRC_COLOR if is_glass else moderngl.ONE)
         self._placement.write(mirror.placement)
-        self._mode.value = mode
+        self._mode.write(mode)
         self._array.render(moderngl.TRIANGLE_STRIP)

@@ -2,7 +2,7 @@
 
 import functools
 
-from xrapp.hands.hand import HandStatus
+from xrapp.hands.hand import HandStatus, ShownHand
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.model import HandModel
 from xrapp.hands.poses import POSES
@@ -11,6 +11,7 @@ from xrapp.render.wardrobe import Wardrobe
 from xrapp.rig.avatar import Avatar
 from xrapp.rig.body import Body, Source
 from xrapp.rig.humanoid import HAND, HEAD, WRIST_FROM_HAND, Side
+from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.person import Person
 from xrapp.world.shapes import Label
@@ -41,10 +42,9 @@ class People:
         for person in state.others:
             self._add(person, self.wardrobe.peer_avatar(person.avatar))
         self._add(me, own, self.own_hands)
+        worn = None if me.body is None else own.meshes
         return [
-            Batch(
-                model, slots, len(slots) // 2, translucent, me.body is not None and model == tuple(own.meshes)
-            )
+            Batch(model, slots, len(slots) // 2, translucent, model is worn)
             for (model, translucent), slots in self._groups.items()
         ]
 
@@ -58,16 +58,14 @@ class People:
                 tags.append(Label(name, (x, y + _TAG_ABOVE_EYES, z), _TAG_HEIGHT))
         return tags
 
-    def rehearsal(self) -> list[Batch]:
-        """Return batches that use every model that is known now, by every path."""
-        body, models = Body.t_pose(), [hand.meshes for hand in self.wardrobe.hands]
-        fingers = (self._relaxed_hands[0].joints, self._relaxed_hands[1].joints)
-        self.wardrobe.hands[0].matrices(self._relaxed_hands[0].moved(body.eyes))
-        for avatar in (self.wardrobe.own, self.wardrobe.mannequin):
-            avatar.matrices(body, hands=(None, None), hide_head=True)
-            avatar.matrices(body, hands=fingers, hide_head=False)
-            models.append(avatar.meshes)
-        return [Batch(tuple(model), [paint()], 1) for model in models]
+    def rehearsal(self) -> State:
+        """Return a State that uses every model that is loaded, by every path."""
+        body = Body.t_pose()
+        hands = (ShownHand(self._relaxed_hands[0], opacity=0.5), None)
+        others = tuple(
+            Person("", body.eyes, hands, body, avatar=name) for name in ("", *self.wardrobe.loaded)
+        )
+        return State(0.0, Pose(), Person("", body.eyes, hands, body), others)
 
     def _add(
         self, person: Person, avatar: Avatar, hands: tuple[HandModel | None, ...] = (None, None)
@@ -102,7 +100,7 @@ class People:
         )
 
     def _put(self, model: Model, translucent: bool, finish: Floats, matrices: Floats) -> None:
-        self._groups.setdefault((tuple(model), translucent), []).extend((finish, matrices))
+        self._groups.setdefault((model, translucent), []).extend((finish, matrices))
 
 
 @functools.lru_cache(maxsize=256)

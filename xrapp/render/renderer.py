@@ -1,7 +1,6 @@
 """Draws States: `prepare` once a frame, then `draw` once for each eye or camera."""
 
 import math
-import string
 from collections.abc import Iterable
 
 import moderngl
@@ -10,6 +9,7 @@ import numpy as np
 from xrapp.render.annotations import Labels, Strokes
 from xrapp.render.canvas import BLEND_OVER, GL_FRAMEBUFFER_SRGB, Canvas
 from xrapp.render.context import build_program, delete_unused
+from xrapp.render.lettering import USUAL_LETTERS
 from xrapp.render.meshes import Instances, MeshStore
 from xrapp.render.mirrors import Mirror, Mirrors
 from xrapp.render.overlay import GREEN, ORANGE, WHITE, Overlay
@@ -33,8 +33,9 @@ SHADOW_REACH = 7.0
 _SHADOW_DEPTH = 60.0
 _TO_LIGHT = quat.normalize((-0.58, 0.76, 0.29))
 _ACROSS = quat.normalize(np.cross((0.0, 1.0, 0.0), _TO_LIGHT))
-_LIGHT_AXES = np.stack([_ACROSS, np.cross(_TO_LIGHT, _ACROSS), -_TO_LIGHT])
+_LIGHT_AXES = np.stack([_ACROSS, np.cross(_TO_LIGHT, _ACROSS), -_TO_LIGHT]).tolist()
 _MARKER_SIZE = 0.02
+_EACH_SOLID = tuple(Shape(kind, Pose(), (1.0, 1.0, 1.0)) for kind in ("box", "sphere", "cylinder"))
 _GL_CLIP_DISTANCE0 = 0x3000
 _NO_MIRROR = (0.0, 0.0, 0.0, 1.0)
 """A plane that everything is in front of. Some drivers clip although clipping is turned off."""
@@ -71,30 +72,36 @@ class Renderer:
         self._shadow_target = context.framebuffer(depth_attachment=self._shadow_map)
         self._block = np.zeros((16, 4), np.float32)
         """The rows of `frame.glsl`'s block."""
-        self._block[15] = _NO_MIRROR
+        self._block[7, 3], self._block[15] = 1, _NO_MIRROR
         self._block_buffer = context.buffer(self._block, dynamic=True)
-        self._warm_up()
-        self.set_shapes(shapes)
-
-    def set_shapes(self, shapes: Iterable[Shape]) -> None:
-        """Replace the shapes that never move."""
+        self._moving.upload([*self.people.batches(self.people.rehearsal()), *shape_batches(_EACH_SOLID)])
         self._fixed.upload(shape_batches((*shapes, *(mirror.frame for mirror in self._mirrors.all))))
 
-    def prepare(
-        self,
-        state: State,
-        overlay: Overlay | None = None,
-        focus: Vec3 | None = None,
-        reach: float = SHADOW_REACH,
-    ) -> None:
-        """Upload `state` and draw its shadows, within `reach` metres of `focus` or of the local person."""
+    def rehearse(self) -> None:
+        """Draw all that a live run may need later. Drivers finish a shader only when it is first used."""
+        # Three lines make a texture whose height is no power of two, for which Mesa has other code.
+        labels = [Label(text, (0.0, 1.0, 0.0)) for text in (USUAL_LETTERS, "\n\n")]
+        overlay = Overlay(labels, list(_EACH_SOLID))
+        overlay.points((0.0, 1.0, 0.0))
+        self.prepare(self.people.rehearsal(), overlay)
+        canvas = Canvas(self.context, (16, 16))
+        for eye in (
+            Pose((0.0, 1.0, 3.0)),
+            *(each.face @ Pose((0.0, 0.0, 1.0)) for each in self._mirrors.all[:1]),
+        ):
+            self.draw(View(eye, (-1.0, 1.0, -1.0, 1.0)), canvas)
+        canvas.picture()
+        canvas.release()
+
+    def prepare(self, state: State, overlay: Overlay | None = None, focus: Vec3 | None = None) -> None:
+        """Upload `state` and draw its shadows, round `focus` or the local person."""
         overlay = overlay or Overlay()
         self._moving.upload([*self.people.batches(state), *shape_batches((*state.shapes, *overlay.shapes))])
         bodies = [person.body for person in state.people if person.body is not None]
         self._stools.upload(shape_batches(part for body in bodies for part in stool(body)))
         self._labels.upload([*state.labels, *overlay.labels, *self.people.name_tags(state)])
         self._strokes.upload([*overlay.strokes, *_marker_strokes(state.markers, state.fitted)])
-        self._aim_light(focus or (state.me.head or state.origin).position, reach)
+        self._aim_light(focus or (state.me.head or state.origin).position)
         self._send_block()
         self._shadow_target.use()
         self._shadow_target.clear(depth=1.0)
@@ -168,25 +175,24 @@ class Renderer:
         self._block[0:4], self._block[8:12] = clip_from_world, world_from_eye
         self._send_block()
 
-    def _aim_light(self, focus: Vec3, reach: float) -> None:
-        texel = 2 * reach / SHADOW_PIXELS
+    def _aim_light(self, focus: Vec3) -> None:
+        texel = 2 * SHADOW_REACH / SHADOW_PIXELS
+        x, y, z = focus if math.isfinite(sum(focus)) else (0.0, 0.0, 0.0)
         # Whole texels, or the edges of shadows crawl as the focus moves.
-        centre = np.round(_LIGHT_AXES @ (focus if math.isfinite(sum(focus)) else (0, 0, 0)) / texel) * texel
-        extents = np.array([2 * reach, 2 * reach, _SHADOW_DEPTH])
-        self._block[4:7, :3] = _LIGHT_AXES / extents[:, None]
-        self._block[4:7, 3] = 0.5 - centre / extents
-        self._block[7, 3] = 1
+        self._block[4:7] = [
+            (
+                a / extent,
+                b / extent,
+                c / extent,
+                0.5 - round((a * x + b * y + c * z) / texel) * texel / extent,
+            )
+            for (a, b, c), extent in zip(_LIGHT_AXES, (2 * SHADOW_REACH, 2 * SHADOW_REACH, _SHADOW_DEPTH))
+        ]
         self._block[14] = (*_TO_LIGHT, texel)
 
     def _send_block(self) -> None:
         self._block_buffer.write(self._block)
         self._block_buffer.bind_to_uniform_block(0)
-
-    def _warm_up(self) -> None:
-        """Compile and upload now whatever a newcomer or a first prop would need in mid-run."""
-        solids = shape_batches(Shape(kind, Pose(), (1, 1, 1)) for kind in ("box", "sphere", "cylinder"))
-        self._moving.upload([*solids, *self.people.rehearsal()])
-        self._labels.upload([Label(string.ascii_letters + string.digits, (0.0, 0.0, 0.0))])
 
 
 def projection(tangents: tuple[float, float, float, float], near: float = NEAR) -> Floats:

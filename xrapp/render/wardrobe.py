@@ -1,10 +1,11 @@
 """What people are drawn with: avatars, hand models and a colour each."""
 
 import zlib
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
 from xrapp.errors import XrappError, warn
+from xrapp.files import folded
 from xrapp.hands.model import builtin_hand
 from xrapp.rig.avatar import Avatar
 from xrapp.rig.humanoid import Side
@@ -18,6 +19,7 @@ PALETTE: tuple[Vec3, ...] = (
 )
 """sRGB."""
 _KEPT_NAMES = 256
+_MOST_PRELOADED, _MOST_PRELOADED_BYTES = 8, 200 << 20
 
 
 class Wardrobe:
@@ -33,13 +35,11 @@ class Wardrobe:
         self._loader = ThreadPoolExecutor(1)
         self._colours: dict[str, Vec3] = {}
         if avatar is not None:
-            from xrapp.formats.avatar import load_avatar
-
-            self.own, self._own_name = load_avatar(avatar), avatar.stem.casefold()
+            self.own, self._own_name = _load(avatar), folded(avatar.stem)
             beside = (
                 path for path in sorted(avatar.parent.glob("*")) if path.suffix.lower() in AVATAR_SUFFIXES
             )
-            self._beside = {path.stem.casefold(): path for path in beside}
+            self._beside = {folded(path.stem): path for path in beside}
         if hand_mesh is None:
             self.hands = tuple(builtin_hand(side) for side in Side)
         else:
@@ -47,23 +47,43 @@ class Wardrobe:
 
             self.hands = tuple(load_hand_models(hand_mesh))
 
+    @property
+    def loaded(self) -> list[str]:
+        """The names of the other people's models that are ready."""
+        return [key for key, loading in self._loaded.items() if loading.done() and not loading.exception()]
+
+    def preload(self) -> None:
+        """Load the models beside ours now, unless they are many: in mid-run that would cost frames."""
+        others = {key: path for key, path in self._beside.items() if key != self._own_name and path.is_file()}
+        size = sum(path.stat().st_size for path in others.values())
+        if len(others) <= _MOST_PRELOADED and size <= _MOST_PRELOADED_BYTES:
+            self._loaded = {key: self._loader.submit(_load, path) for key, path in others.items()}
+            wait(self._loaded.values())
+
     def peer_avatar(self, name: str) -> Avatar:
         """Return the model called `name` that lies beside ours, or the mannequin.
 
         The name comes from the network, so it is only ever looked up among the files that were listed.
         """
-        key = name.casefold()
-        if key not in self._beside:
+        if not self._beside or (key := folded(name)) not in self._beside:
             return self.mannequin
         if key == self._own_name:
             return self.own
         if key not in self._loaded:
-            self._loaded[key] = self._loader.submit(self._load, self._beside[key])
-        loading = self._loaded[key]
-        return self.mannequin if self._live and not loading.done() else loading.result()
+            self._loaded[key] = self._loader.submit(_load, self._beside[key])
+        if self._live and not self._loaded[key].done():
+            return self.mannequin
+        try:
+            return self._loaded[key].result()
+        except XrappError as error:
+            del self._beside[key]
+            warn(f"{error} The person who wears it is shown as the mannequin.")
+            return self.mannequin
 
     def colour(self, name: str) -> Vec3:
         """Return a person's sRGB colour: the same on every machine, unless someone here had it first."""
+        if not name:  # A rehearsal must not use up a colour.
+            return PALETTE[0]
         if name not in self._colours:
             if len(self._colours) >= _KEPT_NAMES:
                 self._colours.clear()
@@ -72,11 +92,8 @@ class Wardrobe:
             self._colours[name] = min(PALETTE[start:] + PALETTE[:start], key=taken.count)
         return self._colours[name]
 
-    def _load(self, path: Path) -> Avatar:
-        from xrapp.formats.avatar import load_avatar
 
-        try:
-            return load_avatar(path)
-        except XrappError as error:
-            warn(f"{error} The person who wears it is shown as the mannequin.")
-            return self.mannequin
+def _load(path: Path) -> Avatar:
+    from xrapp.formats.avatar import load_avatar
+
+    return load_avatar(path)

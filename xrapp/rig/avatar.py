@@ -60,22 +60,14 @@ class Avatar:
         The fingers take the hands' shapes, and the wrists stay the body's. `hide_head` is for the view
         from this body's own eyes.
         """
-        tailoring = self._tailored(body.offsets.tobytes())
-        matrices = np.empty(tailoring.binds.shape, np.float32)
-        bones = self._pose(tailoring, body, hands)
-        skin_matrices(bones, tailoring.binds, self._neck_base, hide_head, matrices)
+        binds = self._tailored(body.offsets.tobytes()).binds
+        matrices = np.empty(binds.shape, np.float32)
+        skin_matrices(self.bones(body, hands), binds, self._neck_base, hide_head, matrices)
         return matrices
 
-    def bones(self, body: Body) -> Floats:
-        """Return the poses (B, 7) of the avatar's own bones, the humanoid's joints first."""
-        return self._pose(self._tailored(body.offsets.tobytes()), body, (None, None))[:, :7]
-
-    def warm_up(self) -> None:
-        """Compile all that `matrices` needs. Any first call does the same."""
-        self.matrices(Body.t_pose())
-
-    @staticmethod
-    def _pose(tailoring: Tailoring, body: Body, hands: tuple[Floats | None, Floats | None]) -> Floats:
+    def bones(self, body: Body, hands: tuple[Floats | None, Floats | None] = (None, None)) -> Floats:
+        """Return the avatar's own bones (B, 8), the humanoid's joints first: a pose and a stretch along X."""
+        tailoring = self._tailored(body.offsets.tobytes())
         left, right = hands
         bones = np.empty((len(tailoring.binds), 8))
         pose_bones(

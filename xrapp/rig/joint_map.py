@@ -113,13 +113,8 @@ def _candidates(
         if name.side == side and name.part in parts:
             # The second half of a split bone, or a bone within the hand.
             repeats = tree.parents[joint] >= 0 and parsed[tree.parents[joint]] == name
-            penalty = (
-                0.0
-                if not repeats or name.part in ("leg", "arm", "hip", "shoulder")
-                else 0.001
-                if role == "Hand"
-                else 1.0
-            )
+            repeats = repeats and name.part not in ("leg", "arm", "hip", "shoulder")
+            penalty = repeats * (0.001 if role == "Hand" else 1.0)
             found.append((joint, parts[name.part] + penalty - 0.2 * name.deforms))
     return sorted(found, key=lambda each: each[1])[:8]
 

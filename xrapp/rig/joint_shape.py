@@ -40,10 +40,8 @@ def find_limbs(tree: Tree, helpers: set[int]) -> tuple[list[Limb], list[Limb]] |
     if found_arms is None:
         return None
     points = tree.positions
-    trunk = points[[limb[0] for limb in found_arms]].mean(0) - points[[limb[0] for limb in found_legs]].mean(
-        0
-    )
-    if not 0.3 < np.linalg.norm(trunk) / limb_length(tree, found_legs[0]) < 1.6:
+    hips, shoulders = (points[[limb[0] for limb in limbs]].mean(0) for limbs in (found_legs, found_arms))
+    if not 0.3 < math.dist(hips, shoulders) / limb_length(tree, found_legs[0]) < 1.6:
         return None
     across = [points[limbs[0][0]] - points[limbs[1][0]] for limbs in (found_legs, found_arms)]
     return found_legs, found_arms[::-1] if across[0] @ across[1] < 0 else found_arms

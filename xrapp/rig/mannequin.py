@@ -12,11 +12,10 @@ from xrapp.rig.avatar_bones import OWNERS
 from xrapp.rig.humanoid import FOOT, HEAD, LOWER_ARM, LOWER_LEG, NECK, SHOULDER, TOES, UPPER_ARM, UPPER_LEG
 from xrapp.rig.mannequin_mesh import make_mesh
 from xrapp.rig.mannequin_shape import NECK_BASE, STANCE
-from xrapp.rig.mesh import SkinnedMesh
+from xrapp.rig.mesh import read_generated, write_generated
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 
-_STORED = ("vertices", "normals", "triangles", "joints", "weights", "colours")
 _OWN = humanoid.rest_positions(humanoid.DEFAULT_OFFSETS)
 _T_POSE_FROM_STANCE = quat.to_transform(_OWN, quat.identity(len(_OWN))) @ np.linalg.inv(STANCE)
 _LIMBS = np.array([*UPPER_ARM, *LOWER_ARM, *UPPER_LEG, *LOWER_LEG])
@@ -26,7 +25,7 @@ _LIMB_AXES = quat.normalize(humanoid.DEFAULT_OFFSETS[_LIMBS + 1])
 @cache
 def mannequin() -> Avatar:
     """Return the mannequin. Its forearms end in cuffs, for the hand meshes to enter."""
-    mesh = cached_file(__name__, "mannequin.npz", "Making the mannequin", _write, _read)
+    mesh = cached_file(__name__, "mannequin.npz", "Making the mannequin", _write, read_generated)
     return Avatar((mesh,), tailor, NECK_BASE, has_hands=False)
 
 
@@ -85,10 +84,4 @@ def _middle(joints: Floats, pair: tuple[int, int]) -> Floats:
 
 
 def _write(path: Path) -> None:
-    mesh = make_mesh()
-    np.savez(path, **{name: getattr(mesh, name) for name in _STORED})
-
-
-def _read(path: Path) -> SkinnedMesh:
-    with path.open("rb") as stream, np.load(stream) as arrays:
-        return SkinnedMesh(**{name: arrays[name] for name in _STORED})
+    write_generated(make_mesh(), path)

@@ -1,12 +1,15 @@
-"""A skinned mesh, and the plain skinning that the GPU's is tested against."""
+"""A skinned mesh, and its skinning on the CPU."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Ints
+
+_CACHED = ("vertices", "normals", "triangles", "joints", "weights", "colours")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -34,6 +37,17 @@ class SkinnedMesh:
     alpha_cutoff: float = 0.0
     """Fragments whose alpha is below this are not drawn."""
     double_sided: bool = False
+
+
+def write_generated(mesh: SkinnedMesh, path: Path) -> None:
+    """Store a mesh that has vertex colours and no other material, for the cache."""
+    np.savez(path, **{name: getattr(mesh, name) for name in _CACHED})
+
+
+def read_generated(path: Path) -> SkinnedMesh:
+    # numpy would leave a damaged file open, and Windows could then not replace it.
+    with path.open("rb") as file, np.load(file) as arrays:
+        return SkinnedMesh(**{name: arrays[name] for name in _CACHED})
 
 
 def skin(mesh: SkinnedMesh, matrices: Floats) -> tuple[Floats, Floats]:

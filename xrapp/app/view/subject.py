@@ -6,11 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from xrapp.app.view import kinds
 from xrapp.errors import XrappError
 from xrapp.files import check_readable
 from xrapp.render.overlay import WHITE, Overlay
-from xrapp.spatial.types import Floats, Vec3
+from xrapp.rig.body import Body
+from xrapp.rig.spans import runs
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Bools, Floats, Vec3
+from xrapp.tracking.person import Person
 from xrapp.world.shapes import Shape
 from xrapp.world.state import State
 
@@ -29,6 +35,11 @@ class Lane(NamedTuple):
     spans: Floats
     """(N, 2): start and end, in seconds."""
     colour: Vec3 = WHITE
+
+    @staticmethod
+    def where(name: str, flags: Bools, rate: float, colour: Vec3) -> "Lane":
+        """Make the lane of the frames (T,) that are set."""
+        return Lane(name, np.reshape(runs(flags), (-1, 2)) / rate, colour)
 
 
 class Subject:
@@ -78,6 +89,11 @@ class Subject:
 
     def close(self) -> None:
         """Let go of the file."""
+
+
+def as_state(figure: Person | Body, time: float = 0.0) -> State:
+    """Return a State that holds only `figure`."""
+    return State(time, Pose(), Person("me", figure.eyes, body=figure) if isinstance(figure, Body) else figure)
 
 
 def open_subject(path: Path) -> Subject:

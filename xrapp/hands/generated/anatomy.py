@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from xrapp.hands.skeleton import KNUCKLES, rest_poses
 from xrapp.rig.humanoid import Side
+from xrapp.rig.sculpting import blend
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 
@@ -89,12 +90,6 @@ def local(points: Floats, joint: int) -> tuple[Floats, Floats, Floats]:
 
 def bone_length(joint: int) -> float:
     return float(np.linalg.norm(JOINTS[joint + 1] - JOINTS[joint]))
-
-
-def melt(a: Floats, b: Floats, reach: float) -> Floats:
-    """Return the union of two fields, with a fillet where they come within `reach` of each other."""
-    overlap = np.maximum(reach - np.abs(a - b), 0) / reach
-    return np.minimum(a, b) - overlap**3 * (reach / 6)
 
 
 Part = list[tuple[Limb, float]]
@@ -174,7 +169,7 @@ _DIGITS = [[*_phalanx(3), *_fingertip(4)], *map(_finger, KNUCKLES)]
 def _field(part: Part, points: Floats, start: Floats | None = None) -> Floats:
     field = np.full(len(points), 1e3, points.dtype) if start is None else start
     for each, reach in part:
-        field = melt(field, each.distance(points), reach)
+        field = blend(field, each.distance(points), reach)
     return field
 
 
@@ -185,9 +180,9 @@ def digit_distances(points: Floats) -> Floats:
 
 def distance(points: Floats) -> Floats:
     """Return about how far points (N, 3) are outside the skin."""
-    body = melt(_field(_PALM, points), _field(_THUMB_BASE, points), 11.0)
-    digits = reduce(lambda a, b: melt(a, b, 1.5), digit_distances(points))
-    return _field(_RELIEF, points, melt(body, digits, 5.0))
+    body = blend(_field(_PALM, points), _field(_THUMB_BASE, points), 11.0)
+    digits = reduce(lambda a, b: blend(a, b, 1.5), digit_distances(points))
+    return _field(_RELIEF, points, blend(body, digits, 5.0))
 
 
 def slope(points: Floats, step: float = 0.5) -> tuple[Floats, Floats]:
@@ -195,12 +190,6 @@ def slope(points: Floats, step: float = 0.5) -> tuple[Floats, Floats]:
     corners = np.array([(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)])
     values = distance((points + step * corners[:, None]).reshape(-1, 3)).reshape(4, -1)
     return values.mean(axis=0), values.T @ corners / (4 * step)
-
-
-def ramp(values: Floats, start: Floats | float, end: Floats | float) -> Floats:
-    """Go smoothly from 0 at `start` to 1 at `end`."""
-    t = np.clip((values - start) / (end - start), 0, 1)
-    return t * t * (3 - 2 * t)
 
 
 def past(points: Floats, joint: int) -> tuple[Floats, Floats]:

@@ -6,6 +6,7 @@ from xrapp.hands.generated import anatomy, tone
 from xrapp.hands.generated.surface import Surface
 from xrapp.hands.generated.weights import skin_weights
 from xrapp.rig.mesh import SkinnedMesh
+from xrapp.rig.sculpting import ramp
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Ints
 
@@ -49,7 +50,7 @@ def _march() -> tuple[Floats, Ints]:
 
 def _spacing(points: Floats) -> Floats:
     """Return the shortest edge wanted at each point: short where the skin curves or bends."""
-    spacing = 3.7 - 1.1 * anatomy.ramp(anatomy.digit_distances(points).min(axis=0), 12, 2)
+    spacing = 3.7 - 1.1 * ramp(anatomy.digit_distances(points).min(axis=0), 12, 2)
     for joint in anatomy.RADII:
         away = np.linalg.norm(points - anatomy.JOINTS[joint], axis=1) - anatomy.RADII[joint]
         spacing = np.minimum(spacing, 2.15 + 0.3 * np.maximum(away - 1, 0))

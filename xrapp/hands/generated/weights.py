@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from xrapp.hands.generated.anatomy import JOINTS, digit_distances, limb, past, ramp
+from xrapp.hands.generated.anatomy import JOINTS, digit_distances, limb, past
 from xrapp.hands.hand import JOINT_COUNT, WRIST
 from xrapp.hands.skeleton import KNUCKLES
+from xrapp.rig.sculpting import ramp
+from xrapp.rig.surfaces import strongest_four
 from xrapp.spatial.types import Floats, Ints
 
 
@@ -26,10 +28,7 @@ def skin_weights(points: Floats) -> tuple[Ints, Floats]:
     thumb = _thumb_share(points) * (1 - weights.sum(axis=1))
     _share_out(weights, points, 2, thumb, [((-7, 8), (-9, 13)), ((-4.5, 5), (-7, 7))])
     weights[:, WRIST] = 1 - weights.sum(axis=1)
-
-    joints = np.argsort(-weights, axis=1, kind="stable")[:, :4]
-    kept = np.maximum(np.take_along_axis(weights, joints, axis=1), 0)
-    return joints, kept / kept.sum(axis=1, keepdims=True)
+    return strongest_four(np.indices(weights.shape)[1], np.maximum(weights, 0))
 
 
 Span = tuple[float, float]

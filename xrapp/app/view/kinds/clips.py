@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from xrapp.app.matcher_panel import draw_path
-from xrapp.app.view.subject import Lane, Subject
+from xrapp.app.view.subject import Lane, Subject, as_state
 from xrapp.formats.clip_files import CLIP_SUFFIXES, convert_files, open_file
 from xrapp.formats.npz import kind_of, read_npz
 from xrapp.motion.conform import resample
@@ -19,11 +19,9 @@ from xrapp.motion.library import MIN_FRAMES, RATE, Library, load_library
 from xrapp.motion.touches import COLUMNS, baked_contacts, is_contact, touches_of
 from xrapp.render import overlay as colours
 from xrapp.render.overlay import Overlay
-from xrapp.render.strip import as_state
 from xrapp.rig.clip import Clip
 from xrapp.rig.humanoid import FOOT, HIPS, TOES, Side
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.types import Bools, Floats
 from xrapp.world.state import State
 
 FILES = f"libraries (.npz) and animations ({', '.join(CLIP_SUFFIXES)})"
@@ -65,7 +63,9 @@ class Clips(Subject):
         self._contacts = self._database.contacts[:count]
         self._baked = baked_contacts(self._database)[:count, COLUMNS["contact_position"]]
         self._touches = touches_of(self._clip)
-        self.lanes = [Lane(f"{s.label} foot", _spans(self._contacts[:, s]), _FOOT_COLOURS[s]) for s in Side]
+        self.lanes = [
+            Lane.where(f"{s.label} foot", self._contacts[:, s], RATE, _FOOT_COLOURS[s]) for s in Side
+        ]
         for name in dict.fromkeys(tag.name for tag in source.tags):
             spans = [(tag.start, min(tag.end, self.duration)) for tag in source.tags if tag.name == name]
             self.lanes.append(Lane(name, np.array(spans), colours.BLUE))
@@ -137,8 +137,3 @@ def _long_enough(clip: Clip) -> Clip:
     if len(frames) <= len(clip):
         return clip
     return Clip(clip.name, clip.rate, clip.offsets, clip.hips[frames], clip.rotations[frames], clip.tags)
-
-
-def _spans(flags: Bools) -> Floats:
-    """Return the start and end (N, 2) in seconds of each run of frames that are set."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2) / RATE

@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 from imgui_bundle import imgui
 
-from xrapp.app.view.subject import Lane, Subject
+from xrapp.app.view.subject import Lane, Subject, as_state
 from xrapp.fit.limits.ball import RotationBall
 from xrapp.formats.limits_file import KIND, LearnedLimit, load_limits
 from xrapp.formats.npz import kind_of, read_npz
 from xrapp.render import overlay as colours
 from xrapp.render.overlay import Overlay
-from xrapp.render.strip import as_state
 from xrapp.rig import humanoid, kinematics
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import DEFAULT_OFFSETS, INDEX, LOWER_ARM, PARENTS, UPPER_ARM, Side

@@ -7,12 +7,11 @@ from pathlib import Path
 from xrapp.app.status_panel import describe_event
 from xrapp.app.view.subject import Mark, Subject
 from xrapp.errors import XrappError, warn
-from xrapp.recording.reader import Recording
+from xrapp.recording.reader import Recording, is_local
 from xrapp.render.overlay import ORANGE, YELLOW, Overlay
 from xrapp.rig import humanoid
 from xrapp.rig.humanoid import Side
 from xrapp.tracking.person import Person
-from xrapp.world.shapes import Shape
 from xrapp.world.state import State
 
 FILES = "recordings (.mcap)"
@@ -33,7 +32,7 @@ class Take(Subject):
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
         self.mirrors = recording.scene.mirrors
-        self.shapes, self.duration = _local_only(recording.scene.shapes()), recording.seconds
+        self.shapes, self.duration = recording.scene.shapes(), recording.seconds
         states = recording.states(scenery=False)
         first, second = next(states, None), next(states, None)
         if first is not None and second is not None and second.time > first.time:
@@ -47,7 +46,8 @@ class Take(Subject):
     def state(self, time: float) -> State:
         if self._shown is None or self._shown[0] != time:
             state = self._recording.state_at(self._recording.start + time)
-            self._shown = (time, replace(state, shapes=_local_only(state.shapes)))
+            shapes = tuple(shape for shape in state.shapes if not shape.model or is_local(shape.model))
+            self._shown = (time, replace(state, shapes=shapes))
         return self._shown[1]
 
     def overlay(self, time: float, layers: set[str]) -> Overlay:
@@ -94,8 +94,3 @@ def _describe(person: Person) -> str:
             words = [shown.status.name, *(str(gesture.name) for gesture in shown.gestures)]
             lines.append(f"{side.label}: {', '.join(words).lower()}")
     return "\n".join(lines)
-
-
-def _local_only(shapes: tuple[Shape, ...]) -> tuple[Shape, ...]:
-    """Drop models on a network path: on Windows, a look at one would already log in to its host."""
-    return tuple(shape for shape in shapes if not shape.model.replace("\\", "/").startswith("//"))

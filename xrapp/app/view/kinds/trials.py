@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 from imgui_bundle import imgui
-from numpy.typing import ArrayLike
 
 from xrapp.app.fit.outputs import frame_errors
 from xrapp.app.view.fit_editor import FitEditor
-from xrapp.app.view.subject import Lane, Subject
+from xrapp.app.view.subject import Lane, Subject, as_state
 from xrapp.errors import XrappError, warn
 from xrapp.fit.files import FitOptions, find_people, fit_subject
 from xrapp.fit.result import Fit
@@ -18,9 +17,7 @@ from xrapp.formats.npz import kind_of, read_npz
 from xrapp.progress import progress
 from xrapp.render import overlay as colours
 from xrapp.render.overlay import Overlay
-from xrapp.render.strip import as_state
 from xrapp.rig.body import Body
-from xrapp.rig.spans import runs
 from xrapp.spatial import quat
 from xrapp.tracking.person import Person
 from xrapp.tracking.trial import label_of
@@ -134,19 +131,19 @@ class Trials(Subject):
         return min(round(time * self._trial.rate), len(self._trial) - 1)
 
     def _draw_lanes(self) -> None:
-        def lane(name: str, flags: ArrayLike, colour: tuple[float, float, float]) -> Lane:
-            return Lane(name, np.array(runs(np.asarray(flags))).reshape(-1, 2) * self.frame_seconds, colour)
-
+        rate = self._trial.rate
         if self.editor is None:
             missing = np.isnan(self._trial.positions[..., 0])
-            self.lanes = [lane("gaps", missing[:, ~missing.all(axis=0)].any(axis=1), colours.YELLOW)]
+            self.lanes = [
+                Lane.where("gaps", missing[:, ~missing.all(axis=0)].any(axis=1), rate, colours.YELLOW)
+            ]
             return
         fit = self.editor.fit
         self._rms = fit.rms
         self.lanes = [
-            lane("bridged", fit.bridged.any(axis=1), colours.YELLOW),
-            lane("RMS > 10 mm", frame_errors(fit) > POOR_METRES / 2, colours.ORANGE),
-            lane("one > 40 mm", (fit.residuals > 2 * POOR_METRES).any(axis=1), colours.RED),
+            Lane.where("bridged", fit.bridged.any(axis=1), rate, colours.YELLOW),
+            Lane.where("RMS > 10 mm", frame_errors(fit) > POOR_METRES / 2, rate, colours.ORANGE),
+            Lane.where("one > 40 mm", (fit.residuals > 2 * POOR_METRES).any(axis=1), rate, colours.RED),
         ]
 
 
