@@ -48,7 +48,7 @@ def test_a_calibrated_model_comes_back_exactly(tmp_path, suffix):
     ("old", "new", "message"),
     [
         ("length = 1.1", "lenght = 1.1", r"\[\[segment\]\] 2.*Did you mean 'length'"),
-        ('parent = "arm"', 'parent = "amr"', "Did you mean 'arm'"),
+        ('parent = "arm"', 'parent = "amr"', r"\[\[segment\]\] 3.*Did you mean 'arm'"),
         ('parent = "base"', 'parent = "bob"', "before its child"),
         ('"quaternion"', '"quaterion"', "Did you mean 'quaternion'"),
         ('name = "B"', 'name = "A"', "more than one marker"),

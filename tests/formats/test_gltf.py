@@ -162,7 +162,7 @@ def test_the_three_interpolations_match_scipy(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "uri", ["部品/é a.bin", "%E9%83%A8%E5%93%81/%C3%A9%20a.bin", "部品\\é a.bin", "data"]
+    "uri", ["部品/é a.bin", "%E9%83%A8%E5%93%81/%C3%A9%20a.bin", "部品\\é a.bin", "部品/É A.BIN", "data"]
 )
 def test_buffers_come_from_files_and_data_uris(tmp_path, uri):
     (tmp_path / "部品").mkdir()
@@ -214,12 +214,11 @@ def test_refusals_name_the_cause(tmp_path, change, message):
         load_model(written(builder, tmp_path))
 
 
-def test_a_huge_count_is_refused_before_it_is_allocated(tmp_path):
+@pytest.mark.parametrize("count, message", [(10**11, "limit"), (10**8, "stores none")])
+def test_a_huge_count_is_refused_before_it_is_allocated(tmp_path, count, message):
     builder, primitive = square()
-    primitive["indices"] = builder.add(
-        "accessors", {"count": 10**11, "componentType": 5125, "type": "SCALAR"}
-    )
-    with pytest.raises(XrappError, match="limit"):
+    primitive["indices"] = builder.add("accessors", {"count": count, "componentType": 5125, "type": "SCALAR"})
+    with pytest.raises(XrappError, match=message):
         load_model(written(builder, tmp_path))
 
 

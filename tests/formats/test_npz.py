@@ -1,4 +1,5 @@
 import io
+import struct
 import zipfile
 from contextlib import suppress
 
@@ -46,3 +47,12 @@ def test_an_altered_archive_is_refused_or_reads_true(tmp_path, at, inserted):
     path.write_bytes(content[:at] + inserted + content[at + 3 :])
     with suppress(XrappError):
         assert list(read_npz(path).get("time", range(9))) == list(range(9))
+
+
+def test_a_size_that_the_archive_cannot_hold_is_refused_before_it_is_allocated(tmp_path):
+    write_npz(tmp_path / "a.npz", {"a": np.zeros(3)})
+    content = bytearray((tmp_path / "a.npz").read_bytes())
+    struct.pack_into("<I", content, content.index(b"PK\1\2") + 24, 0xF000_0000)
+    (tmp_path / "a.npz").write_bytes(content)
+    with pytest.raises(XrappError, match="claims more bytes"):
+        read_npz(tmp_path / "a.npz")

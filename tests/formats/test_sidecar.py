@@ -49,6 +49,11 @@ def test_joints_are_named(tmp_path):
     assert "head=Head_End" in " ".join(describe_clips(tmp_path / "walk.bvh"))
 
 
+def test_the_file_and_its_animations_are_found_in_any_letter_case(tmp_path):
+    (tmp_path / "WALK.Toml").write_text('[[animation]]\nname = "Walk"\ntags = ["slow"]', encoding="utf-8")
+    assert read_clips(Rig().write(tmp_path / "walk.BVH", walk()))[0].tags == (Tag("slow"),)
+
+
 def test_tags_are_added(tmp_path):
     clip = read(tmp_path, 'tags = ["müde"]\n[[tag]]\nname = "wave"\nstart = 1\nend = 2.5')
     assert clip.tags == (Tag("müde"), Tag("wave", 1, 2.5))

@@ -23,10 +23,11 @@ DEMO = (RECORDINGS.parent / "xrapp" / "world" / "demo.toml").read_text(encoding=
         ("[[wall]]\nfrom = [0, 0]\nto = [1, nan]", "to must be from"),
         ("[[table]]\nposition = [0, 0]\nheight = 0,8", "line 3(.|\n)*decimals with a point"),
         ("[[prop]]\nid = 'a'\nposition = [0, 1, 0]\n" * 2, "'a' is taken"),
-        ("[[model]]\nfile = 'absent.glb'", "absent.glb does not exist"),
+        ("[[model]]\nfile = 'absent.glb'", r"\[\[model\]\] 1: .*absent.glb does not exist"),
+        ("[[start]]\nposition = [0, 0]\n" * 2, "an earlier start"),
         ("wall = " + "[" * 5000, "too deeply"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_mistake_in_a_scene_names_its_place_and_cause(tmp_path, text, message):
     (tmp_path / "s.toml").write_text(text)
