@@ -5,23 +5,29 @@ import re
 import shutil
 from dataclasses import replace
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pytest
+from marker_trials import swaying
 from requirements import need_module
 
+import xrapp
 from xrapp.app.fit.baking import bake_with_trials
-from xrapp.app.fit.batch import plan_jobs, run_job
+from xrapp.app.fit.batch import plan_jobs, run_job, share_calibration
 from xrapp.app.fit.charts import line_chart
 from xrapp.app.fit.outputs import fit_arrays, write_fit
 from xrapp.app.fit.report import write_report
 from xrapp.errors import XrappError, XrappWarning
 from xrapp.fit.files import FitOptions, fit_file, fit_subject
 from xrapp.fit.joint_angles import joint_angles
+from xrapp.fit.limits.samples import gather_samples
+from xrapp.fit.marker_sets import builtin_model
 from xrapp.fit.model_file import load_model
 from xrapp.formats.bvh import read_bvh
 from xrapp.formats.clip_files import read_clips
 from xrapp.formats.marker_files import read_trial, write_trial
+from xrapp.formats.npz import write_npz
 from xrapp.motion.bake import bake
 from xrapp.rig import humanoid
 from xrapp.rig.body import Source
@@ -273,6 +279,47 @@ def test_mistakes_are_refused_before_any_work(tmp_path, monkeypatch, trials, out
         plan_jobs(
             [tmp_path / name for name in trials], tmp_path / output, **{"options": FitOptions()} | settings
         )
+
+
+def test_a_shared_calibration_and_a_bake_overwrite_no_input(tmp_path):
+    static, model = tmp_path / "static.npz", tmp_path / "model.toml"
+    write_trial(static, swaying(seconds=0.1)[0])
+    model.write_text("[names]", "utf-8")
+    options, before = FitOptions(model, static), static.read_bytes()
+    jobs = plan_jobs([tmp_path / "a.c3d", tmp_path / "b.c3d"], tmp_path / "out", options, model=model)
+    with pytest.raises(XrappError, match="also an input"):
+        share_calibration(jobs, model)
+    with pytest.raises(XrappError, match="also an input"):
+        bake_with_trials([tmp_path / "a.c3d"], static, options=options)
+    assert model.read_text("utf-8") == "[names]" and static.read_bytes() == before
+
+
+def tiny_fit():
+    """What `fit_v1.npz` was made from."""
+    trial = swaying(seconds=0.05)[0]
+    trial.positions[1, trial.names.index("LFIN")] = np.nan
+    return fit_subject(trial, "", FitOptions(replace(builtin_model("cmu"), calibrated=True)))
+
+
+def test_arrays_of_version_1_are_read_and_written_alike(tmp_path):
+    path = Path(__file__).with_name("fit_v1.npz")
+    stored = xrapp.load(path)
+    write_fit(tmp_path / "now.npz", tiny_fit())
+    now = xrapp.load(tmp_path / "now.npz")
+    assert {"fit/bridged", "fit/angles", "body/contacts"} < set(stored) <= set(now)
+    for key, values in stored.items():
+        assert (now[key].dtype, now[key].shape) == (values.dtype, values.shape), key
+        if values.dtype.kind == "f":
+            np.testing.assert_allclose(
+                now[key], values, atol=0.05 if "rot" in key or "angle" in key else 0.003
+            )
+        else:
+            np.testing.assert_array_equal(now[key], values)
+    assert len(read_trial(path)) == len(gather_samples([path], ["head"]).of("head")[1]) == 3
+    write_npz(tmp_path / "new.npz", stored, version=2)
+    for read in (xrapp.load, read_trial, lambda path: gather_samples([path], ["head"])):
+        with pytest.raises(XrappError, match="Update xrapp"):
+            read(tmp_path / "new.npz")
 
 
 def test_trials_of_one_name_get_outputs_of_their_own(tmp_path):

@@ -62,7 +62,6 @@ def test_gaps_are_bridged_flagged_and_never_count_as_zero_error():
     assert fit.inferred[50, humanoid.HAND[0]] and not fit.inferred[50, humanoid.HAND[1]]
 
 
-@pytest.mark.filterwarnings("ignore:sway fits poorly")
 @pytest.mark.parametrize("pair", [("LKNE", "RKNE"), ("LWRA", "LWRB")])
 def test_swapped_markers_move_nothing(pair):
     trial, _ = swaying(noise=0.001)
@@ -71,7 +70,29 @@ def test_swapped_markers_move_nothing(pair):
     fit = fit_trial(trial, KNOWN)
     assert np.degrees(quat.angle_between(fit.rotations, clean.rotations)).max() < 2
     assert fit.bridged[40:70, columns].all() and fit.bridged.sum() == 60
-    assert fit.residuals[40:70, columns].min() > 0.05
+    assert fit.residuals.max() < 0.01 and fit.describe_swaps() == f"{pair[0]} and {pair[1]} in 30 frames"
+
+
+@pytest.mark.parametrize("pairs", ["LKNE RKNE", "LKNE LANK", "LASI RASI", "LKNE RKNE LANK RANK"])
+def test_labels_that_are_crossed_throughout_do_not_spoil_the_calibration(pairs):
+    trial, _ = swaying(builtin_model("plug-in-gait"), seconds=0.5, noise=0.001)
+    clean, columns = (
+        fit_trial(trial),
+        np.reshape([trial.names.index(name) for name in pairs.split()], (-1, 2)),
+    )
+    trial.positions[:, columns] = trial.positions[:, columns[:, ::-1]]
+    fit = fit_trial(trial)
+    assert fit.positions == pytest.approx(clean.positions, abs=0.003)
+    assert fit.bridged[:, columns].all() and len(fit.swaps) == len(columns) and not clean.swaps
+
+
+def test_knees_that_trade_places_inside_gaps_are_traded_back():
+    trial, _ = swaying(noise=0.001)
+    columns = [trial.names.index(name) for name in ("LKNE", "RKNE")]
+    trial.positions[20:100, columns] = trial.positions[20:100, columns[::-1]]
+    trial.positions[16:20, columns] = trial.positions[100:104, columns] = np.nan
+    fit = fit_trial(trial, KNOWN)
+    assert fit.swaps == ((slice(20, 100), *columns),) and fit.rms < 0.002
 
 
 @pytest.mark.parametrize("model", ["cmu", "plug-in-gait"])

@@ -87,7 +87,7 @@ class StreamServer:
     """Plays a trial in real time to every client. One that reads too slowly misses frames."""
 
     def __init__(self, trial: Trial, address: Address, repeat: bool = True) -> None:
-        """Without `repeat`, the trial waits for the first client and is played once."""
+        """The trial waits for the first client. Without `repeat` it is played once."""
         self._trial, self._blocks, self._repeat = trial, TrialBlocks(trial), repeat
         self._clients: dict[socket.socket, _Client] = {}
         self.stopping = threading.Event()

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from xrapp.cli._marker_options import Units, Up
+
 _ARM = "Shoulder, elbow and wrist markers, such as {0}SHO,{0}ELB,{0}WRA+{0}WRB. A+B is a midpoint."
 
 
@@ -30,7 +32,8 @@ def command(
     fit: Annotated[bool, Option("--fit", help="Take the shoulders from a fit, as the other joints.")] = False,
     model: Annotated[str | None, Option(metavar="NAME|FILE", help="The model of that fit.")] = None,
     subject: Annotated[str | None, Option(metavar="NAME", help="Whose markers, if several.")] = None,
-    units: Annotated[str | None, Option(metavar="mm|cm|m", help="The files' unit, if misread.")] = None,
+    units: Units = None,
+    up: Up = None,
 ) -> None:
     """Learn which rotations a joint can take from range-of-motion captures."""
     from xrapp.errors import XrappError
@@ -44,7 +47,7 @@ def command(
     refuse_overwriting(output, paths)
     if output.suffix.casefold() != ".npz":
         raise XrappError(f"Limits are stored as .npz. Name the output {output.stem}.npz.")
-    reading = Reading(MarkerNames(trunk, (left_arm, right_arm)), subject, units, fit, model)
+    reading = Reading(MarkerNames(trunk, (left_arm, right_arm)), subject, units, fit, model, up)
     samples = gather_samples(paths, choose_joints(joints), reading)
     learned = learn_limits(samples, kind.casefold(), pool, math.radians(margin), compare)
     save_limits(output, learned.limits)

@@ -17,7 +17,7 @@ def command(
             "--listen", "--port", metavar="[ADDRESS:]PORT", help="An address left out is 127.0.0.1."
         ),
     ] = "801",
-    once: Annotated[bool, typer.Option("--once", help="Wait for a client, play once and end.")] = False,
+    once: Annotated[bool, typer.Option("--once", help="Play once and end.")] = False,
     units: Units = None,
     up: Up = None,
 ) -> None:

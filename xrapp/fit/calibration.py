@@ -12,7 +12,7 @@ from xrapp.fit.model import Model
 from xrapp.fit.neutral import stand_level
 from xrapp.fit.shape import shape_of, variations, with_shape
 from xrapp.fit.solver import ROBUST_METRES, Solver
-from xrapp.fit.swaps import exchange, find_swaps
+from xrapp.fit.swaps import exchange, find_crossed, find_swaps
 from xrapp.fit.sweep import sweep
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Ints
@@ -22,6 +22,8 @@ NOISE = 0.005
 SAMPLE_FRAMES = 120
 MOST_EVIDENCE = 10.0
 """Skin slides alike whenever a pose recurs, so even a long trial counts as only this many frames."""
+CROSSED_ROUNDS = 3
+"""One crossed pair of labels can hide another."""
 _STRETCHES, _STRETCH_FRAMES = 12, 500
 
 
@@ -37,6 +39,11 @@ def calibrate_model(model: Model, markers: Floats, rate: float) -> Model:
         solver.set_robust_scale(robust)
         solver.tolerance = 1e-3
         poses = sweep(solver, markers, rate)
+        for _ in range(CROSSED_ROUNDS if estimate is None else 0):
+            if not (crossed := find_crossed(solver, poses, markers)):
+                break
+            exchange(markers, crossed)
+            poses = sweep(solver, markers, rate)
         shape = _adjust(
             solver, shape_of(given), variations(given, estimate), poses[frames], markers[frames], robust
         )

@@ -33,6 +33,13 @@ class FitOptions:
     units: str | None = None
     up: str | None = None
 
+    @property
+    def files(self) -> list[Path]:
+        """What the options may name, which no output may replace."""
+        return [
+            Path(each) for each in (self.model, self.calibrate, self.limits) if isinstance(each, str | Path)
+        ]
+
     def load_model(self) -> Model | None:
         return self.model if self.model is None or isinstance(self.model, Model) else load_model(self.model)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from xrapp.errors import XrappError, warn
-from xrapp.fit.calibration import calibrate_model, excerpt
+from xrapp.fit.calibration import CROSSED_ROUNDS, calibrate_model, excerpt
 from xrapp.fit.contacts import find_floor
 from xrapp.fit.extra_markers import join_extras
 from xrapp.fit.labels import match_labels
@@ -16,7 +16,7 @@ from xrapp.fit.model_file import load_model
 from xrapp.fit.polish import polish
 from xrapp.fit.result import Fit
 from xrapp.fit.solver import Limits, Solver
-from xrapp.fit.swaps import exchange, find_hidden_swaps, find_swaps
+from xrapp.fit.swaps import exchange, find_crossed, find_hidden_swaps, find_swaps
 from xrapp.fit.sweep import MIN_SEEN, sweep
 from xrapp.progress import track
 from xrapp.rig import humanoid
@@ -53,11 +53,14 @@ def fit_trial(
     solver.tolerance = 1e-5 if plain else 1e-3
     solver.set_hold(0.0 if plain else SWEEP_HOLD)
     poses = sweep(solver, markers, trial.rate)
-    if not plain and (hidden := find_hidden_swaps(solver, poses, markers)):
-        exchange(markers, hidden)
-        swaps += hidden
-        del poses  # An hour's are large.
-        poses = sweep(solver, markers, trial.rate)
+    for find, rounds in () if plain else ((find_crossed, CROSSED_ROUNDS), (find_hidden_swaps, 1)):
+        for _ in range(rounds):
+            if not (found := find(solver, poses, markers)):
+                break
+            exchange(markers, found)
+            swaps += found
+            del poses  # An hour's are large.
+            poses = sweep(solver, markers, trial.rate)
 
     count, (frames, used, _) = len(model.segments), markers.shape
     fit = Fit(
@@ -71,6 +74,7 @@ def fit_trial(
         np.empty((frames, used), np.float32),
         ~np.isfinite(markers[..., 0]),
         np.zeros((frames, 2), bool) if model.is_humanoid and not plain else None,
+        tuple(swaps),
     )
     floor = None if plain else _floor(solver, poses[excerpt(markers)], trial.rate)
     solver.tolerance = 1e-5
@@ -80,10 +84,8 @@ def fit_trial(
         if not plain:
             _polish_window(fit, solver, markers, window, floor, smooth)
         _write_window(fit, solver, markers, window)
-    exchange(markers, swaps[::-1])
     for during, *pair in swaps:
         fit.bridged[during, pair] = True
-        fit.residuals[during] = np.linalg.norm(fit.markers[during] - markers[during], axis=2)
     if fit.rms > POOR_RMS and not plain:
         worst = model.marker_names[int(np.nansum(fit.residuals**2, axis=0).argmax())]
         warn(
@@ -185,9 +187,7 @@ def _write_window(fit: Fit, solver: Solver, markers: Floats, window: slice) -> N
     frames, _, points = solver.motion(fit.parameters[window])
     rotations = quat.unroll(frames[..., 3:])
     if window.start:
-        rotations *= np.where((rotations[0] * fit.rotations[window.start - 1]).sum(axis=1) < 0, -1, 1)[
-            :, None
-        ]
+        rotations[:, (rotations[0] * fit.rotations[window.start - 1]).sum(axis=1) < 0] *= -1
     fit.positions[window], fit.rotations[window] = frames[..., :3], rotations
     fit.markers[window] = points[:, : markers.shape[1]]
     fit.residuals[window] = np.linalg.norm(points[:, : markers.shape[1]] - markers[window], axis=2)

@@ -1,12 +1,13 @@
 """Matching a model's marker names with the labels in a file or a stream."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 
+from xrapp.files import folded
 from xrapp.spatial.types import Ints
+from xrapp.tracking.trial import label_of
 
 _SPELLINGS = {
     "rbac": "rbak",
@@ -39,12 +40,12 @@ def match_labels(names: Sequence[str], labels: Sequence[str]) -> Ints:
 
 
 def _bare(label: str) -> str:
-    bare = re.sub(r"[\s._]", "", unicodedata.normalize("NFKC", label).rpartition(":")[2].casefold())
+    bare = re.sub(r"[\s._]", "", label_of(folded(label)))
     return _SPELLINGS.get(bare, bare)
 
 
 def _tail(label: str) -> str:
-    prefix, _, tail = label.rpartition(":")[2].rpartition("_")
+    prefix, _, tail = label_of(label).rpartition("_")
     # In `L_HEE` or `Left_Knee` the first part is a side, not a subject.
     is_subject = (
         len(prefix) > 1 and len(tail) > 1 and not re.search(r"(?i)left|right|(^|[._ ])[lr]($|[._ ])", prefix)

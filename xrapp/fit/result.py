@@ -1,11 +1,13 @@
 """A Fit: the motion that was found for one trial, and how well it explains the markers."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
 from xrapp.errors import XrappError
 from xrapp.fit.model import Model
+from xrapp.fit.swaps import Swap
 from xrapp.rig.clip import Clip
 from xrapp.spatial.types import Bools, Floats, Ints
 
@@ -32,6 +34,8 @@ class Fit:
     """(T, K): the samples that were missing, swapped, or rejected as stray."""
     contacts: Bools | None = None
     """(T, 2): whether a humanoid's left and right foot was pinned to the floor."""
+    swaps: tuple[Swap, ...] = ()
+    """The stretches in which two labels were traded back. Their residuals are those after the trade."""
 
     def __len__(self) -> int:
         return len(self.parameters)
@@ -63,6 +67,17 @@ class Fit:
     def weighted_rms(self) -> float:
         """Metres: `sqrt(sum w e² / sum w)` with the model's weights."""
         return self._rms(self.model.weights)
+
+    def describe_swaps(self) -> str:
+        """Return text such as `LKNE and RKNE in 343 frames`, for the pairs that were traded longest."""
+        names, frames = self.marker_names, Counter[tuple[int, int]]()
+        for during, first, second in self.swaps:
+            frames[first, second] += during.stop - during.start
+        listed = [
+            f"{names[first]} and {names[second]} in {count:,} frame{'s' * (count > 1)}"
+            for (first, second), count in frames.most_common(8)
+        ]
+        return ", ".join(listed) + ", ..." * (len(frames) > 8)
 
     def clip(self) -> Clip:
         """Return the motion of a humanoid model, for avatars and libraries."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xrapp.fit.ball_limits import BallLimit
-from xrapp.fit.chain import DEPTH, NEXT, build_chain, new_posture, trace
+from xrapp.fit.chain import DEPTH, NEXT, SEGMENT, build_chain, new_posture, trace
 from xrapp.fit.descent import descend
 from xrapp.fit.equations import FLOOR_HEIGHT, FLOOR_WEIGHT, ROBUST_SCALE, STIFFNESS, Equations, Points
 from xrapp.fit.first_pose import PoseSearch
@@ -131,7 +131,7 @@ class Solver:
             np.empty((count, len(self.posture.angles))),
             np.empty((count, len(segments), 3)),
         )
-        trace(self.chain, np.require(poses, float, ("C", "W")), segments, table, self.posture, *motion)
+        trace(self.chain, _plain(poses), segments, table, self.posture, *motion)
         return motion
 
     @property
@@ -157,7 +157,7 @@ class Solver:
     def jacobian(self, pose: Floats) -> Floats:
         """Return the derivative (K, 3, P) of the markers at `pose`: axis cross lever."""
         markers = self.motion(pose[None]).points[0, : self._count]
-        moved = self.model.carries[self.chain.order[:, 0]][:, self.model.marker_segments].T
+        moved = self.model.carries[self.chain.order[:, SEGMENT]][:, self.model.marker_segments].T
         rates = np.cross(self.posture.axes, markers[:, None]) + self.posture.moments
         return (rates * moved[..., None]).transpose(0, 2, 1)
 
@@ -222,24 +222,14 @@ class Solver:
                 self.weights[first : first + len(wanted)] = each.weight
                 first += len(wanted)
         costs = np.empty(count)
-        descend(
-            self.chain,
-            self.posture,
-            self.points,
-            self.springs,
-            self.equations,
-            np.require(targets, float, ("C", "W")),
-            self.weights[None]
-            if weights is None
-            else np.require(weights.reshape(count, total), float, ("C", "W")),
-            self._not_held
-            if held is None
-            else np.require(held.reshape(count, len(self.model.angles)), float, ("C", "W")),
-            poses,
-            costs,
-            start,
-            follow,
-            int(iterations),
-            float(self.tolerance),
-        )
+        weights = self.weights[None] if weights is None else weights.reshape(count, total)
+        held = self._not_held if held is None else held.reshape(count, len(self.model.angles))
+        problem = (self.chain, self.posture, self.points, self.springs, self.equations)
+        data = (_plain(targets), _plain(weights), _plain(held))
+        descend(*problem, *data, poses, costs, start, follow, int(iterations), float(self.tolerance))
         return costs
+
+
+def _plain(values: Floats) -> Floats:
+    """A kernel would be compiled again for an array that is read-only, strided or of another type."""
+    return np.require(values, float, ("C", "W"))

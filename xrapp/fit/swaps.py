@@ -3,17 +3,22 @@
 The robust loss ignores markers that swap across the body. It cannot tell that the two on a wrist have,
 since a forearm turned half round explains them as well. Their paths show it: each jumps to where the other
 was going. Where a gap hides the jump, a calibrated model tells the two labellings apart.
+Labels that are crossed throughout, such as the knees', show as two markers that each lie nearer to the
+other's place. That needs only a model of about the right size, so calibration need not take it in.
 """
 
+import math
 from collections import defaultdict
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from xrapp.fit.model import Model
 from xrapp.fit.solver import Solver
+from xrapp.rig.humanoid import MIRRORED
 from xrapp.rig.spans import runs
-from xrapp.spatial.types import Floats
+from xrapp.spatial.types import Bools, Floats
 
 JUMP_METRES = 0.02
 MATCH = 0.35
@@ -24,7 +29,11 @@ SUSPECT_METRES = 0.012
 """A stretch is tried the other way round if a marker on the segment is this far off, and unusually so."""
 CLEAR_GAIN = 4e-4
 """m²: what the other labelling must save in every frame that is tried."""
+CROSSED_METRES = 0.05
+"""A marker this far from its place may have another's label."""
 _CHUNK_FRAMES = 8192
+_LOOKS = 4000
+"""The most frames that are looked at for crossed labels."""
 
 
 class Swap(NamedTuple):
@@ -66,10 +75,60 @@ def find_hidden_swaps(solver: Solver, poses: Floats, markers: Floats) -> list[Sw
     return swaps
 
 
+def find_crossed(solver: Solver, poses: Floats, markers: Floats) -> list[Swap]:
+    """Return the swaps across the body from gap to gap, or throughout. `poses` (T, P) follow `markers`."""
+    swaps: list[Swap] = []
+    for start, stop, first, second in _crossed_suspects(solver, poses, markers):
+        before = [each for each in swaps if each.frames.start < stop and start < each.frames.stop]
+        if any({first, second} & {each.first, each.second} for each in before):
+            continue
+        for t in np.unique(np.linspace(start, stop - 1, 5).astype(int)[1:-1]).tolist():
+            frame = markers[t].copy()
+            for during, *pair in before:
+                if during.start <= t < during.stop:
+                    frame[pair] = frame[pair[::-1]]
+            if not _is_better_traded(solver, poses[t], frame, first, second):
+                break
+        else:
+            swaps.append(Swap(slice(start, stop), first, second))
+    return swaps
+
+
 def exchange(markers: Floats, swaps: list[Swap]) -> None:
-    """Trade the labels of `markers` (T, K, 3) in place. The same swaps in reverse order undo it."""
+    """Trade the labels of `markers` (T, K, 3) in place."""
     for frames, first, second in swaps:
         markers[frames, [first, second]] = markers[frames, [second, first]]
+
+
+def _crossed_suspects(solver: Solver, poses: Floats, markers: Floats) -> list[tuple[int, int, int, int]]:
+    """Return the start, stop and two markers of each stretch that is worth trying, the likeliest first."""
+    looks = np.arange(0, len(markers), math.ceil(len(markers) / _LOOKS))
+    seen, segments, twins = markers[looks], solver.model.marker_segments, _twins(solver.model)
+    places = solver.motion(poses[looks]).points[:, : len(segments)]
+    errors = np.linalg.norm(seen - places, axis=2)
+    gains: dict[tuple[int, int, int, int], float] = {}
+    for first in np.flatnonzero((errors > CROSSED_METRES).any(axis=0)).tolist():
+        there, back = seen[:, [first]] - places, seen - places[:, [first]]
+        gain = errors[:, [first]] + errors - np.linalg.norm(there, axis=2) - np.linalg.norm(back, axis=2)
+        # A pelvis or a foot may have turned to suit its wrong marker, so a twin is tried in any case.
+        likely = (gain > 0) & (segments != segments[first]) | twins[first]
+        likely &= errors[:, [first]] > CROSSED_METRES
+        for second in np.flatnonzero(likely.any(axis=0)).tolist():
+            for start, stop in runs(np.isfinite(markers[:, first, 0] + markers[:, second, 0])):
+                inside = slice(*np.searchsorted(looks, (start, stop)))
+                if 3 * likely[inside, second].sum() > inside.stop - inside.start:
+                    gains[start, stop, min(first, second), max(first, second)] = gain[inside, second].mean()
+    return sorted(gains, key=lambda suspect: -gains[suspect])
+
+
+def _twins(model: Model) -> Bools:
+    """Return (K, K): which of a humanoid's markers sit about alike on the left and on the right."""
+    segments, offsets = model.marker_segments, model.marker_offsets
+    if not model.is_humanoid:
+        return np.zeros((len(segments), len(segments)), bool)
+    apart = np.linalg.norm(offsets[:, None] * (-1, 1, 1) - offsets, axis=2)
+    apart[np.take(MIRRORED, segments)[:, None] != segments] = np.inf
+    return (apart == apart.min(axis=1, keepdims=True)) & (apart < 0.1) & ~np.eye(len(segments), dtype=bool)
 
 
 def _is_better_traded(solver: Solver, pose: Floats, markers: Floats, first: int, second: int) -> bool:

@@ -46,6 +46,20 @@ def test_gaps_and_wrong_points_do_not_matter():
     assert (errors < TOLERANCE).all() and not estimate.advice
 
 
+@pytest.mark.parametrize(("degrees", "within"), [(0.0, 0.01), (0.5, 0.1)])
+def test_a_shared_vertical_is_used_and_a_tilted_stage_keeps_its_tilt(degrees, within):
+    times, heads = looking_about(4, size=0.4)
+    stage = Pose.of(
+        (2, 0, -2), quat.mul(quat.from_rotvec((np.radians(degrees), 0, 0)), quat.from_heading(2.0))
+    )
+    for seed in range(3):
+        seen = seen_by_stage(times, heads, stage, 0.05, np.random.default_rng(seed))
+        found = solve_alignment(HeadPath(times, heads), *seen, HEAD_MARKERS).alignment.stage
+        assert (
+            np.degrees(np.linalg.norm(np.subtract(found.rotate((0, 1, 0)), stage.rotate((0, 1, 0))))) < within
+        )
+
+
 def test_too_little_movement_is_said():
     for size in (0.0, 0.03):
         assert "move your head more" in solve(*looking_about(4, size), 1)[0].advice
@@ -87,14 +101,23 @@ def test_a_file_keeps_everything(tmp_path):
     ):
         save_alignment(tmp_path / "a.toml", alignment)
         assert load_alignment(tmp_path / "a.toml") == alignment
-    assert load_alignment(VERSION_1).delay == 0.042
+
+
+def test_version_1_is_read_whole():
+    markers = {
+        "Anna:LFHD": (-0.065, 0.04, 0.01),
+        "Anna:RFHD": (0.06, 0.045, 0.01),
+        "Anna:LBHD": (-0.06, 0.03, 0.15),
+    }
+    stage = Pose.of((1, 0, -2), (0, 0.6, 0, 0.8))
+    assert load_alignment(VERSION_1) == Alignment(stage, 0.042, 0.0017, markers)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         ("delay", "dealy", "Did you mean 'delay'"),
-        ("version = 1", "version = 2", "Update"),
+        ("version = 1", "version = 2\nscale = 1", "Update"),
         ("0.80", "0.10", "unit"),
     ],
 )

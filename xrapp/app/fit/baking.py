@@ -6,6 +6,7 @@ from pathlib import Path
 
 from xrapp.app.fit.outputs import floor_height
 from xrapp.errors import XrappError
+from xrapp.files import refuse_overwriting
 from xrapp.fit.files import FitOptions, find_people, fit_subject
 from xrapp.formats.clip_decisions import Decisions
 from xrapp.formats.clip_files import ClipFile
@@ -18,7 +19,10 @@ def bake_with_trials(
     paths: Sequence[Path], output: Path | None = None, strict: bool = False, options: FitOptions | None = None
 ) -> Baked:
     """Do as `bake` does, and take marker files too."""
-    reader = Reader(TRIAL_SUFFIXES, (".c3d", ".trc"), lambda path: _read(path, options or FitOptions()))
+    chosen = options or FitOptions()
+    if output is not None:
+        refuse_overwriting(output, chosen.files)
+    reader = Reader(TRIAL_SUFFIXES, (".c3d", ".trc"), lambda path: _read(path, chosen))
     return bake(paths, output, strict, reader)
 
 

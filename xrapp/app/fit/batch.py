@@ -14,7 +14,7 @@ from pathlib import Path
 
 from xrapp.app.fit.outputs import WRITERS, check_format, floor_height, write_fit
 from xrapp.app.fit.report import write_report
-from xrapp.errors import XrappError, XrappWarning
+from xrapp.errors import XrappError, XrappWarning, warn
 from xrapp.files import expand_patterns, refuse_overwriting
 from xrapp.fit.files import FitOptions, Fitted, calibration_trial, find_people, fit_subject
 from xrapp.fit.fitting import prepare_model
@@ -75,8 +75,7 @@ def plan_jobs(
     if model is not None and model.suffix.casefold() not in (".toml", ".json"):
         raise XrappError(f"A model is a .toml or .json file, and {model} is not. Try {model.stem}.toml.")
     units, up = options.units and check_units(options.units), options.up and check_up(options.up)
-    named = (options.model, options.calibrate, options.limits)
-    inputs = (*trials, *(Path(each) for each in named if isinstance(each, str | Path)))
+    inputs = (*trials, *options.files)
     options = replace(options, model=options.load_model(), units=units, up=up)
 
     jobs = []
@@ -104,6 +103,7 @@ def share_calibration(jobs: list[Job], model: Path | None) -> list[Job]:
         return jobs
     calibrated = prepare_model(static, options.load_model(), static)
     if model is not None:
+        refuse_overwriting(model, list(jobs[0].inputs))
         save_model(model, calibrated)
     return [replace(job, model=None) for job in jobs]
 
@@ -156,6 +156,9 @@ def _in_parallel(jobs: Sequence[Job], workers: int) -> Iterator[Outcome]:
                 lost.append(futures[future])
             else:
                 yield future.result()
+    except KeyboardInterrupt:
+        warn("Stopping: the trials that have begun are finished first.")
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
     for job in lost:
@@ -187,6 +190,7 @@ def _write(job: Job, fitted: Fitted, tag: str) -> list[str]:
         f"{len(fit.marker_names)} markers, "
         f"model {fit.model.name}, RMS {fit.rms * 1000:.2f} mm{weighted}, {fit.bridged.mean():.1%} bridged",
         *([f"  Not used: {', '.join(unused[:20])}{', ...' * (len(unused) > 20)}"] if unused else []),
+        *([f"  Swapped labels, traded back: {fit.describe_swaps()}"] if fit.swaps else []),
         *([f"  The floor is at {floor * 100:+.0f} cm. The outputs keep the trial's zero."] if floor else []),
         *written,
     ]

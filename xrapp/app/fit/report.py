@@ -89,6 +89,7 @@ def _summary(fitted: Fitted) -> str:
         f"Model: {fit.model.name}, {'calibrated' if fit.model.calibrated else 'as given'}. "
         f"Read in {trial.stored_units} with {trial.stored_up} up. Markers not used: {unused}."
     )
+    notes += f" Swapped labels, traded back: {fit.describe_swaps()}." * bool(fit.swaps)
     cards = "".join(f"<div><span>{name}</span><b>{value}</b></div>" for name, value in figures.items())
     return f'<div class="figures">{cards}</div><p>{escape(notes)}</p>'
 

@@ -12,6 +12,7 @@ import numpy as np
 from xrapp.app.settings import RunSettings
 from xrapp.app.stage.worker import Worker
 from xrapp.errors import XrappError, suggest, warn
+from xrapp.files import folded
 from xrapp.fit.fitting import prepare_model
 from xrapp.fit.limits.choice import solver_limits
 from xrapp.fit.marker_sets import MARKER_SETS, MIN_MARKERS, builtin_model, choose_model
@@ -178,13 +179,13 @@ class Casting:
         self._names, groups = names, dict[str, list[int]]()
         for column, name in enumerate(names):
             groups.setdefault(subject_of(name), []).append(column)
-        wanted = [each.casefold() for each in self._wanted]
+        wanted = [folded(each) for each in self._wanted]
         models = [self._model] if self._model else []
         models += [builtin_model(name) for name in MARKER_SETS]
         self._columns = {
             name: columns
             for name, columns in list(groups.items())[: 4 * MAX_SUBJECTS]
-            if len(columns) >= MIN_MARKERS and (len(wanted) < 2 or name.casefold() in wanted)
+            if len(columns) >= MIN_MARKERS and (len(wanted) < 2 or folded(name) in wanted)
             if any(
                 np.count_nonzero(subject_columns(each, name, names) >= 0) >= MIN_MARKERS for each in models
             )
@@ -205,7 +206,7 @@ class Casting:
             del self._roles[self.local]
             self.local = None
         if self.local is None:
-            named = [name for name in people if name.casefold() == (wanted or [own.casefold()])[0]]
+            named = [name for name in people if folded(name) == (wanted or [folded(own)])[0]]
             self.local = next(iter(named or ([] if wanted and people != [""] else people)), None)
         for name in people:
             if name not in self._roles and len(self._roles) < MAX_SUBJECTS:

@@ -11,7 +11,7 @@ from xrapp.errors import XrappError
 from xrapp.fit.limits.shoulder import MarkerNames, arm_rotations, shoulder_frames
 from xrapp.formats.clip_files import CLIP_SUFFIXES, convert_files, open_file
 from xrapp.formats.marker_files import read_trial
-from xrapp.formats.npz import kind_of, read_npz
+from xrapp.formats.npz import check_kind, kind_of, read_npz
 from xrapp.progress import track
 from xrapp.rig import humanoid
 from xrapp.rig.clip import Clip
@@ -19,7 +19,7 @@ from xrapp.rig.humanoid import HAND, LOWER_ARM, UPPER_ARM, Side
 from xrapp.rig.limits.joints import SHOULDERS, joint_rotations
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
-from xrapp.tracking.trial import Trial
+from xrapp.tracking.trial import Trial, subject_of
 
 PAUSE = 1.0
 """Seconds between one trial and the next on the common timeline."""
@@ -35,6 +35,7 @@ class Reading:
     fit: bool = False
     """Whether the shoulders too come from a fit, as other joints do, and not straight from the markers."""
     model: str | None = None
+    up: str | None = None
 
 
 class Samples:
@@ -99,7 +100,7 @@ def gather_samples(paths: Sequence[Path], joints: Sequence[str], reading: Readin
         if path.suffix.casefold() == ".npz" and (poses := _stored_poses(path)):
             samples.add_poses(*poses)
         else:
-            samples.add_trial(read_trial(path, reading.units), reading)
+            samples.add_trial(read_trial(path, reading.units, reading.up), reading)
     return samples
 
 
@@ -113,6 +114,7 @@ def _stored_poses(path: Path) -> tuple[Floats, Floats] | None:
     arrays = read_npz(path)
     if kind_of(arrays) != "arrays":
         raise XrappError(f"{path} is a {kind_of(arrays)} file, not a capture. Give trials, clips or a fit.")
+    check_kind(path, arrays, "arrays")
     if "body/rotations" not in arrays:
         return None
     world, times = arrays["body/rotations"], arrays.get("time", np.empty(0))
@@ -131,7 +133,7 @@ def _stored_poses(path: Path) -> tuple[Floats, Floats] | None:
 def _one_subject(trial: Trial, name: str | None) -> Trial:
     if name is not None:
         return trial.subject(name)
-    sizes = Counter(label.rpartition(":")[0] for label in trial.names)
+    sizes = Counter(map(subject_of, trial.names))
     people = [subject for subject, size in sizes.items() if subject and size > max(sizes.values()) / 2]
     if len(people) > 1:
         raise XrappError(

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from xrapp.files import whole_file
-from xrapp.formats.toml_table import Table, read_toml
+from xrapp.errors import XrappError
+from xrapp.files import read_text, whole_file
+from xrapp.formats.toml_table import MAX_TOML_BYTES, Table, parse_toml
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec3
@@ -54,11 +55,15 @@ def body_points(poses: Floats) -> Floats:
 
 
 def load_alignment(path: Path) -> Alignment:
-    top = read_toml(path, _KEYS)
-    if top.number("version", VERSION) != VERSION:
-        raise top.error(
-            f"this xrapp reads version {VERSION}. Update xrapp, or delete the file to align anew."
+    values = parse_toml(read_text(path, MAX_TOML_BYTES), str(path))
+    # Before the keys, since a newer file may have new ones.
+    version = next((value for key, value in values.items() if key.casefold() == "version"), VERSION)
+    if version != VERSION:
+        raise XrappError(
+            f"{path} has version {version!r:.20}, and this xrapp reads {VERSION}. "
+            "Update xrapp, or delete the file to align anew."
         )
+    top = Table(values, str(path), _KEYS)
     markers, body = top.table("markers", None), top.table("body", ("name", "position", "rotation"))
     if len(markers.values) > MAX_MARKERS:
         raise markers.error(f"it has {len(markers.values):,} markers, and the limit is {MAX_MARKERS}.")

@@ -2,7 +2,7 @@
 
 For each sample of a point p on the head, `R p(t + delay) + shift = eyes(t) offset`. Given R and the delay
 the rest is linear, so the cost is a quadratic form in R, which is searched whole. Gauss-Newton then refines
-everything, and its covariance says whether the head moved enough.
+everything, and its covariance says whether the head moved enough, and whether both spaces have one vertical.
 """
 
 import math
@@ -30,6 +30,8 @@ _GRID = 0.002
 _MAX_GAP = 0.1
 _MAX_SAMPLES = 8000
 _LEAST_NOISE = 3e-4
+_TILT = math.radians(0.3)
+"""How far apart the two spaces' verticals usually are, about each axis, where they are not the same."""
 
 
 class Estimate(NamedTuple):
@@ -231,7 +233,26 @@ def _refine(
     # Errors that wander, unlike noise, do not average out over a few samples.
     likeness = np.clip(np.mean(kept[1:] * kept[:-1]) / variance, 0.0, 0.8)
     covariance *= variance * (1 + likeness) / (1 - likeness)
+    step = _levelling(turn, covariance)
+    turn, delay = quat.mul(quat.from_rotvec(step[:3]), turn), delay + float(step[3])
+    shift, offsets = shift + step[4:7], offsets + step[7:].reshape(-1, 3)
     parts = (slice(4, 7), slice(0, 3), slice(3, 4))
     position, rotation, lag = (3 * math.sqrt(abs(np.linalg.eigvalsh(covariance[p, p])[-1])) for p in parts)
     stage = Pose.of(shift - quat.rotate(turn, centre), turn)
     return stage, delay, offsets, float(np.sqrt(3 * np.mean(kept**2))), (position, rotation, lag)
+
+
+def _levelling(turn: Floats, covariance: Floats) -> Floats:
+    """Return the step of all unknowns towards a shared vertical, as far as the data make that likely.
+
+    Beforehand it is as likely as a tilt of about `_TILT`. So a tilt that noise explains is taken out, and
+    one that stands clear of the noise stays.
+    """
+    axes = [0, 2]
+    tilt = quat.to_rotvec(quat.between(quat.rotate(turn, (0.0, 1.0, 0.0)), (0.0, 1.0, 0.0)))[axes]
+    noise = covariance[np.ix_(axes, axes)]
+    level, tilted = (
+        -0.5 * (tilt @ np.linalg.solve(spread, tilt) + np.linalg.slogdet(spread)[1])
+        for spread in (noise, noise + _TILT**2 * np.eye(2))
+    )
+    return math.exp(level - np.logaddexp(level, tilted)) * covariance[:, axes] @ np.linalg.solve(noise, tilt)

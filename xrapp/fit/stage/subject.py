@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from xrapp.errors import XrappError
+from xrapp.files import folded
 from xrapp.fit.ball_limits import humanoid_limits
 from xrapp.fit.contacts import MAX_TOE_BEND, TOE_LENGTH
 from xrapp.fit.labels import match_labels
@@ -161,7 +162,7 @@ def _with_toes(frames: Floats, toes: Ints, floor: float) -> Floats:
 
 def subject_columns(model: Model, subject: str, names: Sequence[str]) -> Ints:
     """Return each marker's index among a stream's `names`, or -1. Without its prefix, bare labels serve."""
-    own = [k for k, name in enumerate(names) if subject_of(name).casefold() == subject.casefold()]
+    own = [k for k, name in enumerate(names) if folded(subject_of(name)) == folded(subject)]
     own = own or [k for k, name in enumerate(names) if not subject_of(name)]
     return np.array([*own, -1])[match_labels(model.marker_names, [names[k] for k in own])]
 
