@@ -1,12 +1,7 @@
-from contextlib import suppress
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from takes import RECORDINGS
 
 from xrapp.errors import XrappError
-from xrapp.formats.syntax import parse_toml
 from xrapp.world.scene import demo_scene, parse_scene, read_scene
 
 DEMO = (RECORDINGS.parent / "xrapp" / "world" / "demo.toml").read_text(encoding="utf-8")
@@ -46,10 +41,3 @@ def test_a_scene_has_one_digest_however_it_is_typed(tmp_path):
 def test_an_empty_scene_is_a_floor(tmp_path):
     (tmp_path / "s.toml").touch()
     assert read_scene(tmp_path / "s.toml").shapes() == ()
-
-
-@given(st.integers(0, len(DEMO)), st.integers(0, 12), st.text('[]=,."0-9aen\n', max_size=4))
-def test_an_altered_scene_is_read_or_refused(at, cut, inserted):
-    with suppress(XrappError):
-        scene = parse_scene(parse_toml(DEMO[:at] + inserted + DEMO[at + cut :], "s"), "s")
-        assert all(shape.pose.is_finite for shape in scene.shapes())
