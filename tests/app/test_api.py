@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from relay_process import relay_process
-from takes import bits
+from takes import bits, stored
 
 import xrapp
 from xrapp.recording.reader import Recording
@@ -34,10 +34,6 @@ def pincher(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "pinch.toml").write_text(PINCHER)
     return "simulator:pinch.toml"
-
-
-def stored(path):
-    return list(Recording(Path(path)).states())
 
 
 def events(path, name):
@@ -120,6 +116,9 @@ def test_waiting_times_out_finds_each_event_once_and_ends_the_block_with_the_run
         (lambda run: run.play("pinch.toml"), "16-bit PCM WAV"),
         (lambda run: run.vibrate(strength=2), "from 0 to 1"),
         (lambda run: run.interact("door"), "There are none"),
+        (lambda run: run.set_weights(stai=0.5), "Did you mean 'stay'"),
+        (lambda run: run.set_tags("wlak"), "Did you mean 'walk'"),
+        (lambda run: run.set_tags("run", excluded=["run"]), "No frame has"),
         (lambda run: run.wait("1"), "seconds must be a number"),
         (lambda run: xrapp.run(recrod="a.mcap"), "Did you mean 'record'"),
         (lambda run: xrapp.run(drivers=[xrapp.Driver]), "instance of a subclass"),
@@ -229,6 +228,8 @@ def test_the_command_line_replaces_the_scripts_options(pincher, capsys):
     with xrapp.run("openxr", name="Ann", seconds=0.1, headless=True, command_line=words) as run:
         assert [state.me.name for state in run] == ["Bob"] * 9
     assert Recording(run.recordings[0]).header.settings["script"] == "test_api.py"
+    with xrapp.run(headless=True, hand_controls=False, command_line=["--hand-controls"]) as again:
+        assert again._link.loop.settings.hand_controls
     for mistake, message in ((["--recrod"], "No such option"), (words, "error: a.mcap exists")):
         with pytest.raises(SystemExit, match="2"):
             xrapp.run(headless=True, command_line=mistake)
@@ -244,6 +245,22 @@ def test_a_character_walks_until_told_to_stop():
         stopped, later = (run.wait(1.5).me.body.positions[0] for _ in range(2))
     assert stopped[::2] == pytest.approx((2, -3.6), abs=0.4)
     assert later == pytest.approx(stopped, abs=0.05)
+
+
+def test_the_matchers_settings_reach_the_body(pincher):
+    def hips(call):
+        with xrapp.run(headless=True) as run:
+            call(run)
+            run.walk((0, -1.2))
+            return tuple(run.wait(1.5).me.body.positions[0])
+
+    calls = (bool, lambda run: run.set_tags("run"), lambda run: run.set_weights(path_positions=np.float32(0)))
+    assert len(set(map(hips, calls))) == 3
+    Path("child.toml").write_text("step = [{ seconds = 0, head.position = [0, 1.1, 0] }, { seconds = 1 }]")
+    with xrapp.run("simulator:child.toml", headless=True) as run:
+        before = run.wait(0.1).me.body.offsets
+        run.calibrate_height()
+        assert run.wait(0.8).me.body.offsets[0, 1] < 0.9 * before[0, 1]
 
 
 def test_sounds_and_buzzes_are_events_when_headless(pincher):

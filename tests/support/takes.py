@@ -29,7 +29,7 @@ def bits(states):
 
 
 def stored(path):
-    return list(Recording(path).states())
+    return list(Recording(Path(path)).states())
 
 
 def arrays(*paths, **options):

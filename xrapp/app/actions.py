@@ -1,6 +1,7 @@
 """What a script can do to a run. Each call is checked at once, and takes effect in the next tick."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -8,13 +9,13 @@ from numpy.typing import ArrayLike
 
 from xrapp.app.script import ScriptLink, as_json
 from xrapp.errors import XrappError, suggest
+from xrapp.motion.goal import MAX_SPEED
 from xrapp.net.messages import MAX_PLAYERS
 from xrapp.rig.humanoid import Side
 from xrapp.world.arguments import number, numbers, pose_of, shape_of, words
 from xrapp.world.parts.interactions import Interactions
 from xrapp.world.parts.props import Props
 from xrapp.world.parts.stimuli import Stimuli, label_of
-from xrapp.world.parts.walking import MAX_SPEED
 from xrapp.world.state import State
 
 HandName: TypeAlias = Literal["left", "right"] | Side
@@ -156,6 +157,22 @@ class Actions:
         self.walk((0.0, 0.0))
         self._link.send("interact", id=id)
 
+    def set_weights(self, **weights: float) -> None:
+        """Change how much the matcher minds each feature that is named, or `stay`."""
+        plain = as_json("weights", weights)
+        self._world.me.animator.matcher.check_weights(plain)
+        self._link.send("weights", weights=plain)
+
+    def set_tags(self, required: str | Iterable[str] = (), excluded: str | Iterable[str] = ()) -> None:
+        """Move the body only with frames that have all `required` tags and none of the `excluded`."""
+        wanted, banned = (_tags(each) for each in (required, excluded))
+        self._world.me.animator.matcher.check_tags(wanted, banned)
+        self._link.send("tags", required=wanted, excluded=banned)
+
+    def calibrate_height(self) -> None:
+        """Take the tracked head's present height as the person's standing height."""
+        self._link.send("calibrate_height")
+
     def _note_objects(self, state: State) -> None:
         for event in state.events:
             if event.name == "prop_removed" and event.data.get("person") != state.me.name:
@@ -183,6 +200,11 @@ def hand_label(hand: str | Side, valid: tuple[str, ...]) -> str:
     if label not in valid:
         raise XrappError(f"hand cannot be {label!r:.80}. {suggest(str(label), valid)}")
     return label
+
+
+def _tags(given: str | Iterable[str]) -> list[str]:
+    is_one = isinstance(given, str) or not isinstance(given, Iterable)
+    return sorted(words("A tag", tag) for tag in ([given] if is_one else given))
 
 
 def _own_data(data: dict[str, Any], *reserved: str) -> dict[str, Any]:

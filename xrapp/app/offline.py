@@ -53,13 +53,19 @@ def fit_markers(
 
 
 def bake(
-    *files: File, output: File, strict: bool = False, model: File | None = None, calibrate: File | None = None
+    *files: File,
+    output: File,
+    strict: bool = False,
+    model: File | None = None,
+    calibrate: File | None = None,
+    units: str | None = None,
+    up: str | None = None,
 ) -> Path:
     """Turn animations, marker trials and folders into a library. Return its path, for `run(library=...)`."""
     from xrapp.app.fit.baking import bake_with_trials
     from xrapp.fit.files import FitOptions
 
-    options = FitOptions(_text(model), _text(calibrate))
+    options = FitOptions(_text(model), _text(calibrate), units=units, up=up)
     for message in bake_with_trials(_paths(files), Path(output), strict, options).refused.values():
         warn(f"Left out: {message}")
     return Path(output)

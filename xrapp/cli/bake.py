@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from xrapp.cli._marker_options import Calibrate, Model
+from xrapp.cli._marker_options import Calibrate, Model, Units, Up
 
 
 def command(
@@ -19,18 +19,16 @@ def command(
     strict: Annotated[bool, typer.Option("--strict", help="Stop at a bad file in a folder.")] = False,
     model: Model = None,
     calibrate: Calibrate = None,
+    units: Units = None,
+    up: Up = None,
 ) -> None:
     """Turn animation files into a motion library, and report what was decided for each."""
     from xrapp.app.fit.baking import bake_with_trials
     from xrapp.errors import warn
     from xrapp.fit.files import FitOptions
 
-    baked = bake_with_trials(paths, output, strict, FitOptions(model, calibrate))
-    print(
-        "\n".join(
-            [*baked.report, "", f"Wrote {output}", *(f"  {line}" for line in baked.library.describe())]
-        ),
-        flush=True,
-    )
+    baked = bake_with_trials(paths, output, strict, FitOptions(model, calibrate, units=units, up=up))
+    print(*baked.report, "", f"Wrote {output}", sep="\n")
+    print(*(f"  {line}" for line in baked.library.describe()), sep="\n", flush=True)
     for message in baked.refused.values():
         warn(f"Left out: {message}")

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from xrapp.cli._marker_options import Units, Up
+from xrapp.cli._names import name_option
 
 
 def command(
@@ -14,8 +15,8 @@ def command(
     ],
     output: Annotated[Path, Argument(metavar="OUT", help=".npz, .csv, .bvh, .glb, .c3d, .trc or .mcap")],
     raw: Annotated[bool, Option("--raw", help="What each device reported, at its own rate.")] = False,
-    person: Annotated[str | None, Option(metavar="NAME", help="Whose body goes to .bvh or .glb.")] = None,
-    clip: Annotated[str | None, Option(metavar="NAME", help="Which clip, of a file with several.")] = None,
+    person: Annotated[str | None, name_option("Whose body goes to .bvh or .glb.")] = None,
+    clip: Annotated[str | None, name_option("Which clip, of a file with several.")] = None,
     units: Units = None,
     up: Up = None,
     force: Annotated[bool, Option("--force", help="Replace an existing recording.")] = False,

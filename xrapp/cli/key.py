@@ -8,7 +8,8 @@ import typer
 
 def command(
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write it to a new file. Keep that file private.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write it to a new file, to keep private."),
     ] = None,
 ) -> None:
     """Make a random room key, for XRAPP_KEY or --key-file."""
@@ -19,7 +20,7 @@ def command(
     if output is None:
         print(new_key())
         return
-    if output.is_file():
+    if output.exists() and not output.is_dir():
         raise XrappError(
             f"{output} exists, and others may rely on its key. Delete it or choose another name."
         )

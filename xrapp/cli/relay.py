@@ -10,7 +10,9 @@ def command(
     address: Annotated[
         str, typer.Argument(metavar="[ADDRESS:]PORT", help="0.0.0.0:PORT serves the network.")
     ],
-    key_file: Annotated[Path | None, typer.Option(help="The room key. Without it, XRAPP_KEY.")] = None,
+    key_file: Annotated[
+        Path | None, typer.Option(metavar="F", help="The room key, if not XRAPP_KEY.")
+    ] = None,
     no_key: Annotated[bool, typer.Option("--no-key", help="Serve the network even without a key.")] = False,
 ) -> None:
     """Serve rooms to `xrapp run --join`, until Ctrl-C."""

@@ -10,7 +10,9 @@ _SECONDS = 3.0
 
 def command(
     address: Annotated[str, typer.Argument(metavar="HOST:PORT", help="A relay, or a run with --host.")],
-    key_file: Annotated[Path | None, typer.Option(help="The room key. Without it, XRAPP_KEY.")] = None,
+    key_file: Annotated[
+        Path | None, typer.Option(metavar="F", help="The room key, if not XRAPP_KEY.")
+    ] = None,
 ) -> None:
     """List a relay's rooms, except the hidden ones."""
     from contextlib import closing

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from xrapp.cli._marker_options import Units, Up
+from xrapp.cli._names import name_option
 
 
 def _option(help: str, metavar: str | None = None) -> Any:
@@ -49,8 +50,8 @@ def command(
     up: Up = None,
     join: Annotated[str | None, _option("Join a room on this host or relay.", "HOST:PORT")] = None,
     host: Annotated[str | None, _option("Serve a room, and join it.", "[ADDRESS:]PORT")] = None,
-    room: Annotated[str | None, _option("The room's name.", "TEXT")] = None,
-    name: Annotated[str | None, _option("Your name.", "TEXT")] = None,
+    room: Annotated[str | None, name_option("The room's name.")] = None,
+    name: Annotated[str | None, name_option("Your name.")] = None,
     observer: Annotated[bool, _flag("--observer", "Watch the room, with no body.")] = False,
     key_file: Annotated[Path | None, _option("The room key, in place of XRAPP_KEY.", "F")] = None,
     no_key: Annotated[bool, _flag("--no-key", "Serve beyond loopback without a key.")] = False,

@@ -64,13 +64,16 @@ class Matcher(Memory):
         for feature in features:
             self.weights.setdefault(feature.name, feature.weight)
 
-    def set_weights(self, weights: Mapping[str, float]) -> None:
+    def check_weights(self, weights: Mapping[str, float]) -> None:
         for name, weight in weights.items():
             if name not in self.weights:
                 raise XrappError(f"There is no feature {name!r}. {suggest(name, self.weights)}")
             most = 1 if name == STAY else 1000
             if not isinstance(weight, int | float) or not 0 <= weight <= most:
                 raise XrappError(f"The weight of {name} must be a number from 0 to {most}, not {weight!r}.")
+
+    def set_weights(self, weights: Mapping[str, float]) -> None:
+        self.check_weights(weights)
         self.weights.update({name: float(weight) for name, weight in weights.items()})
 
     def masks(self, required: Iterable[str], excluded: Iterable[str]) -> tuple[int, int]:
@@ -79,7 +82,7 @@ class Matcher(Memory):
         bits = self._database.tag_bits
         return needed, sum(bits.get(name, 0) for name in {*excluded, INTERACTION}) & ~needed
 
-    def set_tags(self, required: Sequence[str], excluded: Sequence[str]) -> None:
+    def check_tags(self, required: Sequence[str], excluded: Sequence[str]) -> None:
         banned = self._database.mask(excluded)
         needed, unwanted = self.masks(required, excluded)
         tags = self._database.tags[self._database.searchable]
@@ -87,7 +90,10 @@ class Matcher(Memory):
             raise XrappError(
                 f"No frame has the tags {list(required)} and lacks {list(excluded)}. Ask for less."
             )
-        self.required, self.excluded, self.wait = needed, unwanted, 0.0
+
+    def set_tags(self, required: Sequence[str], excluded: Sequence[str]) -> None:
+        self.check_tags(required, excluded)
+        (self.required, self.excluded), self.wait = self.masks(required, excluded), 0.0
 
     def is_due(self, dt: float, player: Player, searching: bool) -> bool:
         self.wait, self.haste = self.wait - dt, damp(self.haste, 0.0, 0.3, dt)
