@@ -75,6 +75,8 @@ class Setup:
         for output in filter(None, (*written, settings.alignment)):
             if Kind.RECORDING.includes(output):
                 raise XrappError(f"{output} is a recording's name, and only --record writes one.")
+            if output.exists() and not output.is_file():
+                raise XrappError(f"{output} is a folder or a device. Name a file to write.")
             if output.resolve() in taken:
                 raise XrappError(f"{output} is named for two outputs. Give each a name of its own.")
             taken.add(output.resolve())

@@ -1,11 +1,16 @@
 """The `xrapp` command: however it ends, the user gets one message and no traceback."""
 
 import _thread
+import atexit
+import codecs
+import gc
 import io
+import math
 import os
 import signal
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +20,8 @@ from xrapp.errors import XrappError, XrappWarning
 from xrapp.progress import show_progress
 
 _MISTAKE, _INTERRUPTED = 2, 130
+_SECONDS_TO_TIDY = 2.0
+"""A second Ctrl-C within these would only stop the removal of unfinished files."""
 
 
 def main() -> None:
@@ -23,13 +30,18 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # An ASCII locale is one that was never set, and paths then hold UTF-8 bytes as surrogates.
+            is_unset = codecs.lookup(stream.encoding).name == "ascii"
+            stream.reconfigure(encoding="utf-8" if is_unset else None)
+            stream.reconfigure(errors="surrogateescape" if is_unset else "backslashreplace")
+    atexit.register(gc.freeze)  # Python would search the whole heap for cycles on its way out.
     show_progress()
     _print_warnings_plainly()
     try:
         with _interruptible():
             _run_command()
     except KeyboardInterrupt:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         _end("Interrupted. What was recorded is kept, and no other file is left half written.", _INTERRUPTED)
     except XrappError as error:
         _end(f"error: {error}", _MISTAKE)
@@ -66,14 +78,16 @@ def _interruptible() -> Iterator[None]:
 
     Within an import or a compilation, libraries turn that exception into another, or drop it.
     """
-    received: list[int] = []
+    received: list[float] = []
 
-    def interrupt(number: int, _: object) -> None:
-        received.append(number)
-        raise KeyboardInterrupt
+    def interrupt(*_: object) -> None:
+        if not received or time.perf_counter() - received[-1] > _SECONDS_TO_TIDY:
+            received.append(time.perf_counter())
+            raise KeyboardInterrupt
 
     def repeat_if_dropped(dropped: Any) -> None:
         if isinstance(dropped.exc_value, KeyboardInterrupt):
+            received.append(-math.inf)
             again = threading.Timer(0.05, _thread.interrupt_main)
             again.daemon = True
             again.start()
@@ -95,14 +109,13 @@ def _interruptible() -> Iterator[None]:
 
 
 def _print_warnings_plainly() -> None:
-    usual, last = warnings.showwarning, ""
+    usual, shown = warnings.showwarning, set[str]()
 
     def show(message: Warning | str, category: type[Warning], *rest: Any, **named: Any) -> None:
-        nonlocal last
         if not issubclass(category, XrappWarning):
             usual(message, category, *rest, **named)
-        elif str(message) != last:  # Compiling makes Python forget what it has shown.
-            last = str(message)
+        elif str(message) not in shown:  # Compiling makes Python forget what it has shown.
+            shown.add(str(message))
             print(f"warning: {message}", file=sys.stderr)
 
     warnings.showwarning = show
