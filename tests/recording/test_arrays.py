@@ -74,7 +74,7 @@ def test_a_120_hz_marker_stream_recorded_at_90_hz_keeps_every_frame(tmp_path):
     np.testing.assert_allclose(arrays(tmp_path / "a.c3d")["markers/positions"], points, atol=1e-6)
 
 
-def test_the_stored_recording_of_format_1_opens_whole():
+def test_the_demo_recording_has_its_scripts_hands():
     loaded = arrays(HANDS)
     ticks = len(loaded["time"])
     shapes = {

@@ -83,6 +83,7 @@ def test_every_field_survives_whatever_the_alignment(name):
     frame, state = sample(name)
     assert plain(messages.decode_frame(encode_frame(frame))) == plain(frame)
     assert plain(messages.decode_state(encode_state(state))) == plain(state)
+    assert plain(messages.decode_state(encode_state(state), scenery=False).people) == plain(state.people)
 
 
 @given(st.integers(0, 6000), st.binary(max_size=4), st.booleans())

@@ -16,7 +16,7 @@ from takes import RECORDINGS, bits, play, stored
 from xrapp.app.loop import Loop
 from xrapp.app.settings import RunSettings
 from xrapp.errors import XrappError, XrappWarning
-from xrapp.recording import recorder
+from xrapp.recording import chunks, recorder
 from xrapp.recording.reader import Recording
 from xrapp.tracking.frame import Command
 
@@ -118,6 +118,19 @@ def test_a_cut_or_altered_file_gives_true_states_or_a_refusal(tmp_path, take, sh
             assert "a.mcap" in str(error)
             return
     assert read == truth or (read < truth and said)
+
+
+@pytest.mark.parametrize("chunk", [0, 3])
+@pytest.mark.parametrize("at", [0, 1, 8, 200], ids=["kind", "length", "far length", "content"])
+def test_damage_to_any_part_of_a_chunk_loses_no_other(tmp_path, take, chunk, at):
+    content = bytearray(take[0].read_bytes())
+    content[chunks.scan(take[0]).spans[chunk].offset - 9 + at] ^= 0x55
+    (tmp_path / "a.mcap").write_bytes(content)
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        kept = bits(stored(tmp_path / "a.mcap"))
+    assert {"All but that part is read" in str(each.message) for each in said} == {True}
+    assert set(kept) <= set(take[1]) and kept[-1] == take[1][-1] and len(kept) > len(take[1]) - 45
 
 
 def test_any_moment_can_be_read_without_the_rest(take):

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from xrapp.hands.hand import ShownHand
 from xrapp.recording import people_fields as fields
 from xrapp.recording.cdr import Decoder, Encoder, Fixed
 from xrapp.tracking.person import Person
@@ -43,13 +44,15 @@ class PackedPerson(Person):
     def __getattr__(self, name: str) -> Any:
         """Python calls this only for a field that is not set yet."""
         if name in ("head", "hands", "body"):
-            head, left, right, body = (Decoder(_HEADER + part) if part else None for part in self.parts)
-            self.head, self.body = head and fields.read_pose(head), body and fields.read_body(body)
-            self.hands = (
-                left and fields.read_shown_hand(left)[1],
-                right and fields.read_shown_hand(right)[1],
-            )
+            head, left, right, body = self.parts
+            self.head = fields.read_pose(Decoder(_HEADER + head)) if head else None
+            self.hands = _hand(left), _hand(right)
+            self.body = fields.read_body(Decoder(_HEADER + body)) if body else None
         return object.__getattribute__(self, name)
+
+
+def _hand(part: bytes) -> ShownHand | None:
+    return fields.read_shown_hand(Decoder(_HEADER + part))[1] if part else None
 
 
 def parts_of(person: Person) -> Parts:

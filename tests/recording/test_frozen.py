@@ -1,0 +1,83 @@
+"""Files of format 1, which every later version must read as this one does. Never make them again.
+
+The take began in mid-run. It has a door, a prop, a target, text, a peer, a tracked right hand, a left
+controller and a stage. The arrays are what `xrapp convert` made of it.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from mcap.reader import make_reader
+from takes import arrays, play, stored, write_take
+
+from xrapp.app.describe import describe
+from xrapp.errors import XrappError
+from xrapp.formats.npz import write_npz
+from xrapp.recording import messages
+from xrapp.recording.header import FRAME_TOPIC, STATE_TOPIC, Header
+from xrapp.recording.reader import Recording
+from xrapp.recording.schemas import schema
+
+TAKE, ARRAYS = (Path(__file__).with_name(name) for name in ("recording_v1.mcap", "arrays_v1.npz"))
+
+
+def test_every_stored_message_is_read_whole_and_written_the_same():
+    codecs = {
+        FRAME_TOPIC: (messages.decode_frame, messages.frame_pieces),
+        STATE_TOPIC: (messages.decode_state, messages.state_pieces),
+    }
+    with TAKE.open("rb") as file:
+        found = list(make_reader(file, validate_crcs=True).iter_messages())
+    assert len(found) == 1 + 2 * 5
+    for kind, channel, message in found:
+        assert kind.data == schema(kind.name.rpartition("/")[2])
+        if channel.topic in codecs:
+            decode, encode = codecs[channel.topic]
+            assert b"".join(encode(decode(message.data))) == message.data
+
+
+def test_the_take_holds_what_was_put_in():
+    recording = Recording(TAKE)
+    header, frame, state = recording.header, list(recording.frames())[-1], stored(TAKE)[-1]
+    assert (header.format, header.name, header.first_time) == (1, "Zoë", pytest.approx(0.5, abs=0.02))
+    assert header.assets["scene"] == recording.scene.digest
+    assert (frame.head.position, frame.controllers[0].trigger) == ((0.0, 1.6, 0.0), 0.75)
+    assert (frame.skipped[0].device_time, frame.intent.stick) == (frame.device_time - 0.005, (0.0, 0.0))
+    assert (frame.markers[0].names, frame.markers[0].body_names) == (("wand:tip",), ("wand",))
+    assert state.me.hands[1].hand.wrist.position == pytest.approx((0.2, 1.2, -0.3))
+    assert ([each.name for each in state.others], state.labels[0].text) == (["山田"], "Go")
+    assert ([each.id for each in (*state.doors, *state.props)]) == ["front", "cube"]
+    assert [event.data["label"] for _, event in recording.events() if event.name == "mark"] == ["trial"]
+
+
+def test_the_take_converts_to_the_stored_arrays():
+    converted, frozen = arrays(TAKE), arrays(ARRAYS)
+    with np.load(ARRAYS) as file:
+        assert set(file) == {*frozen, "format/kind", "format/version"} and file["format/version"] == 1
+    assert {"peer/山田/body/palms", "door/front/held", "prop/cube/holder", "markers/subjects"} < set(frozen)
+    for key, values in frozen.items():
+        assert (converted[key].dtype, converted[key].shape) == (values.dtype, values.shape), key
+        if values.dtype.kind == "f":
+            np.testing.assert_allclose(converted[key], values, rtol=0, atol=1e-6, err_msg=key)
+        else:
+            np.testing.assert_array_equal(converted[key], values, err_msg=key)
+
+
+@pytest.mark.filterwarnings("ignore:.*this replay may differ", "ignore:No body is fitted")
+def test_both_replay_and_the_take_goes_on_from_its_snapshot():
+    shown, again = stored(TAKE)[-1], play(TAKE)
+    assert not [event for state in again for event in state.events if event.name == "command_failed"]
+    assert (again[-1].labels, again[-1].props[0].pose) == (shown.labels, shown.props[0].pose)
+    for last in (again[-1], play(ARRAYS)[-1]):
+        np.testing.assert_allclose(last.me.hands[1].hand.joints, shown.me.hands[1].hand.joints, atol=1e-6)
+
+
+@pytest.mark.parametrize("use", [arrays, play, describe])
+def test_a_newer_format_is_refused_as_such(tmp_path, monkeypatch, use):
+    monkeypatch.setattr(Header, "to_metadata", lambda _: {"format": "2"})
+    write_take(tmp_path / "a.mcap", stored(TAKE))
+    write_npz(tmp_path / "a.npz", arrays(ARRAYS), version=2)
+    for name in ("a.mcap", "a.npz"):
+        with pytest.raises(XrappError, match=r"format version 2, which is too new\. Update xrapp"):
+            use(tmp_path / name)
