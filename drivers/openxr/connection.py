@@ -1,5 +1,6 @@
 """A runtime with a headset, and the search for one that has gone."""
 
+import itertools
 import threading
 
 from xrapp.errors import XrappError
@@ -51,7 +52,8 @@ class Search:
             self.found.runtime.close()
 
     def _run(self, lost: Connection, is_instance_sound: bool) -> None:
-        for _ in range(_TRIES_AN_INSTANCE if is_instance_sound else 0):
+        tries = _TRIES_AN_INSTANCE if is_instance_sound else 0
+        for _ in range(tries) if lost.runtime.is_replaceable else itertools.count():
             if self._is_cancelled.wait(RETRY_SECONDS):
                 break
             try:

@@ -53,8 +53,9 @@ class OpenXrDriver(Display):
             self._open_session()
             return
         # A first start compiles for a minute, in which the headset may sleep or the runtime restart.
-        self._connection.runtime.close()
-        self._connection = Connection()
+        if self._connection.runtime.is_replaceable:
+            self._connection.runtime.close()
+            self._connection = Connection()
         try:
             self._open_session()
         except CallError as error:

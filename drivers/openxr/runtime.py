@@ -78,10 +78,14 @@ class Runtime:
         self.api.xrGetOpenGLGraphicsRequirementsKHR(self.api.instance, self.system, needs)
         return struct.unpack_from(HEADER + "4xHH", needs)[::-1]
 
+    @property
+    def is_replaceable(self) -> bool:
+        """The loader allows one instance at a time, and SteamVR on Linux never returns from destroying it."""
+        return not (sys.platform == "linux" and "steamvr" in self.name.lower())
+
     def close(self) -> None:
         instance, self.api.instance = self.api.instance, None
-        # SteamVR on Linux never returns from this call.
-        if instance and not (sys.platform == "linux" and "steamvr" in self.name.lower()):
+        if instance and self.is_replaceable:
             with suppress(CallError):
                 Api(instance).xrDestroyInstance(instance)
 

@@ -88,7 +88,7 @@ def test_keys_step_through_a_recordings_ticks_and_events(recording):
     frame = ViewFrame("take", open_subject(recording))
     frame.subject.wait()
     assert [mark.text for mark in frame.subject.marks] == ["mark n15", "mark n45", "mark n75"]
-    for keys, tick in (("PERIOD PERIOD", 45), ("RIGHT", 46), ("COMMA COMMA LEFT", 14)):
+    for keys, tick in (("PERIOD PERIOD", 45), ("RIGHT", 46), ("COMMA COMMA LEFT", 14), ("SHIFT RIGHT", 44)):
         frame.advance(0.1, Controls(pressed=keys.split()))
         assert frame.subject.state(frame.timeline.time).time == pytest.approx(10 + tick / 30)
 
@@ -104,9 +104,12 @@ def test_screenshot_has_the_person_and_the_timeline(request, tmp_path, kind):
 
 
 def test_mistakes_name_their_remedy(library, tmp_path):
-    (tmp_path / "notes.txt").write_text("x")
+    for name in ("notes.txt", "me.vrm", "lab.toml"):
+        (tmp_path / name).write_text("x")
     for path, options, message in [
         (tmp_path / "notes.txt", {}, "recordings"),
+        (tmp_path / "me.vrm", {}, "--avatar"),
+        (tmp_path / "lab.toml", {}, "--scene"),
         (tmp_path / "gone.mcap", {}, "does not exist"),
         (library, {"part": "lnog"}, "Did you mean 'long'"),
         (library, {"at": 9.0}, "from 0 to 2.00"),

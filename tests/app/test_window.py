@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 import warnings
+from unittest.mock import Mock
 
 import numpy as np
 from gl import virtual_display
@@ -70,3 +71,12 @@ def test_keys_mouse_and_sliders_reach_the_recording(tmp_path):
     with Image.open(picture) as last:
         red, green, blue = np.moveaxis(np.asarray(last, int), -1, 0)
     assert ((red > green + 25) & (green > blue + 10))[360:].mean() > 0.005, "hands are in view"
+
+
+def test_a_version_that_windows_refuses_without_an_error_falls_back_to_the_next(monkeypatch):
+    from xrapp.render import window
+
+    refused, given = Mock(context=Mock(_context=None)), Mock()
+    monkeypatch.setattr(window, "pyglet", Mock(window=Mock(Window=Mock(side_effect=[refused, given]))))
+    assert window._open_native("xrapp", (64, 64), False) is given
+    refused.close.assert_called_once()

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xrapp.render.camera import AutoCamera, person_points
+from xrapp.render.auto_camera import AutoCamera, person_points
 from xrapp.render.controls import Controls, Gaze
 from xrapp.render.sight import Obstacles
 from xrapp.rig.body import Body

@@ -1,7 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image, ImageDraw
 
+from xrapp.render import fonts
 from xrapp.render.lettering import LINE_PIXELS, MAX_LINES, letter
 
 
@@ -27,3 +30,11 @@ def test_huge_text_gives_a_picture_that_any_card_can_hold():
 @given(st.text(st.characters(), max_size=4))
 def test_any_text_can_be_lettered(text):
     assert len(letter(text)) == LINE_PIXELS * (text.count("\n") + 1)
+
+
+@pytest.mark.parametrize("text", ["Zo\xeb sings jig", "שלום עולם", "مرحبا بالعالم"])
+def test_pasted_letters_are_what_pillow_draws_for_the_whole_line(text):
+    ours, font = letter(text)[..., 0].astype(int), fonts.font_for("a")
+    whole = Image.new("L", ours.shape[::-1])
+    ImageDraw.Draw(whole).text((round((whole.width - font.getlength(text)) / 2), 47), text, 255, font, "ls")
+    assert np.abs(ours - np.asarray(whole)).sum() < 0.2 * ours.sum()

@@ -1,10 +1,12 @@
 import math
+import subprocess
 from dataclasses import replace
 
 import moderngl
 import numpy as np
 import pytest
 from gl import changed, look_at, need_gl, photograph
+from PIL import ImageFont
 
 from xrapp.app.view.subject import as_state
 from xrapp.errors import XrappWarning
@@ -12,7 +14,7 @@ from xrapp.hands.hand import HandStatus, ShownHand
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.model import builtin_hand
 from xrapp.hands.poses import POSES
-from xrapp.render import solids
+from xrapp.render import fonts, solids
 from xrapp.render.camera import lens, looking
 from xrapp.render.canvas import GL_FRAMEBUFFER_SRGB, Canvas
 from xrapp.render.context import shader_source
@@ -234,3 +236,26 @@ def test_label_that_changes_every_frame_does_not_pile_up_textures(renderer):
     for number in range(300):
         renderer._labels.upload([Label(str(number), (0, 0, 0))])
     assert len(renderer._labels._textures) < 260
+
+
+def test_a_wall_has_a_faint_grain_and_a_box_that_may_move_has_none(renderer):
+    wall = Shape("box", Pose((0.0, 1.5, -0.6)), (2.0, 2.0, 0.1))
+    fixed = photograph(Renderer(need_gl(), [wall]), EMPTY, AHEAD)[..., 1]
+    moving = photograph(renderer, replace(EMPTY, shapes=(wall,)), AHEAD)[..., 1]
+    assert 1 < (fixed - moving).std() < 5
+    assert fixed.mean() == pytest.approx(moving.mean(), abs=1)
+
+
+def test_after_a_rehearsal_a_newcomer_and_their_text_load_nothing(monkeypatch):
+    for cached in (fonts.font_for, fonts._open, fonts._fontconfig):
+        cached.cache_clear()
+    renderer = Renderer(need_gl())
+    renderer.rehearse()
+    for owner, name in (
+        *((moderngl.Context, "program"), (moderngl.Context, "vertex_array")),
+        *((ImageFont, "truetype"), (subprocess, "run")),
+    ):
+        monkeypatch.setattr(owner, name, lambda *given, name=name, **named: pytest.fail(name))
+    can = Shape("cylinder", Pose((0.0, 1.0, -2.0)), (0.1, 0.1, 0.1))
+    state = State(0.0, Pose(), person("me", z=9.0), (person("やまだ 민준", z=-3.0),), shapes=(can,))
+    assert changed(photograph(renderer, EMPTY, AHEAD), photograph(renderer, state, AHEAD)).any()

@@ -35,6 +35,22 @@ def test_peers_broken_avatar_warns_and_becomes_the_mannequin(wardrobe):
         assert wardrobe.peer_avatar("broken") is wardrobe.mannequin
 
 
+def test_preloaded_models_are_ready_and_a_broken_one_warns_only_when_worn(wardrobe, recwarn):
+    wardrobe.preload()
+    assert (wardrobe.loaded, recwarn.list) == (["zoë"], [])
+    with pytest.warns(XrappWarning, match="cut"):
+        assert wardrobe.peer_avatar("broken") is wardrobe.mannequin
+
+
+def test_a_folder_full_of_models_is_not_preloaded(wardrobe, tmp_path):
+    for number in range(9):
+        (tmp_path / "ours" / f"{number}.glb").touch()
+    crowded = Wardrobe(tmp_path / "ours" / "mine.glb")
+    crowded.preload()
+    assert not crowded.loaded
+    assert crowded.peer_avatar("3") == "3.glb"
+
+
 def test_eight_people_get_eight_colours_and_keep_them():
     wardrobe = Wardrobe()
     colours = [wardrobe.colour(f"person {n}") for n in range(8)]

@@ -12,7 +12,7 @@ from PIL import Image
 
 from xrapp.app.hand_controls import HEADSET_HELP, HandControls, are_hands_live
 from xrapp.app.pictures import SCREENSHOT_SIZE, Film, check_outputs, save_picture
-from xrapp.render.camera import ORBIT_HELP, AutoCamera
+from xrapp.render.auto_camera import ORBIT_HELP, AutoCamera
 from xrapp.render.canvas import Canvas
 from xrapp.render.context import offscreen_context
 from xrapp.render.lettering import USUAL_LETTERS

@@ -9,7 +9,9 @@ from xrapp.cli._marker_options import Calibrate, Model, Units, Up
 
 
 def command(
-    file: Annotated[Path, Argument(metavar="FILE", help="A recording, library, animation or marker file.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A recording, library, animation, marker trial or limits file.")
+    ],
     screenshot: Annotated[
         Path | None, Option(metavar="F.png", help="Write one picture instead of opening a window.")
     ] = None,

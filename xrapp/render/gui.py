@@ -32,6 +32,7 @@ class Gui:
         style.window_rounding, style.frame_rounding, style.grab_rounding = 6.0, 3.0, 3.0
         style.window_border_size = 0.0
         style.set_color_(imgui.Col_.window_bg, imgui.ImVec4(0.08, 0.09, 0.11, 0.86))
+        style.set_color_(imgui.Col_.title_bg, style.color_(imgui.Col_.title_bg_active))
         style.set_color_(imgui.Col_.text_disabled, imgui.ImVec4(0.62, 0.66, 0.72, 1.0))
         style.set_color_(imgui.Col_.slider_grab, imgui.ImVec4(0.26, 0.52, 0.88, 0.55))
         style.scale_all_sizes(scale)

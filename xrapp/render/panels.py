@@ -50,7 +50,7 @@ def draw_panels(panels: Sequence[Panel]) -> None:
 
 
 def help_panel(sections: Mapping[str, Mapping[str, str]], panels: Iterable[Panel]) -> None:
-    toggles = {panel.key: panel.title[:30] for panel in panels if panel.key}
+    toggles = {panel.key: panel.title[:29] + "…" * (len(panel.title) > 29) for panel in panels if panel.key}
     for heading, keys in {**sections, "Window": {**toggles, "Esc": "quit"}}.items():
         imgui.separator_text(heading)
         facts(keys.items(), 7.5, wrap=False)

@@ -75,7 +75,9 @@ class Renderer:
         self._block[7, 3], self._block[15] = 1, _NO_MIRROR
         self._block_buffer = context.buffer(self._block, dynamic=True)
         self._moving.upload([*self.people.batches(self.people.rehearsal()), *shape_batches(_EACH_SOLID)])
-        self._fixed.upload(shape_batches((*shapes, *(mirror.frame for mirror in self._mirrors.all))))
+        self._fixed.upload(
+            shape_batches((*shapes, *(mirror.frame for mirror in self._mirrors.all)), fixed=True)
+        )
 
     def rehearse(self) -> None:
         """Draw all that a live run may need later. Drivers finish a shader only when it is first used."""

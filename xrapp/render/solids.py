@@ -16,10 +16,11 @@ from xrapp.spatial.types import Floats, Ints
 from xrapp.world.shapes import Shape, ShapeKind
 
 _GLOSS = {"box": 0.25, "sphere": 1.0, "cylinder": 1.0, "model": 0.6}
+_GRAIN = 0.11
 
 
-def shape_batches(shapes: Iterable[Shape]) -> list[Batch]:
-    """Return one batch for each kind of solid and each model."""
+def shape_batches(shapes: Iterable[Shape], fixed: bool = False) -> list[Batch]:
+    """Return one batch for each kind of solid and each model. `fixed` boxes get the grain of plaster."""
     groups: dict[tuple[ShapeKind, str], list[float]] = {}
     for kind, (position, rotation), size, colour, path in shapes:
         tint = (1.0, 1.0, 1.0) if kind == "model" else colour
@@ -29,6 +30,8 @@ def shape_batches(shapes: Iterable[Shape]) -> list[Batch]:
         rows = np.array(values, float).reshape(-1, 13)
         slots = np.zeros((2 * len(rows), 4, 4), np.float32)
         _fill_slots(rows, _GLOSS[kind], slots)
+        if fixed and kind == "box":
+            slots[::2, 1, 2] = _GRAIN
         batches.append(Batch(model_or_nothing(path) if kind == "model" else _solid(kind), [slots], len(rows)))
     return batches
 

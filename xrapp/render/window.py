@@ -18,7 +18,8 @@ from xrapp.render.panels import Panel, draw_panels, help_panel
 
 # pyglet would check for errors after each of its calls, and raise one that a headset's runtime left set.
 pyglet.options.debug_gl = False
-pyglet.options.shadow_window = False
+# On Windows, only a context can make one of a given version. Without this first one pyglet ignores ours.
+pyglet.options.shadow_window = sys.platform == "win32"
 
 _GL_VERSIONS = ((4, 3), (3, 3))
 """SteamVR wants 4.3, and some drivers give no more than they are asked for."""
@@ -114,15 +115,20 @@ class Window:
 
 
 def _open_native(title: str, size: tuple[int, int], visible: bool) -> Any:
-    causes = []
+    causes: list[Exception] = []
     for major, minor in _GL_VERSIONS:
         try:
             config = pyglet.gl.Config(
                 major_version=major, minor_version=minor, forward_compatible=True, double_buffer=True
             )
-            return pyglet.window.Window(
+            native = pyglet.window.Window(
                 *size, caption=title, resizable=True, vsync=False, visible=visible, config=config
             )
+            # On Windows pyglet does not notice that a version was refused.
+            if getattr(native.context, "_context", True):
+                return native
+            native.close()
+            causes.append(OSError(f"the driver refused version {major}.{minor}"))
         except Exception as error:  # Each platform has errors of its own, and a missing library another.
             causes.append(error)
     if sys.platform == "linux" and type(causes[-1]).__name__ == "NoSuchDisplayException":

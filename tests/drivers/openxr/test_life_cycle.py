@@ -3,6 +3,7 @@
 import ctypes
 import math
 import time
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from headset_runs import HEAD, WRISTS, app, bench, standing
 from on_display import on_display
 from requirements import need_module
 
+from xrapp.errors import XrappError
 from xrapp.recording.reader import Recording
 from xrapp.rig import humanoid
 from xrapp.spatial.pose import Pose
@@ -236,3 +238,15 @@ def test_a_headless_run_tracks_and_draws_nothing():
     with app({"headless": True}) as (runtime, loop):
         state = [loop.tick() for _ in range(3)][-1]
         assert state.me.hands[0] is not None and runtime.layers == 0
+
+
+def test_an_instance_that_cannot_be_replaced_is_asked_until_the_headset_is_back(monkeypatch):
+    from xrapp_drivers.openxr import connection
+
+    monkeypatch.setattr(connection, "RETRY_SECONDS", 0.001)
+    lost = Mock(runtime=Mock(is_replaceable=False))
+    lost.runtime.find_headset.side_effect = [XrappError("no headset")] * 20 + [None]
+    search = connection.Search(lost, is_instance_sound=False)
+    search._thread.join(10)
+    assert search.found is lost
+    lost.runtime.close.assert_not_called()

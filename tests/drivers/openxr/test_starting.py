@@ -87,6 +87,12 @@ def test_the_simulator_never_imports_xr():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+def test_steamvr_is_not_taken_for_metas_runtime():
+    from xrapp_drivers.openxr.remedies import no_hands
+
+    assert "only Meta's own runtime gives hands" in no_hands("SteamVR/OpenXR in Meta compatibility mode")
+
+
 def report(**settings):
     with runtime_of(**settings):
         return {subject: f"{verdict} {text}" for subject, verdict, text in examine()}

@@ -61,9 +61,9 @@ class FitEditor:
         imgui.separator_text("Fit")
         imgui.set_next_item_width(9 * imgui.get_font_size())
         clamped = imgui.SliderFlags_.always_clamp
-        self.iterations = imgui.slider_int("iterations", self.iterations, 1, MOST_ITERATIONS, flags=clamped)[
-            1
-        ]
+        _, self.iterations = imgui.slider_int(
+            "iterations", self.iterations, 1, MOST_ITERATIONS, flags=clamped
+        )
         actions = {
             "Refit": lambda: self.refit(frame),
             "To the end": lambda: self.refit(frame, to_end=True),

@@ -11,9 +11,9 @@ from xrapp.app.view import timeline
 from xrapp.app.view.kinds import trials
 from xrapp.app.view.subject import Subject, open_subject
 from xrapp.errors import XrappError, suggest
-from xrapp.files import refuse_overwriting
+from xrapp.files import folded, refuse_overwriting
 from xrapp.fit.files import FitOptions
-from xrapp.render.camera import ORBIT_HELP, AutoCamera
+from xrapp.render.auto_camera import ORBIT_HELP, AutoCamera
 from xrapp.render.canvas import Canvas, read_picture
 from xrapp.render.context import offscreen_context
 from xrapp.render.controls import Controls
@@ -131,10 +131,10 @@ class ViewFrame:
 
 
 def _find_part(path: Path, subject: Subject, name: str | None) -> int:
-    names = [each.casefold() for each in subject.parts]
-    if name is not None and name.casefold() not in names:
+    names = [folded(each) for each in subject.parts]
+    if name is not None and folded(name) not in names:
         raise XrappError(f"{path} has no part called {name!r}. {suggest(name, subject.parts)}")
-    return 0 if name is None else names.index(name.casefold())
+    return 0 if name is None else names.index(folded(name))
 
 
 def _run_window(frame: ViewFrame, wardrobe: Wardrobe) -> None:

@@ -20,6 +20,11 @@ from xrapp.tracking.person import Person
 from xrapp.world.shapes import Shape
 from xrapp.world.state import State
 
+_INSTEAD = {
+    ".vrm": "To wear it, use `xrapp run --avatar {0}`.",
+    ".toml": "Enter a scene with `xrapp run --scene {0}`, or play a script with `--input simulator:{0}`.",
+}
+
 
 class Mark(NamedTuple):
     """A moment on the timeline."""
@@ -105,7 +110,8 @@ def open_subject(path: Path) -> Subject:
         if (subject := kind.open_subject(path)) is not None:
             return subject
         known.append(kind.FILES)
+    advice = _INSTEAD.get(path.suffix.lower(), "To play a capture or arrays, use `xrapp run --input {0}`.")
     raise XrappError(
         f"{path} is not a kind of file that `xrapp view` shows: those are {'; '.join(known)}. "
-        f"To play a capture or arrays, use `xrapp run --input {path}`."
+        + advice.format(path)
     )

@@ -38,7 +38,10 @@ class Timeline:
         """Obey the keys, and play on. The end leads back to the start."""
         self._note_new_marks()
         for key in controls.pressed:
-            self._press(key, 1.0 if "SHIFT" in controls.held else self._subject.frame_seconds)
+            # Between two slow frames Shift may have come and gone.
+            self._press(
+                key, 1.0 if "SHIFT" in (*controls.held, *controls.pressed) else self._subject.frame_seconds
+            )
         if self.playing:
             at_end = self.time >= self._subject.duration
             self.seek(0.0 if at_end else self.time + seconds * _SPEEDS[self._speed])

@@ -121,8 +121,8 @@ class Clips(Subject):
             ("clip", source.name),
             ("frame", f"{round(time * source.rate)} of {len(source)} at {source.rate:.4g} Hz"),
             ("speed", f"{abs(velocity):.2f} m/s"),
-            ("ahead, right", f"{-velocity.imag:.2f}, {velocity.real:.2f} m/s"),
-            ("turning left", f"{np.degrees(turn[frame]) * RATE:.0f} °/s"),
+            ("ahead, right", f"{-velocity.imag:z.2f}, {velocity.real:z.2f} m/s"),
+            ("turning left", f"{np.degrees(turn[frame]) * RATE:z.0f} °/s"),
             ("planted", ", ".join(side.label for side in Side if self._contacts[frame, side]) or "neither"),
             ("tags", ", ".join(tag.name for tag in source.tags if tag.start <= time <= tag.end) or "none"),
         ]
