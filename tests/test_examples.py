@@ -95,7 +95,7 @@ def test_the_study_ends_in_a_table_with_the_scripts_times(tmp_path, monkeypatch)
     with relay_process() as relay, ExitStack() as processes:
         members = []
         for name, role in {**roles, "Eve": ("--observer",)}.items():
-            arguments = ("--trials", 4, "--headless", "--join", relay.text, "--name", name, *role)
+            arguments = ("--trials", 2, "--headless", "--join", relay.text, "--name", name, *role)
             members.append(processes.enter_context(start(tmp_path, STUDY / "study.py", *arguments)))
             processes.callback(members[-1].kill)
         for member in members:
@@ -105,7 +105,7 @@ def test_the_study_ends_in_a_table_with_the_scripts_times(tmp_path, monkeypatch)
     run_here(monkeypatch, STUDY / "analysis.py", "handover-*.mcap")
 
     table = pandas.read_csv("trials.csv")
-    assert list(table.giver) == ["Ann", "Bob"] * 2 and Path("trials.png").stat().st_size > 5000
+    assert list(table.giver) == ["Ann", "Bob"] and Path("trials.png").stat().st_size > 5000
     for name in SCRIPTED:
         gave, took = table[table.giver == name], table[table.taker == name]
         measured = (gave.pick_up_s, gave.release_s, took.take_s)

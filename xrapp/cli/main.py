@@ -45,6 +45,9 @@ def main() -> None:
         _end("Interrupted. What was recorded is kept, and no other file is left half written.", _INTERRUPTED)
     except XrappError as error:
         _end(f"error: {error}", _MISTAKE)
+    except BrokenPipeError:  # As with `| head`, which has read all that it wants.
+        sys.stdout = None
+        sys.exit(1)
     except OSError as error:
         if error.strerror is None:
             raise

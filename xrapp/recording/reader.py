@@ -37,11 +37,12 @@ class Recording:
         check_readable(path, None)
         self.path = path
         contents = chunks.scan(path)
-        self.is_whole, self._spans = contents.is_whole, contents.spans
+        self._spans = contents.spans
+        self.is_whole = contents.is_whole
         """Whether the recorder got to close it."""
         if METADATA_NAME not in contents.metadata:
             fault = "is an MCAP file, but xrapp did not record it" if self.is_whole else "is cut short"
-            raise XrappError(f"{path} {fault}, or its header is damaged. Nothing can be read from it.")
+            raise XrappError(f"{path} {fault}, or its header is damaged, so nothing can be read from it.")
         self.header = Header.from_metadata(contents.metadata[METADATA_NAME], path)
         self._topics = dict(_CHANNELS)
         self._damaged: set[int] = set()
