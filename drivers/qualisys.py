@@ -102,7 +102,9 @@ class _CheckedProtocol(QTMProtocol):  # type: ignore[misc]
             while len(self._pending) >= 8:
                 size, kind = struct.unpack_from("<II", self._pending)
                 if not 8 <= size <= MAX_PACKET:
-                    raise WireError(f"a packet claims {size:,} bytes. Is this QTM's little-endian port?")
+                    raise WireError(
+                        f"a packet claims {size:,} bytes, so this may not be QTM's little-endian port"
+                    )
                 if len(self._pending) < size:
                     return
                 body = _known_part(kind, bytes(self._pending[8:size]))

@@ -342,8 +342,11 @@ def test_units_and_up_reach_both_the_replay_and_the_calibration(tmp_path):
     assert np.allclose(state.fitted.positions, state.markers.positions, atol=0.005)
 
 
-def test_a_model_that_cannot_be_saved_still_drives_the_avatar(tmp_path, sway):
-    (tmp_path / "m.toml").mkdir()
+def test_a_model_that_cannot_be_saved_still_drives_the_avatar(tmp_path, sway, monkeypatch):
+    def fill_disk(path, model):
+        raise XrappError(f"{path} cannot be written: No space left on device.")
+
+    monkeypatch.setattr("xrapp.app.stage.casting.save_model", fill_disk)
     with pytest.warns(XrappWarning, match="model was not saved"):
         states = run(frames_of(sway[0].cut(0, 45)), save_model=tmp_path / "m.toml")
     assert states[-1].me.body.source[0] == Source.FITTED

@@ -69,11 +69,19 @@ def test_swapped_markers_move_nothing(pair):
     trial.positions[40:70, columns] = trial.positions[40:70, columns[::-1]]
     fit = fit_trial(trial, KNOWN)
     assert np.degrees(quat.angle_between(fit.rotations, clean.rotations)).max() < 2
-    assert fit.bridged[40:70, columns].all() and fit.bridged.sum() == 60
+    assert fit.swapped[40:70, columns].all() and fit.swapped.sum() == 60 and not fit.bridged.any()
     assert fit.residuals.max() < 0.01 and fit.describe_swaps() == f"{pair[0]} and {pair[1]} in 30 frames"
 
 
-@pytest.mark.parametrize("pairs", ["LKNE RKNE", "LKNE LANK", "LASI RASI", "LKNE RKNE LANK RANK"])
+WHOLE_LEG = " ".join(
+    f"L{name} R{name}" for name in ("THI", "KNE", "KNM", "TIB", "ANK", "MED", "HEE", "TOE", "MT5")
+)
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    ["LKNE RKNE", "LKNE LANK", "LASI RASI", "LKNE RKNE LANK RANK", pytest.param(WHOLE_LEG, id="legs")],
+)
 def test_labels_that_are_crossed_throughout_do_not_spoil_the_calibration(pairs):
     trial, _ = swaying(builtin_model("plug-in-gait"), seconds=0.5, noise=0.001)
     clean, columns = (
@@ -83,7 +91,8 @@ def test_labels_that_are_crossed_throughout_do_not_spoil_the_calibration(pairs):
     trial.positions[:, columns] = trial.positions[:, columns[:, ::-1]]
     fit = fit_trial(trial)
     assert fit.positions == pytest.approx(clean.positions, abs=0.003)
-    assert fit.bridged[:, columns].all() and len(fit.swaps) == len(columns) and not clean.swaps
+    assert fit.swapped[:, columns].all() and not fit.inferred[:, humanoid.FOOT].any()
+    assert len(fit.swaps) == len(columns) and not clean.swaps
 
 
 def test_knees_that_trade_places_inside_gaps_are_traded_back():
@@ -104,7 +113,7 @@ def test_wrist_markers_that_trade_places_inside_gaps_flip_nothing(model):
     trial.positions[36:40, columns] = trial.positions[70:74, columns] = np.nan
     fit = fit_trial(trial, model)
     assert np.degrees(quat.angle_between(fit.rotations, motion.frames[..., 3:]))[:, humanoid.HAND].max() < 10
-    assert fit.bridged[36:74, columns].all() and fit.bridged.sum() == 76
+    assert fit.swapped[40:70, columns].all() and (fit.swapped.sum(), fit.bridged.sum()) == (60, 16)
 
 
 def test_a_cut_in_the_recording_is_no_swap():

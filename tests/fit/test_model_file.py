@@ -11,7 +11,9 @@ from marker_trials import swaying
 
 from xrapp.errors import XrappError
 from xrapp.fit.fitting import fit_trial, prepare_model
+from xrapp.fit.joints import Hinges, Quaternion
 from xrapp.fit.labels import match_labels
+from xrapp.fit.model import Angle, Coupling, Marker, Model, Segment
 from xrapp.fit.model_file import load_model, model_from_data, model_to_data, save_model
 from xrapp.fit.solver import Solver
 
@@ -29,11 +31,23 @@ def load_text(folder, text):
     return load_model(folder / "model.toml")
 
 
-def test_version_1_still_loads():
-    model = load_model(STORED)
-    assert [segment.joint.label for segment in model.segments] == ["exponential-map", "hinges", "quaternion"]
-    assert model.ranges[3] == pytest.approx(np.radians([-90, 90]))
-    assert model.offsets[1] == pytest.approx((0, -0.22, 0))
+def test_version_1_is_read_whole():
+    swing = Angle("swing", tuple(np.radians([-90, 90])), np.radians(10), 1e-4)
+    segments = (
+        Segment("base", None, (0, 1, 0)),
+        Segment("arm", "base", (0, -0.2, 0), Hinges(((1, 0, 0),)), (swing,), 1.1),
+        Segment("bob", "arm", (0, -0.5, 0), Quaternion()),
+    )
+    markers = (
+        Marker("A", "base", (0.1, 0, 0)),
+        Marker("B", "base", (0, 0, 0.1)),
+        Marker("C", "base", (0, 0.1, 0)),
+        Marker("D", "bob", (0, -0.1, 0)),
+    )
+    soles = (Marker("tip", "bob", (0, -0.12, 0)),)
+    assert load_model(STORED) == Model(
+        "pendulum", segments, markers, (Coupling("bob.x", "swing", 0.5),), soles
+    )
 
 
 @pytest.mark.parametrize("suffix", [".toml", ".json"])
@@ -54,7 +68,7 @@ def test_a_calibrated_model_comes_back_exactly(tmp_path, suffix):
         ('name = "B"', 'name = "A"', "more than one marker"),
         ("[-90.0, 90.0]", "[90.0, -90.0]", "lower end first"),
         ("axis = [1.0,", "axis = [0.0,", "no direction"),
-        ("version = 1", "version = 2", "Update xrapp"),
+        ("version = 1", "version = 2\nmuscles = 1", "Update xrapp"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, old, new, message):

@@ -58,7 +58,10 @@ def fit_trial(
             if not (found := find(solver, poses, markers)):
                 break
             exchange(markers, found)
-            swaps += found
+            # A pair that a whole limb took along is traded twice, which is not at all.
+            swaps = [each for each in swaps if each not in found] + [
+                each for each in found if each not in swaps
+            ]
             del poses  # An hour's are large.
             poses = sweep(solver, markers, trial.rate)
 
@@ -84,8 +87,6 @@ def fit_trial(
         if not plain:
             _polish_window(fit, solver, markers, window, floor, smooth)
         _write_window(fit, solver, markers, window)
-    for during, *pair in swaps:
-        fit.bridged[during, pair] = True
     if fit.rms > POOR_RMS and not plain:
         worst = model.marker_names[int(np.nansum(fit.residuals**2, axis=0).argmax())]
         warn(

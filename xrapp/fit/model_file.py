@@ -15,7 +15,7 @@ from xrapp.fit.marker_sets import MARKER_SETS, builtin_model, mapped_model
 from xrapp.fit.model import FREE, Angle, Coupling, Marker, Model, Segment
 from xrapp.formats.syntax import parse_json, parse_toml
 from xrapp.formats.titles import title_of
-from xrapp.formats.toml_table import MAX_TOML_BYTES, Table
+from xrapp.formats.toml_table import MAX_TOML_BYTES, Table, check_version
 from xrapp.spatial.types import Vec3
 
 VERSION = 1
@@ -37,14 +37,14 @@ def load_model(name_or_path: str | Path) -> Model:
         )
     text = read_text(path, MAX_TOML_BYTES)
     if not text.lstrip().startswith("{") and path.suffix.casefold() != ".json":
-        return _read(Table(parse_toml(text, str(path)), str(path), _KEYS), title_of(path))
+        return _read(parse_toml(text, str(path)), str(path), title_of(path))
     data = parse_json(text, str(path))
     if not isinstance(data, dict):
         raise XrappError(f"{path} is not a marker model: it must begin with {{.")
     keys = {key.casefold() for key in data}
     if len(keys.intersection(_TASK_KEYS)) > len(keys.intersection(_KEYS)):
         return _read_task(Table(data, str(path), _TASK_KEYS), title_of(path))
-    return _read(Table(data, str(path), _KEYS), title_of(path))
+    return _read(data, str(path), title_of(path))
 
 
 def save_model(path: Path, model: Model) -> None:
@@ -95,7 +95,7 @@ def model_from_data(data: object, source: str = "The model") -> Model:
     """The inverse of `model_to_data`, with every check that a file gets."""
     if not isinstance(data, dict):
         raise XrappError(f"{source} is not a marker model.")
-    return _read(Table(data, source, _KEYS), "model")
+    return _read(data, source, "model")
 
 
 def _degrees(radians: float) -> float:
@@ -126,11 +126,9 @@ def _toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def _read(top: Table, name: str) -> Model:
-    if top.number("version", VERSION) != VERSION:
-        raise top.error(
-            f"it has version {top.values['version']}, and this xrapp reads {VERSION}. Update xrapp."
-        )
+def _read(values: dict[str, Any], place: str, name: str) -> Model:
+    check_version(values, place, VERSION)
+    top = Table(values, place, _KEYS)
     if "names" in top:
         if extra := [key for key in top.values if key not in ("version", "name", "base", "names")]:
             raise top.error(f"a name map takes no {extra[0]}. Remove it, or remove [names].")

@@ -31,7 +31,7 @@ class Fit:
     residuals: Floats
     """(T, K) float32 metres from each observed marker, rejected ones included. NaN in gaps."""
     bridged: Bools
-    """(T, K): the samples that were missing, swapped, or rejected as stray."""
+    """(T, K): the samples that were missing, or rejected as stray."""
     contacts: Bools | None = None
     """(T, 2): whether a humanoid's left and right foot was pinned to the floor."""
     swaps: tuple[Swap, ...] = ()
@@ -57,6 +57,14 @@ class Fit:
         """(T, S): where no marker on a segment or below it was used."""
         below = self.model.carries[:, self.model.marker_segments] > 0
         return np.stack([self.bridged[:, own].all(axis=1) for own in below], axis=1)
+
+    @property
+    def swapped(self) -> Bools:
+        """(T, K): the samples that were taken from another label."""
+        swapped = np.zeros_like(self.bridged)
+        for during, *pair in self.swaps:
+            swapped[during, pair] = True
+        return swapped
 
     @property
     def rms(self) -> float:

@@ -18,7 +18,7 @@ from xrapp.fit.model import Model
 from xrapp.fit.solver import Solver
 from xrapp.rig.humanoid import MIRRORED
 from xrapp.rig.spans import runs
-from xrapp.spatial.types import Bools, Floats
+from xrapp.spatial.types import Bools, Floats, Ints
 
 JUMP_METRES = 0.02
 MATCH = 0.35
@@ -77,7 +77,8 @@ def find_hidden_swaps(solver: Solver, poses: Floats, markers: Floats) -> list[Sw
 
 def find_crossed(solver: Solver, poses: Floats, markers: Floats) -> list[Swap]:
     """Return the swaps across the body from gap to gap, or throughout. `poses` (T, P) follow `markers`."""
-    swaps: list[Swap] = []
+    if swaps := _crossed_limbs(solver, poses, markers):
+        return swaps
     for start, stop, first, second in _crossed_suspects(solver, poses, markers):
         before = [each for each in swaps if each.frames.start < stop and start < each.frames.stop]
         if any({first, second} & {each.first, each.second} for each in before):
@@ -98,6 +99,20 @@ def exchange(markers: Floats, swaps: list[Swap]) -> None:
     """Trade the labels of `markers` (T, K, 3) in place."""
     for frames, first, second in swaps:
         markers[frames, [first, second]] = markers[frames, [second, first]]
+
+
+def _crossed_limbs(solver: Solver, poses: Floats, markers: Floats) -> list[Swap]:
+    """Return the swaps that give a left and a right limb each other's labels throughout, if that is so."""
+    model, counts = solver.model, np.isfinite(markers[..., 0]).sum(axis=1)
+    twins, well_seen = _twins(model), np.flatnonzero(counts >= 0.9 * counts.max())
+    frames = np.unique(well_seen[np.linspace(0, len(well_seen) - 1, 5).astype(int)])
+    for limb in model.limbs[:, model.marker_segments]:
+        firsts, seconds = np.nonzero(np.triu(twins & twins.T) & limb[:, None] & ~limb)
+        if len(firsts) > 2 and all(
+            _is_better_traded(solver, poses[t], markers[t], firsts, seconds) for t in frames
+        ):
+            return [Swap(slice(0, len(markers)), *pair) for pair in zip(firsts.tolist(), seconds.tolist())]
+    return []
 
 
 def _crossed_suspects(solver: Solver, poses: Floats, markers: Floats) -> list[tuple[int, int, int, int]]:
@@ -131,10 +146,12 @@ def _twins(model: Model) -> Bools:
     return (apart == apart.min(axis=1, keepdims=True)) & (apart < 0.1) & ~np.eye(len(segments), dtype=bool)
 
 
-def _is_better_traded(solver: Solver, pose: Floats, markers: Floats, first: int, second: int) -> bool:
+def _is_better_traded(
+    solver: Solver, pose: Floats, markers: Floats, first: int | Ints, second: int | Ints
+) -> bool:
     """Both labellings are searched afresh, so that a limb that was merely caught is no swap."""
     traded = markers.copy()
-    traded[[first, second]] = markers[[second, first]]
+    traded[first], traded[second] = markers[second], markers[first]
     solver.parameters = pose
     cost, other = solver.solve(markers), solver.find_pose(traded)
     return other < cost - CLEAR_GAIN and other < solver.find_pose(markers) - CLEAR_GAIN

@@ -24,6 +24,13 @@ def read_toml(path: Path, keys: Iterable[str]) -> "Table":
     return Table(parse_toml(read_text(path, MAX_TOML_BYTES), str(path)), str(path), keys)
 
 
+def check_version(values: Mapping[str, Any], place: str, version: int) -> None:
+    """Refuse another version. Do so before the keys are checked, since a newer file may have new ones."""
+    found = Table({key: each for key, each in values.items() if _match(key, ["version"])}, place, ["version"])
+    if (stored := found.number("version", version)) != version:
+        raise found.error(f"it has version {stored:g}, and this xrapp reads {version}. Update xrapp.")
+
+
 class Table:
     """A table whose keys are checked at once, in any letter case, and whose values are checked on use."""
 

@@ -4,11 +4,13 @@ import multiprocessing
 import os
 import re
 import signal
+import threading
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -28,6 +30,7 @@ from xrapp.progress import progress
 
 _MOST_WORKERS = 8
 """Unless asked for more: each holds a whole trial and its fit."""
+_DEAF = (signal.SIGINT, signal.SIG_IGN)
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,7 @@ def run_jobs(jobs: Sequence[Job], workers: int | None = None) -> Iterator[Outcom
         # Workers then find the compiled code on disk, and a wrong `--limits` is refused once.
         options = jobs[0].options
         Solver(options.load_model() or builtin_model(next(iter(MARKER_SETS))), options.limits).warm_up()
-    workers = min(workers or min(os.cpu_count() or 1, _MOST_WORKERS), len(jobs), 60)
+    workers = min(workers or min(os.cpu_count() or 1, _MOST_WORKERS), len(jobs), 60)  # Windows allows 61.
     with progress(f"Fitting {len(jobs)} trials" if len(jobs) > 1 else "Fitting", len(jobs)) as advance:
         for outcome in map(run_job, jobs) if workers == 1 else _in_parallel(jobs, workers):
             advance(1)
@@ -147,10 +150,11 @@ def run_job(job: Job) -> Outcome:
 
 def _in_parallel(jobs: Sequence[Job], workers: int) -> Iterator[Outcome]:
     """Ctrl-C lets the running trials finish. After a worker is killed, the rest run one at a time."""
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _ignore_interrupts)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), signal.signal, _DEAF)
     lost = []
     try:
-        futures = {pool.submit(run_job, job): job for job in jobs}
+        with _deaf():  # Where workers inherit it, they are so while they still import.
+            futures = {pool.submit(run_job, job): job for job in jobs}
         for future in as_completed(futures):
             if isinstance(future.exception(), BrokenProcessPool):
                 lost.append(futures[future])
@@ -168,8 +172,12 @@ def _in_parallel(jobs: Sequence[Job], workers: int) -> Iterator[Outcome]:
             yield from _in_parallel([job], 1)
 
 
-def _ignore_interrupts() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+@contextmanager
+def _deaf() -> Iterator[None]:
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(*_DEAF))
+        yield
 
 
 def _write(job: Job, fitted: Fitted, tag: str) -> list[str]:

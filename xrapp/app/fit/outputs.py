@@ -41,6 +41,7 @@ def fit_arrays(fitted: Fitted) -> Arrays:
         "fit/positions": fit.markers,
         "fit/residuals": fit.residuals,
         "fit/bridged": fit.bridged,
+        "fit/swapped": fit.swapped,
         "fit/angle_names": np.array(list(angles)),
         "fit/angles": np.radians(np.stack(list(angles.values()), axis=1, dtype=np.float32)),
     }

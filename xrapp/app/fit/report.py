@@ -96,7 +96,7 @@ def _summary(fitted: Fitted) -> str:
 
 def _legend(frames: int) -> str:
     keys = [*zip(_SCALE_COLOURS.tolist(), (f"{mm} mm" for mm in _SCALE_MM))]
-    keys += [(_GAP, "gap"), (_REJECTED, "rejected as swapped or stray")]
+    keys += [(_GAP, "gap"), (_REJECTED, "rejected as stray")]
     note = " Each stripe shows the worst of several frames." if frames > _STRIP_COLUMNS else ""
     return f"<p>{''.join(_key(f'rgb{tuple(colour)}', text) for colour, text in keys)}{note}</p>"
 
@@ -134,26 +134,23 @@ def _strip(millimetres: Floats, bridged: Bools) -> str:
 
 def _gaps(fit: Fit) -> str:
     rows = []
-    for name, residuals, bridged in zip(fit.marker_names, fit.residuals.T, fit.bridged.T):
+    for name, residuals, bridged, swapped in zip(
+        fit.marker_names, fit.residuals.T, fit.bridged.T, fit.swapped.T
+    ):
         missing = np.isnan(residuals)
-        for kind, flags in (("gap", missing), ("rejected", bridged & ~missing)):
+        for kind, flags in (("gap", missing), ("rejected", bridged & ~missing), ("swapped", swapped)):
             if flags.any():
                 spans = np.array(runs(flags)) / fit.rate
                 listed = ", ".join(f"{start:.2f} to {end:.2f}" for start, end in spans[:_LISTED_SPANS])
                 listed += ", ..." * (len(spans) > _LISTED_SPANS)
-                rows.append(
-                    (
-                        name,
-                        kind,
-                        len(spans),
-                        f"{flags.mean():.2%}",
-                        f"{np.ptp(spans, axis=1).max():.2f}",
-                        listed,
-                    )
-                )
+                longest = np.ptp(spans, axis=1).max()
+                rows.append((name, kind, len(spans), f"{flags.mean():.2%}", f"{longest:.2f}", listed))
     if not rows:
         return "<p>Every marker was seen and used in every frame.</p>"
-    note = "<p>The fit bridges these samples. A gap has no error; a rejected sample counts with its own.</p>"
+    note = (
+        "<p>The fit bridges gaps, which have no error, and rejected samples, which count with their own. "
+        "Swapped ones are traded back and used.</p>"
+    )
     return note + _table(("Marker", "Kind", "Count", "Share", "Longest s", "Seconds"), rows)
 
 

@@ -45,12 +45,7 @@ class Worker:
     def _call(self, job: Callable[..., T], arguments: tuple[Any, ...]) -> T:
         try:
             if self._process is None:
-                # multiprocessing would run the user's script again, as it spawns on Windows.
-                command = [sys.executable, "-P", "-m", __name__]
-                single = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-                self._process = subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=single
-                )
+                self._process = _start_process()
             if self._is_closed:
                 raise EOFError
             assert self._process.stdin and self._process.stdout
@@ -72,10 +67,25 @@ class Worker:
                 pass
 
 
+def _start_process() -> subprocess.Popen[bytes]:
+    """multiprocessing would run the user's script again, as it spawns on Windows.
+
+    In a group of its own, the process does not hear Ctrl-C. It ends when its input does.
+    """
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        process_group=None if sys.platform == "win32" else 0,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+
+
 def _serve() -> None:
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     warnings.simplefilter("ignore")
-    with suppress(EOFError, KeyboardInterrupt, BrokenPipeError):
+    with suppress(EOFError, BrokenPipeError):
         while True:
             job, arguments = pickle.load(sys.stdin.buffer)
             try:

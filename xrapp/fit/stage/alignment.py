@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from xrapp.errors import XrappError
 from xrapp.files import read_text, whole_file
-from xrapp.formats.toml_table import MAX_TOML_BYTES, Table, parse_toml
+from xrapp.formats.syntax import parse_toml
+from xrapp.formats.toml_table import MAX_TOML_BYTES, Table, check_version
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec3
@@ -56,13 +56,7 @@ def body_points(poses: Floats) -> Floats:
 
 def load_alignment(path: Path) -> Alignment:
     values = parse_toml(read_text(path, MAX_TOML_BYTES), str(path))
-    # Before the keys, since a newer file may have new ones.
-    version = next((value for key, value in values.items() if key.casefold() == "version"), VERSION)
-    if version != VERSION:
-        raise XrappError(
-            f"{path} has version {version!r:.20}, and this xrapp reads {VERSION}. "
-            "Update xrapp, or delete the file to align anew."
-        )
+    check_version(values, str(path), VERSION)
     top = Table(values, str(path), _KEYS)
     markers, body = top.table("markers", None), top.table("body", ("name", "position", "rotation"))
     if len(markers.values) > MAX_MARKERS:
