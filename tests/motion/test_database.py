@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from xrapp.motion.database import Database, mirror
-from xrapp.motion.features import STICK_FEATURES, Index, joint_positions
+from xrapp.motion.features import STICK_FEATURES, joint_positions
 from xrapp.motion.generated.library import default_library
+from xrapp.motion.index import Index
 from xrapp.motion.library import Library
 from xrapp.motion.playback import Player
 from xrapp.motion.trail import HEADSET_FEATURES, Trail

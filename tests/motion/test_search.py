@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xrapp.motion.search import Tree
+from xrapp.motion.search import Tree, lay_out
 
 
 @given(
@@ -16,7 +16,7 @@ def test_search_equals_brute_force_under_any_weights_and_masks(seed, count, dime
     points = np.cumsum(random.normal(size=(count, dimensions)), axis=0).round(seed % 3).astype(np.float32)
     tags = np.repeat(random.integers(0, 16, count), random.integers(1, 200))[:count] << (seed % 59)
     kept = random.random(count) < (0.7 if seed % 2 else 1)
-    tree = Tree(points, tags, np.flatnonzero(kept))
+    tree = Tree(points, tags, lay_out(points, np.flatnonzero(kept)))
     for _ in range(10):
         query = (points[random.integers(count)] + random.normal(0, 5, dimensions)).astype(np.float32)
         weights = random.exponential(size=dimensions) ** 3 * (random.random(dimensions) < 0.8)

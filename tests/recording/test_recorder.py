@@ -197,3 +197,13 @@ def test_a_take_that_cannot_be_opened_is_told(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(XrappError, match="cannot be written"):
         play(WALK, record=tmp_path / "file" / "a.mcap")
+
+
+def test_a_disk_that_is_full_from_the_start_leaves_no_file(tmp_path, monkeypatch):
+    def fill_up(writer):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Writer, "flush", fill_up)
+    with pytest.raises(XrappError, match="Nothing was recorded"):
+        play(WALK, record=tmp_path / "a.mcap")
+    assert not any(tmp_path.iterdir())

@@ -14,6 +14,8 @@ MAX_KEY_PARTS = 32
 _LONG_KEY = re.compile(
     rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}"""
 )
+_LONG_NUMBER = re.compile(r"\b0[xob][\w]{1000}")
+"""Python refuses to show such an integer, which a message would have to."""
 _SHOWN = 80
 _HINTS = (
     (r"[\u00a0\u2000-\u200b\u202f\u3000]", "It has a no-break or wide space. Type an ordinary one."),
@@ -41,6 +43,8 @@ def parse_toml(text: str, source: str) -> dict[str, Any]:
     try:
         if _LONG_KEY.search(text):
             raise RecursionError
+        if _LONG_NUMBER.search(text):
+            raise ValueError("a number has thousands of digits")
         return tomllib.loads(text)
     except RecursionError:
         raise XrappError(f"{source} nests its lists or tables too deeply.") from None

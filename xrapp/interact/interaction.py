@@ -41,7 +41,7 @@ _CROWN = 0.22
 
 class Interaction:
     def __init__(self, animator: Animator) -> None:
-        animator.declare(_FEATURES, INTERACTION_FEATURES)
+        animator.declare(_FEATURES, INTERACTION_FEATURES, __name__)
         self.animator = animator
         self.plan: Plan | None = None
         self.frame = 0.0

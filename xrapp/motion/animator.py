@@ -52,8 +52,8 @@ class Animator(Memory):
     def __init__(self, library: Library) -> None:
         database = self._database = _database(library)
         self.matcher = Matcher(database)
-        self.matcher.declare("stick", STICK_FEATURES)
-        self.matcher.declare("headset", HEADSET_FEATURES)
+        self.matcher.declare("stick", STICK_FEATURES, __name__)
+        self.matcher.declare("headset", HEADSET_FEATURES, __name__)
         self.stature = Stature(database.offsets, database.head_height)
         self._shoulders: Shoulders | None = None
         self.place(0.0, 0.0, 0.0)
@@ -113,9 +113,12 @@ class Animator(Memory):
         """Match only frames that have all `required` and none of the `excluded` tags."""
         self.matcher.set_tags(required, excluded)
 
-    def declare(self, name: str, features: Sequence[Feature]) -> None:
-        """Index the library under a feature set that a `Guide` can name. It is slow: do it at the start."""
-        self.matcher.declare(name, features)
+    def declare(self, name: str, features: Sequence[Feature], module: str = "") -> None:
+        """Index the library under a feature set that a `Guide` can name. It is slow: do it at the start.
+
+        `module` is as for `Index`.
+        """
+        self.matcher.declare(name, features, module)
 
     def to_library(self, point: Vec3) -> Vec3:
         """Take a point of the world to root space at the library's size, as features hold it."""

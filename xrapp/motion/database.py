@@ -36,6 +36,7 @@ class Database:
     """All arrays have one row a frame. "Root space" stands on the floor under the hips and faces ahead."""
 
     def __init__(self, library: Library) -> None:
+        self.digest = library.digest
         self.clips = tuple(_with_mirrors(library.clips))
         self.offsets = np.array(library.offsets, float)
         lengths = [len(clip) for clip in self.clips]

@@ -1,8 +1,7 @@
-"""Declared features: what a search compares, and the index of a database under a set of them."""
+"""Declared features: what a search compares."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from xrapp.motion import floor
 from xrapp.motion.database import Database
 from xrapp.motion.floor import Complexes
 from xrapp.motion.library import RATE
-from xrapp.motion.search import Tree
 from xrapp.rig.humanoid import FOOT, HAND, HEAD, HIPS, NECK
 from xrapp.spatial.types import Floats
 
@@ -29,66 +27,6 @@ class Feature:
     """Returns (N, ...). A frame with NaN has no such value: it gets the mean, so mask it out by a tag."""
     spread: float | None = None
     """The difference that counts as 1, where the library's own spread would be a poor unit."""
-
-
-class Index:
-    """The frames of a database under one set of features."""
-
-    def __init__(self, database: Database, features: Sequence[Feature]) -> None:
-        self.features = tuple(features)
-        self.columns: dict[str, slice] = {}
-        blocks, scales = [], []
-        means: list[float] = []
-        for feature in features:
-            values = _extracted(database, feature.extract).copy()
-            known = np.isfinite(values).all(axis=1)
-            sample = values[known][:: 1 + known.sum() // 5000] if known.any() else np.zeros_like(values[:1])
-            mean = values[~known] = sample.mean(axis=0)
-            spread = feature.spread or max(float(sample.std(axis=0).mean()), 0.01)
-            self.columns[feature.name] = slice(len(means), len(means) + len(mean))
-            means += mean.tolist()
-            scales += [_unit(feature) / spread] * len(mean)
-            blocks.append(values)
-        self._means, self._scales = np.array(means, np.float32), np.array(scales, np.float32)
-        self.points = (np.hstack(blocks) - self._means) * self._scales
-        """(N, D) float32: centred, and scaled by the declared weights."""
-        self.tree = Tree(self.points, database.tags, database.searchable)
-
-    def query(self, frame: int, values: Mapping[str, Floats]) -> Floats:
-        """Return the point (D,) that has `values`, and is like `frame` in all other features."""
-        point = self.values(frame)
-        for name, columns in self.columns.items():
-            if name in values:
-                point[columns] = np.ravel(values[name])
-        return (point - self._means) * self._scales
-
-    def values(self, frame: int) -> Floats:
-        """Return a frame's features (D,) in their own units."""
-        return self.points[frame] / self._scales + self._means
-
-    def weights(self, changed: Mapping[str, float]) -> Floats:
-        """Return the tree's weights (D,) where the features in `changed` depart from their declared ones."""
-        weights = np.empty(len(self._scales), np.float32)
-        for feature in self.features:
-            weights[self.columns[feature.name]] = (
-                changed.get(feature.name, feature.weight) / _unit(feature)
-            ) ** 2
-        return weights
-
-    def costs(self, frame: int, query: Floats, weights: Floats) -> dict[str, float]:
-        """Return what each feature adds to the cost of `frame`."""
-        terms = weights * (self.points[frame] - query) ** 2
-        return {name: float(terms[columns].sum()) for name, columns in self.columns.items()}
-
-
-@lru_cache(maxsize=24)
-def _extracted(database: Database, extract: Callable[[Database], Floats]) -> Floats:
-    """Several sets share most of their features, so each is worked out once."""
-    return np.array(extract(database), np.float32).reshape(len(database), -1)
-
-
-def _unit(feature: Feature) -> float:
-    return feature.weight or 1.0
 
 
 def joint_positions(*joints: int) -> Callable[[Database], Floats]:

@@ -9,7 +9,8 @@ import numpy as np
 
 from xrapp.errors import XrappError, suggest
 from xrapp.motion.database import Database
-from xrapp.motion.features import Feature, Index
+from xrapp.motion.features import Feature
+from xrapp.motion.index import Index
 from xrapp.motion.library import RATE
 from xrapp.motion.memory import Memory
 from xrapp.motion.playback import Player
@@ -40,9 +41,7 @@ class Request(NamedTuple):
     """The required and the excluded bits, in place of the matcher's own."""
 
 
-@lru_cache(maxsize=8)
-def _index(database: Database, features: tuple[Feature, ...]) -> Index:
-    return Index(database, features)
+_index = lru_cache(maxsize=8)(Index)
 
 
 class Matcher(Memory):
@@ -59,8 +58,8 @@ class Matcher(Memory):
         self._last: tuple[Index, int, Floats, Floats] | None = None
         self.set_tags((), ())
 
-    def declare(self, name: str, features: Sequence[Feature]) -> None:
-        self._indexes[name] = _index(self._database, tuple(features))
+    def declare(self, name: str, features: Sequence[Feature], module: str = "") -> None:
+        self._indexes[name] = _index(self._database, tuple(features), module)
         for feature in features:
             self.weights.setdefault(feature.name, feature.weight)
 

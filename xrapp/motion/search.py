@@ -25,18 +25,28 @@ class Match(NamedTuple):
     cost: float
 
 
+class Layout(NamedTuple):
+    """Which rows go where in a tree. Blocks are numbered from the root down, nodes before leaves."""
+
+    order: Ints
+    """The rows, leaf after leaf."""
+    spans: Ints
+    """(B, 2): each block's part of `order`."""
+    children: Ints
+    """(K, LANES): each node's blocks. A missing child is -1."""
+
+
 class Tree:
     """Finds the row x of `points` with the least sum of weights * (x - query) ** 2."""
 
-    def __init__(self, points: Floats, tags: Ints | None = None, frames: Ints | None = None) -> None:
-        """Index `points` (N, D), or only the rows `frames`. `tags` (N,) holds a bit mask for each row.
+    def __init__(self, points: Floats, tags: Ints | None = None, layout: Layout | None = None) -> None:
+        """Index `points` (N, D), or the rows in `layout`. `tags` (N,) holds a bit mask for each row.
 
         Queries are fastest where their weights are about equal, so scale the points by the usual ones.
         """
         points = np.ascontiguousarray(points, np.float32)
         tags = np.zeros(len(points), np.int64) if tags is None else np.asarray(tags, np.int64)
-        order = np.arange(len(points)) if frames is None else np.array(frames, np.int64)
-        spans, self._children = _plan(points, order)
+        order, spans, self._children = layout or lay_out(points, np.arange(len(points)))
         leaves = spans[len(self._children) :]
         self._frames = np.full((len(leaves), LANES), -1, np.int64)
         self._points = _aligned((len(leaves), points.shape[1], LANES))
@@ -73,11 +83,9 @@ def _aligned(shape: tuple[int, ...]) -> Floats:
     return spare[start : start + size].reshape(shape)
 
 
-def _plan(points: Floats, order: Ints) -> tuple[Ints, Ints]:
-    """Sort `order` into a tree. Return each block's span of it (B, 2) and each node's children (K, LANES).
-
-    Blocks are numbered from the root down, nodes before leaves. A missing child is -1.
-    """
+def lay_out(points: Floats, rows: Ints) -> Layout:
+    """Sort some rows of `points` (N, D) into a tree, which is the slow part of making one."""
+    points, order = np.ascontiguousarray(points, np.float32), np.array(rows, np.int64)
     leaves = max(1, -(-len(order) // LANES))
     depth = max(1, math.ceil(math.log(leaves, LANES) - 1e-9))
     level = [(0, len(order))]
@@ -91,7 +99,7 @@ def _plan(points: Floats, order: Ints) -> tuple[Ints, Ints]:
             below += pairwise(cuts)
         level = below
         spans += below
-    return np.array(spans, np.int64).reshape(-1, 2), np.array(children, np.int64)
+    return Layout(order, np.array(spans, np.int64).reshape(-1, 2), np.array(children, np.int64))
 
 
 def _split(points: Floats, order: Ints, start: int, end: int, size: int) -> list[int]:

@@ -1,6 +1,7 @@
 """Writing a recording while it happens, so that a crash loses under a second."""
 
 import itertools
+import math
 import queue
 import re
 import threading
@@ -70,7 +71,8 @@ class Recorder:
         self._needs_snapshot = True
         self._snapshot: list[bytes] | None = None
         self._failure: OSError | None = None
-        self._is_open = False
+        self._has_ticks = False
+        """Whether any is safe on the disk."""
         self._safe_until = header.first_time
         self._thread = threading.Thread(target=self._serve, args=(force,), name="xrapp recorder", daemon=True)
         self._thread.start()
@@ -113,8 +115,11 @@ class Recorder:
 
     def _raise_failure(self) -> None:
         failure, self._failure = self._failure, None
-        if failure is not None and not self._is_open:
-            raise XrappError(f"{self.path} cannot be written: {failure.strerror}. Choose another place.")
+        if failure is not None and not self._has_ticks:
+            raise XrappError(
+                f"{self.path} cannot be written: {failure.strerror or failure}. Nothing was recorded. "
+                "Free some space or choose another place."
+            )
         if failure is not None:
             seconds = self._safe_until - self._header.first_time
             raise XrappError(
@@ -123,16 +128,19 @@ class Recorder:
             )
 
     def _serve(self, force: bool) -> None:
-        is_ended = False
+        is_open = is_ended = False
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with self.path.open("wb" if force else "xb") as file:
-                self._is_open = True
+                is_open = True
                 writer = self._start(file)
                 self._write_ticks(writer)
                 is_ended = True
                 writer.finish()
         except OSError as error:
+            if is_open and not self._has_ticks:  # It would not open, and would block the next try.
+                with suppress(OSError):
+                    self.path.unlink()
             self._failure = error
             while not is_ended:  # Whoever waits on the queue must get on, to hear of the failure.
                 is_ended = self._queue.get() is None
@@ -149,7 +157,7 @@ class Recorder:
         for topic, name in ((SNAPSHOT_TOPIC, "Snapshot"), (FRAME_TOPIC, "Frame"), (STATE_TOPIC, "State")):
             schema_id = writer.register_schema(f"xrapp_msgs/msg/{name}", "ros2msg", schema(name))
             channels.append(writer.register_channel(topic, "cdr", schema_id))
-        newest, due = self._safe_until, 0.0
+        newest, due = self._safe_until, math.inf
         while True:
             if self._live and self._queue.empty():
                 time.sleep(_NAP_SECONDS)
@@ -157,10 +165,12 @@ class Recorder:
                 tick = self._queue.get(block=not self._live, timeout=FLUSH_SECONDS)
                 if tick is None:
                     return
+                due = due if self._has_ticks else 0.0
                 newest, stamp = tick.time, self._header.log_time(tick.time)
                 for channel, pieces in zip(channels, tick.messages):
                     if pieces is not None:
                         writer.add_message(channel, stamp, b"".join(pieces), stamp)
             if newest - self._safe_until >= FLUSH_SECONDS or time.perf_counter() >= due:
                 writer.flush()
+                self._has_ticks = True
                 self._safe_until, due = newest, time.perf_counter() + FLUSH_SECONDS
