@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from xrapp.app.status_panel import describe_event
 from xrapp.app.view.frame import ViewFrame, view_file
 from xrapp.app.view.subject import as_state, open_subject
 from xrapp.app.view.timeline import pixel_runs
@@ -125,4 +126,10 @@ def test_bars_cover_the_same_pixels_as_their_spans(bars):
     drawn = [pixel for start, end in pixel_runs(spans, 100) for pixel in range(start, end)]
     assert drawn == sorted(
         {pixel for start, length in bars for pixel in range(start, min(start + length, 100))}
+    )
+
+
+def test_an_events_flags_are_shown_by_their_names():
+    assert (
+        describe_event(Event.of("peer_joined", name="Zoë", observer=False)) == "peer_joined Zoë not observer"
     )

@@ -23,7 +23,7 @@ def draw_observer_panel(roster: Roster, loop: "Loop") -> None:
     if imgui.button("Line up headsets"):
         loop.send(Command("colocate"))
     if not roster.lost:
-        dim_text("Nobody has joined yet.")
+        dim_text("Nobody else is here.")
     letter = imgui.get_font_size()
     for name, lost in roster.lost.items():
         imgui.separator()

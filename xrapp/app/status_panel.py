@@ -38,7 +38,11 @@ class StatusPanel:
             ("time", f"{state.time:.1f} s"),
             ("frame", f"{tick * 1e3:.1f} ms, drawing {statistics.median(self._draws) * 1e3:.1f}"),
             *([("others", ", ".join(person.name for person in state.others))] if state.others else []),
-            *(row for driver in self._drivers for row in driver.status().items()),
+            *(
+                (name.replace("_", " "), ("no", "yes")[value] if isinstance(value, bool) else value)
+                for driver in self._drivers
+                for name, value in driver.status().items()
+            ),
         ]
         self._event_rows = [(f"{when:.1f}", describe_event(event)) for when, event in reversed(self._events)]
         return "".join(str(value) for _, value in (*self._rows, *self._event_rows))
@@ -47,7 +51,8 @@ class StatusPanel:
         self._draws.append(seconds)
 
     def draw(self) -> None:
-        facts(self._rows, 6.5)
+        widest = max((imgui.calc_text_size(name).x for name, _ in self._rows), default=0.0)
+        facts(self._rows, min(max(widest / imgui.get_font_size() + 1.5, 6.5), 12.0))
         if self._event_rows:
             imgui.separator_text("Events")
             facts(self._event_rows, 3.5)
@@ -55,7 +60,11 @@ class StatusPanel:
 
 def describe_event(event: Event) -> str:
     """Return an event in one short line."""
-    return " ".join([event.name, *map(_brief, event.data.values())])[:120]
+    words = (
+        ("" if value else "not ") + key if isinstance(value, bool) else _brief(value)
+        for key, value in event.data.items()
+    )
+    return " ".join([event.name, *words])[:120]
 
 
 def _brief(value: object) -> str:

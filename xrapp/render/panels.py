@@ -53,7 +53,7 @@ def help_panel(sections: Mapping[str, Mapping[str, str]], panels: Iterable[Panel
     toggles = {panel.key: panel.title[:29] + "…" * (len(panel.title) > 29) for panel in panels if panel.key}
     for heading, keys in {**sections, "Window": {**toggles, "Esc": "quit"}}.items():
         imgui.separator_text(heading)
-        facts(keys.items(), 7.5, wrap=False)
+        facts(keys.items(), 8.5, wrap=False)
 
 
 def facts(rows: Iterable[tuple[str, object]], indent: float = 8.0, wrap: bool = True) -> None:

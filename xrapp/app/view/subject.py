@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from xrapp.app.view import kinds
 from xrapp.errors import XrappError
@@ -15,7 +16,7 @@ from xrapp.render.overlay import WHITE, Overlay
 from xrapp.rig.body import Body
 from xrapp.rig.spans import runs
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.types import Bools, Floats, Vec3
+from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.person import Person
 from xrapp.world.shapes import Shape
 from xrapp.world.state import State
@@ -42,9 +43,9 @@ class Lane(NamedTuple):
     colour: Vec3 = WHITE
 
     @staticmethod
-    def where(name: str, flags: Bools, rate: float, colour: Vec3) -> "Lane":
+    def where(name: str, flags: ArrayLike, rate: float, colour: Vec3) -> "Lane":
         """Make the lane of the frames (T,) that are set."""
-        return Lane(name, np.reshape(runs(flags), (-1, 2)) / rate, colour)
+        return Lane(name, np.reshape(runs(np.asarray(flags)), (-1, 2)) / rate, colour)
 
 
 class Subject:
