@@ -1,12 +1,6 @@
-"""The default fit on real trials: `python benchmarks/fit_trials.py`.
-
-`--hour` gives the fit's time and memory, and `--command` those of `xrapp fit` on an hour of TRC (Linux).
-"""
+"""The default fit on real trials: `python benchmarks/fit_trials.py`, or `--hour` for time and memory."""
 
 import argparse
-import subprocess
-import sys
-import tempfile
 import time
 import tracemalloc
 from dataclasses import replace
@@ -16,7 +10,7 @@ import numpy as np
 
 from xrapp.fit.fitting import fit_trial
 from xrapp.fit.result import Fit
-from xrapp.formats.marker_files import read_trial, write_trial
+from xrapp.formats.marker_files import read_trial
 from xrapp.rig import humanoid
 from xrapp.tracking.trial import Trial, label_of
 
@@ -80,37 +74,17 @@ def accuracy() -> None:
     print(f"\nMean distance from Vicon's joint centres, mm\n{centres}")
 
 
-def looped(minutes: int) -> Trial:
-    """A trial with real gaps, played forwards and backwards."""
+def hour() -> None:
+    """A trial with real gaps, played forwards and backwards. The memory includes the trial's own."""
     trial = read_trial(BODY / "cmu_01_01_jumps.c3d")
     loop = np.concatenate([trial.positions, trial.positions[::-1]])
-    return Trial(
-        "long", trial.rate, trial.names, loop[np.arange(round(minutes * 60 * trial.rate)) % len(loop)]
-    )
-
-
-def command() -> None:
-    import resource
-
-    with tempfile.TemporaryDirectory() as folder:
-        write_trial(Path(folder, "hour.trc"), looped(60))
-        arguments = (
-            "fit hour.trc -o out.bvh -f glb -f npz -f csv -f c3d -f trc --report --save-model out.toml"
-        )
-        subprocess.run([sys.executable, "-m", "xrapp", *arguments.split()], cwd=folder, check=True)
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(
-        f"{used.ru_utime + used.ru_stime:.0f} s of CPU time, and at most {used.ru_maxrss * 1024 / 1e9:.2f} GB"
-    )
-
-
-def hour() -> None:
-    """The memory includes the trial's own."""
-    fit_trial(looped(1))
+    fit_trial(trial)
     print(f"{'minutes':>8}{'seconds':>9}{'ms a frame':>12}{'RMS mm':>8}{'peak MB':>9}")
     for minutes in (6, 60):
         tracemalloc.start()
-        long = looped(minutes)
+        long = Trial(
+            "long", trial.rate, trial.names, loop[np.arange(round(minutes * 60 * trial.rate)) % len(loop)]
+        )
         began = time.process_time()
         rms = fit_trial(long).rms
         seconds, peak = time.process_time() - began, tracemalloc.get_traced_memory()[1]
@@ -123,6 +97,4 @@ def hour() -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hour", action="store_true")
-    parser.add_argument("--command", action="store_true")
-    chosen = parser.parse_args()
-    command() if chosen.command else hour() if chosen.hour else accuracy()
+    hour() if parser.parse_args().hour else accuracy()
