@@ -56,7 +56,7 @@ def _candidates(character: str) -> Iterator[str]:
 @functools.cache
 def _fontconfig() -> list[tuple[str, list[int]]]:
     """Return the fallback fonts, best first, each with the codes at which its letters start and stop."""
-    if sys.platform == "win32" or not (program := shutil.which("fc-match")):
+    if (program := None if sys.platform == "win32" else shutil.which("fc-match")) is None:
         return []
     try:
         command = [program, "--sort", "--format=%{file}\t%{charset}\n", "sans"]
