@@ -5,6 +5,7 @@ back to back on the virtual clock, which a room cannot do.
 The seven peers are played by one other process through the run's own relay, with a key.
 """
 
+import itertools
 import json
 import os
 import socket
@@ -18,17 +19,19 @@ from pathlib import Path
 from xrapp.app.loop import Loop
 from xrapp.app.settings import RunSettings
 from xrapp.cli.main import main as command_line
-from xrapp.net.peer import Peer
+from xrapp.net import wire
+from xrapp.net.addresses import parse_address, source_for
+from xrapp.net.keys import load_key
+from xrapp.net.pose_codec import encode_pose
+from xrapp.net.session import Session
+from xrapp.net.udp import UdpPort, open_socket
 from xrapp.recording.reader import Recording
 from xrapp.tracking.driver import DriverOptions
-from xrapp.tracking.frame import Frame
-from xrapp.tracking.person import Person
-from xrapp.tracking.registry import open_driver
 from xrapp.world.characters import Character
 from xrapp.world.part import Tick
 from xrapp.world.parts.interactions import Interactions
 from xrapp.world.scene import demo_scene
-from xrapp.world.state import State
+from xrapp_drivers.room import make_request
 
 PEERS = 7
 POSES = ("flat", "fist", "point", "pinch", "relaxed")
@@ -49,21 +52,26 @@ def busy_script(seconds: float) -> str:
 
 
 def play_peers(script: str, port: str) -> None:
+    """Real peers have machines of their own, so these send poses that were made ahead, and show none."""
     with Loop(RunSettings(inputs=(script,), headless=True, seconds=6.0)) as loop:
-        states = list(loop)
-    digest = demo_scene().digest
-    Peer.take_pose = lambda *_: None  # Real peers have machines of their own, so these only send.
-    drivers = [
-        open_driver("room", "", DriverOptions(f"peer{n}", True, digest, {"join": port})) for n in range(PEERS)
-    ]
+        people = [state.me for state in loop]
+    poses = [encode_pose(0.0, 0.0, person)[2 * wire.TIME_BYTES :] for person in people]
+    relay, digest = parse_address(port), demo_scene().digest
+    requests = (make_request(DriverOptions(f"peer{n}", True, digest)) for n in range(PEERS))
+    sessions = [Session(relay, load_key(None), request) for request in requests]
+    ports = [UdpPort(session, open_socket(source_for(relay))) for session in sessions]
+    Session._take_record = lambda *_: None
     began = time.perf_counter()
-    for tick in range(10**6):
+    for tick in itertools.count():
         time.sleep(max(began + tick / 90 - time.perf_counter(), 0))
-        for n, driver in enumerate(drivers):
-            shown, now = states[(tick + 70 * n) % len(states)], tick / 90
-            driver.read(Frame(now))
-            me = Person(f"peer{n}", shown.me.head, shown.me.hands, shown.me.body, now)
-            driver.observe(State(now, shown.origin, me))
+        for n, (session, udp) in enumerate(zip(sessions, ports)):
+            udp.catch_up()
+            if tick % 90 == n:  # Now and then a whole tick, for the proportions that go with the poses.
+                session.share(tick / 90, tick / 90, people[(tick + 70 * n) % len(people)], ())
+            else:
+                pose = 2 * wire.pack_time(tick / 90) + poses[(tick + 70 * n) % len(poses)]
+                session.send_records([wire.record(wire.Record.POSE, pose)])
+            udp.flush()
 
 
 def run_with_characters() -> None:
@@ -96,6 +104,9 @@ def measure(folder: Path, seconds: float, *options: str, peers: bool = False) ->
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
     stats = json.loads((folder / "stats.json").read_text())
     assert not peers or stats["drivers"][-1]["peers"] == PEERS, stats
+    if peers:
+        last = Recording(folder / "take.mcap").state_at(seconds)
+        assert sum(bool(each.body and all(each.hands)) for each in last.others) >= PEERS, last.others
     if "demo" in options:
         events = {event.name for _, event in Recording(folder / "take.mcap").events()}
         assert "door_opened" in events, events
