@@ -25,17 +25,17 @@ sys.path.insert(0, str(ROOT / "tests" / "support"))
 import stages  # noqa: E402
 
 LATE_SECONDS = 0.033
-"""How long after its question a search's answer is used, as in a live run."""
+"""How long after its question a search's answer is used, as in a run with a window."""
 
 
-def live_labeller(model: Model, rate: float) -> tuple[Labeller, stages.LateAnswers]:
-    labeller = Labeller(model, asks=True)
+def live_labeller(model: Model, rate: float, asks: bool) -> tuple[Labeller, stages.LateAnswers]:
+    labeller = Labeller(model, asks=asks)
     return labeller, stages.LateAnswers(labeller, round(LATE_SECONDS * rate))
 
 
-def frame_costs(model: Model, markers: Floats, rate: float) -> Floats:
+def frame_costs(model: Model, markers: Floats, rate: float, asks: bool) -> Floats:
     """Return the milliseconds of this thread's time that labelling and fitting each frame takes."""
-    subject, costs = Subject("", model_to_data(model), asks=True), []
+    subject, costs = Subject("", model_to_data(model), asks=asks), []
     answers = stages.LateAnswers(subject.labeller, round(LATE_SECONDS * rate))
     for points in stages.scramble(markers, rate, 0).points:
         frame = MarkerFrame(0.0, unlabelled=points[np.isfinite(points[:, 0])])
@@ -46,9 +46,9 @@ def frame_costs(model: Model, markers: Floats, rate: float) -> Floats:
     return np.array(costs) * 1e3
 
 
-def recoveries(model: Model, markers: Floats, rate: float) -> list[float]:
+def recoveries(model: Model, markers: Floats, rate: float, asks: bool) -> list[float]:
     """Black out for 1 s before upright poses. Return the waits for a right frame and 0.25 s at 99 %."""
-    (labeller, answers), second, found = live_labeller(model, rate), round(rate), []
+    (labeller, answers), second, found = live_labeller(model, rate, asks), round(rate), []
     fresh = labeller.snapshot()
     for back in range(second + 10, len(markers) - second + 1, second // 2):
         labeller.solver.find_pose(markers[back])
@@ -68,7 +68,8 @@ def recoveries(model: Model, markers: Floats, rate: float) -> list[float]:
     return found
 
 
-def labelling(seeds: int) -> None:
+def labelling(seeds: int, asks: bool) -> None:
+    print("With a window: answers come late" if asks else "Headless: each search is waited for")
     print("trial               right: mean, worst  ghosts named  recovery: n, median, worst  ms: median, max")
     for path in sorted((DATA / "markers" / "body").glob("cmu_*.c3d")):
         trial = read_trial(path)
@@ -77,11 +78,11 @@ def labelling(seeds: int) -> None:
         markers, right, ghosts = observed_markers(model, trial), [], []
         for seed in range(seeds):
             scrambled = stages.scramble(markers, trial.rate, seed, near=seed % 2)
-            labeller, answers = live_labeller(model, trial.rate)
+            labeller, answers = live_labeller(model, trial.rate, asks)
             labels = stages.follow(labeller, scrambled, trial.rate, answers)
             right.append(stages.share_right(labels, scrambled.truth))
             ghosts.append(np.count_nonzero(labels[scrambled.truth < 0] >= 0) / (3 * len(labels)))
-        waits, costs = recoveries(model, markers, trial.rate), frame_costs(model, markers, trial.rate)
+        waits, costs = (measure(model, markers, trial.rate, asks) for measure in (recoveries, frame_costs))
         print(
             f"{path.stem:<24}{np.mean(right):8.2%}{min(right):9.2%}{np.mean(ghosts):12.1%}"
             f"{len(waits):14}{np.median(waits):7.2f} s{max(waits):6.2f} s"
@@ -114,5 +115,6 @@ def alignment(seeds: int) -> None:
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 4
-    labelling(count)
+    labelling(count, asks=False)
+    labelling(count, asks=True)
     alignment(5 * count)

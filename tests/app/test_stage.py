@@ -21,6 +21,7 @@ from takes import bits, play, stored
 
 from xrapp.app.loop import Loop
 from xrapp.app.settings import RunSettings
+from xrapp.app.stage.crew import StageCrew
 from xrapp.errors import XrappError, XrappWarning
 from xrapp.fit.marker_sets import builtin_model
 from xrapp.fit.model_file import load_model, save_model
@@ -284,7 +285,9 @@ def test_a_live_stream_calibrates_beside_the_loop(tmp_path, sway):
     assert bits(play(tmp_path / "a.mcap")) == bits(states)
 
 
-def test_a_live_run_searches_in_another_process_and_replays(tmp_path, sway, model, monkeypatch):
+def test_a_shown_run_searches_in_another_process_and_replays(tmp_path, sway, model, monkeypatch):
+    attach = StageCrew.attach
+    monkeypatch.setattr(StageCrew, "attach", lambda *given: attach(*given[:-1], is_shown=True))
     trial = unlabelled(sway[0], scramble(sway[0].positions, 60, 0).points)
     with vicon_server(trial) as server:
         address = f"vicon:127.0.0.1:{server.address[1]}"
@@ -311,15 +314,15 @@ def standing(seconds, height):
 
 
 @pytest.mark.parametrize("height", [-0.4, 0.3])
-def test_a_files_floor_is_put_at_zero_from_the_first_tick(tmp_path, height):
+def test_a_files_floor_is_put_at_zero_from_the_first_tick_if_asked(tmp_path, height):
     write_trial(tmp_path / "a.npz", standing(1, height))
     with pytest.warns(XrappWarning, match=f"floor is at .{abs(height) * 100:.0f} cm"):
-        states = play(tmp_path / "a.npz")
+        states = play(tmp_path / "a.npz", level_floor=True)
     for state in (states[0], states[-1]):
         assert np.allclose(state.markers.positions, standing(1, 0).positions[0], atol=0.01)
         assert np.allclose(state.me.body.positions[list(humanoid.TOES), 1], 0.02, atol=0.01)
-    save_alignment(tmp_path / "as-it-is.toml", Alignment())
-    kept = play(tmp_path / "a.npz", alignment=tmp_path / "as-it-is.toml")[-1]
+    with pytest.warns(XrappWarning, match="--level-floor"):
+        kept = play(tmp_path / "a.npz")[-1]
     assert np.allclose(kept.markers.positions, standing(1, height).positions[0])
 
 
@@ -330,7 +333,8 @@ def test_a_files_floor_is_put_at_zero_from_the_first_tick(tmp_path, height):
 def test_a_streams_floor_is_the_lowest_level_that_feet_rest_on(model, first, seconds, then, lifts):
     trial = standing(seconds + 3, then)
     trial.positions[: 30 * seconds, :, 1] += first - then
-    found = [data["position"][1] for _, data in events(run(frames_of(trial), model=model), "stage_aligned")]
+    states = run(frames_of(trial), model=model, level_floor=True)
+    found = [data["position"][1] for _, data in events(states, "stage_aligned")]
     assert found == pytest.approx(lifts, abs=0.01)
 
 

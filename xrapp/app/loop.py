@@ -179,7 +179,7 @@ class Loop:
             self.world = self._setup.build_world()
             self.world.warm_up()
             if self._stage is not None:
-                self._stage.attach(self.world, self._is_live)
+                self._stage.attach(self.world, self._is_live, not settings.headless)
             if wants_pictures or not settings.headless:
                 from xrapp.app.viewer import Viewer
 

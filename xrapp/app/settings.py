@@ -38,6 +38,7 @@ class RunSettings:
     model: str | None = None
     limits: str | None = None
     alignment: Path | None = None
+    level_floor: bool = False
     save_model: Path | None = None
     units: str | None = None
     up: str | None = None

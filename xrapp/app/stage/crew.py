@@ -68,7 +68,8 @@ class StageCrew(Driver):
         self._jobs: _Jobs | None = None
         self._worker, self._frame = Worker(False), Frame(0.0)
         self._local: str | None = None
-        self._is_live = False
+        self._asks = False
+        """Whether searches go to another process. That costs a few frames' labels, and saves a picture."""
         if (settings.units or settings.up) and not any(map(_is_export, files)):
             warn("--units and --up are for a C3D, TRC, CSV or TSV input, and change nothing here.")
         is_asked = settings.model or settings.alignment or settings.subject or settings.save_model
@@ -80,9 +81,9 @@ class StageCrew(Driver):
     def finite(self) -> bool:
         return False
 
-    def attach(self, world: World, is_live: bool) -> None:
+    def attach(self, world: World, is_live: bool, is_shown: bool) -> None:
         """Do the slow work that comes before the first tick."""
-        self._stage, self._worker, self._is_live = world.part(Stage), Worker(is_live), is_live
+        self._stage, self._worker, self._asks = world.part(Stage), Worker(is_live), is_shown
         if self._jobs is None and not any(map(_has_stage, self._recordings)):
             return
         from xrapp.app.stage import casting
@@ -90,8 +91,8 @@ class StageCrew(Driver):
         casting.warm_up()
         if self._jobs is None:
             return
-        self._jobs.casting.options["asks"] = is_live
-        if is_live:
+        self._jobs.casting.options["asks"] = is_shown
+        if is_shown:
             self._jobs.searches.start()
         for trial in filter(None, map(self._read_trial, self._files)):
             for model, own in self._jobs.casting.cast_trial(trial):
@@ -119,7 +120,7 @@ class StageCrew(Driver):
         aligner.watch(self._frame, self._stage, self._worker)
         if not aligner.has_head:
             floor.watch(self._frame.time, self._stage)
-        if self._is_live:
+        if self._asks:
             searches.watch(self._stage)
         for event in state.events:
             if event.name == "calibrate_subjects":
@@ -158,10 +159,10 @@ class StageCrew(Driver):
             from xrapp.app.stage.floor import FloorFinder
             from xrapp.app.stage.searches import Searches
 
-            self._jobs = _Jobs(
-                Casting(self._settings), Aligner(self._settings.alignment), FloorFinder(), Searches()
-            )
-            self._jobs.casting.options["asks"] = self._is_live
+            settings = self._settings
+            floor = FloorFinder(settings.level_floor)
+            self._jobs = _Jobs(Casting(settings), Aligner(settings.alignment), floor, Searches())
+            self._jobs.casting.options["asks"] = self._asks
         return self._jobs
 
     def _read_trial(self, path: Path) -> Trial | None:

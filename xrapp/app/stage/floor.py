@@ -26,7 +26,9 @@ _KEPT = 5 * _RATE
 class FloorFinder:
     """Nobody stands under the floor, so a low level counts at once. A high one may be a step or a chair."""
 
-    def __init__(self) -> None:
+    def __init__(self, levels: bool) -> None:
+        """Unless it `levels` the stage it only warns, since markers are measurements."""
+        self._levels = levels
         self._height = self._told = 0.0
         """Metres, in the stage's space."""
         self._is_known = False
@@ -65,7 +67,12 @@ class FloorFinder:
         if self._height == self._told:
             return []
         self._told = self._height
-        warn(f"The stage's floor is at {self._height * 100:+.0f} cm. Markers and bodies move to put it at 0.")
+        found = f"The stage's floor is at {self._height * 100:+.0f} cm"
+        if not self._levels:
+            if abs(self._height) > FLOOR_DOUBT:
+                warn(f"{found}, so bodies float or sink. To move the stage, add --level-floor.")
+            return []
+        warn(f"{found}. Markers and bodies move to put it at 0.")
         position = (0.0, -self._height, 0.0)
         return [
             Command.of(

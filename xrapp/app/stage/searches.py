@@ -1,4 +1,4 @@
-"""Answers the labellers' questions in a process of their own, so that no live tick waits for a search."""
+"""Answers the labellers' questions in a process of their own, so that no picture waits for a search."""
 
 import json
 from concurrent.futures import Future
