@@ -13,6 +13,7 @@ from xrapp.formats.bvh_writer import write_bvh
 from xrapp.formats.glb_writer import write_glb
 from xrapp.formats.marker_files import read_trial, write_trial
 from xrapp.formats.markers.arrays import marker_names
+from xrapp.formats.markers.c3d_writer import refuse_replacing_capture
 from xrapp.formats.npz import write_npz
 from xrapp.progress import progress
 from xrapp.recording.arrays import escape, state_columns
@@ -47,6 +48,10 @@ def convert(
         raise XrappError(f"{output} is of no kind that xrapp writes. Those end in {', '.join(_SUFFIXES)}.")
     for path in table_paths(output).values() if suffix == ".csv" else (output,):
         refuse_overwriting(path, list(inputs))
+    refuse_replacing_capture(output)
+    is_like_input = suffix not in (".csv", ".mcap") and any(path.suffix.lower() == suffix for path in inputs)
+    if is_like_input and output.exists() and not force:  # As from `xrapp convert *.bvh`, with two such files.
+        raise XrappError(f"{output} exists, and is of the input's kind. To replace it, add --force.")
     if suffix == ".mcap":
         _record(inputs, output, force, units, up)
         return [output]

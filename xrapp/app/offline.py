@@ -41,10 +41,12 @@ def fit_markers(
     """Fit a skeleton to one subject's markers as `xrapp fit` does. Return its arrays, and write `output`."""
     from xrapp.app.fit.outputs import check_format, fit_arrays, write_fit
     from xrapp.fit.files import FitOptions, fit_file
+    from xrapp.formats.markers.c3d_writer import refuse_replacing_capture
 
     if output is not None:
         check_format(Path(output).suffix)
         refuse_overwriting(Path(output), [Path(each) for each in (file, model, calibrate, limits) if each])
+        refuse_replacing_capture(Path(output))
     options = FitOptions(_text(model), _text(calibrate), os.fspath(limits), plain, smooth, subject, units, up)
     fitted = fit_file(Path(file), options)
     if output is not None:

@@ -19,7 +19,7 @@ def command(
     clip: Annotated[str | None, name_option("Which clip, of a file with several.")] = None,
     units: Units = None,
     up: Up = None,
-    force: Annotated[bool, Option("--force", help="Replace an existing recording.")] = False,
+    force: Annotated[bool, Option("--force", help="Replace a recording, or a file like IN.")] = False,
     rigid: Annotated[bool, Option("--rigid", help="Give a .bvh or .glb bones of fixed length.")] = False,
 ) -> None:
     """Convert recordings, captures, clips and marker files, by extension."""

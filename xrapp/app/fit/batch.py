@@ -25,6 +25,7 @@ from xrapp.fit.model_file import save_model
 from xrapp.fit.solver import Solver
 from xrapp.formats.marker_files import TRIAL_SUFFIXES
 from xrapp.formats.markers.axes import check_units, check_up
+from xrapp.formats.markers.c3d_writer import refuse_replacing_capture
 from xrapp.formats.markers.labels import make_unique
 from xrapp.progress import progress
 
@@ -92,6 +93,7 @@ def plan_jobs(
     for job in jobs:
         for path in filter(None, (*job.outputs, job.report, job.model)):
             refuse_overwriting(path, list(inputs))
+            refuse_replacing_capture(path)
     return jobs
 
 
@@ -188,6 +190,7 @@ def _write(job: Job, fitted: Fitted, tag: str) -> list[str]:
     for path, write in writers:
         path = _tagged(path, tag) if tag else path
         refuse_overwriting(path, list(job.inputs))
+        refuse_replacing_capture(path)
         write(path, fitted)
         written.append(f"  Wrote {path}")
     weighted = f" (weighted {fit.weighted_rms * 1000:.2f})" if len(set(fit.model.weights)) > 1 else ""
