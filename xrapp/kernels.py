@@ -5,7 +5,6 @@ import pickle
 import sys
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -13,7 +12,7 @@ import numba
 import numpy as np
 from numba.core import serialize
 
-from xrapp.cache import module_folder
+from xrapp.cache import cache_root, module_folder
 from xrapp.errors import XrappError, warn
 from xrapp.files import whole_file
 
@@ -71,8 +70,13 @@ class _CompiledFiles:
 
     def save(self, key: object, data: object) -> None:
         content = serialize.dumps(data)
-        with suppress(XrappError), whole_file(self._path(key)) as partial:
-            partial.write_bytes(_checksum(content) + content)
+        try:
+            with whole_file(self._path(key)) as partial:
+                partial.write_bytes(_checksum(content) + content)
+        except XrappError:
+            # On Windows, another process may be reading the same kernel's file, which is as good.
+            if not self._path(key).exists():
+                warn(f"Compiled code cannot be kept in {cache_root()}, so starts stay slow. Free some space.")
 
     def flush(self) -> None:
         for path in self._folder.glob(f"{self._name}-*.bin"):

@@ -8,16 +8,15 @@ import numpy as np
 
 from xrapp.formats.toml_table import Table, read_toml
 from xrapp.hands.poses import POSES
+from xrapp.motion.goal import MAX_SPEED
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.types import Floats, Vec2
 from xrapp.tracking.frame import Command
+from xrapp.world.scene_values import MAX_METRES
 
 from .puppet import ANGLES, EYE_HEIGHT, HINGES, POSITION, hand_values
 
 MAX_STEPS = 100_000
-MAX_SPEED = 20.0
-"""Metres a second, along each axis."""
-MAX_METRES = 1000.0
 
 _STEP_KEYS = ("seconds", "move", "face", "interact", "wait", "mark", "head", "left", "right")
 

@@ -141,7 +141,7 @@ class Prop:
             key: tuple(each) if type(each) is list else each for key, each in snapshot.items()
         }
         prop = Prop(**values)
-        prop.pose, prop.gap = (Pose(*map(tuple, snapshot[key])) for key in ("pose", "gap"))
+        prop.pose, prop.gap = (Pose.restored(snapshot[key]) for key in ("pose", "gap"))
         prop.mode = Mode(prop.mode)
         return prop
 

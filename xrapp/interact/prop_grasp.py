@@ -113,9 +113,9 @@ class Grasp:
 
     def restore(self, snapshot: Snapshot) -> None:
         self.id, self.leads = snapshot["id"], snapshot["leads"]
-        self._offset = Pose(*map(tuple, snapshot["offset"]))
+        self._offset = Pose.restored(snapshot["offset"])
         self._closed_for, self._lost_for, self._found_for = snapshot["seconds"]
-        self._trail = [(time, Pose(*map(tuple, pose))) for time, pose in snapshot["trail"]]
+        self._trail = [(time, Pose.restored(pose)) for time, pose in snapshot["trail"]]
 
 
 def _scaled(vector: Iterable[float], factor: float) -> Vec3:

@@ -32,6 +32,12 @@ class Pose(NamedTuple):
         return Pose((px, py, pz), (x, y, z, w))
 
     @staticmethod
+    def restored(stored: Iterable[Iterable[float]]) -> "Pose":
+        """Make a pose again, bit for bit, from the two lists that a snapshot turns it into."""
+        (px, py, pz), (x, y, z, w) = stored
+        return Pose((px, py, pz), (x, y, z, w))
+
+    @staticmethod
     def on_floor(x: float, z: float, heading: float = 0.0) -> "Pose":
         """Make an upright pose at floor level. Heading 0 faces -Z, and pi / 2 faces -X."""
         return Pose((float(x), 0.0, float(z)), (0.0, math.sin(heading / 2), 0.0, math.cos(heading / 2)))

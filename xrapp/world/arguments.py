@@ -8,9 +8,9 @@ import numpy as np
 from xrapp.errors import XrappError, suggest
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec3
+from xrapp.world.scene_values import MAX_METRES
 from xrapp.world.shapes import Shape, ShapeKind
 
-MAX_METRES = 1000.0
 _KINDS: dict[str, ShapeKind] = {"box": "box", "sphere": "sphere", "cylinder": "cylinder"}
 
 

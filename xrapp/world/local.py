@@ -124,7 +124,7 @@ class LocalPerson:
 
     def restore(self, snapshot: Snapshot) -> None:
         """With another library than the snapshot's, the body starts afresh on the same spot."""
-        self.origin, root = (Pose(*map(tuple, snapshot[key])) for key in ("origin", "root"))
+        self.origin, root = (Pose.restored(snapshot[key]) for key in ("origin", "root"))
         self.jumps, self._is_steered = snapshot["jumps"], snapshot["is_steered"]
         for follower, stored in zip(self._followers, snapshot["hands"]):
             follower.restore(stored)

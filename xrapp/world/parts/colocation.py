@@ -84,7 +84,7 @@ class Colocation(Part):
     def restore(self, snapshot: Snapshot) -> None:
         self._goal, self._dwells = snapshot["goal"], list(snapshot["dwells"])
         self._touched, self._points = list(map(tuple, snapshot["touched"])), dict(snapshot["points"])
-        self._origin = snapshot["origin"] and Pose(*map(tuple, snapshot["origin"]))
+        self._origin = snapshot["origin"] and Pose.restored(snapshot["origin"])
         self._result, self._shown_until = snapshot["result"]
 
     def _ask(self, tick: Tick, x: float = 0.0, z: float = 0.0, heading: float = 0.0) -> None:

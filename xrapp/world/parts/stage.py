@@ -117,8 +117,8 @@ class Stage(Part):
             **newest | {k: tuple(newest[k]) for k in ("names", "body_names")}
         )
         self.local, pose, self.delay, self._shift, (text, until), mounts = snapshot["settings"]
-        self.pose, self._notice = Pose(*map(tuple, pose)), (text, until)
-        self._mounts = {id: (body, Pose(*map(tuple, at))) for id, (body, at) in mounts.items()}
+        self.pose, self._notice = Pose.restored(pose), (text, until)
+        self._mounts = {id: (body, Pose.restored(at)) for id, (body, at) in mounts.items()}
 
     def _take_frames(self, tick: Tick) -> bool:
         """Label and fit the tick's stage frames. Return whether there is a stage at all."""

@@ -63,7 +63,7 @@ class Stimuli(Part):
 
     def restore(self, snapshot: Snapshot) -> None:
         self.shapes = {
-            id: Shape(kind, Pose(*map(tuple, pose)), tuple(size), tuple(colour))
+            id: Shape(kind, Pose.restored(pose), tuple(size), tuple(colour))
             for id, (kind, pose, size, colour, _) in snapshot["shapes"].items()
         }
         self._labels = {id: label_of(*label) for id, label in snapshot["labels"].items()}
