@@ -3,10 +3,12 @@ import math
 import numpy as np
 import pytest
 
-from xrapp.hands.hand import HandStatus
+from xrapp.errors import XrappError
+from xrapp.hands.hand import Hand, HandStatus
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES
 from xrapp.motion.generated.library import default_library
+from xrapp.net.pose_codec import encode_pose
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Command, Frame, Intent
@@ -65,6 +67,22 @@ def test_a_character_walks_and_takes_its_origin_along():
     state = run(world, 270, intent=Intent(move=(1.2, 0.0)))[-1]
     assert 2.7 < state.me.body.positions[0, 0] < 3.7
     assert math.dist(state.origin.position, world.me.animator.root.position) < 0.01
+
+
+def test_a_driver_may_give_the_same_read_only_buffer_again():
+    packet = bytearray(HAND.joints.tobytes())
+    hand = Hand(1, np.frombuffer(memoryview(packet).toreadonly(), np.float32).reshape(26, 7))
+    me = run(make(), 30, head=HEAD, hands=[None, hand])[-1].me
+    packet[:] = bytes(len(packet))
+    assert np.array_equal(me.hands[1].hand.joints, HAND.joints)
+    assert encode_pose(0.0, 0.0, me) == encode_pose(
+        0.0, 0.0, run(make(), 30, head=HEAD, hands=(None, HAND))[-1].me
+    )
+
+
+def test_a_drivers_hand_of_another_shape_is_refused():
+    with pytest.raises(XrappError, match=r"shape \(21, 3\)"):
+        run(make(), 1, hands=(Hand(Side.LEFT, np.zeros((21, 3))), None))
 
 
 def test_rubbish_from_a_driver_never_reaches_a_state():

@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from enum import IntFlag
 from typing import Any, NamedTuple
 
-from xrapp.hands.hand import Hand
+import numpy as np
+
+from xrapp.errors import XrappError
+from xrapp.hands.hand import JOINT_COUNT, Hand
+from xrapp.rig.humanoid import SIDES, Side
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec2
 from xrapp.tracking.markers import MarkerFrame
@@ -106,11 +110,8 @@ class Frame:
         """Bring the numbers that a driver gave as ints or numpy scalars to their stored type, float."""
         self.time = float(self.time)
         self.head = self.head and _settled(self.head)
-        for hand in self.hands:
-            if hand is not None:
-                hand.scale, hand.confidence, hand.pinch = map(
-                    float, (hand.scale, hand.confidence, hand.pinch)
-                )
+        left, right = self.hands
+        self.hands = (left and _owned(left, SIDES[0]), right and _owned(right, SIDES[1]))
         for each in self.controllers:
             if each is not None:
                 each.grip, each.aim = _settled(each.grip), _settled(each.aim)
@@ -118,6 +119,17 @@ class Frame:
         if self.intent is not None:
             (right, ahead), (x, z) = self.intent.stick, self.intent.move
             self.intent = Intent((float(right), float(ahead)), (float(x), float(z)), float(self.intent.face))
+
+
+def _owned(hand: Hand, side: Side) -> Hand:
+    """Copy a hand, since a driver may fill its buffer again, and kernels take no read-only one."""
+    joints = np.array(hand.joints, np.float32, order="C")
+    if joints.shape != (JOINT_COUNT, 7):  # Kernels check no bounds.
+        raise XrappError(
+            f"A driver gave a hand whose joints have the shape {joints.shape}. "
+            f"Give ({JOINT_COUNT}, 7): a position and a rotation for each."
+        )
+    return Hand(side, joints, float(hand.scale), bool(hand.valid), float(hand.confidence), float(hand.pinch))
 
 
 def _settled(pose: Pose) -> Pose:
