@@ -207,3 +207,12 @@ def test_a_disk_that_is_full_from_the_start_leaves_no_file(tmp_path, monkeypatch
     with pytest.raises(XrappError, match="Nothing was recorded"):
         play(WALK, record=tmp_path / "a.mcap")
     assert not any(tmp_path.iterdir())
+
+
+def test_any_fault_in_the_writing_thread_ends_the_run(tmp_path, monkeypatch):
+    def run_out(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(Writer, "add_message", run_out)
+    with pytest.raises(MemoryError):
+        play(WALK, record=tmp_path / "a.mcap")

@@ -70,7 +70,7 @@ class Recorder:
         self._memo: Memo = {}
         self._needs_snapshot = True
         self._snapshot: list[bytes] | None = None
-        self._failure: OSError | None = None
+        self._failure: Exception | None = None
         self._has_ticks = False
         """Whether any is safe on the disk."""
         self._safe_until = header.first_time
@@ -115,17 +115,20 @@ class Recorder:
 
     def _raise_failure(self) -> None:
         failure, self._failure = self._failure, None
-        if failure is not None and not self._has_ticks:
+        if failure is None:
+            return
+        if not isinstance(failure, OSError):
+            raise failure
+        if not self._has_ticks:
             raise XrappError(
                 f"{self.path} cannot be written: {failure.strerror or failure}. Nothing was recorded. "
                 "Free some space or choose another place."
             )
-        if failure is not None:
-            seconds = self._safe_until - self._header.first_time
-            raise XrappError(
-                f"Recording to {self.path} stopped: {failure.strerror or failure}. The first {seconds:.1f} s "
-                "are in the file, and it opens. Free some space or choose another disk."
-            )
+        seconds = self._safe_until - self._header.first_time
+        raise XrappError(
+            f"Recording to {self.path} stopped: {failure.strerror or failure}. The first {seconds:.1f} s "
+            "are in the file, and it opens. Free some space or choose another disk."
+        )
 
     def _serve(self, force: bool) -> None:
         is_open = is_ended = False
@@ -137,7 +140,7 @@ class Recorder:
                 self._write_ticks(writer)
                 is_ended = True
                 writer.finish()
-        except OSError as error:
+        except Exception as error:  # Any, or the loop would wait for a thread that has gone.
             if is_open and not self._has_ticks:  # It would not open, and would block the next try.
                 with suppress(OSError):
                     self.path.unlink()
