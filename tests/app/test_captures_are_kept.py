@@ -22,6 +22,12 @@ def test_a_pattern_that_matches_two_files_converts_neither_onto_the_other(tmp_pa
     assert read_trial(second, "mm", "Y").positions.max() == 1.0
 
 
+def test_an_output_in_another_folder_is_replaced_as_any_other(tmp_path):
+    source, output = trial(tmp_path / "a.trc", 1.0), trial(tmp_path / "out" / "a.trc", 1.5)
+    convert([source], output, units="mm", up="Y")
+    assert read_trial(output, "mm", "Y").positions.max() == 1.0
+
+
 def test_only_a_c3d_file_that_xrapp_wrote_is_replaced(tmp_path):
     source, ours = trial(tmp_path / "a.trc", 1.0), trial(tmp_path / "ours.c3d", 1.5)
     theirs, content = tmp_path / "theirs.C3D", ours.read_bytes().replace(b"xrapp", b"Nexus")

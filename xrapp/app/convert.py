@@ -49,9 +49,8 @@ def convert(
     for path in table_paths(output).values() if suffix == ".csv" else (output,):
         refuse_overwriting(path, list(inputs))
     refuse_replacing_capture(output)
-    is_like_input = suffix not in (".csv", ".mcap") and any(path.suffix.lower() == suffix for path in inputs)
-    if is_like_input and output.exists() and not force:  # As from `xrapp convert *.bvh`, with two such files.
-        raise XrappError(f"{output} exists, and is of the input's kind. To replace it, add --force.")
+    if suffix not in (".csv", ".mcap") and not force and any(_are_siblings(output, each) for each in inputs):
+        raise XrappError(f"{output} exists beside the input, and is of its kind. To replace it, add --force.")
     if suffix == ".mcap":
         _record(inputs, output, force, units, up)
         return [output]
@@ -71,6 +70,12 @@ def convert(
             with progress(f"Writing {output.name}"):
                 write_npz(output, columns)
     return [output]
+
+
+def _are_siblings(output: Path, source: Path) -> bool:
+    """Whether `xrapp convert *.bvh`, in a folder with two such files, could have named both."""
+    is_alike = output.suffix.lower() == source.suffix.lower() and output.parent == source.parent
+    return is_alike and output.is_file() and output.stat().st_size > 0
 
 
 def _write_body(output: Path, track: Track) -> None:
