@@ -355,3 +355,14 @@ def test_cut_or_altered_file_gives_a_trial_or_a_refusal(samples, name, edits, ke
         trial = read_written(Path(folder) / name, bytes(content[:keep]))
         assert trial.positions.shape == (len(trial), len(set(trial.names)), 3)
         assert not np.isinf(trial.positions).any()
+
+
+def test_rows_of_statistics_end_the_table_and_a_bad_cell_within_it_is_refused(tmp_path):
+    rows = trc_rows()
+    summary = [[word, *rows[-1][1:]] for word in ("Mean", "SD")]
+    whole = read_written(tmp_path / "a.trc", joined(rows, "\t").encode())
+    with pytest.warns(XrappWarning, match="only as far as"):
+        trial = read_written(tmp_path / "a.trc", joined(rows + summary, "\t").encode())
+    np.testing.assert_array_equal(trial.positions, whole.positions)
+    with pytest.raises(XrappError, match="'Mean' is no number"):
+        read_written(tmp_path / "a.trc", joined([*rows, summary[0], rows[-1]], "\t").encode())

@@ -105,7 +105,7 @@ class Table:
     def _end_of_numbers(self) -> int:
         """Return where the next row of words begins, and warn unless it is a section's title or a footer."""
         worded = _WORD_ROW.finditer(self.text, self._at)
-        words = next((row for row in worded if not _holds_numbers(row[0])), None)
+        words = next((row for row in worded if not _holds_numbers(row[0]) or self._is_summary(row)), None)
         if words is None:
             return len(self.text)
         for row, _ in zip(_FILLED_ROW.finditer(self.text, words.start()), range(2)):
@@ -117,6 +117,12 @@ class Table:
                 )
                 break
         return words.start()
+
+    def _is_summary(self, row: re.Match[str]) -> bool:
+        """Whether a row such as `Mean, 1.5, ...` ends a table whose other rows begin with a number."""
+        following = _FILLED_ROW.search(self.text, row.end())
+        goes_on = following is not None and _NUMERIC_ROW.match(following[0])
+        return bool(_NUMERIC_ROW.match(self.text, self._at)) and not goes_on
 
     def _refuse_split_decimals(self, width: int) -> None:
         cells = [cell for cell in self.first_row() if cell]
