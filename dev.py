@@ -1,6 +1,8 @@
 """Set xrapp up in `.venv` beside this file, if that is still to do, then start it or test it.
 
-python dev.py run [ARGUMENT...]     the simulator, or `xrapp ARGUMENT...`
+python dev.py run                   the simulator
+python dev.py run --OPTION...       `xrapp run --OPTION...`
+python dev.py run COMMAND...        `xrapp COMMAND...`, such as doctor or --help
 python dev.py test [ARGUMENT...]    the tests, or `pytest ARGUMENT...`
 """
 
@@ -24,7 +26,7 @@ def install(extras: str) -> None:
     digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + os.fsencode(ROOT)).hexdigest()
     if stamp.exists() and stamp.read_text() == digest:
         return
-    print(f"Installing xrapp and its dependencies into {ENVIRONMENT} ...", flush=True)
+    print(f"Installing xrapp and its dependencies into {ENVIRONMENT}, in a minute or two ...", flush=True)
     if subprocess.call([sys.executable, "-m", "venv", ENVIRONMENT]):
         sys.exit("Python could not make an environment. On Debian or Ubuntu, install python3-venv.")
     if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".{extras}"], cwd=ROOT):
@@ -45,6 +47,13 @@ def install_gl() -> None:
         print(f"Drawing needs OpenGL. On Debian or Ubuntu: sudo apt-get install {' '.join(GL_PACKAGES)}")
 
 
+def xrapp_arguments(arguments: list[str]) -> list[str]:
+    """Options with no command before them are those of `xrapp run`."""
+    first = arguments[0] if arguments else ""
+    is_for_run = first.startswith("-") and first not in ("-h", "--help", "--version")
+    return ["run", *arguments] if is_for_run else arguments
+
+
 def main() -> int:
     action, *arguments = sys.argv[1:] or [""]
     if action not in ("run", "test"):
@@ -54,7 +63,7 @@ def main() -> int:
     install("[test]" if action == "test" else "")
     install_gl()
     if action == "run":
-        child = subprocess.Popen([PYTHON, "-m", "xrapp", *arguments])
+        child = subprocess.Popen([PYTHON, "-m", "xrapp", *xrapp_arguments(arguments)])
     else:
         child = subprocess.Popen(
             [PYTHON, "-m", "pytest", *(arguments or ["-n", "auto", "--maxprocesses", "4"])], cwd=ROOT

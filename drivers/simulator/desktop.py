@@ -22,7 +22,7 @@ HELP = {
     "Move": {
         "W A S D": "walk (Shift: run)",
         "Drag, arrows": "look (M: without a button)",
-        "E": "use the nearest door",
+        "E": "use the door or button ahead",
         "V": "third person, first, watch",
         "H": "be a headset or a character",
     },

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 Units = Annotated[
-    str | None, typer.Option(metavar="m|cm|mm|in", help="The marker file's unit, if it is found wrongly.")
+    str | None,
+    typer.Option(metavar="m|dm|cm|mm|in|ft", help="The marker file's unit, if it is found wrongly."),
 ]
 Up = Annotated[
     str | None, typer.Option(metavar="Y|Z|X|-Y...", help="The marker file's up axis, if it is found wrongly.")

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields
@@ -11,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from xrapp.app.settings import RunSettings
+from xrapp.cli._app import plain_app
 from xrapp.cli.run import command
-from xrapp.errors import XrappError, suggest
+from xrapp.errors import XrappError, XrappWarning, suggest
 from xrapp.progress import show_progress
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from xrapp.tracking.driver import Driver
 
 _FIELDS = {field.name: str(field.type) for field in fields(RunSettings)}
+_usual_format = warnings.formatwarning
 
 
 def run(
@@ -33,7 +36,8 @@ def run(
     """Start a run. `inputs` are what `xrapp run --input` takes, and `options` are its other options.
 
     With `command_line`, options given to the script, or in that list, replace those given here. A mistake
-    in starting then ends the script as it would `xrapp run`: with one message and exit status 2.
+    in starting then ends the script as it would `xrapp run`: with one message and exit status 2. Warnings
+    also read as they do there.
     """
     values = {name: _typed(name, value) for name, value in options.items()}
     values["inputs"] = _typed("inputs", inputs) + values.get("inputs", ())
@@ -43,6 +47,7 @@ def run(
     if command_line is False:
         return _start(values, script, drivers, interactables)
     values |= _parse(sys.argv[1:] if command_line is True else command_line)
+    warnings.formatwarning = _format_warning
     try:
         return _start(values, script, drivers, interactables)
     except XrappError as error:
@@ -65,7 +70,7 @@ def _start(
 
 def _parse(arguments: Sequence[str]) -> dict[str, Any]:
     """Return the options that `arguments` give. `--help` and a mistake end the script."""
-    app = typer.Typer(add_completion=False, rich_markup_mode=None)
+    app = plain_app()
     app.command()(command)
     parser, words, script = typer.main.get_command(app), list(map(str, arguments)), Path(sys.argv[0]).name
     parser.callback = _stop_parser
@@ -75,6 +80,13 @@ def _parse(arguments: Sequence[str]) -> dict[str, Any]:
     sources = {name: context.get_parameter_source(name) for name in context.params}
     given = (name for name, source in sources.items() if source and source.name == "COMMANDLINE")
     return {name: _typed(name, context.params[name]) for name in given}
+
+
+def _format_warning(message: Warning | str, category: type[Warning], *rest: Any, **named: Any) -> str:
+    """Leave out the line of our source that raised it, which tells the user nothing."""
+    if issubclass(category, XrappWarning):
+        return f"warning: {message}\n"
+    return _usual_format(message, category, *rest, **named)
 
 
 class _Parsed(Exception):

@@ -7,11 +7,13 @@ import typer
 
 from xrapp.cli._marker_options import Calibrate, Model, Units, Up
 
+EXAMPLE = "xrapp bake my_clips -o mine.npz"
+
 
 def command(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="PATH...", help="BVH, glTF, GLB, FBX or marker files, or folders to search."),
+        typer.Argument(metavar="PATH", help="BVH, glTF, GLB, FBX or marker files, or folders to search."),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="LIBRARY", help="The .npz file to write.")

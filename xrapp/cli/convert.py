@@ -8,11 +8,11 @@ from typer import Argument, Option
 from xrapp.cli._marker_options import Units, Up
 from xrapp.cli._names import name_option
 
+EXAMPLE = "xrapp convert take.mcap take.csv"
+
 
 def command(
-    inputs: Annotated[
-        list[Path], Argument(metavar="IN...", help="A file, or several recordings of one room.")
-    ],
+    inputs: Annotated[list[Path], Argument(metavar="IN", help="A file, or several recordings of one room.")],
     output: Annotated[Path, Argument(metavar="OUT", help=".npz, .csv, .bvh, .glb, .c3d, .trc or .mcap")],
     raw: Annotated[bool, Option("--raw", help="What each device reported, at its own rate.")] = False,
     person: Annotated[str | None, name_option("Whose body goes to .bvh or .glb.")] = None,

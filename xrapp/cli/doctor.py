@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+EXAMPLE = "xrapp doctor --warm"
 _SUBJECT_WIDTH = 16
 
 

@@ -7,10 +7,12 @@ from typer import Argument, Option
 
 from xrapp.cli._marker_options import Calibrate, Model, Units, Up
 
+EXAMPLE = "xrapp fit walk.c3d -o walk.bvh --report"
+
 
 def command(
     trials: Annotated[
-        list[Path], Argument(metavar="TRIAL...", help="C3D, TRC, CSV, TSV or .npz marker files, or folders.")
+        list[Path], Argument(metavar="TRIAL", help="C3D, TRC, CSV, TSV or .npz marker files, or folders.")
     ],
     output: Annotated[
         Path,

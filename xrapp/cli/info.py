@@ -5,8 +5,14 @@ from typing import Annotated
 
 from typer import Argument
 
+EXAMPLE = "xrapp info take.mcap"
 
-def command(file: Annotated[Path, Argument(metavar="FILE")]) -> None:
+
+def command(
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A recording, capture, clip, model, marker file or .npz.")
+    ],
+) -> None:
     """Say what a file holds."""
     from xrapp.app.describe import describe
 

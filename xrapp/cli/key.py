@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+EXAMPLE = "xrapp key -o lab.key"
+
 
 def command(
     output: Annotated[

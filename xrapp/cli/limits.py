@@ -8,12 +8,13 @@ from typer import Argument, Option
 
 from xrapp.cli._marker_options import Units, Up
 
+EXAMPLE = "xrapp limits range.c3d -o anna.npz"
 _ARM = "Shoulder, elbow and wrist markers, such as {0}SHO,{0}ELB,{0}WRA+{0}WRB. A+B is a midpoint."
 
 
 def command(
     trials: Annotated[
-        list[Path], Argument(metavar="TRIAL...", help="Marker files, BVH or other clips, or a fit's .npz.")
+        list[Path], Argument(metavar="TRIAL", help="Marker files, BVH or other clips, or a fit's .npz.")
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The .npz file to write.")],
     joints: Annotated[

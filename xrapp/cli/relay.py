@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+EXAMPLE = "xrapp relay 0.0.0.0:9000 --key-file lab.key"
+
 
 def command(
     address: Annotated[

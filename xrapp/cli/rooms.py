@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+EXAMPLE = "xrapp rooms 192.168.1.20:9000 --key-file lab.key"
 _SECONDS = 3.0
 
 

@@ -8,6 +8,8 @@ from typer import Option
 from xrapp.cli._marker_options import Units, Up
 from xrapp.cli._names import name_option
 
+EXAMPLE = "xrapp run --input take.mcap --headless --video take.webp"
+
 
 def _option(help: str, metavar: str | None = None) -> Any:
     return Option(help=help, metavar=metavar, show_default=False)

@@ -8,6 +8,8 @@ import typer
 
 from xrapp.cli._marker_options import Units, Up
 
+EXAMPLE = "xrapp stream walk.c3d --listen 8801"
+
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A C3D, TRC, CSV, TSV or .npz marker file.")],

@@ -7,6 +7,8 @@ from typer import Argument, Option
 
 from xrapp.cli._marker_options import Calibrate, Model, Units, Up
 
+EXAMPLE = "xrapp view take.mcap"
+
 
 def command(
     file: Annotated[
