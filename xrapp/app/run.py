@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from xrapp.app.actions import Actions, HandName, hand_label
+from xrapp.app.event_names import warn_if_unknown
 from xrapp.app.observer import lost_parts
 from xrapp.app.script import ScriptLink, ScriptSettings, as_json
 from xrapp.errors import XrappError
@@ -53,6 +54,7 @@ class Run(Actions):
         super().__init__(ScriptLink(settings, tuple(drivers)))
         self._finalizer = weakref.finalize(self, self._link.finish)
         self._is_in_with = False
+        self._has_own_events = bool(interactables)
         self._unread: Iterator[Event] = iter(())
         for thing in interactables:
             self._world.part(Interactions).add(thing)
@@ -126,6 +128,8 @@ class Run(Actions):
         The rest of the present tick's events count, after any that an earlier call returned.
         """
         words("name", name)
+        if not self._has_own_events:
+            warn_if_unknown(name)
         end = self._deadline(timeout)
         wanted = as_json("data", data).items()
         while True:

@@ -52,7 +52,7 @@ def _plain(value: object) -> object:
         return os.fspath(value)
     if isinstance(value, date):
         return value.isoformat()
-    raise TypeError(f"a {type(value).__name__} is none of these")
+    raise TypeError(f"{type(value).__name__} is none of these")
 
 
 def _is_shallow(value: Any, depth: int) -> bool:

@@ -23,7 +23,8 @@ def numbers(name: str, value: Any, count: int, low: float = -MAX_METRES, high: f
     if array.shape != (count,) or array.dtype.kind not in "iuf" or not all((low <= array) & (array <= high)):
         what = "a number" if count == 1 else f"{count} numbers"
         shown = value[0] if count == 1 else value
-        raise XrappError(f"{name} must be {what} from {low:g} to {high:g}, not {shown!r:.80}.")
+        span = f"from {low:g} to {high:g}" if math.isfinite(high) else f"from {low:g} up"
+        raise XrappError(f"{name} must be {what} {span}, not {shown!r:.80}.")
     return tuple(array.astype(float).tolist())
 
 

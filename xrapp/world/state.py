@@ -28,6 +28,9 @@ class Event(NamedTuple):
     def data(self) -> dict[str, Any]:
         return json.loads(self.text)
 
+    def __repr__(self) -> str:
+        return f"Event(name={self.name!r}, data={self.text})"
+
 
 @dataclass(slots=True, eq=False)
 class DoorState:
