@@ -7,6 +7,7 @@ from pathlib import Path
 from xrapp.app.batch import run_to_end
 from xrapp.app.settings import RunSettings
 from xrapp.app.viewer import has_display
+from xrapp.progress import progress
 
 
 def run_demo() -> None:
@@ -17,7 +18,8 @@ def run_demo() -> None:
     names = (Path(f"xrapp-tour{f'-{number}' if number > 1 else ''}.gif") for number in count(1))
     video = next(path for path in names if not path.exists()).resolve()
     print("There is no display, so xrapp renders a short tour instead.", flush=True)
-    with as_file(files("xrapp_recordings") / "tour.toml") as script:
+    tour = files("xrapp_recordings") / "tour.toml"
+    with as_file(tour) as script, progress("Filming the tour (a minute without a graphics card)"):
         run_to_end(
             RunSettings(inputs=(f"simulator:{script}",), scene=Path("demo"), headless=True, video=video)
         )

@@ -65,6 +65,10 @@ def warm_cache() -> None:
         mend_rolls(from_hinges(Side.LEFT, Pose(), POSES["relaxed"]))
 
 
+def is_cache_warm() -> bool:
+    return all(any(module_folder(name).glob("*.bin")) for name in _EVERY_RUN)
+
+
 def _cache() -> Finding:
     root, folders = cache_root(), [module_folder(name) for name in _EVERY_RUN]
     if not all(each.is_relative_to(root) and os.access(each, os.W_OK) for each in folders):
@@ -72,7 +76,7 @@ def _cache() -> Finding:
             f"{root} cannot be written, so every start takes a minute. Set XRAPP_CACHE to a folder that can."
         )
         return Finding("Kernel cache", Verdict.MISSING, text)
-    if all(any(each.glob("*.bin")) for each in folders):
+    if is_cache_warm():
         return Finding("Kernel cache", Verdict.OK, f"warm, in {root}")
     text = f"{root} is not filled, so the next start takes a minute. `xrapp doctor --warm` fills it."
     return Finding("Kernel cache", Verdict.NOTE, text)

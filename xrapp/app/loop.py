@@ -11,6 +11,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
+from xrapp.app.doctor import is_cache_warm
 from xrapp.app.observer import RoomDesk
 from xrapp.app.pacer import Pacer
 from xrapp.app.settings import RunSettings
@@ -175,7 +176,8 @@ class Loop:
         self._pacer = Pacer(
             self.drivers, settings.rate, self._is_live, not (is_scripted and settings.headless)
         )
-        with progress("Preparing kernels and assets (a first start takes about a minute)"):
+        hint = "" if is_cache_warm() else " (a first start takes about a minute)"
+        with progress(f"Preparing kernels and assets{hint}"):
             self.world = self._setup.build_world()
             self.world.warm_up()
             if self._stage is not None:

@@ -98,7 +98,7 @@ def _gif(path: Path, size: tuple[int, int]) -> Iterator[AddFrame]:
         indexed = picture.quantize(palette=palette, dither=Image.Dither.NONE)
         misses = ImageChops.difference(indexed.convert("RGB"), picture).convert("L").histogram()
         if count == 0 or sum(misses[_VISIBLE_MISS:]) > size[0] * size[1] / 5000:
-            palette = picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2)
+            palette = picture.quantize(256, Image.Quantize.FASTOCTREE)
             indexed = picture.quantize(palette=palette, dither=Image.Dither.NONE)
         if count == 0:
             file.writelines(GifImagePlugin.getheader(indexed.copy(), info={"loop": 0, "optimize": False})[0])
