@@ -117,8 +117,8 @@ class Frame:
                 each.grip, each.aim = _settled(each.grip), _settled(each.aim)
                 each.trigger, each.squeeze = float(each.trigger), float(each.squeeze)
         if self.intent is not None:
-            (right, ahead), (x, z) = self.intent.stick, self.intent.move
-            self.intent = Intent((float(right), float(ahead)), (float(x), float(z)), float(self.intent.face))
+            (across, ahead), (x, z) = self.intent.stick, self.intent.move
+            self.intent = Intent((float(across), float(ahead)), (float(x), float(z)), float(self.intent.face))
 
 
 def _owned(hand: Hand, side: Side) -> Hand:
