@@ -1,8 +1,8 @@
 """The work of a tick, drawing aside: `python benchmarks/tick.py [SECONDS]`.
 
 Each case is a real `xrapp run --stats`: at 90 Hz, where caches go cold between ticks as they do in use, and
-back to back on the virtual clock, which a room cannot do.
-The seven peers are played by one other process through the run's own relay, with a key.
+back to back on the virtual clock. At 90 Hz the seven peers are played by one other process through the run's
+own relay, with a key. A real room keeps time, so back to back they come over the tests' simulated network.
 """
 
 import itertools
@@ -13,8 +13,11 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from contextlib import ExitStack
 from pathlib import Path
+
+import numpy as np
 
 from xrapp.app.loop import Loop
 from xrapp.app.settings import RunSettings
@@ -27,11 +30,16 @@ from xrapp.net.session import Session
 from xrapp.net.udp import UdpPort, open_socket
 from xrapp.recording.reader import Recording
 from xrapp.tracking.driver import DriverOptions
+from xrapp.tracking.person import Person
 from xrapp.world.characters import Character
 from xrapp.world.part import Tick
 from xrapp.world.parts.interactions import Interactions
 from xrapp.world.scene import demo_scene
 from xrapp_drivers.room import make_request
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"))
+
+from simulated_network import SimulatedNetwork
 
 PEERS = 7
 POSES = ("flat", "fist", "point", "pinch", "relaxed")
@@ -51,10 +59,14 @@ def busy_script(seconds: float) -> str:
     return "\n".join(steps)
 
 
+def scripted_people(script: str) -> list[Person]:
+    with Loop(RunSettings(inputs=(script,), headless=True, seconds=6.0)) as loop:
+        return [state.me for state in loop]
+
+
 def play_peers(script: str, port: str) -> None:
     """Real peers have machines of their own, so these send poses that were made ahead, and show none."""
-    with Loop(RunSettings(inputs=(script,), headless=True, seconds=6.0)) as loop:
-        people = [state.me for state in loop]
+    people = scripted_people(script)
     poses = [encode_pose(0.0, 0.0, person)[2 * wire.TIME_BYTES :] for person in people]
     relay, digest = parse_address(port), demo_scene().digest
     requests = (make_request(DriverOptions(f"peer{n}", True, digest)) for n in range(PEERS))
@@ -74,7 +86,7 @@ def play_peers(script: str, port: str) -> None:
             udp.flush()
 
 
-def run_with_characters() -> None:
+def keep_characters() -> None:
     """A room leaves a scene's characters out. The busiest tick is to have one, so step them all the same."""
     usual = Interactions.step
 
@@ -84,8 +96,39 @@ def run_with_characters() -> None:
         usual(self, tick)
 
     Interactions.step, Character.give_way = step, lambda self: None
-    del sys.argv[1]
-    command_line()
+
+
+def measure_simulated_room(folder: Path, seconds: float) -> dict:
+    script, network = f"simulator:{folder / 'busy.toml'}", SimulatedNetwork()
+    people, mine = scripted_people(script), network.join("me")
+    others = [network.join(f"peer{n}") for n in range(PEERS)]
+    for other in others:
+        other.session._take_record = lambda *_: None
+    mine.live = False
+    keep_characters()
+    settings = RunSettings(
+        inputs=(script,), scene=Path("demo"), headless=True, seconds=seconds, record=folder / "simulated.mcap"
+    )
+    with Loop(settings, (mine,)) as loop:
+        for tick, state in enumerate(loop):
+            for n, other in enumerate(others):
+                other.session.share(network.time, state.time, people[(tick + 70 * n) % len(people)], ())
+                other.port.flush()
+            network.advance(1 / 90)
+        assert sum(bool(each.body) for each in state.others) == PEERS + 1, state.others
+        return loop.stats()
+
+
+def cost_of_waking() -> str:
+    """How much of the caches this machine leaves to a process between two ticks."""
+    values, times = np.arange(26.0), []
+    for _ in range(200):
+        time.sleep(0.009)
+        times.append([timeit.timeit(lambda: values + values, number=1) for _ in range(3)])
+    first, _, again = np.median(times, axis=0) * 1e6
+    return (
+        f"Adding two small arrays takes {first:.1f} us after a 9 ms wait, and {again:.1f} us when repeated."
+    )
 
 
 def measure(folder: Path, seconds: float, *options: str, peers: bool = False) -> dict:
@@ -127,16 +170,23 @@ def main(seconds: float) -> None:
     with tempfile.TemporaryDirectory() as name:
         (Path(name) / "busy.toml").write_text(busy_script(seconds))
         for title, (options, peers) in cases.items():
-            paces = [("--realtime",)] if peers else [("--realtime",), ()]
-            runs = [measure(Path(name), seconds, *options, *pace, peers=peers) for pace in paces]
+            runs = [measure(Path(name), seconds, *options, "--realtime", peers=peers)]
+            runs += [
+                measure_simulated_room(Path(name), seconds)
+                if peers
+                else measure(Path(name), seconds, *options)
+            ]
             cells = [" / ".join(f"{value:.2f}" for value in run["step_ms"].values()) for run in runs]
-            print(f"| {title} | {cells[0]} | {''.join(cells[1:])} |", flush=True)
+            print(f"| {title} | {cells[0]} | {cells[1]} |", flush=True)
+    print(cost_of_waking())
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--peers"]:
         play_peers(*sys.argv[2:])
     elif sys.argv[1:2] == ["--characters"]:
-        run_with_characters()
+        keep_characters()
+        del sys.argv[1]
+        command_line()
     else:
         main(float(sys.argv[1]) if len(sys.argv) > 1 else 30.0)
