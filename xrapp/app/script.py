@@ -28,6 +28,11 @@ class ScriptSettings(RunSettings):
     script: str = ""
     """The file name of the Python that started the run. A recording keeps it."""
 
+    @property
+    def offers_demo(self) -> bool:
+        """A study must be the same in a headset and headless, and have nobody walk through it unasked."""
+        return False
+
 
 def as_json(name: str, value: Any) -> Any:
     """Return `value` as plain lists, dicts and numbers, if it can be stored and sent."""

@@ -64,6 +64,11 @@ class RunSettings:
     def in_room(self) -> bool:
         return bool(self.join or self.host)
 
+    @property
+    def offers_demo(self) -> bool:
+        """Whether someone who plays with no scene gets the demo room. In a room, all need the same scene."""
+        return not self.headless and not self.in_room
+
     def as_json(self) -> dict[str, Any]:
         """Return the settings for a recording's header. No key is among them."""
         return {key: str(value) if isinstance(value, Path) else value for key, value in asdict(self).items()}

@@ -88,9 +88,8 @@ class Setup:
             return demo_scene() if is_demo else read_scene(settings.scene)
         if self.replayed is not None:
             return self.replayed.scene
-        # Everyone in a room needs the same scene, so there it cannot depend on the inputs.
         is_played = any(name in ("simulator", "openxr") and not argument for name, argument in self.inputs)
-        return demo_scene() if is_played and not settings.headless and not settings.in_room else Scene()
+        return demo_scene() if is_played and settings.offers_demo else Scene()
 
     def _assets(self, library: Library) -> dict[str, str]:
         return {"library": library.digest, "scene": self.scene.digest}

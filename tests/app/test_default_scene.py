@@ -1,0 +1,18 @@
+import pytest
+
+from xrapp.app.script import ScriptSettings
+from xrapp.app.settings import RunSettings
+from xrapp.app.setup import Setup
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_demo"),
+    [
+        (RunSettings(), True),
+        (RunSettings(headless=True), False),
+        (RunSettings(join="9000"), False),
+        (ScriptSettings(), False),
+    ],
+)
+def test_only_someone_who_plays_alone_with_no_script_gets_the_demo_room(settings, is_demo):
+    assert bool(Setup(settings).scene.doors) == is_demo
