@@ -22,7 +22,7 @@ import numpy as np
 from xrapp.app.loop import Loop
 from xrapp.app.settings import RunSettings
 from xrapp.cli.main import main as command_line
-from xrapp.net import wire
+from xrapp.net import peer, wire
 from xrapp.net.addresses import parse_address, source_for
 from xrapp.net.keys import load_key
 from xrapp.net.pose_codec import encode_pose
@@ -105,6 +105,7 @@ def measure_simulated_room(folder: Path, seconds: float) -> dict:
     for other in others:
         other.session._take_record = lambda *_: None
     mine.live = False
+    peer.warm_up()
     keep_characters()
     settings = RunSettings(
         inputs=(script,), scene=Path("demo"), headless=True, seconds=seconds, record=folder / "simulated.mcap"
