@@ -2,15 +2,11 @@
 
 from contextlib import contextmanager
 
-import pyglet
-
-pyglet.options.debug_gl = pyglet.options.shadow_window = False
-
-from .actions import ActionPart  # noqa: E402
-from .instance import InstancePart  # noqa: E402
-from .loading import install  # noqa: E402
-from .session import SessionPart  # noqa: E402
-from .tracking import TrackingPart  # noqa: E402
+from .actions import ActionPart
+from .instance import InstancePart
+from .loading import install
+from .session import SessionPart
+from .tracking import TrackingPart
 
 
 class StrictRuntime(InstancePart, SessionPart, TrackingPart, ActionPart):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import xr
 from pyglet import gl
-from pyglet.gl import glx
 
+from .gl_binding import current_context, release_context, require_binding
 from .instance import SYSTEM
-from .loading import Refusal, Result, chained, fill, number, require
+from .loading import Refusal, Result, fill, number, require
 
 State = xr.SessionState
 _ORDER = Result.ERROR_CALL_ORDER_INVALID
@@ -78,14 +78,8 @@ class SessionPart:
         require(self.was_asked_for_gl, Result.ERROR_GRAPHICS_REQUIREMENTS_CALL_MISSING, "ask for GL first")
         require(info.system_id == SYSTEM, Result.ERROR_SYSTEM_INVALID, "no such system")
         require(self.session is None, Result.ERROR_LIMIT_REACHED, "a session exists")
-        address = chained(info).get(xr.StructureType.GRAPHICS_BINDING_OPENGL_XLIB_KHR)
-        require(address, Result.ERROR_GRAPHICS_DEVICE_INVALID, "there is no GL binding")
-        binding = xr.GraphicsBindingOpenGLXlibKHR.from_address(address)
-        given = (number(binding.x_display), binding.glx_drawable, number(binding.glx_context))
-        current = (number(glx.glXGetCurrentDisplay()), glx.glXGetCurrentDrawable(), _context())
-        is_whole = given == current and binding.visualid and binding.glx_fbconfig
-        require(is_whole, Result.ERROR_GRAPHICS_DEVICE_INVALID, "the binding is not the current context's")
-        self.session, self._context = self.new(out, "session", instance), _context()
+        require_binding(info)
+        self.session, self._context = self.new(out, "session", instance), current_context()
         self.is_running = self.is_session_lost = self.was_asked_for_gl = False
         self.attached = False
         self.go(State.IDLE, State.READY)
@@ -215,16 +209,14 @@ class SessionPart:
 
     def _leave_context(self):
         if self.is_like_steamvr:
-            glx.glXMakeContextCurrent(glx.glXGetCurrentDisplay(), 0, 0, None)
+            release_context()
 
     def _need_context(self):
         require(
-            _context() == self._context, Result.ERROR_GRAPHICS_DEVICE_INVALID, "the context is not current"
+            current_context() == self._context,
+            Result.ERROR_GRAPHICS_DEVICE_INVALID,
+            "the context is not current",
         )
-
-
-def _context():
-    return number(glx.glXGetCurrentContext())
 
 
 def _bind(texture):
