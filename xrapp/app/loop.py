@@ -11,7 +11,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
-from xrapp.app.doctor import is_cache_warm
+from xrapp.app.first_start import is_cache_warm
 from xrapp.app.observer import RoomDesk
 from xrapp.app.pacer import Pacer
 from xrapp.app.settings import RunSettings

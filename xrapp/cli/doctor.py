@@ -14,7 +14,7 @@ def command(
     ] = False,
 ) -> None:
     """Say what works on this machine, and how to mend what does not."""
-    from xrapp.app.doctor import examine
+    from xrapp.tools.doctor.machine import examine
 
     for subject, verdict, text in examine(warm):
         print(f"{verdict:<9}{subject + ':':<{_SUBJECT_WIDTH}} {text}", flush=True)

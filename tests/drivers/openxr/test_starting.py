@@ -12,10 +12,10 @@ from headset_runs import Bench, app, bench, runtime_of, spare_window
 from on_display import on_display
 from requirements import need_module
 
-from xrapp.app.doctor import examine
 from xrapp.app.loop import Loop
 from xrapp.app.settings import RunSettings
 from xrapp.errors import XrappError
+from xrapp.tools.doctor.machine import examine
 from xrapp.tracking.driver import DriverOptions
 from xrapp.tracking.registry import open_driver
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import xrapp
+from xrapp.app.first_start import EVERY_RUN, is_cache_warm
 from xrapp.cache import cache_root, module_folder
 from xrapp.errors import XrappError
 from xrapp.progress import progress
@@ -15,8 +16,6 @@ from xrapp.tracking.finding import Finding, Verdict
 from xrapp.tracking.registry import installed_drivers
 
 _HEADSET_GL = 430
-_EVERY_RUN = ("xrapp.spatial.pose", "xrapp.hands.gestures", "xrapp.hands.hinges", "xrapp.motion.search")
-"""A sample of the modules whose kernels every run compiles."""
 
 
 def examine(warm: bool = False) -> Iterator[Finding]:
@@ -65,12 +64,8 @@ def warm_cache() -> None:
         mend_rolls(from_hinges(Side.LEFT, Pose(), POSES["relaxed"]))
 
 
-def is_cache_warm() -> bool:
-    return all(any(module_folder(name).glob("*.bin")) for name in _EVERY_RUN)
-
-
 def _cache() -> Finding:
-    root, folders = cache_root(), [module_folder(name) for name in _EVERY_RUN]
+    root, folders = cache_root(), [module_folder(name) for name in EVERY_RUN]
     if not all(each.is_relative_to(root) and os.access(each, os.W_OK) for each in folders):
         text = (
             f"{root} cannot be written, so every start takes a minute. Set XRAPP_CACHE to a folder that can."

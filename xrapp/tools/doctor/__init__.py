@@ -1,0 +1,1 @@
+"""`xrapp doctor`: what works here, and how to mend what does not."""
