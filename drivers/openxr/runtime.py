@@ -13,6 +13,7 @@ from xrapp.errors import XrappError
 
 from . import remedies
 from .api import HEADER, Api, CallError, chain
+from .clock import CONVERSION
 
 OPENGL = "XR_KHR_opengl_enable"
 HANDS = "XR_EXT_hand_tracking"
@@ -35,7 +36,7 @@ class Runtime:
         try:
             listed = Api().enumerate("xrEnumerateInstanceExtensionProperties", xr.ExtensionProperties, None)
             offered = {_text(each.extension_name) for each in listed}
-            wanted = {OPENGL, LOCAL_FLOOR, PRESENCE}
+            wanted = {OPENGL, LOCAL_FLOOR, PRESENCE, CONVERSION}
             wanted |= {HANDS, HAND_MESH, HAND_AIM, HAND_SOURCE} if HANDS in offered else set()
             self.extensions = wanted & offered
             """Those that are enabled."""

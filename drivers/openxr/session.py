@@ -17,6 +17,7 @@ from xrapp.tracking.driver import Eye
 from . import remedies
 from .actions import Actions
 from .api import HEADER, STEREO, CallError, array_of, chain
+from .clock import CONVERSION, Clock
 from .controllers import Controllers
 from .hands import HandTracker
 from .platforms import current_context, graphics_binding, make_current
@@ -57,6 +58,7 @@ class Session:
         self.state, self.is_running, self.is_worn = _State.IDLE, False, True
         self.time = 0
         """When the current frame will be shown, in the runtime's nanoseconds."""
+        self.clock = Clock(self._api, CONVERSION in runtime.extensions)
         self._frame, self._in_frame = xr.FrameState(), False
         self._wait, self._begin = xr.FrameWaitInfo(), xr.FrameBeginInfo()
         make_current(window.native)
@@ -93,17 +95,17 @@ class Session:
                 self._wear(bool(number))
 
     def begin_frame(self) -> float:
-        """Wait for the next frame, and return the seconds between the last one's display and its."""
+        """Wait for the next frame, and return when it will be shown, as a `time.perf_counter()` value."""
         if self._api.xrWaitFrame(self._handle, self._wait, self._frame) == _Result.SESSION_LOSS_PENDING:
             raise SessionLostError("the headset is disconnected")
+        self.time = self._frame.predicted_display_time
+        instant = self.clock.display_instant(self.time, self._frame.predicted_display_period)
         self._api.xrBeginFrame(self._handle, self._begin)
         self._in_frame = True
         self._take_back_context()
-        before, self.time = self.time, self._frame.predicted_display_time
         if self.space.apply_changes(self.time):
             self._report("recentred")
-        step = self.time - before if 0 < before < self.time else self._frame.predicted_display_period
-        return max(step / 1e9, 1e-4)
+        return instant
 
     def acquire_eyes(self) -> list[Eye]:
         if not self._in_frame or not self._frame.should_render:

@@ -52,7 +52,7 @@ class Bench:
     """Calls the driver as the loop does, but steps no World and draws nothing."""
 
     def __init__(self, driver):
-        self.driver, self.commands, self.eyes, self.period = driver, [], [], None
+        self.driver, self.commands, self.eyes, self.instant = driver, [], [], None
 
     @property
     def statuses(self):
@@ -60,7 +60,7 @@ class Bench:
 
     def tick(self, count=1):
         for _ in range(count):
-            self.period, frame = self.driver.wait_frame(), Frame(0.0)
+            self.instant, frame = self.driver.wait_frame(), Frame(0.0)
             self.driver.read(frame)
             self.commands += frame.commands
             self.eyes = self.driver.acquire_eyes()

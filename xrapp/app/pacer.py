@@ -9,6 +9,8 @@ from xrapp.tracking.driver import Display, Driver
 
 _LONGEST_CATCH_UP = 0.25
 """Seconds. After a longer stall, ticks at a fixed rate are skipped rather than rushed."""
+_LEAST_STEP = 1e-4
+"""Seconds by which a tick follows the last, even if a display's clock steps back."""
 
 
 class Pacer:
@@ -30,10 +32,13 @@ class Pacer:
     def wait(self) -> float:
         """Block until the next tick is due, and return its time in seconds."""
         is_first = math.isnan(self._time)
-        period = None if self._display is None else self._display.wait_frame()
-        if is_first or period is not None:
-            self._restart(self.first_time if period is None or is_first else self._time + period)
-            self._zero = time.perf_counter() - self._time
+        shown = None if self._display is None else self._display.wait_frame()
+        if is_first:
+            self._restart(self.first_time)
+            self._zero = (time.perf_counter() if shown is None else shown) - self._time
+            return self._time
+        if shown is not None:
+            self._restart(max(shown - self._zero, self._time + _LEAST_STEP))
             return self._time
         own = None if self._file is None else self._file.next_time()
         if own is not None:

@@ -89,7 +89,7 @@ class Display(Driver):
     """A driver that also shows the world. It owns its swapchains, and paces the loop."""
 
     def wait_frame(self) -> float | None:
-        """Block until the next frame is due, and return the seconds from the last frame's display to its.
+        """Block until the next frame is due, and return when it will be shown, by `time.perf_counter()`.
 
         None means that the display is not running, and the loop keeps time by itself.
         """

@@ -31,10 +31,11 @@ def test_a_session_starts_and_paces_the_loop():
         frame = run.tick()
         assert run.statuses == ["starting", "hidden", "unfocused", "focused"]
         assert is_in_place(frame) and len(run.eyes) == 2
-        assert frame.device_time == runtime.time / 1e9 and run.period == pytest.approx(1 / 72)
+        assert frame.device_time == runtime.time / 1e9
+        assert (before := run.instant) == pytest.approx(runtime.instant(runtime.time), abs=1e-6)
         runtime.time += runtime.period
         run.tick()
-        assert run.period == pytest.approx(2 / 72)
+        assert run.instant - before == pytest.approx(2 / 72, abs=1e-6)
 
 
 @on_display
@@ -45,7 +46,7 @@ def test_without_the_focus_there_is_a_picture_but_no_input():
         assert frame.head and run.eyes and frame.hands == (None, None) and run.statuses[-1] == "unfocused"
         runtime.go(State.SYNCHRONIZED)
         run.tick()
-        assert not run.eyes and run.period is not None
+        assert not run.eyes and run.instant is not None
         runtime.go(State.VISIBLE, State.FOCUSED)
         assert is_in_place(run.tick())
 
@@ -59,10 +60,10 @@ def test_a_stopped_session_begins_again_even_if_states_arrive_twice(times):
             *np.repeat([State.VISIBLE, State.SYNCHRONIZED, State.STOPPING, State.IDLE], times).tolist()
         )
         frame = run.tick(3)
-        assert run.period is None and frame.head is None and not runtime.is_running
+        assert run.instant is None and frame.head is None and not runtime.is_running
         assert not run.driver.finished and run.statuses.count("stopped") == 1
         runtime.go(*[State.READY] * times)
-        assert is_in_place(run.tick(2)) and run.period == pytest.approx(1 / 90)
+        assert is_in_place(run.tick(2)) and run.instant is not None
 
 
 @on_display

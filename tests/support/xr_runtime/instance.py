@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import sys
 from collections import Counter, deque
 
 import xr
@@ -11,16 +12,20 @@ from .loading import Refusal, Result, address_of, chained, fill, require
 OPENGL, HANDS = "XR_KHR_opengl_enable", "XR_EXT_hand_tracking"
 MESH, AIM, SOURCE = "XR_FB_hand_tracking_mesh", "XR_FB_hand_tracking_aim", "XR_EXT_hand_tracking_data_source"
 PRESENCE, LOCAL_FLOOR = "XR_EXT_user_presence", "XR_EXT_local_floor"
+CLOCK = (
+    f"XR_KHR_{'win32_convert_performance_counter' if sys.platform == 'win32' else 'convert_timespec'}_time"
+)
 SYSTEM = 7
 
 _OWNERS = {"OpenGL": OPENGL, "HandTrackerEXT": HANDS, "HandJointsEXT": HANDS, "HandMeshFB": MESH}
+_OWNERS |= {"ConvertTime": CLOCK}
 _ALWAYS = ("xrDestroy", "xrGetInstanceProcAddr", "xrPollEvent", "xrCreateInstance", "xrEnumerateInstance")
 _numbers = itertools.count(0x1000)
 
 
 class InstancePart:
     def __init__(self):
-        self.name, self.offered = "Test runtime", {OPENGL, HANDS, MESH, AIM, SOURCE, PRESENCE}
+        self.name, self.offered = "Test runtime", {OPENGL, HANDS, MESH, AIM, SOURCE, PRESENCE, CLOCK}
         self.is_connected = self.supports_hands = True
         self.least_gl = (4, 3)
         self.failures = {}

@@ -3,13 +3,14 @@
 from contextlib import contextmanager
 
 from .actions import ActionPart
+from .clock import ClockPart
 from .instance import InstancePart
 from .loading import install
 from .session import SessionPart
 from .tracking import TrackingPart
 
 
-class StrictRuntime(InstancePart, SessionPart, TrackingPart, ActionPart):
+class StrictRuntime(InstancePart, ClockPart, SessionPart, TrackingPart, ActionPart):
     """Its attributes are its settings and its faults, and may change between ticks."""
 
     def __init__(self, **settings):

@@ -27,12 +27,12 @@ class Swapchain:
 
 class SessionPart:
     def __init__(self):
-        self.eye_size, self.period = (96, 104), 11_111_111
+        self.eye_size = (96, 104)
         self.formats = [gl.GL_RGBA16F, gl.GL_RGBA8, gl.GL_SRGB8_ALPHA8]
         self.is_like_steamvr = False
         """Whether calls that use GL leave no context current, and each frame a GL error set."""
         self.session, self.state, self.is_running, self.is_session_lost = None, State.UNKNOWN, False, False
-        self.frame, self.time, self.layers = -1, 5_000_000_000, 0
+        self.layers = 0
         self.shown = []
         """The swapchains of the last frame that had a layer."""
         self._stage = None
@@ -98,6 +98,7 @@ class SessionPart:
         require(not self.is_running, Result.ERROR_SESSION_RUNNING, "it has begun already")
         require(self.state == State.READY, Result.ERROR_SESSION_NOT_READY, "it is not ready")
         self.is_running, self._stage, self._is_new = True, None, True
+        self.start_clock()
 
     def xrEndSession(self, session):
         self.live(session, running=True)
@@ -108,7 +109,7 @@ class SessionPart:
         self.live(session, running=True)
         require(self._stage != "waited", _ORDER, "a second wait would block for ever")
         self._stage = "waited" if self._stage is None else "overtaken"
-        self.frame, self.time = self.frame + 1, self.time + self.period
+        self.next_frame()
         frame.predicted_display_time, frame.predicted_display_period = self.time, self.period
         frame.should_render = self._should_render = self.state in (State.VISIBLE, State.FOCUSED)
 
