@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
-from qtm_rt import QRTCommandException, QRTConnection, QRTEvent
+from qtm_rt import QRTConnection, QRTEvent
 from qtm_rt.protocol import QTMProtocol
 
 from xrapp.formats.markers.axes import TO_Y_UP
@@ -16,14 +16,23 @@ from xrapp.spatial import quat
 from xrapp.tracking.driver import Driver, DriverOptions
 from xrapp.tracking.markers import MarkerFrame
 
-from .stage import PATIENCE_SECONDS, POLL_SECONDS, StageDriver, check_names, stage_address, to_stage_space
+from .stage import (
+    PATIENCE_SECONDS,
+    POLL_SECONDS,
+    RefusalError,
+    StageDriver,
+    check_names,
+    stage_address,
+    to_stage_space,
+)
 
 PORT = 22223
 VERSION = "1.19"
 """It has all that is needed here, and older QTMs refuse the newest."""
 MAX_PACKET = 4 << 20
 
-_TEXT_PACKETS, _DATA, _NO_MORE_DATA, _EVENT = (0, 1, 2), 3, 4, 6
+_ERROR, _TEXT_PACKETS, _DATA, _NO_MORE_DATA, _EVENT = 0, (1, 2), 3, 4, 6
+_LONGEST_REFUSAL = 200
 _COMPONENTS = {1: "3d", 2: "3dnolabels", 5: "6d"}
 _NEW_LABELS = (QRTEvent.EventConnected, QRTEvent.EventRTfromFileStarted, QRTEvent.EventCameraSettingsChanged)
 
@@ -53,12 +62,12 @@ class QualisysDriver(StageDriver):
         try:
             while self.carry_on() and not faults and not task.done():
                 await asyncio.wait([task], timeout=POLL_SECONDS)
-            if faults:
+            # A task that fails hangs up, and its own error says more than the lost connection does.
+            error = task.exception() if task.done() else None
+            if faults and not isinstance(error, WireError):
                 raise faults[0]
-            if task.done():
-                task.result()
-        except QRTCommandException as error:
-            raise WireError(f"QTM answered {str(error)[:100]}") from None
+            if error is not None:
+                raise error
         finally:
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
@@ -111,14 +120,16 @@ class _CheckedProtocol(QTMProtocol):  # type: ignore[misc]
                 del self._pending[:size]
                 if body is not None:
                     super().data_received(struct.pack("<II", 8 + len(body), kind) + body)
-        except (WireError, struct.error) as error:
-            self._fail(error if isinstance(error, WireError) else WireError("a frame is cut"))
+        except (WireError, RefusalError, struct.error) as error:
+            self._fail(WireError("a frame is cut") if isinstance(error, struct.error) else error)
             self._pending.clear()
             self.transport.abort()
 
 
 def _known_part(kind: int, body: bytes) -> bytes | None:
     """Return what `qtm-rt` can read of a packet, if anything."""
+    if kind == _ERROR:
+        raise _refusal(body)
     if kind == _EVENT:
         return body if body in [bytes([event.value]) for event in _NEW_LABELS] else None
     if kind != _DATA:
@@ -133,6 +144,14 @@ def _known_part(kind: int, body: bytes) -> bytes | None:
         if component in _COMPONENTS:
             known.append(struct.pack("<II", size, component) + content)
     return stamp + struct.pack("<I", len(known)) + b"".join(known)
+
+
+def _refusal(body: bytes) -> RefusalError:
+    text = body[:_LONGEST_REFUSAL].decode(errors="replace")
+    words = "".join(each if each.isprintable() else " " for each in text).strip()
+    is_idle = "not available" in words.lower()
+    advice = " Start a preview, a capture or real-time playback in QTM." if is_idle else ""
+    return RefusalError(f'QTM says "{words}". Still trying.{advice}')
 
 
 def _read_setup(xml: Any) -> _Setup:

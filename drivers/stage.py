@@ -33,6 +33,10 @@ RETRY_SECONDS = 0.3
 _FARTHEST = 1e4
 
 
+class RefusalError(Exception):
+    """A server understood a request and said no. The message is a sentence that quotes it."""
+
+
 def stage_address(argument: str, port: int) -> Address:
     """Resolve `HOST`, `HOST:PORT`, `PORT` or nothing."""
     has_port = re.fullmatch(r"(\[.*\]:|[^:]*:)?\d+", argument) or re.fullmatch(r"[^:\[]*:[^:]*", argument)
@@ -89,7 +93,7 @@ class StageDriver(Driver):
         self._thread.start()
 
     def session(self) -> None:
-        """Connect, and deliver frames while `carry_on()`. Raise OSError or WireError to start again."""
+        """Connect, and deliver frames while `carry_on()`. An error makes it start again."""
         raise NotImplementedError
 
     def carry_on(self) -> bool:
@@ -157,6 +161,8 @@ class StageDriver(Driver):
             except (WireError, XrappError) as error:
                 self.refused += 1
                 self._trouble = ("unreadable", f"Connecting again, because {error}.")
+            except RefusalError as error:
+                self._trouble = ("refused", str(error))
             except TimeoutError:
                 if self._trouble[0] != "stalled":
                     self._trouble = ("silent", f"No frames come. {self.advice}")

@@ -1,5 +1,6 @@
 """The conversation with Motive: greet it, ask for its models, and take frames by unicast or multicast."""
 
+import math
 import select
 import socket
 import time
@@ -16,6 +17,8 @@ from .packets import Message, message
 
 PORT = 1510
 _ASK_SECONDS = 0.5
+_MOST_FAULTS = 20
+"""Bad datagrams with no good frame between them, after which the stream counts as unreadable."""
 
 
 def open_driver(argument: str, options: DriverOptions) -> Driver:
@@ -24,7 +27,11 @@ def open_driver(argument: str, options: DriverOptions) -> Driver:
 
 class NatNetDriver(StageDriver):
     device = "natnet"
-    advice = "Check the address and the firewall, and that streaming is on in Motive's settings."
+    advice = (
+        "Check the address and the firewall. In Motive's streaming settings, turn streaming on, and set "
+        "Local Interface to the address given here: on loopback, no other PC gets anything. "
+        "Leave Scale at 1, since it multiplies every position."
+    )
 
     def session(self) -> None:
         self._server: packets.Server | None = None
@@ -32,7 +39,10 @@ class NatNetDriver(StageDriver):
         self._wants_models = True
         self._up: str | None = None
         self._next_ask = 0.0
-        fault: WireError | None = None
+        self._faults: list[WireError] = []
+        """Since the last good frame."""
+        self._stamp = (b"", math.nan)
+        """The number and the time of the last frame."""
         with ExitStack() as stack:
             commands = stack.enter_context(open_socket(source_for(self.address)))
             stack.callback(self._send, commands, message(Message.DISCONNECT))
@@ -43,12 +53,16 @@ class NatNetDriver(StageDriver):
                     if self._server and self._server.group and len(sockets) == 1:
                         sockets.append(stack.enter_context(self._join(*self._server.group)))
                     for ready in select.select(sockets, [], [], POLL_SECONDS)[0]:
-                        fault = self._receive(ready) or fault
+                        self._receive(ready)
+                        if len(self._faults) >= _MOST_FAULTS:
+                            raise self._faults[-1]
                         if self._server:
                             packets.check_version(self._server.version)
             except TimeoutError:
-                if fault is not None or self._server is None:
-                    raise fault or ConnectionRefusedError from None
+                if self._faults:
+                    raise self._faults[-1] from None
+                if self._server is None:
+                    raise ConnectionRefusedError from None
                 raise
 
     def _ask(self, commands: socket.socket) -> None:
@@ -66,19 +80,18 @@ class NatNetDriver(StageDriver):
         with suppress(OSError):
             commands.sendto(datagram, self.address)
 
-    def _receive(self, ready: socket.socket) -> WireError | None:
-        """Take one datagram. A bad one is counted and returned, and does not spoil those after it."""
+    def _receive(self, ready: socket.socket) -> None:
+        """Take one datagram. A bad one is counted, and does not spoil those after it."""
         try:
             datagram, sender = ready.recvfrom(1 << 16)
         except OSError:  # Windows reports here that an earlier datagram found no listener.
-            return None
+            return
         try:
             if sender[0] == self.address[0]:
                 self._handle(datagram)
         except WireError as error:
             self.refused += 1
-            return error
-        return None
+            self._faults.append(error)
 
     def _handle(self, datagram: bytes) -> None:
         kind, fields = packets.split(datagram)
@@ -92,9 +105,17 @@ class NatNetDriver(StageDriver):
             self._models, self._wants_models = packets.read_models(fields, self._server.version), False
         elif kind == Message.FRAME and self._models is not None:
             frame, changed = packets.read_frame(fields, self._server.version, self._models)
+            (number, seconds), self._stamp = self._stamp, (datagram[4:8], frame.time)
+            if self._server.version > packets.NEWEST:
+                # Only a time that moves on with the frames shows that it was read from the right place.
+                if number in (b"", datagram[4:8]):
+                    return
+                if frame.time == seconds:
+                    raise packets.unknown_layout(self._server.version)
             if changed and not self._wants_models:
                 self._wants_models, self._next_ask = True, 0.0
             self.deliver(to_stage_space(frame, self._up or "Y", 1.0))
+            self._faults.clear()
 
     def _join(self, group: str, port: int) -> socket.socket:
         """Return a socket in the multicast group, on the interface that leads to the server."""

@@ -1,12 +1,18 @@
-"""NatNet's packets, of versions 3 and 4, as far as markers and rigid bodies need them."""
+"""NatNet's packets, of versions 3.0 to 4.5, as far as markers and rigid bodies need them.
+
+Motive announces its own version, but may send an older layout: the one that a unicast client has asked for,
+or that of 4.0 by multicast. No packet says which, so the layout is the one that fills the packet exactly.
+"""
 
 import socket
 import struct
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xrapp.formats.markers.datastream import Fields, WireError
 from xrapp.spatial.types import Floats
@@ -16,12 +22,19 @@ from ..stage import check_names
 
 Version = tuple[int, int]
 
+NEWEST = (4, 5)
+"""The latest version whose layout is known."""
+PINNED = (4, 1)
+"""What the greeting asks for. It has all that is needed here, and OptiTrack's own client asks for it too."""
+
 _POINT = np.dtype(("<f4", 3))
 _BODY = np.dtype([("id", "<u4"), ("pose", "<f4", 7), ("error", "<f4"), ("flags", "<u2")])
 _MARKER = np.dtype(
     [("id", "<u4"), ("position", "<f4", 3), ("size", "<f4"), ("flags", "<u2"), ("residual", "<f4")]
 )
 _TRACKED, _OCCLUDED, _UNLABELLED, _MODELS_CHANGED = 1, 1, 16, 2
+_END_TAG = 4
+"""Bytes after a frame's last field."""
 
 
 class Message(IntEnum):
@@ -54,13 +67,24 @@ class Models:
     """Where each marker set begins in `names`."""
 
 
+class _Sections(NamedTuple):
+    """What is used of a frame."""
+
+    sets: dict[str, Floats]
+    others: Floats
+    bodies: NDArray[Any]
+    markers: NDArray[Any]
+    seconds: float
+    flags: int
+
+
 def message(kind: Message, body: bytes = b"") -> bytes:
     return struct.pack("<HH", kind, len(body)) + body
 
 
 def connect_message() -> bytes:
-    """Return a greeting: a name, the client's version, and the newest protocol that it knows."""
-    return message(Message.CONNECT, struct.pack("<256s4B4B", b"xrapp", 4, 2, 0, 0, 4, 2, 0, 0))
+    """Return a greeting: a name, the client's version and protocol, no filter, and the layout to send."""
+    return message(Message.CONNECT, struct.pack("<256s4xBB2x?BB2x", b"xrapp", *NEWEST, False, *PINNED))
 
 
 def split(datagram: bytes) -> tuple[int, Fields]:
@@ -79,9 +103,21 @@ def read_server(fields: Fields) -> Server:
 
 
 def read_models(fields: Fields, version: Version) -> Models:
-    """Read the descriptions. Before 4.1 they state no sizes, so reading ends at one of another kind."""
+    """Read the descriptions from a server that announces `version`."""
+    body = fields.take(fields.left)
+    for layout in (version, *(each for each in (PINNED, (4, 0)) if each < version)):
+        with suppress(WireError):
+            return _read_models(Fields(body), layout, is_strict=True)
+    try:
+        return _read_models(Fields(body), version, is_strict=False)
+    except WireError as error:
+        raise (unknown_layout(version) if version > NEWEST else error) from None
+
+
+def _read_models(fields: Fields, version: Version, is_strict: bool) -> Models:
+    """Before 4.1 descriptions state no sizes, so reading ends at one of another kind."""
     models = Models()
-    for _ in range(fields.u32()):
+    for index in range(fields.u32()):
         kind = fields.u32()
         item = Fields(fields.take(fields.u32())) if version >= (4, 1) else fields
         if kind == 0:
@@ -100,7 +136,11 @@ def read_models(fields: Fields, version: Version) -> Models:
             name = item.ended_text()
             models.assets[item.unpack("4xI")[0]] = name
         elif item is fields:
+            if is_strict and not index:
+                raise WireError("nothing shows that its descriptions have this layout")
             break
+        if is_strict and kind <= 2 and item is not fields and item.left:
+            raise WireError("a description is longer than its content")
     models.marker_sets.pop("all", None)
     check_names([*models.assets.values(), *models.marker_sets])
     names: list[str] = []
@@ -113,30 +153,7 @@ def read_models(fields: Fields, version: Version) -> Models:
 
 def read_frame(fields: Fields, version: Version, models: Models) -> tuple[MarkerFrame, bool]:
     """Return a frame in Motive's own axes, and whether its models have changed."""
-
-    def count() -> int:
-        return fields.unpack("I4x" if version >= (4, 1) else "I")[0]
-
-    def skip_sized() -> None:
-        fields.take(fields.unpack("4xI")[0])
-
-    fields.u32()
-    sets = {fields.ended_text(): fields.array(_POINT) for _ in range(count())}
-    others = fields.array(_POINT, count())
-    bodies = fields.array(_BODY, count())
-    for _ in range(count()):  # Skeletons.
-        fields.u32()
-        fields.array(_BODY)
-    if version >= (4, 1):  # Trained marker sets.
-        skip_sized()
-    markers = fields.array(_MARKER, count())
-    for _ in ("force plates", "devices"):
-        if version >= (4, 1):
-            skip_sized()
-        else:
-            _skip_channels(fields)
-    seconds, flags = fields.unpack("8xd32xH" if version >= (4, 1) else "8xd24xH")
-
+    sets, others, bodies, markers, seconds, flags = _read_any_layout(fields.take(fields.left), version)
     positions = _place_sets(sets, models)
     loose = [] if len(markers) else list(others)
     for number, position, state in zip(
@@ -156,6 +173,49 @@ def read_frame(fields: Fields, version: Version, models: Models) -> tuple[Marker
     body_names = tuple(models.assets.get(number, str(number)) for number in bodies["id"].tolist())
     frame = MarkerFrame(seconds, models.names, positions, unlabelled, body_names, poses)
     return frame, bool(flags & _MODELS_CHANGED)
+
+
+def _read_any_layout(body: bytes, version: Version) -> _Sections:
+    for layout in (version, *([(4, 0)] if version > (4, 0) else [])):
+        with suppress(WireError):
+            fields = Fields(body)
+            sections = _read_sections(fields, layout)
+            # Bytes to spare are harmless where they cannot be a section that has moved the time stamp.
+            if fields.left in (0, _END_TAG) or layout == version < NEWEST:
+                return sections
+    raise unknown_layout(version) if version > NEWEST else WireError("a frame is cut, or of another protocol")
+
+
+def _read_sections(fields: Fields, version: Version) -> _Sections:
+    is_sized = version >= (4, 1)
+
+    def count() -> int:
+        return fields.unpack("I4x" if is_sized else "I")[0]
+
+    def skip_sized() -> None:
+        fields.take(fields.unpack("4xI")[0])
+
+    fields.u32()
+    sets = {fields.ended_text(): fields.array(_POINT) for _ in range(count())}
+    others = fields.array(_POINT, count())
+    bodies = fields.array(_BODY, count())
+    for _ in range(count()):  # Skeletons.
+        fields.u32()
+        fields.array(_BODY)
+    if is_sized:  # Trained marker sets.
+        skip_sized()
+    markers = fields.array(_MARKER, count())
+    for _ in ("force plates", "devices"):
+        if is_sized:
+            skip_sized()
+        else:
+            _skip_channels(fields)
+    ending = "8xd32xH" if is_sized else "8xd24xH"
+    # A frame in the pinned layout has only its ending left here.
+    if version >= (4, 5) and fields.left > struct.calcsize("<" + ending) + _END_TAG:
+        for _ in ("IMU", "GPIO"):
+            skip_sized()
+    return _Sections(sets, others, bodies, markers, *fields.unpack(ending))
 
 
 def _place_sets(sets: dict[str, Floats], models: Models) -> Floats:
@@ -185,6 +245,16 @@ def _skip_channels(fields: Fields) -> None:
     for _ in range(fields.u32()):
         for _ in range(fields.unpack("4xI")[0]):
             fields.take(4 * fields.u32())
+
+
+def unknown_layout(version: Version) -> WireError:
+    return WireError(
+        "it speaks NatNet {}.{}, in a layout that xrapp does not know (it reads 3.0 to {}.{}). ".format(
+            *version, *NEWEST
+        )
+        + "Choose Unicast in Motive's streaming settings, which lets xrapp ask for an older one, "
+        "or update xrapp"
+    )
 
 
 def check_version(version: Version) -> None:

@@ -86,7 +86,12 @@ def check_frames(frames, trial=TRIAL):
         ("vicon", {}),
         ("qualisys", {}),
         ("qualisys", {"up": "+Y"}),
-        *(("natnet", {"version": version}) for version in [(3, 0), (3, 1), (4, 0), (4, 1), (4, 2)]),
+        *(("natnet", {"version": each, "layout": each}) for each in [(3, 0), (3, 1), (4, 0), (4, 1), (4, 2)]),
+        *(("natnet", {"version": (4, 5), "layout": each}) for each in [(4, 5), (4, 0), None]),
+        ("natnet", {"version": (4, 0)}),
+        ("natnet", {"version": (4, 2)}),
+        ("natnet", {"version": (4, 6), "layout": (4, 5)}),
+        ("natnet", {"version": (5, 0)}),
         ("natnet", {"up": 2}),
     ],
 )
@@ -276,6 +281,81 @@ def test_old_natnet_is_named():
     named = pytest.warns(UserWarning, match="NatNet 2.9")
     with Motive(TRIAL, version=(2, 9)) as server, connect("natnet", server) as driver, named:
         collect(driver, status("unreadable"))
+
+
+def test_the_greeting_pins_the_version_where_optitracks_client_does():
+    body = packets.connect_message()[4:]
+    assert body[264:269] == bytes([0, 4, 1, 0, 0])
+
+
+class MovedStamp(Motive):
+    """Its frames have a known length, but the time stamp is no longer where it was."""
+
+    def frame(self, number):
+        data = super().frame(number)
+        return data[:-46] + bytes(8) + data[-46:-38] + data[-30:]
+
+
+@pytest.mark.parametrize(("kind", "layout"), [(Motive, (4, 6)), (MovedStamp, (4, 5))])
+def test_an_unknown_later_layout_is_named_and_gives_no_stream(kind, layout):
+    named = pytest.warns(UserWarning, match=r"unreadable.*NatNet 4\.6.*3\.0 to 4\.5.*Unicast")
+    with kind(TRIAL, version=(4, 6), layout=layout) as server, connect("natnet", server) as driver, named:
+        collect(driver, status("unreadable"))
+        refused = driver.status()["natnet_refused"]
+        frames, statuses = collect(driver, lambda *_: driver.status()["natnet_refused"] > refused + 60)
+    assert not frames and not statuses
+
+
+def test_one_bad_datagram_is_not_blamed_for_a_later_stall():
+    with Motive(TRIAL) as server, connect("natnet", server) as driver:
+        server.extra.append(b"\7")
+        collect(driver, lambda *_: driver.status()["natnet_refused"])
+        collect(driver, some(driver.status()["natnet_frames"] + 3))
+        server.paused, end = True, time.perf_counter() + 1.5 * stage.PATIENCE_SECONDS
+        assert "unreadable" not in collect(driver, lambda *_: time.perf_counter() > end)[1]
+
+
+@pytest.mark.parametrize("expected", ["absent", "silent"])
+def test_the_advice_for_a_silent_motive_names_its_settings(expected):
+    server = Motive(TRIAL)
+    server.paused = True
+    advised = pytest.warns(UserWarning, match=f"is {expected}.*Local Interface.*Scale")
+    with server if expected == "silent" else server.link, connect("natnet", server) as driver, advised:
+        collect(driver, status(expected))
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        (b"version", "Version NOT supported"),
+        (b"getparameters", "Parameters not available"),
+        (b"streamframes", "Parse Error"),
+    ],
+)
+def test_qtms_refusal_is_shown_in_its_words_until_it_ends(command, words):
+    server = Qtm(TRIAL)
+    server.refusals[command] = words.encode()
+    with server, connect("qualisys", server) as driver:
+        with pytest.warns(UserWarning, match=f'is refused. QTM says "{words}"'):
+            assert collect(driver, status("refused"))[1] == ["refused"]
+        server.refusals.clear()
+        frames, statuses = collect(driver, some(5))
+    check_frames(frames)
+    assert statuses == ["streaming"]
+
+
+def test_qtm_may_refuse_in_place_of_its_greeting():
+    data = qtm_packet(0, b"Max number of clients reached\x1b[2J\0")
+    quoted = pytest.warns(UserWarning, match=r'"Max number of clients reached \[2J"')
+    with CannedServer(data) as server, connect("qualisys", server) as driver, quoted:
+        assert collect(driver, status("refused"))[1] == ["refused"]
+
+
+def test_qtms_unreadable_settings_are_not_taken_for_its_absence():
+    server = Qtm(TRIAL)
+    server.settings = lambda: "<unclosed"
+    with server, connect("qualisys", server) as driver:
+        assert collect(driver, status("unreadable", "absent"))[1] == ["unreadable"]
 
 
 def test_frames_that_nobody_reads_are_dropped_and_counted():

@@ -108,6 +108,8 @@ class Qtm(TcpStandIn):
     def __init__(self, trial, port=0, up="+Z"):
         super().__init__(port)
         self.trial, self.up = trial, up
+        self.refusals = {}
+        """The error with which it answers a command, by the command's first word."""
 
     def talk(self, client):
         client.sendall(qtm_packet(1, b"QTM RT Interface connected\0"))
@@ -119,7 +121,9 @@ class Qtm(TcpStandIn):
                     return
                 size = struct.unpack("<II", header)[0]
                 word, _, rest = client.recv(size - 8, socket.MSG_WAITALL)[:-1].partition(b" ")
-                if word == b"version":
+                if word in self.refusals:
+                    client.sendall(qtm_packet(0, self.refusals[word] + b"\0"))
+                elif word == b"version":
                     client.sendall(qtm_packet(1, b"Version set to " + rest + b"\0"))
                 elif word == b"getparameters":
                     client.sendall(qtm_packet(2, self.settings().encode() + b"\0"))
@@ -168,13 +172,18 @@ def natnet_message(kind, body):
 
 
 class Motive(StandIn):
-    """Unicast. Each subject is a marker set, and a rigid body or a skeleton."""
+    """Unicast. Each subject is a marker set, and a rigid body or a skeleton.
 
-    def __init__(self, trial, port=0, version=(4, 1), up=1):
+    It announces `version`. It sends `layout` if one is given, as by multicast, and else what the client's
+    greeting asks for. A layout after 4.5 is made up: it has one more section.
+    """
+
+    def __init__(self, trial, port=0, version=(4, 1), up=1, layout=None):
         link = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         link.bind(("127.0.0.1", port))
         super().__init__(link)
-        self.trial, self.version, self.up, self.changed = trial, version, up, False
+        self.trial, self.announced, self.up, self.changed = trial, version, up, False
+        self.version, self._obeys = layout or version, layout is None
 
     def serve(self):
         client, number = None, 0
@@ -183,6 +192,8 @@ class Motive(StandIn):
                 with suppress(ConnectionResetError):
                     data, sender = self.link.recvfrom(4096)
                     answer = {0: self.greeting, 2: self.up_axis, 4: self.models}.get(data[0])
+                    if data[0] == 0 and self._obeys and any(asked := tuple(data[4:][265:267])):
+                        self.version = min(self.announced, asked)
                     if answer:
                         client = sender
                         self.link.sendto(answer(), client)
@@ -194,7 +205,7 @@ class Motive(StandIn):
 
     def greeting(self):
         return natnet_message(
-            1, struct.pack("<256s4xBB2xQH?4x", b"Motive", *self.version, 10**7, 1511, False)
+            1, struct.pack("<256s4xBB2xQH?4x", b"Motive", *self.announced, 10**7, 1511, False)
         )
 
     def up_axis(self):
@@ -213,6 +224,7 @@ class Motive(StandIn):
             items.append((1, body) if is_body else (2, title + struct.pack("<II", number, 1) + body))
             items.append((0, title + struct.pack("<I", len(labels)) + b"".join(labels)))
         items.append((5, b"Camera\0" + bytes(28)))
+        items += [(7, b"IMU\0" + bytes(9)), (8, b"GPIO\0" + bytes(8))] * (self.version >= (4, 5))
         sized = self.version >= (4, 1)
         listed = (
             struct.pack("<I", kind) + struct.pack("<I", len(each)) * sized + each for kind, each in items
@@ -245,6 +257,9 @@ class Motive(StandIn):
         plate = struct.pack("<III2f", 1, 1, 2, 0.5, 0.5)
         sections = [[], [], [pose(*each) for each in zip(frame.body_names, frame.bodies)]]
         sections += [[struct.pack("<II", 1, 1) + bytes(38)], *[[]] * sized, markers, [plate], []]
+        if self.version >= (4, 5):  # IMU and GPIO, which most stages leave empty.
+            sections += [[bytes(range(46))], [bytes(range(14))]] if number % 4 == 0 else [[], []]
+        sections += [[]] * (self.version > (4, 5))
         ending = struct.pack("<8xd24x", number / self.trial.rate) + bytes(8 * sized)
         ending += struct.pack("<H4x", 2 * self.changed)
         return natnet_message(7, struct.pack("<I", number) + b"".join(map(section, sections)) + ending)
