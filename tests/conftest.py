@@ -16,6 +16,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_list_of_outputs(tmp_path_factory):
+    """Keep the tests' outputs off the developer's own list."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XRAPP_STATE", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real captures."""

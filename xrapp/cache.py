@@ -17,8 +17,8 @@ from typing import TypeVar
 
 import platformdirs
 
+from xrapp.atomic import atomic_write
 from xrapp.errors import XrappError, warn
-from xrapp.files import whole_file
 from xrapp.progress import progress
 
 T = TypeVar("T")
@@ -74,11 +74,11 @@ def cached_file(
             warn(f"The cached {name} was damaged, and is made again.")
     with progress(label):
         try:
-            with whole_file(path) as partial:
+            with atomic_write(path) as partial:
                 write(partial)
         except XrappError:
             path = _spare_root() / name
-            with whole_file(path) as partial:
+            with atomic_write(path) as partial:
                 write(partial)
     return read(path)
 

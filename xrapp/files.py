@@ -1,22 +1,21 @@
 """Reading users' files with clear refusals, and writing outputs whole or not at all."""
 
-import codecs
 import glob
 import os
-import re
-import secrets
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from xrapp.atomic import atomic_write
 from xrapp.errors import XrappError
+from xrapp.outputs import note_output
 
 MAX_FILE_BYTES = 4 << 30
 
-# Kana and the common kanji begin with these bytes in Shift JIS. In Western text they are signs, and only
-# an apostrophe or a dash within a word also makes valid Shift JIS.
-_JAPANESE = re.compile(rb"(?<!\w)[\x81-\x98]|[\x81-\x91\x93-\x95]")
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "cp932"]
+"""Among all code pages, a file with one accented name has too little to tell by. Without "ascii", the
+library would not stop at valid UTF-8."""
 
 
 def check_readable(path: Path, limit: int | None = MAX_FILE_BYTES) -> None:
@@ -53,34 +52,28 @@ def _unreadable(path: Path, error: OSError) -> XrappError:
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """Return a user's text file with `\\n` line ends, however an editor or spreadsheet encoded it."""
     text = decode_text(read_bytes(path, limit))
-    if "\0" in text:
-        raise XrappError(f"{path} is not a text file. If it should be one, save it as plain UTF-8 text.")
+    if text is None or "\0" in text:
+        raise XrappError(
+            f"{path} is not a text file, or its encoding is unclear. Save it as plain UTF-8 text."
+        )
     # Joined files have a byte-order mark in the middle, and `copy` on Windows ends them with Ctrl-Z.
     text = text.replace("\ufeff", "").removesuffix("\x1a")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def decode_text(data: bytes) -> str:
-    """Decode UTF-8, UTF-16, or the Japanese or Western code page of Windows. Accents come composed."""
-    return unicodedata.normalize("NFC", _decode(data))
+def decode_text(data: bytes) -> str | None:
+    """Decode UTF-8, UTF-16, Windows-1252 or Shift JIS, with accents composed. Return None if none fits."""
+    from charset_normalizer import from_bytes
 
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    with suppress(UnicodeDecodeError):
-        return data.decode("utf-8-sig", "replace" if data.startswith(codecs.BOM_UTF8) else "strict")
-    if _JAPANESE.search(data):
-        with suppress(UnicodeDecodeError):
-            return data.decode("cp932")
-    return data.decode("cp1252", errors="replace")
+    # Names stand at the top of a file, and samples from further down would hold only numbers.
+    match = from_bytes(
+        data, steps=1, chunk_size=4096, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    return None if match is None else unicodedata.normalize("NFC", str(match))
 
 
 def folded(name: str) -> str:
     """Return a form in which names are equal whatever their letter case and however they were typed."""
-    # Under an ASCII locale, file names and arguments hold their UTF-8 bytes as surrogates.
-    with suppress(UnicodeError):
-        name = name.encode(errors="surrogateescape").decode()
     return unicodedata.normalize("NFKC", name).casefold()
 
 
@@ -101,28 +94,19 @@ def find_file(folder: Path, name: str) -> Path:
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
-    """Yield a temporary path with the same suffix, which becomes `path` if the block succeeds."""
-    if path.is_dir():
-        raise XrappError(f"{path} is a folder. Name a file to write.")
-    partial = path.with_name(f".{secrets.token_hex(4)}.partial{path.suffix}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
-        partial.replace(path)
-    except OSError as error:
-        raise XrappError(
-            f"{path} cannot be written: {error.strerror or error}. "
-            "Check the folder and the free space, and close any program that has the file open."
-        ) from None
-    finally:
-        with suppress(OSError):
-            partial.unlink()
+    """Yield a temporary path, which becomes the output `path` if the block succeeds.
 
-
-def refuse_overwriting(output: Path, inputs: list[Path]) -> None:
-    """Refuse an output that is one of the inputs."""
-    if output.exists() and any(each.exists() and output.samefile(each) for each in inputs):
-        raise XrappError(f"{output} is also an input. Choose another name for the output.")
+    The command calls `check_output` before its work, and a later one may replace what is written here.
+    """
+    with atomic_write(path) as partial:
+        try:
+            yield partial
+        except UnicodeEncodeError as error:
+            raise XrappError(
+                f"{path} cannot be written: a file's name or an option holds {error.object[error.start]!a}, "
+                "which is no letter. Rename it, or use a UTF-8 locale."
+            ) from None
+        note_output(partial)
 
 
 def expand_patterns(paths: list[Path]) -> list[Path]:

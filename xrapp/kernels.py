@@ -12,9 +12,9 @@ import numba
 import numpy as np
 from numba.core import serialize
 
+from xrapp.atomic import atomic_write
 from xrapp.cache import cache_root, module_folder
 from xrapp.errors import XrappError, warn
-from xrapp.files import whole_file
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -71,7 +71,7 @@ class _CompiledFiles:
     def save(self, key: object, data: object) -> None:
         content = serialize.dumps(data)
         try:
-            with whole_file(self._path(key)) as partial:
+            with atomic_write(self._path(key)) as partial:
                 partial.write_bytes(_checksum(content) + content)
         except XrappError:
             # On Windows, another process may be reading the same kernel's file, which is as good.

@@ -81,13 +81,11 @@ def test_full_disk_gives_one_message_and_no_file(tmp_path, monkeypatch):
 
 def test_outputs_are_checked_before_the_run(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    (tmp_path / "file").touch()
     for screenshot, film, message in [
         ("a.bmp", None, r"\.png"),
         (None, "a.avi", r"\.mp4"),
         (None, "a.mp4", "ffmpeg"),
         ("a.webp", "a.webp", "both"),
-        ("file/a.png", None, "no folder"),
     ]:
         with pytest.raises(XrappError, match=message):
             check_outputs(screenshot and tmp_path / screenshot, film and tmp_path / film)

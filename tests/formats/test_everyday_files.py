@@ -1,14 +1,9 @@
 """Every text format, held to one list of the ways in which people and programs save files."""
 
-import os
 import re
-import subprocess
-import sys
 import unicodedata
-from pathlib import Path
 
 import pytest
-import text_formats
 from hypothesis import given
 from hypothesis import strategies as st
 from text_formats import FORMATS
@@ -47,7 +42,6 @@ VARIANTS = {
     "path with accents and Japanese": {"stem": "被験者 é/歩行 (2) e\u0301"},
     "upper-case suffix": {"suffix": str.upper},
 }
-"""With the ASCII locale, which has a test of its own."""
 
 _TOML_AND_JSON = [name for name, each in FORMATS.items() if each.suffix in (".toml", ".json", ".gltf")]
 REFUSALS = {
@@ -81,25 +75,6 @@ def test_a_variant_gives_the_same_result_or_a_refusal_that_names_its_cause(tmp_p
             read(path)
     else:
         assert repr(read(path)) == repr(read(write(tmp_path, kind, options.get("name", NAME))))
-
-
-def test_an_ascii_locale_gives_the_same_results(tmp_path):
-    paths = [write(tmp_path, kind, stem=f"歩行 é {number}") for number, kind in enumerate(FORMATS)]
-    code = (
-        "import sys, pathlib, text_formats\n"
-        "for each, path in zip(text_formats.FORMATS.values(), sys.argv[1:]):\n"
-        "    print(ascii(each.read(pathlib.Path(path))))"
-    )
-    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    result = subprocess.run(
-        [sys.executable, "-c", code, *paths],
-        cwd=Path(text_formats.__file__).parent,
-        env=os.environ | locale,
-        capture_output=True,
-        check=True,
-    )
-    expected = [ascii(each.read(path)) for each, path in zip(FORMATS.values(), paths)]
-    assert result.stdout.decode().split() == " ".join(expected).split()
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,13 @@ from urllib.parse import unquote
 import numpy as np
 
 from xrapp.errors import XrappError, suggest, warn
-from xrapp.files import refuse_overwriting, whole_file
+from xrapp.files import whole_file
 from xrapp.formats.bvh_writer import write_bvh
 from xrapp.formats.glb_writer import write_glb
 from xrapp.formats.marker_files import read_trial, write_trial
 from xrapp.formats.markers.arrays import marker_names
-from xrapp.formats.markers.c3d_writer import refuse_replacing_capture
 from xrapp.formats.npz import write_npz
+from xrapp.outputs import check_output, is_own_output, note_output
 from xrapp.progress import progress
 from xrapp.recording.arrays import escape, state_columns
 from xrapp.recording.body_clip import Track, body_track, evenly
@@ -46,13 +46,16 @@ def convert(
     suffix = output.suffix.lower()
     if suffix not in _SUFFIXES:
         raise XrappError(f"{output} is of no kind that xrapp writes. Those end in {', '.join(_SUFFIXES)}.")
+    if suffix == ".mcap":
+        check_new(output, force)
     for path in table_paths(output).values() if suffix == ".csv" else (output,):
-        refuse_overwriting(path, list(inputs))
-    refuse_replacing_capture(output)
-    if suffix not in (".csv", ".mcap") and not force and any(_are_siblings(output, each) for each in inputs):
+        check_output(path, inputs, force)
+    siblings = [each.name for each in inputs if _are_siblings(output, each)]
+    is_taken = suffix != ".csv" and output.is_file() and output.stat().st_size > 0
+    if siblings and is_taken and not force and not is_own_output(output, siblings[0]):
         raise XrappError(f"{output} exists beside the input, and is of its kind. To replace it, add --force.")
     if suffix == ".mcap":
-        _record(inputs, output, force, units, up)
+        _record(inputs, output, units, up)
         return [output]
     with Spool() as spool:
         if suffix in _BODY_SUFFIXES:
@@ -69,13 +72,14 @@ def convert(
             columns = read_columns(inputs, spool, raw, clip, units, up)
             with progress(f"Writing {output.name}"):
                 write_npz(output, columns)
+    if siblings:
+        note_output(output, siblings[0])
     return [output]
 
 
 def _are_siblings(output: Path, source: Path) -> bool:
     """Whether `xrapp convert *.bvh`, in a folder with two such files, could have named both."""
-    is_alike = output.suffix.lower() == source.suffix.lower() and output.parent == source.parent
-    return is_alike and output.is_file() and output.stat().st_size > 0
+    return output.suffix.lower() == source.suffix.lower() and output.parent == source.parent
 
 
 def _write_body(output: Path, track: Track) -> None:
@@ -149,11 +153,10 @@ def _played(path: Path, spool: Spool) -> Columns:
         return state_columns(loop, spool)
 
 
-def _record(inputs: Sequence[Path], output: Path, force: bool, units: str | None, up: str | None) -> None:
+def _record(inputs: Sequence[Path], output: Path, units: str | None, up: str | None) -> None:
     from xrapp.app.loop import Loop
     from xrapp.app.settings import RunSettings
 
-    check_new(output, force)
     if len(inputs) > 1 or Kind.RECORDING.includes(inputs[0]):
         raise XrappError("Recordings convert and merge to .npz or .csv. To step one again, use `xrapp run`.")
     settings = RunSettings(inputs=(str(inputs[0].absolute()),), headless=True, units=units, up=up)

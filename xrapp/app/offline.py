@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from xrapp.errors import XrappError, warn
-from xrapp.files import expand_patterns, refuse_overwriting
+from xrapp.files import expand_patterns
+from xrapp.outputs import check_output
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -37,16 +38,15 @@ def fit_markers(
     subject: str | None = None,
     units: str | None = None,
     up: str | None = None,
+    force: bool = False,
 ) -> dict[str, NDArray[Any]]:
     """Fit a skeleton to one subject's markers as `xrapp fit` does. Return its arrays, and write `output`."""
     from xrapp.app.fit.outputs import check_format, fit_arrays, write_fit
     from xrapp.fit.files import FitOptions, fit_file
-    from xrapp.formats.markers.c3d_writer import refuse_replacing_capture
 
     if output is not None:
         check_format(Path(output).suffix)
-        refuse_overwriting(Path(output), [Path(each) for each in (file, model, calibrate, limits) if each])
-        refuse_replacing_capture(Path(output))
+        check_output(Path(output), [Path(each) for each in (file, model, calibrate, limits) if each], force)
     options = FitOptions(_text(model), _text(calibrate), os.fspath(limits), plain, smooth, subject, units, up)
     fitted = fit_file(Path(file), options)
     if output is not None:
@@ -62,13 +62,14 @@ def bake(
     calibrate: File | None = None,
     units: str | None = None,
     up: str | None = None,
+    force: bool = False,
 ) -> Path:
     """Turn animations, marker trials and folders into a library. Return its path, for `run(library=...)`."""
     from xrapp.app.fit.baking import bake_with_trials
     from xrapp.fit.files import FitOptions
 
     options = FitOptions(_text(model), _text(calibrate), units=units, up=up)
-    for message in bake_with_trials(_paths(files), Path(output), strict, options).refused.values():
+    for message in bake_with_trials(_paths(files), Path(output), strict, options, force).refused.values():
         warn(f"Left out: {message}")
     return Path(output)
 

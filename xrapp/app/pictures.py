@@ -1,7 +1,6 @@
 """A run's screenshot and video, each written whole or not at all."""
 
 import math
-import os
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -29,16 +28,6 @@ def check_outputs(screenshot: Path | None, film: Path | None) -> None:
         video.check_video(film)
     if screenshot is not None and film is not None and screenshot.resolve() == film.resolve():
         raise XrappError(f"{film} is both the screenshot and the video. Give each a name of its own.")
-    for path in filter(None, (screenshot, film)):
-        if path.is_dir():
-            raise XrappError(f"{path} is a folder. Name a file to write.")
-        folder = next(
-            parent for parent in path.absolute().parents if parent.exists() or parent.parent == parent
-        )
-        if not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise XrappError(
-                f"{path} cannot be written, because {folder} is no folder that you may write in."
-            )
 
 
 def save_picture(path: Path, picture: Image.Image) -> None:

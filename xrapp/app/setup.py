@@ -8,9 +8,9 @@ from pathlib import Path
 import xrapp
 from xrapp.app.settings import DEFAULT_NAME, RunSettings
 from xrapp.errors import XrappError, XrappWarning, warn
-from xrapp.files import refuse_overwriting
 from xrapp.motion.generated.library import default_library
 from xrapp.motion.library import Library, load_library
+from xrapp.outputs import check_output
 from xrapp.recording.header import Header
 from xrapp.recording.kinds import Kind
 from xrapp.recording.reader import Recording, is_local
@@ -61,25 +61,26 @@ class Setup:
         )
 
     def _check_outputs(self) -> None:
-        """Refuse an output that would replace an input, another output or a recording."""
+        """Refuse an output that would replace an input, another output or a file of the user's."""
         settings = self.settings
         assets = (settings.scene, settings.library, settings.avatar, settings.alignment, settings.key_file)
         named = (*(argument for _, argument in self.inputs), *(shape.model for shape in self.scene.models))
         inputs = [Path(each) for each in (*named, *assets, settings.model, settings.limits) if each]
         written = (settings.screenshot, settings.video, settings.stats, settings.save_model)
-        for output in filter(None, (settings.record, *written)):
-            refuse_overwriting(output, inputs)
         if settings.record is not None:
+            check_output(settings.record, inputs, force=True)  # Even xrapp's own needs --force, as follows.
             check_new(settings.record, settings.force)
         taken: set[Path] = set()
         for output in filter(None, (*written, settings.alignment)):
             if Kind.RECORDING.includes(output):
                 raise XrappError(f"{output} is a recording's name, and only --record writes one.")
-            if output.exists() and not output.is_file():
-                raise XrappError(f"{output} is a folder or a device. Name a file to write.")
             if output.resolve() in taken:
                 raise XrappError(f"{output} is named for two outputs. Give each a name of its own.")
             taken.add(output.resolve())
+        for output in filter(None, written):
+            check_output(output, inputs, settings.force)
+        if settings.alignment is not None and not settings.alignment.is_file():
+            check_output(settings.alignment)
 
     def _scene(self) -> Scene:
         settings = self.settings

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from xrapp.cli._marker_options import Calibrate, Model, Units, Up
+from xrapp.cli._output_options import Force
 
 EXAMPLE = "xrapp bake my_clips -o mine.npz"
 
@@ -23,13 +24,14 @@ def command(
     calibrate: Calibrate = None,
     units: Units = None,
     up: Up = None,
+    force: Force = False,
 ) -> None:
     """Turn animation files into a motion library, and report what was decided for each."""
     from xrapp.app.fit.baking import bake_with_trials
     from xrapp.errors import warn
     from xrapp.fit.files import FitOptions
 
-    baked = bake_with_trials(paths, output, strict, FitOptions(model, calibrate, units=units, up=up))
+    baked = bake_with_trials(paths, output, strict, FitOptions(model, calibrate, units=units, up=up), force)
     print(*baked.report, "", f"Wrote {output}", sep="\n")
     print(*(f"  {line}" for line in baked.library.describe()), sep="\n", flush=True)
     for message in baked.refused.values():

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from xrapp.cli._marker_options import Units, Up
-from xrapp.cli._names import name_option
+from xrapp.cli._output_options import Force
 
 EXAMPLE = "xrapp convert take.mcap take.csv"
 
@@ -15,11 +15,11 @@ def command(
     inputs: Annotated[list[Path], Argument(metavar="IN", help="A file, or several recordings of one room.")],
     output: Annotated[Path, Argument(metavar="OUT", help=".npz, .csv, .bvh, .glb, .c3d, .trc or .mcap")],
     raw: Annotated[bool, Option("--raw", help="What each device reported, at its own rate.")] = False,
-    person: Annotated[str | None, name_option("Whose body goes to .bvh or .glb.")] = None,
-    clip: Annotated[str | None, name_option("Which clip, of a file with several.")] = None,
+    person: Annotated[str | None, Option(metavar="NAME", help="Whose body goes to .bvh or .glb.")] = None,
+    clip: Annotated[str | None, Option(metavar="NAME", help="Which clip, of a file with several.")] = None,
     units: Units = None,
     up: Up = None,
-    force: Annotated[bool, Option("--force", help="Replace a recording, or a file like IN.")] = False,
+    force: Force = False,
     rigid: Annotated[bool, Option("--rigid", help="Give a .bvh or .glb bones of fixed length.")] = False,
 ) -> None:
     """Convert recordings, captures, clips and marker files, by extension."""

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from xrapp.cli._marker_options import Calibrate, Model, Units, Up
+from xrapp.cli._output_options import Force
 
 EXAMPLE = "xrapp fit walk.c3d -o walk.bvh --report"
 
@@ -44,6 +45,7 @@ def command(
     jobs: Annotated[int | None, Option("--jobs", "-j", min=1, metavar="N", help="Trials at once.")] = None,
     units: Units = None,
     up: Up = None,
+    force: Force = False,
 ) -> None:
     """Fit a skeleton to optical markers."""
     from xrapp.app.fit.batch import plan_jobs, run_jobs, share_calibration
@@ -53,7 +55,7 @@ def command(
     page = next((path for path in trials[1:] if report and path.suffix.casefold() == ".html"), None)
     options = FitOptions(model, calibrate, limits, plain, smooth, subject, units, up)
     planned = plan_jobs(
-        [t for t in trials if t != page], output, options, formats or (), page or report, save_model
+        [t for t in trials if t != page], output, options, formats or (), page or report, save_model, force
     )
     failed = []
     for outcome in run_jobs(share_calibration(planned, save_model), jobs):

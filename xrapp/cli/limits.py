@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from xrapp.cli._marker_options import Units, Up
+from xrapp.cli._output_options import Force
 
 EXAMPLE = "xrapp limits range.c3d -o anna.npz"
 _ARM = "Shoulder, elbow and wrist markers, such as {0}SHO,{0}ELB,{0}WRA+{0}WRB. A+B is a midpoint."
@@ -35,17 +36,19 @@ def command(
     subject: Annotated[str | None, Option(metavar="NAME", help="Whose markers, if several.")] = None,
     units: Units = None,
     up: Up = None,
+    force: Force = False,
 ) -> None:
     """Learn which rotations a joint can take from range-of-motion captures."""
     from xrapp.errors import XrappError
-    from xrapp.files import expand_patterns, refuse_overwriting
+    from xrapp.files import expand_patterns
     from xrapp.fit.limits.learning import choose_joints, learn_limits
     from xrapp.fit.limits.samples import Reading, gather_samples
     from xrapp.fit.limits.shoulder import MarkerNames
     from xrapp.formats.limits_file import save_limits
+    from xrapp.outputs import check_output
 
     paths = expand_patterns(trials)
-    refuse_overwriting(output, paths)
+    check_output(output, [*paths, Path(model)] if model else paths, force)
     if output.suffix.casefold() != ".npz":
         raise XrappError(f"Limits are stored as .npz. Name the output {output.stem}.npz.")
     reading = Reading(MarkerNames(trunk, (left_arm, right_arm)), subject, units, fit, model, up)

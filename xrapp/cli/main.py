@@ -2,7 +2,6 @@
 
 import _thread
 import atexit
-import codecs
 import gc
 import io
 import math
@@ -30,10 +29,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            # An ASCII locale is one that was never set, and paths then hold UTF-8 bytes as surrogates.
-            is_unset = codecs.lookup(stream.encoding).name == "ascii"
-            stream.reconfigure(encoding="utf-8" if is_unset else None)
-            stream.reconfigure(errors="surrogateescape" if is_unset else "backslashreplace")
+            stream.reconfigure(errors="backslashreplace")  # On Windows, a pipe takes one code page.
     atexit.register(gc.freeze)  # Python would search the whole heap for cycles on its way out.
     show_progress()
     _print_warnings_plainly()

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from typer import Option
 
 from xrapp.cli._marker_options import Units, Up
-from xrapp.cli._names import name_option
 
 EXAMPLE = "xrapp run --input take.mcap --headless --video take.webp"
 
@@ -34,7 +33,9 @@ def command(
     avatar: Annotated[Path | None, _option("A glTF, GLB or VRM humanoid.", "F")] = None,
     hand_mesh: Annotated[Path | None, _option("A folder with glTF hands.", "DIR")] = None,
     record: Annotated[Path | None, _option("Record the run.", "F.mcap")] = None,
-    force: Annotated[bool, _flag("--force", "Replace an existing recording.")] = False,
+    force: Annotated[
+        bool, _flag("--force", "Replace a recording, or a file that xrapp did not write.")
+    ] = False,
     headless: Annotated[bool, _flag("--headless", "Open no window, and play files flat out.")] = False,
     hand_controls: Annotated[bool, Option(help="Offer the wrist menu and teleport by pinch.")] = True,
     realtime: Annotated[bool, _flag("--realtime", "Keep time although headless.")] = False,
@@ -53,8 +54,8 @@ def command(
     up: Up = None,
     join: Annotated[str | None, _option("Join a room on this host or relay.", "HOST:PORT")] = None,
     host: Annotated[str | None, _option("Serve a room, and join it.", "[ADDRESS:]PORT")] = None,
-    room: Annotated[str | None, name_option("The room's name.")] = None,
-    name: Annotated[str | None, name_option("Your name.")] = None,
+    room: Annotated[str | None, _option("The room's name.", "NAME")] = None,
+    name: Annotated[str | None, _option("Your name.", "NAME")] = None,
     observer: Annotated[bool, _flag("--observer", "Watch the room, with no body.")] = False,
     key_file: Annotated[Path | None, _option("The room key, in place of XRAPP_KEY.", "F")] = None,
     no_key: Annotated[bool, _flag("--no-key", "Serve beyond loopback without a key.")] = False,

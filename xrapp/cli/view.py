@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from xrapp.cli._marker_options import Calibrate, Model, Units, Up
+from xrapp.cli._output_options import Force
 
 EXAMPLE = "xrapp view take.mcap"
 
@@ -30,10 +31,11 @@ def command(
     calibrate: Calibrate = None,
     units: Units = None,
     up: Up = None,
+    force: Force = False,
 ) -> None:
     """Look through a file, with a free camera and a timeline."""
     from xrapp.app.view.frame import view_file
     from xrapp.fit.files import FitOptions
 
     fitting = FitOptions(model, calibrate, units=units, up=up)
-    view_file(file, screenshot, at, part, avatar, hand_mesh, fitting)
+    view_file(file, screenshot, at, part, avatar, hand_mesh, fitting, force)

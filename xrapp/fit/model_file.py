@@ -14,7 +14,6 @@ from xrapp.fit.joints import BALLS, ExponentialMap, Hinges, Joint
 from xrapp.fit.marker_sets import MARKER_SETS, builtin_model, mapped_model
 from xrapp.fit.model import FREE, Angle, Coupling, Marker, Model, Segment
 from xrapp.formats.syntax import parse_json, parse_toml
-from xrapp.formats.titles import title_of
 from xrapp.formats.toml_table import MAX_TOML_BYTES, Table, check_version
 from xrapp.spatial.types import Vec3
 
@@ -37,14 +36,14 @@ def load_model(name_or_path: str | Path) -> Model:
         )
     text = read_text(path, MAX_TOML_BYTES)
     if not text.lstrip().startswith("{") and path.suffix.casefold() != ".json":
-        return _read(parse_toml(text, str(path)), str(path), title_of(path))
+        return _read(parse_toml(text, str(path)), str(path), path.stem)
     data = parse_json(text, str(path))
     if not isinstance(data, dict):
         raise XrappError(f"{path} is not a marker model: it must begin with {{.")
     keys = {key.casefold() for key in data}
     if len(keys.intersection(_TASK_KEYS)) > len(keys.intersection(_KEYS)):
-        return _read_task(Table(data, str(path), _TASK_KEYS), title_of(path))
-    return _read(data, str(path), title_of(path))
+        return _read_task(Table(data, str(path), _TASK_KEYS), path.stem)
+    return _read(data, str(path), path.stem)
 
 
 def save_model(path: Path, model: Model) -> None:

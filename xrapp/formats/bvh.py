@@ -9,7 +9,6 @@ import numpy as np
 
 from xrapp.errors import XrappError, warn
 from xrapp.files import read_text
-from xrapp.formats.titles import title_of
 from xrapp.rig import kinematics
 from xrapp.rig.take import MAX_JOINT_FRAMES, MAX_JOINTS, Take
 from xrapp.spatial import quat
@@ -56,7 +55,7 @@ def read_bvh(path: Path, positions: str = "auto") -> Take:
             points[:, index] = points[:, parent] + quat.rotate(world[:, parent], points[:, index])
             rest[index] += rest[parent]
     names = tuple(joint.name for joint in joints)
-    return Take(title_of(path), rate, names, parents, points, world, rest, quat.identity(len(joints)))
+    return Take(path.stem, rate, names, parents, points, world, rest, quat.identity(len(joints)))
 
 
 def _parse_hierarchy(text: str, start: int, path: Path) -> list[_Joint]:

@@ -8,7 +8,6 @@ import numpy as np
 
 from xrapp.errors import XrappError
 from xrapp.formats.gltf.builder import INDICES, VERTICES, Builder
-from xrapp.formats.titles import title_of
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.model import builtin_hand
 from xrapp.hands.poses import POSES
@@ -67,7 +66,7 @@ def write_skeleton_glb(
     `positions` (T, J, 3) and `rotations` (T, J, 4) are in world space at `times` (T,). Joints may slide.
     """
     builder = Builder()
-    _add_motion(builder, title_of(path), names, np.asarray(parents), offsets, times, positions, rotations)
+    _add_motion(builder, path.stem, names, np.asarray(parents), offsets, times, positions, rotations)
     roots = builder.root["scenes"][0]["nodes"]
     if len(roots) > 1:
         # The joints of a skin must have a common ancestor.

@@ -10,7 +10,6 @@ from xrapp.formats.gltf.document import Document, read_document
 from xrapp.formats.gltf.meshes import read_skins
 from xrapp.formats.gltf.nodes import Nodes, decompose, read_nodes
 from xrapp.formats.gltf.vrm import read_bone_map
-from xrapp.formats.titles import title_of
 from xrapp.rig.take import MAX_JOINT_FRAMES, MAX_JOINTS, Take
 from xrapp.spatial.types import Floats
 
@@ -51,7 +50,7 @@ def read_gltf_takes(path: Path, source: Path | None = None) -> list[Take]:
         positions, rotations = (np.concatenate([each[part] for each in posed]) for part in (0, 1))
         if not (np.abs(positions) < 1e12).all():
             raise XrappError(f"{source}: the animation {animation.name!r} is out of range. Export it again.")
-        name = animation.name if len(moving) > 1 else title_of(source)
+        name = animation.name if len(moving) > 1 else source.stem
         takes.append(Take(name, rate, names, parents, positions, rotations, *decompose(rest)[:2]))
     return takes
 

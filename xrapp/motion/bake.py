@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from xrapp.errors import XrappError
-from xrapp.files import expand_patterns, refuse_overwriting
+from xrapp.files import expand_patterns
 from xrapp.formats.clip_files import CLIP_SUFFIXES, ClipFile, convert_files, open_file
 from xrapp.formats.sidecar import sidecar_path
 from xrapp.motion.cleaning import Cleaned, clean
@@ -53,12 +53,10 @@ def bake(
 
     A bad file that is named outright is an error. One in a folder is left out and listed, unless `strict`.
     """
-    if output is not None:
-        if output.suffix.lower() != ".npz":
-            raise XrappError(
-                f"A library is an .npz file, and {output} is not. Try {output.stem or 'library'}.npz."
-            )
-        refuse_overwriting(output, expand_patterns(list(paths)))
+    if output is not None and output.suffix.lower() != ".npz":
+        raise XrappError(
+            f"A library is an .npz file, and {output} is not. Try {output.stem or 'library'}.npz."
+        )
     prepared = prepare_clips(paths, strict, reader)
     library = build_library(prepared.clips)
     if output is not None:

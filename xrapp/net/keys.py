@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from xrapp.errors import XrappError
-from xrapp.files import decode_text, read_text
+from xrapp.files import read_text
 
 NO_KEY = bytes(32)
 """What a room without a key uses in its place. Everyone knows it, so it protects nothing."""
@@ -39,7 +39,7 @@ def load_key(key_file: Path | None = None) -> bytes:
     if key_file is not None:
         return parse_key(read_text(key_file, limit=1 << 20), str(key_file))
     text = os.environ.get("XRAPP_KEY")
-    return parse_key(decode_text(os.fsencode(text)), "XRAPP_KEY") if text else NO_KEY
+    return parse_key(text, "XRAPP_KEY") if text else NO_KEY
 
 
 def parse_key(text: str, source: str) -> bytes:

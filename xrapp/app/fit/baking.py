@@ -6,22 +6,27 @@ from pathlib import Path
 
 from xrapp.app.fit.outputs import floor_height
 from xrapp.errors import XrappError
-from xrapp.files import refuse_overwriting
+from xrapp.files import expand_patterns
 from xrapp.fit.files import FitOptions, find_people, fit_subject
 from xrapp.formats.clip_decisions import Decisions
 from xrapp.formats.clip_files import ClipFile
 from xrapp.formats.marker_files import TRIAL_SUFFIXES
 from xrapp.formats.sidecar import read_sidecar
 from xrapp.motion.bake import Baked, Reader, bake
+from xrapp.outputs import check_output
 
 
 def bake_with_trials(
-    paths: Sequence[Path], output: Path | None = None, strict: bool = False, options: FitOptions | None = None
+    paths: Sequence[Path],
+    output: Path | None = None,
+    strict: bool = False,
+    options: FitOptions | None = None,
+    force: bool = False,
 ) -> Baked:
     """Do as `bake` does, and take marker files too."""
     chosen = options or FitOptions()
     if output is not None:
-        refuse_overwriting(output, chosen.files)
+        check_output(output, [*expand_patterns(list(paths)), *chosen.files], force)
     reader = Reader(TRIAL_SUFFIXES, (".c3d", ".trc"), lambda path: _read(path, chosen))
     return bake(paths, output, strict, reader)
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from xrapp.app.fit.outputs import WRITERS, check_format, floor_height, write_fit
 from xrapp.app.fit.report import write_report
 from xrapp.errors import XrappError, XrappWarning, warn
-from xrapp.files import expand_patterns, refuse_overwriting
+from xrapp.files import expand_patterns
 from xrapp.fit.files import FitOptions, Fitted, calibration_trial, find_people, fit_subject
 from xrapp.fit.fitting import prepare_model
 from xrapp.fit.marker_sets import MARKER_SETS, builtin_model
@@ -25,8 +25,8 @@ from xrapp.fit.model_file import save_model
 from xrapp.fit.solver import Solver
 from xrapp.formats.marker_files import TRIAL_SUFFIXES
 from xrapp.formats.markers.axes import check_units, check_up
-from xrapp.formats.markers.c3d_writer import refuse_replacing_capture
 from xrapp.formats.markers.labels import make_unique
+from xrapp.outputs import check_output, is_own_output
 from xrapp.progress import progress
 
 _MOST_WORKERS = 8
@@ -45,6 +45,7 @@ class Job:
     model: Path | None = None
     inputs: tuple[Path, ...] = ()
     """All the files that must not be overwritten."""
+    force: bool = False
 
 
 @dataclass
@@ -62,10 +63,11 @@ def plan_jobs(
     formats: Sequence[str] = (),
     report: bool | Path = False,
     model: Path | None = None,
+    force: bool = False,
 ) -> list[Job]:
     """Check all that the trials share, and name their outputs. `report` may name one trial's page."""
-    trials = _find_trials(paths)
     suffixes = list(dict.fromkeys(map(check_format, formats)))
+    trials = _without_results(_find_trials(paths), output, suffixes)
     is_file = output.suffix.casefold() in WRITERS and not output.is_dir()
     if len(trials) > 1 and (is_file or output.is_file()):
         raise XrappError(
@@ -89,11 +91,11 @@ def plan_jobs(
             outputs = [output, *(output.with_suffix(s) for s in suffixes if s != output.suffix.casefold())]
         page = report if isinstance(report, Path) else outputs[0].with_suffix(".html") if report else None
         own_model = _tagged(model, name) if model and len(trials) > 1 else model
-        jobs.append(Job(trial, options, tuple(outputs), page, own_model, inputs))
-    for job in jobs:
-        for path in filter(None, (*job.outputs, job.report, job.model)):
-            refuse_overwriting(path, list(inputs))
-            refuse_replacing_capture(path)
+        jobs.append(Job(trial, options, tuple(outputs), page, own_model, inputs, force))
+    planned = [path for job in jobs for path in (*job.outputs, job.report, job.model) if path]
+    shared = [model] if model and options.calibrate else []
+    for path in (*planned, *shared):
+        check_output(path, inputs, force)
     return jobs
 
 
@@ -108,7 +110,6 @@ def share_calibration(jobs: list[Job], model: Path | None) -> list[Job]:
         return jobs
     calibrated = prepare_model(static, options.load_model(), static)
     if model is not None:
-        refuse_overwriting(model, list(jobs[0].inputs))
         save_model(model, calibrated)
     return [replace(job, model=None) for job in jobs]
 
@@ -134,6 +135,7 @@ def run_job(job: Job) -> Outcome:
         try:
             trial = job.options.read(job.trial)
             people = find_people(trial, job.options)
+            _check_subjects_outputs(job, people)
             for subject in people:
                 try:
                     fitted = fit_subject(trial, subject, job.options)
@@ -182,6 +184,13 @@ def _deaf() -> Iterator[None]:
         yield
 
 
+def _check_subjects_outputs(job: Job, people: Sequence[str]) -> None:
+    """Only the trial tells whether its outputs are named after several people."""
+    for subject in people if len(people) > 1 else ():
+        for path in filter(None, (*job.outputs, job.report, job.model)):
+            check_output(_tagged(path, subject), job.inputs, job.force)
+
+
 def _write(job: Job, fitted: Fitted, tag: str) -> list[str]:
     fit, written = fitted.fit, []
     writers: list[tuple[Path, Callable[[Path, Fitted], None]]] = [(path, write_fit) for path in job.outputs]
@@ -189,8 +198,7 @@ def _write(job: Job, fitted: Fitted, tag: str) -> list[str]:
     writers += [(job.model, lambda path, _: save_model(path, fit.model))] if job.model else []
     for path, write in writers:
         path = _tagged(path, tag) if tag else path
-        refuse_overwriting(path, list(job.inputs))
-        refuse_replacing_capture(path)
+        check_output(path, job.inputs, job.force)  # In a long batch, the file may have come since the start.
         write(path, fitted)
         written.append(f"  Wrote {path}")
     weighted = f" (weighted {fit.weighted_rms * 1000:.2f})" if len(set(fit.model.weights)) > 1 else ""
@@ -218,6 +226,13 @@ def _find_trials(paths: Sequence[Path]) -> list[Path]:
                 raise XrappError(f"{path} holds no marker file. Those end in {', '.join(TRIAL_SUFFIXES)}.")
         found |= {each.resolve(): each for each in inside}
     return list(found.values())
+
+
+def _without_results(trials: list[Path], folder: Path, suffixes: Sequence[str]) -> list[Path]:
+    """Leave out what the same command wrote among the trials, when their folder is also the output."""
+    originals = [trial for trial in trials if trial.suffix.casefold() not in suffixes]
+    results = {(folder / f"{trial.stem}{suffix}").resolve() for trial in originals for suffix in suffixes}
+    return [trial for trial in trials if not (trial.resolve() in results and is_own_output(trial))]
 
 
 def _output_names(trials: list[Path]) -> list[str]:

@@ -11,8 +11,9 @@ from xrapp.app.view import timeline
 from xrapp.app.view.kinds import trials
 from xrapp.app.view.subject import Subject, open_subject
 from xrapp.errors import XrappError, suggest
-from xrapp.files import folded, refuse_overwriting
+from xrapp.files import folded
 from xrapp.fit.files import FitOptions
+from xrapp.outputs import check_output
 from xrapp.render.auto_camera import ORBIT_HELP, AutoCamera
 from xrapp.render.canvas import Canvas, read_picture
 from xrapp.render.context import offscreen_context
@@ -37,11 +38,12 @@ def view_file(
     avatar: Path | None = None,
     hand_mesh: Path | None = None,
     fitting: FitOptions | None = None,
+    force: bool = False,
 ) -> None:
     """Show a file in a window from `at` seconds, or write one picture of that moment, or of its middle."""
     check_outputs(screenshot, None)
     if screenshot is not None:
-        refuse_overwriting(screenshot, [path])
+        check_output(screenshot, [path], force)
     subject = (trials.open_subject(path, fitting) if fitting else None) or open_subject(path)
     try:
         frame = ViewFrame(path.name, subject, _find_part(path, subject, part))

@@ -123,7 +123,7 @@ def read_document(path: Path) -> Document:
     """Open a glTF, GLB or VRM file, told apart by their content."""
     content = read_bytes(path, MAX_FILE_BYTES)
     text, binary = _split_glb(path, content) if content.startswith(GLB_MAGIC) else (content, None)
-    decoded = decode_text(text).rstrip("\0 ")
+    decoded = (decode_text(text) or "").rstrip("\0 ")
     if decoded.startswith("version https://git-lfs"):
         raise XrappError(f"{path} is only a pointer to the model. Fetch it with `git lfs pull`.")
     root = parse_json(decoded, str(path), _number) if '"asset"' in decoded else None

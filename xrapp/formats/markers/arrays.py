@@ -5,11 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from xrapp.errors import XrappError
-from xrapp.files import decode_text
-from xrapp.formats.markers.labels import make_unique
+from xrapp.formats.markers.labels import decode_labels, make_unique
 from xrapp.formats.markers.points import check_size, is_rate
 from xrapp.formats.npz import Arrays
-from xrapp.formats.titles import title_of
 from xrapp.spatial.types import Floats
 from xrapp.tracking.trial import Trial, short_names, subject_of
 
@@ -65,7 +63,7 @@ def arrays_trial(path: Path, arrays: Arrays) -> Trial:
     if len(set(subjects)) == 1 and subjects[0]:
         outputs = [name if ":" in name else f"{subjects[0]}:{name}" for name in outputs]
     return Trial(
-        title_of(path),
+        path.stem,
         rate,
         tuple(names),
         table("markers/positions", len(names), 3),
@@ -87,7 +85,7 @@ def marker_names(arrays: Arrays) -> list[str]:
 
 def _texts(arrays: Arrays, key: str) -> list[str]:
     stored = np.ravel(arrays.get(key, ())).tolist()
-    return [decode_text(each) if isinstance(each, bytes) else str(each) for each in stored]
+    return decode_labels(stored) if stored and isinstance(stored[0], bytes) else list(map(str, stored))
 
 
 def _steady_clock(path: Path, time: Floats) -> tuple[float, np.typing.NDArray[np.intp]]:

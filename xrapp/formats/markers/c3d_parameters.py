@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from xrapp.files import decode_text
+from xrapp.formats.markers.labels import decode_labels
 
 BLOCK = 512
 INTEL, DEC, MIPS = 84, 85, 86
@@ -92,7 +92,7 @@ def _read_value(section: bytes, at: int, processor: int) -> tuple[Any, int]:
     if kind == -1:
         width = max(shape[0], 1) if shape else 1
         cells = (data[i : i + width].split(b"\0")[0] for i in range(0, len(data), width))
-        return [decode_text(cell).strip() for cell in cells], end
+        return decode_labels(list(cells)), end
     if kind == 1:
         return np.frombuffer(data, np.uint8), end
     return (read_words if kind == 2 else read_floats)(data, processor), end

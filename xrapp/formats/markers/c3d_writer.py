@@ -1,9 +1,7 @@
 """Writing points as a C3D file: Intel floats, millimetres, +Z up."""
 
-import re
 import struct
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,19 +12,8 @@ from xrapp.formats.markers.c3d_parameters import BLOCK, INTEL
 from xrapp.spatial.types import Floats
 
 _Value: TypeAlias = str | float | list[int] | list[str]
-_OUR_MARK = re.compile(rb"SOFTWARE.{5}xrapp", re.DOTALL)
 _LABEL_BYTES = 120
 """A record is at most 32,767 bytes long, and holds up to 255 labels."""
-
-
-def refuse_replacing_capture(path: Path) -> None:
-    """Refuse an output that is a C3D file of another program's, which may be a lab's only copy."""
-    with suppress(OSError):
-        if path.suffix.casefold() == ".c3d" and path.stat().st_size:
-            with path.open("rb") as stream:
-                start = stream.read(256 * BLOCK)
-            if not _OUR_MARK.search(start):
-                raise XrappError(f"{path} is a capture that xrapp did not write. Choose another name.")
 
 
 def write_c3d(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from xrapp.files import decode_text
 from xrapp.tracking.trial import label_of, subject_of
 
 _UNLABELLED = re.compile(r"(.*:)?(\*\d*|U_\d+|New \d{4,})?|un(labell?ed|identified|named)\W?_?\d*", re.I)
@@ -14,6 +15,13 @@ _ACCLAIM = re.compile(
     r"|[LR](SI|I[CSTP]|RT|CL)|COX|SPU|SCJ|CIJ|XIF|TV8|NOZ|CHN"
 )
 """The bone outlines that Vicon's Acclaim model adds, as in CMU's files."""
+
+
+def decode_labels(labels: Sequence[bytes]) -> list[str]:
+    """Decode a binary file's labels together, since one is too short to tell its encoding by."""
+    lines = b"\n".join(label.replace(b"\n", b" ").strip() for label in labels)
+    # A file's unused descriptions often hold stray bytes, which are no reason to refuse it.
+    return (decode_text(lines) or lines.decode("ascii", "replace")).split("\n")[: len(labels)]
 
 
 def is_unlabelled(name: str) -> bool:

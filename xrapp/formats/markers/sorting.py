@@ -8,7 +8,6 @@ from xrapp.errors import XrappError
 from xrapp.formats.markers.axes import METRES, TO_Y_UP, bounds, find_units, find_up
 from xrapp.formats.markers.labels import find_modelled, is_unlabelled, make_unique, quantity_unit
 from xrapp.formats.markers.points import StoredPoints
-from xrapp.formats.titles import title_of
 from xrapp.spatial import quat
 from xrapp.spatial.types import Bools, Floats
 from xrapp.tracking.trial import Trial
@@ -51,7 +50,7 @@ def sort_points(path: Path, stored: StoredPoints, units: str | None, up: str | N
     bodies[..., :3] = bodies[..., :3] @ (TO_Y_UP[up] * METRES[units]).T
     bodies[..., 3:] = turn_rotations(bodies[..., 3:], TO_Y_UP[up])
     return Trial(
-        title_of(path),
+        path.stem,
         stored.rate,
         tuple(names[i] for i in markers),
         converted(markers),
