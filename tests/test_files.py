@@ -23,6 +23,29 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, text, encoding, end)
     assert read_text(tmp_path / "a") == f"{text}\n1\n"
 
 
+START = '# The lab\n[[door]]\nid = "front"\nposition = [0, -2]\n[[start]]\nname = "{}"\nposition = [1, 2]\n'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["Šárka", "Müller", "Hélène", "Søren", "Núñez", "90°", "5 µm"])
+def test_one_western_name_in_a_short_scene_reads_right(tmp_path, name, encoding):
+    (tmp_path / "a").write_bytes(START.format(name).encode(encoding))
+    assert read_text(tmp_path / "a") == START.format(name)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_name_far_down_a_long_file_reads_right(tmp_path, encoding):
+    text = START.format("Ann") * 500 + START.format("Šárka")
+    (tmp_path / "a").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "a") == text
+
+
+def test_bytes_that_fit_no_encoding_are_refused(tmp_path):
+    (tmp_path / "a").write_bytes(b"name = \x81 \x8d\n")
+    with pytest.raises(XrappError, match="UTF-8"):
+        read_text(tmp_path / "a")
+
+
 def test_joined_files_and_decomposed_accents_read_as_plain_text(tmp_path):
     (tmp_path / "a").write_bytes("\ufeffe\u0301\n\ufeffか\u3099\n\x1a".encode())
     assert read_text(tmp_path / "a") == "é\nが\n"

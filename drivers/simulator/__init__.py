@@ -11,5 +11,5 @@ from .script import read_script
 
 def open_driver(argument: str, options: DriverOptions) -> Driver:
     if argument:
-        return ScriptDriver(read_script(Path(argument)))
+        return ScriptDriver(read_script(Path(argument), options.extra.get("interactable_ids")))
     return DesktopDriver(live=not options.headless)

@@ -1,11 +1,13 @@
 """Scripts: steps that walk a character, or move a simulated headset and hands."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from xrapp.errors import suggest
 from xrapp.formats.toml_table import Table, read_toml
 from xrapp.hands.poses import POSES
 from xrapp.motion.goal import MAX_SPEED
@@ -51,8 +53,11 @@ class Script:
     steps: tuple[Step, ...]
 
 
-def read_script(path: Path) -> Script:
-    """Read and check a script. A head or hand is tracked from the step that first names it."""
+def read_script(path: Path, ids: Collection[str] | None = None) -> Script:
+    """Read and check a script. A head or hand is tracked from the step that first names it.
+
+    `ids` are those of the things that a step can interact with, if they are known.
+    """
     table = read_toml(path, ("start", "heading", "repeat", "step"))
     x, z = table.numbers("start", 2, (0.0, 0.0), -MAX_METRES, MAX_METRES)
     place = Command.of("place", x=x, z=z, heading=math.radians(table.number("heading", 0.0)))
@@ -61,11 +66,21 @@ def read_script(path: Path) -> Script:
     repeat = table.number("repeat", 1, 1, MAX_STEPS // max(len(entries), 1))
     if repeat % 1:
         raise table.error(f"repeat must be a whole number, not {repeat:g}.")
+    if ids is not None:
+        for entry in entries:
+            _check_id(entry, ids)
     for entry in entries * int(repeat):
         steps.append(_step(entry, steps[-1] if steps else Step(0.0)))
     if not steps:
         raise table.error("it has no step. Add one: [[step]] and, on the next line, seconds = 2.0")
     return Script(path.name, (place,) if "start" in table or "heading" in table else (), tuple(steps))
+
+
+def _check_id(step: Table, ids: Collection[str]) -> None:
+    """An empty id stands for the thing that is looked at."""
+    if (name := step.text("interact", "")) and name not in ids:
+        remedy = suggest(name, ids) if ids else "There are none. Give the --scene that the script is for."
+        raise step.error(f"nothing that can be used has the id {name!r}. {remedy}")
 
 
 def _step(table: Table, last: Step) -> Step:

@@ -10,28 +10,7 @@ import numpy as np
 import pytest
 from takes import RECORDINGS
 
-from xrapp.cli.main import main
-from xrapp.progress import show_progress
 from xrapp.recording.reader import Recording
-
-
-@pytest.fixture
-def refusal(tmp_path, monkeypatch, capsys):
-    """Run the command in this process, check that it is refused and leaves nothing, and return why."""
-
-    def run(*arguments):
-        monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr(sys, "argv", ["xrapp", *arguments])
-        before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-        with pytest.raises(SystemExit) as ended:
-            main()
-        show_progress(False)
-        assert ended.value.code == 2
-        assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
-        (message,) = [line for line in capsys.readouterr().err.splitlines() if line.startswith("error: ")]
-        return message
-
-    return run
 
 
 @pytest.mark.parametrize(
@@ -70,8 +49,8 @@ def test_a_run_that_nothing_would_end_is_refused(refusal):
     assert "--seconds" in refusal("run", "--headless", "--record", "a.mcap")
 
 
-def test_run_info_and_convert_work_together_in_an_ascii_locale(tmp_path, xrapp_cli):
-    plain = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": "ascii"}
+def test_run_info_and_convert_work_together_in_the_c_locale(tmp_path, xrapp_cli):
+    plain = os.environ | {"LC_ALL": "C"}
     script = f"simulator:{RECORDINGS / 'hands.toml'}"
     options = ["--seconds", 1.8, "--rate", 60, "--record", "記録.mcap", "--stats", "s.json", "--name", "山田"]
     xrapp_cli("run", "--headless", "--input", script, *options, env=plain)

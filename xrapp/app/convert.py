@@ -46,6 +46,12 @@ def convert(
     suffix = output.suffix.lower()
     if suffix not in _SUFFIXES:
         raise XrappError(f"{output} is of no kind that xrapp writes. Those end in {', '.join(_SUFFIXES)}.")
+    if person is not None and suffix not in _BODY_SUFFIXES:
+        raise XrappError(
+            f"--person chooses a body for .bvh or .glb, and {output} holds everyone. Leave it out."
+        )
+    if clip is not None and not (Kind.CLIPS.includes(inputs[0]) or Kind.ARCHIVE.includes(inputs[0])):
+        raise XrappError(f"{inputs[0]} holds no clips for --clip to choose from. Leave it out.")
     if suffix == ".mcap":
         check_new(output, force)
     for path in table_paths(output).values() if suffix == ".csv" else (output,):

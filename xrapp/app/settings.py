@@ -54,11 +54,17 @@ class RunSettings:
     hidden: bool = False
     closed: bool = False
 
+    interactable_ids: tuple[str, ...] = ()
+    """No option: the ids of the script's own interactables, to which `Setup` adds the scene's."""
+
     def __post_init__(self) -> None:
         if self.seconds is not None and not 0 < self.seconds < math.inf:
             raise XrappError(f"--seconds must be above 0, not {self.seconds:g}.")
         if self.rate is not None and not 1 <= self.rate <= 2000:
             raise XrappError(f"--rate must be from 1 to 2000 ticks a second, not {self.rate:g}.")
+        for option, text in (("--name", self.name), ("--room", self.room)):
+            if any("\ud800" <= sign <= "\udfff" for sign in text or ""):
+                raise XrappError(f"{option} {text!a} holds bytes that are no letters. Use a UTF-8 locale.")
 
     @property
     def in_room(self) -> bool:
@@ -71,4 +77,5 @@ class RunSettings:
 
     def as_json(self) -> dict[str, Any]:
         """Return the settings for a recording's header. No key is among them."""
-        return {key: str(value) if isinstance(value, Path) else value for key, value in asdict(self).items()}
+        options = {key: value for key, value in asdict(self).items() if key != "interactable_ids"}
+        return {key: str(value) if isinstance(value, Path) else value for key, value in options.items()}

@@ -1,5 +1,6 @@
 """From settings to a World: which scene, library and name a run has, and what a replay takes over."""
 
+import difflib
 import time
 import warnings
 from dataclasses import replace
@@ -7,7 +8,8 @@ from pathlib import Path
 
 import xrapp
 from xrapp.app.settings import DEFAULT_NAME, RunSettings
-from xrapp.errors import XrappError, XrappWarning, warn
+from xrapp.errors import XrappError, XrappWarning, suggest, warn
+from xrapp.files import folded
 from xrapp.motion.generated.library import default_library
 from xrapp.motion.library import Library, load_library
 from xrapp.outputs import check_output
@@ -32,6 +34,9 @@ class Setup:
         self.settings = settings if self.replayed is None else _inherit(settings, self.replayed.header)
         self.name = self.settings.name or DEFAULT_NAME
         self.scene = self._scene()
+        ids = (each.id for things in (self.scene.doors, self.scene.fixtures) for each in things)
+        self.settings = replace(self.settings, interactable_ids=(*ids, *settings.interactable_ids))
+        self._check_start()
         self._check_outputs()
         self._library = None if self.settings.library is None else load_library(self.settings.library)
         is_drawn = not settings.headless or settings.screenshot or settings.video
@@ -59,6 +64,30 @@ class Setup:
         return Header(
             xrapp.__version__, time.time(), first_time, world.me.name, self.scene.source, settings, assets
         )
+
+    def _check_start(self) -> None:
+        """Refuse a name that the scene has no start for, since its owner would begin in the wrong place."""
+        settings, scene, names = self.settings, self.scene, self.scene.start_names
+        is_replayed = self.replayed is not None and self.name == self.replayed.header.name
+        if not names or settings.observer or is_replayed or folded(self.name) in scene.starts:
+            return
+        place = settings.scene or "The recording's scene"
+        if "" in scene.starts:
+            # P02 beside P01 is somebody else, but a name that differs in its accents was probably misread.
+            alike = difflib.get_close_matches(self.name, names, n=1, cutoff=0.5)
+            if alike and not (alike[0] + self.name).isascii():
+                warn(f"{self.name!r} begins at the start without a name, not at that of {alike[0]!r}.")
+        elif settings.name:
+            encoding = "" if "".join(names).isascii() else " If those look wrong, save the scene as UTF-8."
+            raise XrappError(
+                f"{place} has no [[start]] named {self.name!r}. {suggest(self.name, names)}{encoding} "
+                "A start without a name would serve everyone else."
+            )
+        else:
+            problem = f"{place} has starts only for people with a name. Give --name. {suggest('', names)}"
+            if settings.in_room:
+                raise XrappError(problem)
+            warn(f"{problem} Without one, you begin at the origin.")
 
     def _check_outputs(self) -> None:
         """Refuse an output that would replace an input, another output or a file of the user's."""

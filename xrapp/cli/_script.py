@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from xrapp.interact.interactable import Interactable
     from xrapp.tracking.driver import Driver
 
-_FIELDS = {field.name: str(field.type) for field in fields(RunSettings)}
+_FIELDS = {field.name: str(field.type) for field in fields(RunSettings) if field.name != "interactable_ids"}
 _usual_format = warnings.formatwarning
 
 
@@ -65,7 +65,8 @@ def _start(
         show_progress()
     if not values["inputs"] and not drivers and not values.get("observer"):
         values["inputs"] = ("simulator",)
-    return Run(ScriptSettings(script=script, **values), drivers, interactables)
+    ids = tuple(getattr(each, "id", "") for each in interactables)  # `Run` refuses what is no interactable.
+    return Run(ScriptSettings(script=script, interactable_ids=ids, **values), drivers, interactables)
 
 
 def _parse(arguments: Sequence[str]) -> dict[str, Any]:

@@ -40,6 +40,8 @@ class Scene:
     """Small things that can be picked up, by id, where they begin."""
     starts: dict[str, Pose] = field(default_factory=dict)
     """Where each person's tracking space begins, by name. The name "" stands for everyone else."""
+    start_names: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    """Those names as the file spells them."""
     doors: tuple[DoorSpec, ...] = ()
     fixtures: tuple[FixtureSpec, ...] = ()
     """Buttons, beams, and the points at which other objects can be used."""
@@ -88,6 +90,7 @@ def parse_scene(source: dict[str, Any], place: str) -> Scene:
         table.tables("model", _MODEL_KEYS, most=1000),
         table.tables("mirror", _MIRROR_KEYS, most=4),
     )
+    starts = table.tables("start", ("name", "position", "heading"))
     partitions = list(map(_wall, walls))
     hosts = [
         *((each, shape.pose) for each, shape in zip(walls, partitions)),
@@ -109,7 +112,8 @@ def parse_scene(source: dict[str, Any], place: str) -> Scene:
         models=tuple(map(_model, models)),
         mirrors=tuple(map(_mirror, mirrors)),
         props={name: _prop(each) for name, each in by_id(table.tables("prop", _PROP_KEYS, most=256)).items()},
-        starts=_starts(table.tables("start", ("name", "position", "heading"))),
+        starts=_starts(starts),
+        start_names=tuple(filter(None, (each.text("name", "") for each in starts))),
         doors=doors,
         fixtures=fixtures,
         characters=characters,

@@ -104,10 +104,12 @@ class Casting:
     def cast_trial(self, trial: Trial) -> list[tuple[Model, Trial]]:
         """Calibrate everyone on the whole of a file, at once. Return each one's model and markers."""
         self._meet(trial.names, Worker(False))
-        if self._wanted and self.local not in self._roles:
+        missing = [*self._wanted[:1]] if self.local not in self._roles else []
+        missing += [name for name in self._wanted[1:] if folded(name) not in map(folded, trial.subjects)]
+        if missing:
             raise XrappError(
-                f"{trial.name} has no subject {self._wanted[0]!r}. "
-                + suggest(self._wanted[0], filter(None, trial.subjects))
+                f"{trial.name} has no subject {missing[0]!r}. "
+                + suggest(missing[0], filter(None, trial.subjects))
             )
         cast = []
         for name, columns in self._columns.items():
