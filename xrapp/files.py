@@ -67,7 +67,7 @@ def decode_text(data: bytes) -> str | None:
 
     # Names stand at the top of a file, and samples from further down would hold only numbers.
     match = from_bytes(
-        data, steps=1, chunk_size=4096, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        data, steps=1, chunk_size=1024, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
     return None if match is None else unicodedata.normalize("NFC", str(match))
 
