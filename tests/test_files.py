@@ -23,7 +23,16 @@ def test_text_reads_the_same_however_it_was_saved(tmp_path, text, encoding, end)
     assert read_text(tmp_path / "a") == f"{text}\n1\n"
 
 
-START = '# The lab\n[[door]]\nid = "front"\nposition = [0, -2]\n[[start]]\nname = "{}"\nposition = [1, 2]\n'
+START = """[[wall]]
+from = [0, 0]
+to = [4, 0]
+[[door]]
+id = "front"
+position = [0, -2]
+[[start]]
+name = "{}"
+position = [1, 2]
+"""
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -14,7 +14,7 @@ from requirements import need_module
 
 import xrapp
 from xrapp.app.fit.baking import bake_with_trials
-from xrapp.app.fit.batch import plan_jobs, run_job, share_calibration
+from xrapp.app.fit.batch import plan_jobs, run_job
 from xrapp.app.fit.charts import line_chart
 from xrapp.app.fit.outputs import fit_arrays, write_fit
 from xrapp.app.fit.report import write_report
@@ -286,9 +286,8 @@ def test_a_shared_calibration_and_a_bake_overwrite_no_input(tmp_path):
     write_trial(static, swaying(seconds=0.1)[0])
     model.write_text("[names]", "utf-8")
     options, before = FitOptions(model, static), static.read_bytes()
-    jobs = plan_jobs([tmp_path / "a.c3d", tmp_path / "b.c3d"], tmp_path / "out", options, model=model)
     with pytest.raises(XrappError, match="also an input"):
-        share_calibration(jobs, model)
+        plan_jobs([tmp_path / "a.c3d", tmp_path / "b.c3d"], tmp_path / "out", options, model=model)
     with pytest.raises(XrappError, match="also an input"):
         bake_with_trials([tmp_path / "a.c3d"], static, options=options)
     assert model.read_text("utf-8") == "[names]" and static.read_bytes() == before

@@ -37,6 +37,14 @@ def test_a_name_without_a_start_is_refused_with_the_nearest(refusal):
     assert "Did you mean 'Šárka'?" in refusal(*RUN, "--name", "Sarka")
 
 
+def test_a_scene_too_short_to_tell_its_encoding_gives_the_start_or_the_remedy(scene):
+    scene.write_bytes('[[start]]\nname = "Hélène"\nposition = [1, 2]'.encode("cp1252"))
+    try:
+        assert Setup(RunSettings(scene=scene, name="Hélène")).scene.start("Hélène").position == (1, 0, 2)
+    except XrappError as error:
+        assert "save the scene as UTF-8" in str(error)
+
+
 def test_no_name_is_refused_in_a_room_and_warned_of_alone(scene):
     with pytest.raises(XrappError, match=r"Give --name.*Šárka, P01"):
         Setup(RunSettings(scene=scene, host="0"))

@@ -96,8 +96,10 @@ class Setup:
         named = (*(argument for _, argument in self.inputs), *(shape.model for shape in self.scene.models))
         inputs = [Path(each) for each in (*named, *assets, settings.model, settings.limits) if each]
         written = (settings.screenshot, settings.video, settings.stats, settings.save_model)
+        for output in filter(None, (settings.record, *written)):
+            # A recording's name has stricter rules, which follow.
+            check_output(output, inputs, settings.force or Kind.RECORDING.includes(output))
         if settings.record is not None:
-            check_output(settings.record, inputs, force=True)  # Even xrapp's own needs --force, as follows.
             check_new(settings.record, settings.force)
         taken: set[Path] = set()
         for output in filter(None, (*written, settings.alignment)):
@@ -106,8 +108,6 @@ class Setup:
             if output.resolve() in taken:
                 raise XrappError(f"{output} is named for two outputs. Give each a name of its own.")
             taken.add(output.resolve())
-        for output in filter(None, written):
-            check_output(output, inputs, settings.force)
         if settings.alignment is not None and not settings.alignment.is_file():
             check_output(settings.alignment)
 
