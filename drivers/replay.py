@@ -4,13 +4,15 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from xrapp.errors import XrappError
 from xrapp.recording import blending
 from xrapp.recording.sources import read_frames
 from xrapp.tracking.driver import Driver, DriverOptions
-from xrapp.tracking.frame import Frame, Reading
+from xrapp.tracking.frame import Command, Frame, Reading
+
+T = TypeVar("T", Command, Reading)
 
 _ROUNDING = 1e-6
 _ROOM_COMMANDS = ("rename", "peer_joined", "peer_left", "room_status", "message", "peer_event")
@@ -70,22 +72,25 @@ class ReplayDriver(Driver):
             if self._held.time >= due - _ROUNDING:
                 break  # Of two Frames with one time stamp, each has a tick of its own.
         held, between = self._held, self._between(due)
-        # The raw export tells a measurement from what is made of it by the stamp that the two share.
-        is_made = between is not None and not math.isnan(held.device_time)
+        shown = between or held.reading
+        # A Frame has one stamp, so a second device's measurements go beside it too.
+        is_second = not math.isnan(frame.device_time)
+        is_resampled = is_second or not taken or due > held.time + _ROUNDING
         for stored in taken:
-            frame.commands += stored.commands
+            frame.commands += tuple(self._shifted(each) for each in stored.commands)
             frame.markers += stored.markers
-            frame.skipped += stored.skipped
-            if (is_made or stored is not held) and any((stored.head, *stored.hands, *stored.controllers)):
-                frame.skipped += (stored.reading,)
+            frame.skipped += tuple(self._shifted(each) for each in stored.skipped)
+            if (is_resampled or stored is not held) and (reading := stored.measurement).keys:
+                is_placed = not is_second and not math.isnan(reading.device_time)
+                frame.skipped += (reading if is_placed else replace(reading, time=stored.time + self._shift),)
         self._is_spent = self._next is None
-        _, head, hands, controllers = between or held.reading
-        frame.head = head or frame.head
-        frame.hands = (hands[0] or frame.hands[0], hands[1] or frame.hands[1])
-        frame.controllers = (controllers[0] or frame.controllers[0], controllers[1] or frame.controllers[1])
+        frame.take(shown)
+        resampled = shown.keys if is_resampled else held.resampled
+        if resampled or frame.resampled:
+            frame.resampled = (*(key for key in frame.resampled if key not in shown.keys), *resampled)
         frame.intent = held.intent or frame.intent
         frame.peers, frame.shared = held.peers or frame.peers, held.shared or frame.shared
-        if not math.isnan(held.device_time):
+        if not is_second:
             frame.device_time = held.device_time
         if not math.isnan(held.room_time):
             frame.room_time = held.room_time + (due - held.time)
@@ -96,6 +101,10 @@ class ReplayDriver(Driver):
 
     def status(self) -> dict[str, Any]:
         return {"replaying": self._name, "at_seconds": round(self._held.time, 1)}
+
+    def _shifted(self, timed: T) -> T:
+        """Move a command or a reading from the file's time line to the run's."""
+        return replace(timed, time=timed.time + self._shift) if self._shift else timed
 
     def _between(self, due: float) -> Reading | None:
         """Return the poses at a time of the file's, or None on its own ticks and before a recorded gap."""

@@ -4,7 +4,7 @@ from takes import RECORDINGS, bits, play
 
 from xrapp.app import pacer
 from xrapp.app.loop import Loop
-from xrapp.app.pacer import Pacer
+from xrapp.app.pacer import Pace, Pacer
 from xrapp.app.settings import RunSettings
 from xrapp.app.stats import Timings
 from xrapp.spatial.pose import Pose
@@ -28,7 +28,7 @@ def file(times, x=0.0):
 
 
 def ticks(drivers, rate=None):
-    clock, frames = Pacer(drivers, rate, keeps_time=False), []
+    clock, frames = Pacer(drivers, rate, Pace.FLAT_OUT), []
     while not all(driver.finished for driver in drivers):
         frames.append(Frame(clock.wait()))
         for driver in drivers:
@@ -53,14 +53,14 @@ def test_another_rate_delivers_each_command_once(rate):
     assert [command.name for frame in frames for command in frame.commands] == list(map(str, range(51)))
 
 
-def test_a_short_stall_is_caught_up_and_a_long_one_is_skipped(monkeypatch):
+def test_a_late_tick_has_its_true_time_and_the_next_keeps_the_beat(monkeypatch):
     monkeypatch.setattr(pacer, "time", clock := Clock())
-    paced = Pacer([], 100.0, keeps_time=True)
+    paced = Pacer([], 100.0, Pace.REAL)
     assert [paced.wait(), paced.wait(), clock.now] == pytest.approx([0, 0.01, 100.01])
-    clock.sleep(0.05)
-    assert paced.wait() == pytest.approx(0.02)
-    clock.sleep(2.005)
-    assert paced.wait() == pytest.approx(2.06)
+    clock.sleep(0.052)
+    assert [paced.wait(), paced.wait()] == pytest.approx([0.062, 0.07])
+    clock.sleep(2.008)
+    assert [paced.wait(), paced.instant, paced.wait()] == pytest.approx([2.078, 102.078, 2.09])
 
 
 def test_a_headless_script_loses_no_tick_in_a_stall(monkeypatch):

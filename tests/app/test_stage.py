@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import chdir, nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -55,13 +56,16 @@ def model(tmp_path_factory):
 
 def run(frames, record_from=None, **settings):
     record = settings.pop("record") if record_from else None
-    with Loop(RunSettings(headless=True, **settings), (ReplayDriver(frames, "test"),)) as loop:
+    folder = chdir(record.parent) if record else nullcontext()
+    with folder, Loop(RunSettings(headless=True, **settings), (ReplayDriver(frames, "test"),)) as loop:
         states = []
         for state in loop:
             states.append(state)
             if len(states) == record_from:
-                loop.start_recording(record)
-        return states
+                loop.send(Command.of("record", on=True))
+    if record:
+        loop.takes.begun[0].rename(record)
+    return states
 
 
 def frames_of(trial):

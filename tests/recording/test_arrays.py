@@ -12,6 +12,7 @@ from xrapp.recording.array_input import read_array_frames
 from xrapp.recording.spool import BLOCK_ROWS
 from xrapp.rig.body import Body
 from xrapp.spatial.pose import Pose
+from xrapp.tracking.frame import Frame
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person
 from xrapp.world.state import DoorState, PropState, State
@@ -216,3 +217,35 @@ def test_an_observer_gets_no_arrays(tmp_path):
     others = (Person("eve"), Person("bob", Pose((0.0, 1.6, 0.0))))
     loaded = arrays(write_take(tmp_path / "a.mcap", [State(0.0, Pose(), Person("me"), others)]))
     assert {key.split("/")[1] for key in loaded if key.startswith("peer/")} == {"bob"}
+
+
+def unstamped_take(path, **parts):
+    """A 30 Hz recording of a device that has no clock."""
+    frames = [Frame(i / 30, **{key: of(i) for key, of in parts.items()}) for i in range(20)]
+    return write_take(path, [State(frame.time, Pose(), Person("me")) for frame in frames], frames)
+
+
+@pytest.mark.filterwarnings("ignore:.*this replay may differ", "ignore:The command 'restore' failed")
+@pytest.mark.parametrize("rates", [(11.0,), (30.0,), (90.0,), (144.0, None), (72.0, 50.0)])
+def test_raw_samples_without_stamps_are_neither_blended_nor_repeated(tmp_path, rates):
+    take = unstamped_take(tmp_path / "in.mcap", head=lambda i: Pose((i / 100, 1.6, 0.0)))
+    for index, rate in enumerate(rates):
+        play(take, record=(take := tmp_path / f"{index}.mcap"), rate=rate)
+    raw = arrays(take, raw=True)
+    assert raw["head/position"][:, 0].tolist() == [i / 100 for i in range(20)]
+    np.testing.assert_allclose(raw["head/time"], np.arange(20) / 30, atol=1e-9)
+
+
+def test_two_files_at_different_rates_each_keep_their_own_raw_samples(tmp_path):
+    hand = arrays(HANDS)["hand/right/positions"][-1]
+    slow, fast = np.arange(10) / 30, 50 + np.arange(31) / 100
+    np.savez(tmp_path / "hand.npz", time=slow, **{"hand/right/positions": hand + slow[:, None, None]})
+    heads = {"head/position": np.outer(fast, [0.01, 0, 0]), "head/rotation": [[0, 0, 0, 1]] * 31}
+    np.savez(tmp_path / "head.npz", time=fast, **heads)
+    for index, order in enumerate([("hand", "head"), ("head", "hand")]):
+        play(*(tmp_path / f"{name}.npz" for name in order), record=tmp_path / f"{index}.mcap")
+        raw = arrays(tmp_path / f"{index}.mcap", raw=True)
+        np.testing.assert_allclose(raw["hand/right/positions"][:, 1, 0] - hand[1, 0], slow, atol=1e-6)
+        np.testing.assert_allclose(raw["hand/right/time"], slow, atol=1e-9)
+        np.testing.assert_allclose(raw["head/time"], fast - 50, atol=1e-9)
+        assert np.array_equal(raw["head/position"], heads["head/position"])

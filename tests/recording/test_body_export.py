@@ -11,10 +11,10 @@ from xrapp.errors import XrappWarning
 from xrapp.formats.gltf.animations import read_animations
 from xrapp.formats.gltf.document import read_document
 from xrapp.formats.gltf.nodes import read_nodes
-from xrapp.recording.arrays import body_arrays
 from xrapp.recording.body_clip import body_track, evenly
 from xrapp.rig import humanoid
 from xrapp.rig.body import Body
+from xrapp.tracking.streams.body import body_arrays
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@ The take began in mid-run. It has a door, a prop, a target, text, a peer, a trac
 controller and a stage. The arrays are what `xrapp convert` made of it.
 """
 
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -14,27 +15,19 @@ from takes import arrays, play, stored, write_take
 from xrapp.app.describe import describe
 from xrapp.errors import XrappError
 from xrapp.formats.npz import write_npz
-from xrapp.recording import messages
-from xrapp.recording.header import FRAME_TOPIC, STATE_TOPIC, Header
+from xrapp.recording.header import Header
 from xrapp.recording.reader import Recording
-from xrapp.recording.schemas import schema
+from xrapp.recording.schemas import parse_schema
 
 TAKE, ARRAYS = (Path(__file__).with_name(name) for name in ("recording_v1.mcap", "arrays_v1.npz"))
 
 
-def test_every_stored_message_is_read_whole_and_written_the_same():
-    codecs = {
-        FRAME_TOPIC: (messages.decode_frame, messages.frame_pieces),
-        STATE_TOPIC: (messages.decode_state, messages.state_pieces),
-    }
+def test_the_spare_definitions_are_those_of_the_file():
+    spare = parse_schema("", (files("xrapp.recording") / "format_1.msg").read_text())
     with TAKE.open("rb") as file:
-        found = list(make_reader(file, validate_crcs=True).iter_messages())
-    assert len(found) == 1 + 2 * 5
-    for kind, channel, message in found:
-        assert kind.data == schema(kind.name.rpartition("/")[2])
-        if channel.topic in codecs:
-            decode, encode = codecs[channel.topic]
-            assert b"".join(encode(decode(message.data))) == message.data
+        schemas = make_reader(file).get_summary().schemas.values()
+    stored_types = [parse_schema(each.name.rpartition("/")[2], each.data.decode()) for each in schemas]
+    assert {name: lines for types in stored_types for name, lines in types.items()} == spare
 
 
 def test_the_take_holds_what_was_put_in():
@@ -75,9 +68,9 @@ def test_both_replay_and_the_take_goes_on_from_its_snapshot():
 
 @pytest.mark.parametrize("use", [arrays, play, describe])
 def test_a_newer_format_is_refused_as_such(tmp_path, monkeypatch, use):
-    monkeypatch.setattr(Header, "to_metadata", lambda _: {"format": "2"})
+    monkeypatch.setattr(Header, "to_metadata", lambda _: {"format": "99"})
     write_take(tmp_path / "a.mcap", stored(TAKE))
-    write_npz(tmp_path / "a.npz", arrays(ARRAYS), version=2)
+    write_npz(tmp_path / "a.npz", arrays(ARRAYS), version=99)
     for name in ("a.mcap", "a.npz"):
-        with pytest.raises(XrappError, match=r"format version 2, which is too new\. Update xrapp"):
+        with pytest.raises(XrappError, match=r"format version 99, which is too new\. Update xrapp"):
             use(tmp_path / name)

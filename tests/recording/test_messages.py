@@ -4,16 +4,20 @@ import struct
 from contextlib import suppress
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from requirements import need_module
 from takes import write_take
 
 from xrapp.hands.hand import Gesture, Hand, HandStatus, ShownHand
-from xrapp.recording import messages
+from xrapp.recording import codec, messages
+from xrapp.recording.cdr import Decoder
+from xrapp.recording.schemas import parse_schema, schema
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
+from xrapp.tracking.fields import Array, Many, Maybe, Number, One, Pair, Text
 from xrapp.tracking.frame import Button, Command, Controller, Frame, Intent, Reading
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person
@@ -28,6 +32,11 @@ def encode_frame(frame, memo=None):
 
 def encode_state(state, memo=None):
     return b"".join(messages.state_pieces(state, memo))
+
+
+def decode(record, message, written_as=None):
+    types = parse_schema(record.name, schema(written_as or record).decode())
+    return codec.reader(record, types)(Decoder(message))
 
 
 def sample(name="Zoë"):
@@ -52,11 +61,12 @@ def sample(name="Zoë"):
             (person,),
             shared,
             1.8e9,
-            (Command.of("mark", label=name),),
+            (Command("mark", name, 1.25),),
+            ("head",),
         ),
     )
     state = State(
-        *(1.5, pose, person, (Person(name), person), (Event.of("mark", label=name),)),
+        *(1.5, pose, person, (Person(name), person), (Event("mark", name, 1.25),)),
         (DoorState(name, (0.1, 0.2), ((point, point), (point, (1.0, 2.0, 3.0))), (False, True)),),
         *(
             (PropState("cube", pose, name),),
@@ -81,17 +91,19 @@ def plain(value):
 @given(st.text(st.characters(exclude_categories=("Cc", "Cs")), max_size=9))
 def test_every_field_survives_whatever_the_alignment(name):
     frame, state = sample(name)
-    assert plain(messages.decode_frame(encode_frame(frame))) == plain(frame)
-    assert plain(messages.decode_state(encode_state(state))) == plain(state)
-    assert plain(messages.decode_state(encode_state(state), scenery=False).people) == plain(state.people)
+    assert plain(decode(messages.FRAME, encode_frame(frame))) == plain(frame)
+    assert plain(decode(messages.STATE, encode_state(state))) == plain(state)
+    assert plain(decode(messages.BARE_STATE, encode_state(state), messages.STATE).people) == plain(
+        state.people
+    )
 
 
 @given(st.integers(0, 6000), st.binary(max_size=4), st.booleans())
 def test_an_altered_message_fails_only_in_the_ways_that_the_reader_reports(at, inserted, is_cut):
     message = encode_state(sample()[1])
-    with suppress(struct.error, ValueError, IndexError):
-        state = messages.decode_state(
-            message[:at] + inserted + (b"" if is_cut else message[at + len(inserted) :])
+    with suppress(struct.error, ValueError, IndexError, TypeError):
+        state = decode(
+            messages.STATE, message[:at] + inserted + (b"" if is_cut else message[at + len(inserted) :])
         )
         assert all(each.body is None or each.body.joints.shape == (22, 7) for each in state.people)
 
@@ -122,3 +134,41 @@ def test_remembered_peers_and_shapes_give_the_same_bytes():
         state.events, state.shapes = (Event(name),), (*sample(name)[1].shapes, *state.shapes[-1:])
         assert encode_frame(frame, memo) == encode_frame(frame)
         assert encode_state(state, memo) == encode_state(state)
+
+
+def with_hands_as(change):
+    """The State's declaration, as another version might have it."""
+    person = messages.STATE["me"].type
+    hand = person["hands"].type
+    person = person.altered(hands=Pair("hands", dataclasses.replace(hand, fields=change(hand.fields))))
+    return messages.STATE.altered(me=One("me", person), others=Many("others", person))
+
+
+@pytest.mark.parametrize("record", [messages.STATE, messages.BARE_STATE], ids=["whole", "bare"])
+def test_a_field_that_a_file_lacks_has_its_default(record):
+    older, state = with_hands_as(lambda fields: [f for f in fields if f.name != "pinch"]), sample()[1]
+    read = decode(record, b"".join(codec.encode(older, state)), older).me
+    assert math.isnan(read.hands[1].hand.pinch)
+    state.me.hands[1].hand.pinch = math.nan
+    assert plain(read) == plain(state.me)
+
+
+@pytest.mark.parametrize("record", [messages.STATE, messages.BARE_STATE], ids=["whole", "bare"])
+def test_unknown_fields_and_another_order_change_nothing(record):
+    unknown = (
+        Text("serial", get=lambda _: "abc"),
+        Array("speeds", "float64[]", get=lambda _: np.ones(3)),
+        Number("age", "int16", get=lambda _: -3),
+        Maybe("note", messages.FRAME["commands"].type, get=lambda _: Command("x")),
+    )
+    other, state = with_hands_as(lambda fields: [*unknown, *reversed(fields)]), sample()[1]
+    read = decode(record, b"".join(codec.encode(other, state)), other)
+    assert plain((read.people, read.props)) == plain((state.people, state.props))
+
+
+@pytest.mark.parametrize(
+    "text", ["Loop x\nfloat64 time\nMSG: Loop\nLoop x", "string time", "Gone x\nfloat64 time", "import os; x"]
+)
+def test_a_schema_that_makes_no_sense_is_refused(text):
+    with pytest.raises(ValueError, match="its"):
+        codec.reader(messages.STATE, parse_schema("State", text))

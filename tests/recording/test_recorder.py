@@ -39,16 +39,17 @@ def test_stepping_the_frames_again_gives_the_stored_states_bit_for_bit(tmp_path,
 @pytest.mark.parametrize(
     ("script", "start"), [(WALK, 1), (WALK, 150), (HANDS, 20), (HANDS, 85)], ids=range(4)
 )
-def test_a_recording_begun_in_mid_run_replays_bit_for_bit(tmp_path, script, start):
+def test_a_recording_begun_in_mid_run_replays_bit_for_bit(tmp_path, monkeypatch, script, start):
+    monkeypatch.chdir(tmp_path)
     with Loop(RunSettings(inputs=(script,), headless=True, name="ada")) as loop:
         loop.send(Command.of("weights", weights={"stay": 0.3}))
         loop.send(Command.of("turn", radians=0.7))
         for _ in range(start):
             loop.tick()
-        loop.start_recording(tmp_path / "late.mcap")
+        loop.send(Command.of("record", on=True))
         shown = list(loop)
     assert len(shown) > 50
-    assert bits(play(tmp_path / "late.mcap")) == bits(shown)
+    assert bits(play(*loop.takes.begun)) == bits(shown)
 
 
 def test_a_stalled_disk_gives_a_gap_and_the_rest_replays_bit_for_bit(tmp_path, monkeypatch):
@@ -60,7 +61,7 @@ def test_a_stalled_disk_gives_a_gap_and_the_rest_replays_bit_for_bit(tmp_path, m
     )
     with pytest.warns(XrappWarning, match="could not keep up"), Loop(settings) as loop:
         for _ in loop:
-            if loop.recorder.dropped >= 10:
+            if loop.takes.dropped >= 10:
                 moving.set()
         moving.set()
     kept = stored(tmp_path / "a.mcap")
@@ -152,9 +153,9 @@ def test_a_record_command_starts_a_take_with_a_harmless_name_but_not_in_a_replay
         for tick, _ in enumerate(loop):
             if tick in (5, 10):
                 loop.send(Command.of("record", on=tick == 10, label="../trial 1"))
-    assert [path.name[:11] for path in loop.recorded] == ["all.mcap", "_trial_1-me"]
+    assert [path.name[:11] for path in loop.takes.begun] == ["all.mcap", "_trial_1-me"]
     play(tmp_path / "all.mcap")
-    assert sorted(tmp_path.iterdir()) == sorted(loop.recorded)
+    assert sorted(tmp_path.iterdir()) == sorted(loop.takes.begun)
 
 
 def test_a_live_run_goes_on_while_a_stalled_disk_finishes_the_take(tmp_path, monkeypatch):
@@ -162,9 +163,10 @@ def test_a_live_run_goes_on_while_a_stalled_disk_finishes_the_take(tmp_path, mon
     monkeypatch.setattr(recorder, "LIVE_BACKLOG", 5)
     monkeypatch.setattr(Writer, "add_message", lambda *arguments: moving.wait(60) and add(*arguments))
     with Loop(RunSettings(inputs=(WALK,), headless=True, realtime=True, record=tmp_path / "a.mcap")) as loop:
-        shown = list(itertools.islice(loop, 5))
-        stopped = loop.recorder
-        loop.stop_recording()
+        shown = list(itertools.islice(loop, 4))
+        stopped = loop.takes.whole_run
+        loop.send(Command.of("record", on=False))
+        shown.append(loop.tick())
         assert loop.tick() and stopped.is_writing
         moving.set()
     assert bits(stored(tmp_path / "a.mcap")) == bits(shown)
@@ -178,19 +180,20 @@ def test_a_failure_while_a_live_take_is_finished_is_told(tmp_path, monkeypatch):
     settings = RunSettings(inputs=(WALK,), headless=True, realtime=True, record=tmp_path / "a.mcap")
     with pytest.raises(XrappError, match="No space left"), Loop(settings) as loop:
         loop.tick()
-        loop.stop_recording()
+        loop.send(Command.of("record", on=False))
         loop.tick()
 
 
 def test_a_live_run_goes_on_while_a_stalled_disk_opens_the_take(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     moving, make = threading.Event(), Path.mkdir
     with Loop(RunSettings(inputs=(WALK,), headless=True, realtime=True)) as loop:
         monkeypatch.setattr(Path, "mkdir", lambda *given, **named: moving.wait(60) and make(*given, **named))
-        loop.start_recording(tmp_path / "a.mcap")
+        loop.send(Command.of("record", on=True))
         shown = list(itertools.islice(loop, 5))
-        assert not (tmp_path / "a.mcap").exists()
+        assert not any(tmp_path.iterdir())
         moving.set()
-    assert bits(stored(tmp_path / "a.mcap")) == bits(shown)
+    assert bits(stored(*loop.takes.begun)) == bits(shown)
 
 
 def test_a_take_that_cannot_be_opened_is_told(tmp_path):

@@ -26,7 +26,7 @@ def run_to_end(settings: RunSettings) -> str:
             if is_endless and state.time >= _SECONDS_FOR_A_STILL:
                 break
         stats = loop.stats()
-    outputs = filter(None, (*loop.recorded, settings.screenshot, settings.video, settings.stats))
+    outputs = filter(None, (*loop.takes.begun, settings.screenshot, settings.video, settings.stats))
     written = "".join(f"\nWrote {path}" for path in outputs if path.exists())
     verb = "Interrupted after" if signals else "Ran"
     return f"{verb} {stats['frames']:,} ticks, {stats['seconds']:.1f} s.{written}"

@@ -16,13 +16,13 @@ from xrapp.formats.markers.arrays import marker_names
 from xrapp.formats.npz import write_npz
 from xrapp.outputs import check_output, is_own_output, note_output
 from xrapp.progress import progress
-from xrapp.recording.arrays import escape, state_columns
 from xrapp.recording.body_clip import Track, body_track, evenly
+from xrapp.recording.columns import escape, state_columns
 from xrapp.recording.kinds import Kind
 from xrapp.recording.loading import read_columns
 from xrapp.recording.recorder import check_new
 from xrapp.recording.spool import Columns, Spool
-from xrapp.recording.tidy import table_paths, write_tidy
+from xrapp.recording.tables import table_paths, write_tidy
 from xrapp.tracking.trial import Trial
 
 _BODY_SUFFIXES = (".bvh", ".glb")

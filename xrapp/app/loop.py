@@ -7,21 +7,21 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 from xrapp.app.first_start import is_cache_warm
 from xrapp.app.observer import RoomDesk
-from xrapp.app.pacer import Pacer
+from xrapp.app.pacer import Pace, Pacer
 from xrapp.app.settings import RunSettings
 from xrapp.app.setup import Setup
 from xrapp.app.stage.crew import stage_crew
 from xrapp.app.stats import Timings
+from xrapp.app.takes import Takes
 from xrapp.errors import XrappError, warn
 from xrapp.files import whole_file
 from xrapp.progress import progress
-from xrapp.recording.recorder import Recorder, check_new, fresh_name
+from xrapp.recording.header import Header
 from xrapp.tracking.driver import Driver, DriverOptions
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.registry import open_driver
@@ -43,19 +43,11 @@ class Loop:
         self.settings, self.replayed = self._setup.settings, self._setup.replayed
         self.drivers: list[Driver] = []
         self.viewer: Viewer | None = None
-        self.recorder: Recorder | None = None
         self.state: State | None = None
         """The newest."""
         self.timings = Timings()
         """Of all the work of a tick but drawing and waiting."""
         self._commands: deque[Command] = deque()
-        self._to_record = None if settings.record is None else (settings.record, settings.force)
-        self.recorded: list[Path] = []
-        """Every recording that this run has begun."""
-        self._ending: list[Recorder] = []
-        """Recorders that have been stopped, and may still be writing."""
-        self._observers: dict[str, bool] = {}
-        self._dropped = 0
         self._is_complete = self._is_stopped = False
         with ExitStack() as self._exits:
             self._open(drivers)
@@ -75,11 +67,11 @@ class Loop:
     def is_endless(self) -> bool:
         """Whether nothing but `stop` would end a run that goes as fast as it can."""
         has_end = self.settings.seconds is not None or any(driver.finite for driver in self.drivers)
-        return not has_end and not self._pacer.keeps_time
+        return not has_end and self.pacer.pace is Pace.FLAT_OUT
 
     @property
     def is_recording(self) -> bool:
-        return self.recorder is not None or self._to_record is not None
+        return self.takes.is_recording
 
     def send(self, command: Command) -> None:
         """Put a command into the next Frame. Any thread may call this."""
@@ -89,39 +81,15 @@ class Loop:
         """End the run before the next tick."""
         self._is_stopped = True
 
-    def start_recording(self, path: Path, force: bool = False) -> None:
-        """Record from the next tick on, and end any recording before it."""
-        check_new(path, force)
-        self.stop_recording()
-        self._close_recorders([each for each in self._ending if each.path == path])
-        self._to_record = (path, force)
-
-    def stop_recording(self) -> None:
-        """A live run goes on while the file is finished. Any other waits for it."""
-        recorder, self.recorder, self._to_record = self.recorder, None, None
-        if recorder is not None:
-            self._dropped += recorder.dropped
-            recorder.end()
-            self._ending.append(recorder)
-            if recorder.dropped:
-                warn(f"The disk could not keep up, so {recorder.path} lacks {recorder.dropped} ticks.")
-        if not self._is_live:
-            self._close_recorders(self._ending)
-
     def tick(self, even_if_over: bool = False) -> State | None:
         """Wait for the next tick and do it. Return None when the run is over."""
         if self._is_over() and not even_if_over:
             return None
-        frame, seconds = Frame(self._pacer.wait()), None if even_if_over else self.settings.seconds
-        if seconds is not None and frame.time - self._pacer.first_time > seconds - _ROUNDING and self.state:
+        frame, seconds = Frame(self.pacer.wait()), None if even_if_over else self.settings.seconds
+        if seconds is not None and frame.time - self.pacer.first_time > seconds - _ROUNDING and self.state:
             self.stop()
             return None
-        if self._ending:
-            self._close_recorders([each for each in self._ending if not each.is_writing])
-        if self._to_record is not None:
-            (path, force), self._to_record = self._to_record, None
-            self.recorder = Recorder(path, self._setup.header(self.world, frame.time), force, self._is_live)
-            self.recorded.append(path)
+        frame.instant = self.pacer.instant
         began = time.perf_counter()
         for driver in self.drivers:
             driver.read(frame)
@@ -129,16 +97,14 @@ class Loop:
             frame.commands += self.viewer.take_commands()
         while self._commands:
             frame.commands += (self._commands.popleft(),)
-        if self.recorder is not None:
-            self.recorder.before_step(self.world.snapshot)
+        self.takes.before_step(frame, self._header, self.world.snapshot)
         state = self.state = self.world.step(frame)
         for driver in self.drivers:
             driver.observe(state)
-        if self.recorder is not None:
-            self.recorder.after_step(frame, state)
+        self.takes.after_step(frame, state)
         self.timings.add(time.perf_counter() - began)
         for event in state.events:
-            self._heed(event, state)
+            _warn_of_failure(event)
         if self.viewer is not None:
             self.viewer.show(state)
         return state
@@ -146,9 +112,9 @@ class Loop:
     def stats(self) -> dict[str, Any]:
         return {
             "frames": self.timings.count,
-            "seconds": self.state.time - self._pacer.first_time if self.state else 0.0,
+            "seconds": self.state.time - self.pacer.first_time if self.state else 0.0,
             "step_ms": self.timings.summary(),
-            "unrecorded_ticks": self._dropped + (self.recorder.dropped if self.recorder else 0),
+            "unrecorded_ticks": self.takes.dropped,
             "drivers": [status for driver in self.drivers if (status := driver.status())],
         }
 
@@ -170,18 +136,15 @@ class Loop:
         inputs = self._open_drivers(drivers)
         self._settle_display()
         settings = self.settings
-        self._is_live = settings.realtime or not settings.headless or any(each.live for each in self.drivers)
-        # A script's pinch may fall in any tick, so it loses none unless a window or a device must keep up.
-        is_scripted = any(each.finite for each in inputs) and not any(each.live for each in inputs)
-        self._pacer = Pacer(
-            self.drivers, settings.rate, self._is_live, not (is_scripted and settings.headless)
-        )
+        self.pacer = Pacer(self.drivers, settings.rate, self._pace(inputs))
+        is_live = self.pacer.pace is not Pace.FLAT_OUT
+        self.takes = Takes(settings, self._setup.name, is_live, self.replayed is None or settings.in_room)
         hint = "" if is_cache_warm() else " (a first start takes about a minute)"
         with progress(f"Preparing kernels and assets{hint}"):
             self.world = self._setup.build_world()
             self.world.warm_up()
             if self._stage is not None:
-                self._stage.attach(self.world, self._is_live, not settings.headless)
+                self._stage.attach(self.world, is_live, not settings.headless)
             if wants_pictures or not settings.headless:
                 from xrapp.app.viewer import Viewer
 
@@ -191,8 +154,7 @@ class Loop:
         for driver in self.drivers:
             driver.start(self.viewer and self.viewer.window)
         self._exits.callback(self._write_stats)
-        self._exits.callback(lambda: self._close_recorders(self._ending))
-        self._exits.callback(self.stop_recording)
+        self._exits.callback(self.takes.close)
         # What exists now lives as long as the run, and a full collection would walk it all in mid-frame.
         gc.freeze()
         self._exits.callback(gc.unfreeze)
@@ -208,18 +170,28 @@ class Loop:
         given += (self._stage,) if self._stage else ()
         given += (RoomDesk(self),) if settings.in_room else ()
         wanted: list[Driver | tuple[str, str]] = [*self._setup.inputs, *given, *outputs]
+        self._kinds = [type(each).__name__ if isinstance(each, Driver) else each[0] for each in wanted]
         for each in wanted:
             driver = each if isinstance(each, Driver) else open_driver(each[0], each[1], options)
             self._exits.callback(driver.close)
             self.drivers.append(driver)
         return self.drivers[: len(wanted) - len(outputs)]
 
-    def _close_recorders(self, recorders: list[Recorder]) -> None:
-        """Wait for each, also if another has failed."""
-        self._ending = [each for each in self._ending if each not in recorders]
-        with ExitStack() as closing:
-            for recorder in recorders:
-                closing.callback(recorder.close)
+    def _pace(self, inputs: list[Driver]) -> Pace:
+        settings = self.settings
+        if settings.headless and not settings.realtime and not any(each.live for each in self.drivers):
+            return Pace.FLAT_OUT
+        is_stored = any(each.finite for each in inputs) and not any(each.live for each in inputs)
+        has_own_ticks = settings.rate is None and any(each.next_time() is not None for each in inputs)
+        # A script's pinch may fall in any tick, so it loses none unless a window or a device must keep up.
+        return Pace.PLAYED if is_stored and (settings.headless or has_own_ticks) else Pace.REAL
+
+    def _header(self, frame: Frame, name: str) -> Header:
+        devices = {
+            kind: found for kind, driver in zip(self._kinds, self.drivers) if (found := driver.describe())
+        }
+        header = self._setup.header(self.world, frame, name)
+        return replace(header, devices=devices, is_real_time=self.pacer.pace is Pace.REAL)
 
     def _settle_display(self) -> None:
         settings = self.settings
@@ -236,24 +208,6 @@ class Loop:
             )
         warn("There is no display, so this run is headless.")
         self.settings = replace(settings, headless=True)
-
-    def _heed(self, event: Event, state: State) -> None:
-        if event.name == "command_failed" and "person" not in event.data:
-            warn(f"The command {event.data.get('command')!r} failed. {event.data.get('reason')}")
-        elif event.name == "peer_joined" and "person" not in event.data:
-            self._observers[event.data["name"]] = event.data["observer"]
-        elif event.name == "record" and (self._setup.replayed is None or self.settings.in_room):
-            person = event.data["person"]
-            if person == state.me.name or self._observers.get(person):
-                self._switch_recording(bool(event.data.get("on")), str(event.data.get("label") or ""))
-
-    def _switch_recording(self, on: bool, label: str) -> None:
-        """A take from a menu or an observer gets a fresh name, beside `--record` or in the current folder."""
-        if not on:
-            self.stop_recording()
-        elif not self.is_recording:
-            folder = Path() if self.settings.record is None else self.settings.record.parent
-            self.start_recording(fresh_name(folder, label or "xrapp", self.world.me.name, self.recorded))
 
     def _is_over(self) -> bool:
         finite = [driver.finished for driver in self.drivers if driver.finite]
@@ -272,3 +226,8 @@ class Loop:
     def _close_viewer(self) -> None:
         if self.viewer is not None:
             self.viewer.close(self._is_complete)
+
+
+def _warn_of_failure(event: Event) -> None:
+    if event.name == "command_failed" and "person" not in event.data:
+        warn(f"The command {event.data.get('command')!r} failed. {event.data.get('reason')}")

@@ -120,7 +120,7 @@ class RoomDesk(Driver):
             window.panels.insert(1, window.panels.pop())
 
     def read(self, frame: Frame) -> None:
-        is_recording = self._loop.recorder is not None
+        is_recording = self._loop.is_recording
         if is_recording != self._announced:
             self._announced = is_recording
             frame.commands += (Command.of("recording_status", on=is_recording),)
@@ -140,7 +140,7 @@ class RoomDesk(Driver):
             elif event.name == "peer_joined":
                 self._announced = None
                 if self._order is not None:
-                    self._loop.send(Command("record", self._order.text))
+                    self._loop.send(Command.of("record", **self._order.data | {"reminder": True}))
 
     def _fly(self, window: "Window") -> None:
         controls, now, viewer = window.controls, time.perf_counter(), self._loop.viewer

@@ -99,7 +99,7 @@ class Run(Actions):
     @property
     def recordings(self) -> list[Path]:
         """The files that this run has recorded to so far."""
-        return list(self._link.loop.recorded)
+        return list(self._link.loop.takes.begun)
 
     def joints(self, hand: HandName, person: str | None = None) -> Joints:
         """Return a hand of the local person, or of the one named, as new arrays."""
@@ -117,7 +117,7 @@ class Run(Actions):
 
     def wait(self, seconds: float) -> State:
         """Let the run go on for this much of its own time."""
-        end = number("seconds", seconds, 0, np.inf) + self.state.time - _ROUNDING
+        end = self._after(number("seconds", seconds, 0, np.inf))
         while self.state.time < end:
             self._next()
         return self.state
@@ -168,8 +168,12 @@ class Run(Actions):
         return state
 
     def _deadline(self, timeout: float | None) -> float:
-        seconds = np.inf if timeout is None else number("timeout", timeout, 0, np.inf)
-        return seconds + self.state.time - _ROUNDING
+        return self._after(np.inf if timeout is None else number("timeout", timeout, 0, np.inf))
+
+    def _after(self, seconds: float) -> float:
+        """A wait counts from its call, which after slow work in a live run is well past the last tick."""
+        last = self.state.time
+        return (self._link.loop.pacer.now if seconds else last) + seconds - _ROUNDING
 
     def _person(self, name: str | None) -> Person | None:
         return next((each for each in self.state.people if name is None or each.name == name), None)

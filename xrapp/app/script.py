@@ -2,14 +2,16 @@
 
 import json
 import os
+import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
 import numpy as np
 
 from xrapp.app.loop import Loop
+from xrapp.app.pacer import Pace
 from xrapp.app.settings import RunSettings
 from xrapp.app.sound import Speaker
 from xrapp.errors import XrappError, warn
@@ -20,6 +22,8 @@ from xrapp.world.state import State
 
 _LASTING = ("mark", "details", "message_sent", "record", "room_changed")
 """Commands that are worth one more tick at the end of a run."""
+_STAMPED = ("mark", "message_sent")
+"""Commands that happen when they are given. The others do so in the tick that carries them out."""
 _MAX_DATA_BYTES = MAX_MAIL - 1024
 
 
@@ -72,10 +76,9 @@ class ScriptLink(Driver):
 
     def __init__(self, settings: ScriptSettings, drivers: tuple[Driver, ...]) -> None:
         self.details: dict[str, Any] = {}
-        """Written at the start of every recording."""
         self.is_closed = self._is_mid_tick = False
-        self._calls: deque[Command] = deque()
-        self._described: object = None
+        self._calls: deque[tuple[Command, float]] = deque()
+        """Each with the `time.perf_counter()` of its call."""
         self.loop = Loop(settings, (*drivers, self))
         replayed = self.loop.replayed
         self.is_rerun = replayed is not None and replayed.header.settings.get("script") == settings.script
@@ -89,9 +92,10 @@ class ScriptLink(Driver):
         return False
 
     def send(self, name: str, /, **arguments: Any) -> None:
+        instant = time.perf_counter()
         if self.is_closed:
             raise XrappError("The run is closed. Make this call inside `with xrapp.run(...) as run:`.")
-        self._calls.append(Command.of(name, **arguments))
+        self._calls.append((Command.of(name, **arguments), instant))
 
     def tick(self, even_if_over: bool = False) -> State | None:
         if self.is_closed:
@@ -102,11 +106,7 @@ class ScriptLink(Driver):
         return state
 
     def read(self, frame: Frame) -> None:
-        calls = [self._calls.popleft() for _ in range(len(self._calls))]
-        if self.loop.recorder is not self._described:
-            self._described = self.loop.recorder
-            if self.details and self._described and not self.is_rerun:
-                calls = [Command.of("details", **self.details), *(c for c in calls if c.name != "details")]
+        calls = [self._stamped(*self._calls.popleft()) for _ in range(len(self._calls))]
         for command in frame.commands:
             if command in calls:
                 calls.remove(command)
@@ -122,15 +122,22 @@ class ScriptLink(Driver):
     def observe(self, state: State) -> None:
         self.speaker.observe(state)
 
+    def _stamped(self, call: Command, instant: float) -> Command:
+        """Files and scripts keep their own times, unless they play to people in a room."""
+        loop = self.loop
+        is_real = loop.pacer.pace is Pace.REAL or loop.settings.in_room
+        return replace(call, time=loop.pacer.time_of(instant)) if is_real and call.name in _STAMPED else call
+
     def finish(self, has_failed: bool = False) -> None:
         """Close the recording whole. After a failure, nothing that goes wrong here may hide that one."""
         if self.is_closed:
             return
         try:
             try:
-                is_owed = any(call.name in _LASTING for call in self._calls)
-                if is_owed and not self._is_mid_tick:
+                if any(call.name in _LASTING for call, _ in self._calls) and not self._is_mid_tick:
                     self.tick(even_if_over=not self.is_rerun)
+                while self.loop.takes.waiting and not self._is_mid_tick:
+                    self.tick(even_if_over=True)
             finally:
                 self.is_closed = True
                 self.speaker.close()

@@ -1,6 +1,7 @@
 """From settings to a World: which scene, library and name a run has, and what a replay takes over."""
 
 import difflib
+import math
 import time
 import warnings
 from dataclasses import replace
@@ -17,6 +18,7 @@ from xrapp.recording.header import Header
 from xrapp.recording.kinds import Kind
 from xrapp.recording.reader import Recording, is_local
 from xrapp.recording.recorder import check_new
+from xrapp.tracking.frame import Frame
 from xrapp.tracking.registry import split_spec
 from xrapp.world.scene import Scene, demo_scene, read_scene
 from xrapp.world.world import World
@@ -55,14 +57,15 @@ class Setup:
             self._warn_of_differences(self.replayed, library)
         return world
 
-    def header(self, world: World, first_time: float) -> Header:
-        """Describe a recording that starts now."""
+    def header(self, world: World, frame: Frame, name: str) -> Header:
+        """Describe a recording of the person called `name` that starts with `frame`."""
         settings = self.settings.as_json()
         for key in ("library", "avatar", "hand_mesh"):
             settings[key] = settings[key] and str(Path(settings[key]).resolve())
         assets = self._assets(world.library)
+        ahead = 0.0 if math.isnan(frame.instant) else frame.instant - time.perf_counter()
         return Header(
-            xrapp.__version__, time.time(), first_time, world.me.name, self.scene.source, settings, assets
+            xrapp.__version__, time.time() + ahead, frame.time, name, self.scene.source, settings, assets
         )
 
     def _check_start(self) -> None:

@@ -39,17 +39,18 @@ def write_rows(file: IO[bytes], columns: Mapping[str, Cells], keep: Bools) -> No
     if file.tell() == 0:
         file.write(",".join(map(text_cell, columns)).encode() + b"\n")
     table = np.empty((len(columns), *keep.shape))
-    decimals, texts, widest = np.empty(len(columns), np.int64), list[bytes](), 0
+    decimals, texts, room = np.empty(len(columns), np.int64), list[bytes](), 0
     for index, cells in enumerate(columns.values()):
         values = np.asarray(cells.values)
-        if values.dtype.kind == "U":
+        if values.dtype.kind in "UT":
             distinct, codes = np.unique(values, return_inverse=True)
             table[index], decimals[index] = codes.reshape(values.shape) + len(texts), _TEXT
             encoded = [text_cell(text).encode(errors="replace") for text in distinct.tolist()]
-            texts, widest = texts + encoded, widest + max(map(len, encoded), default=0) + 1
+            sizes = np.array([len(text) + 1 for text in encoded], int)[codes.reshape(values.shape)]
+            texts, room = texts + encoded, room + int(sizes.sum()) * keep.size // max(sizes.size, 1)
         else:
-            table[index], decimals[index], widest = values, cells.decimals, widest + _WIDEST_NUMBER
-    out = np.empty(int(keep.sum()) * widest, np.uint8)
+            table[index], decimals[index], room = values, cells.decimals, room + keep.size * _WIDEST_NUMBER
+    out = np.empty(room, np.uint8)
     letters, starts = np.frombuffer(b"".join(texts) + b"\0", np.uint8), np.cumsum([0, *map(len, texts)])
     size = _format(table.reshape(len(columns), -1), keep.flatten(), decimals, letters, starts, out)
     file.write(out[:size].data)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from xrapp.errors import XrappError
-from xrapp.recording.arrays import SOURCE_NAMES, body_arrays
 from xrapp.recording.spool import Columns
 from xrapp.rig import humanoid
 from xrapp.rig.body import Source
 from xrapp.rig.clip import Clip
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
+from xrapp.tracking.streams.body import SOURCE_NAMES, body_arrays
 
 _NOTICED_METRES = 0.0005
 _JITTER_SECONDS = 0.1

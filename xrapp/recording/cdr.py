@@ -1,6 +1,5 @@
 """CDR, the encoding of ROS 2 messages: little-endian, with each number aligned to its own size."""
 
-import re
 import struct
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -8,138 +7,122 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from xrapp.spatial.types import Floats
+from xrapp.recording.schemas import Line
 
 T = TypeVar("T")
 
-Recent: TypeAlias = dict[tuple[object, int, int], tuple[bytes, Any]]
-"""The bytes and the object of each item, by its reader, its index and its alignment."""
+Append: TypeAlias = Callable[[bytes], None]
 Memo: TypeAlias = dict[object, list[tuple[object, int, bytes]]]
 """The object, the alignment and the bytes of each item, by its writer and its index."""
+Writer: TypeAlias = Callable[[Any, Append, int, Memo], int]
+"""It appends an object's pieces to a message of the given size so far, and returns the new size."""
+Recent: TypeAlias = dict[tuple[object, int, int], tuple[bytes, Any]]
+"""The bytes and the object of each item, by its reader, its index and its alignment."""
 
-_HEADER = b"\0\1\0\0"
-_CODES = {"float64": "d", "float32": "f", "uint32": "I", "uint8": "B", "bool": "?"}
-_COUNT = struct.Struct("<I")
-_read_count = _COUNT.unpack_from
-_COUNTS = [struct.Struct(f"<{-at % 4}xI").pack for at in range(4)]
+HEADER = b"\0\1\0\0"
+CODES = {
+    "float64": "d",
+    "float32": "f",
+    "bool": "?",
+    "uint64": "Q",
+    "uint32": "I",
+    "uint16": "H",
+    "uint8": "B",
+    "int64": "q",
+    "int32": "i",
+    "int16": "h",
+    "int8": "b",
+}
+COUNTS = [struct.Struct(f"<{-at % 4}xI").pack for at in range(4)]
+"""They pack a length and the padding before it, by how far past a multiple of 4 the message has come."""
+
+_read_count = struct.Struct("<I").unpack_from
 _UNKNOWN = (None, -1, b"")
 
 
+def width(kind: str) -> int:
+    return struct.calcsize("<" + CODES[kind])
+
+
 class Fixed:
-    """A run of fields of fixed size, packed in one go. `text` is their `ros2msg` definition.
+    """A run of fields of fixed size, packed in one go.
 
     The widest come first, so that no padding falls between them. An array of float64 is that many
     values, and any other array is one `bytes`.
     """
 
-    def __init__(self, text: str) -> None:
-        self.text = text
-        fields = [(_CODES[kind], count) for kind, count in re.findall(r"^(\w+)(?:\[(\d+)\])? ", text, re.M)]
-        sizes = [struct.calcsize(code) for code, _ in fields]
-        if sizes != sorted(sizes, reverse=True):
-            raise ValueError("the widest fields must come first")
+    def __init__(self, lines: Sequence[Line]) -> None:
+        self.lines = lines
         codes = "".join(
-            f"{int(count) * size}s" if count and code != "d" else count + code
-            for (code, count), size in zip(fields, sizes)
+            f"{count * width(kind)}s" if count and kind != "float64" else f"{count or ''}{CODES[kind]}"
+            for kind, count, _ in lines
         )
-        self.layout, self.alignment = struct.Struct("<" + codes), sizes[0]
-        self.packers = [struct.Struct(f"<{-at % sizes[0]}x{codes}").pack for at in range(8)]
+        self.layout, self.alignment = struct.Struct("<" + codes), width(lines[0].kind)
+        self.packers = [struct.Struct(f"<{-at % self.alignment}x{codes}").pack for at in range(8)]
         """With the padding before the fields, by how far past a multiple of 8 the message has come."""
 
-
-class Encoder:
-    """Gathers a message in pieces, so that the frame loop can leave joining them to another thread."""
-
-    def __init__(self, memo: Memo | None = None) -> None:
-        self.pieces = [_HEADER]
-        self._size = 0
-        self._memo = {} if memo is None else memo
-
-    def fixed(self, fields: Fixed, *values: Any) -> None:
-        self.pieces.append(data := fields.packers[self._size & 7](*values))
-        self._size += len(data)
-
-    def rows(self, fields: Fixed, rows: Sequence[Sequence[Any]]) -> None:
-        """Write a sequence of items of fixed size, given the values of each."""
-        self.pieces.append(data := _COUNTS[self._size & 3](len(rows)))
-        size = self._size + len(data)
-        for row in rows:
-            self.pieces.append(data := fields.packers[size & 7](*row))
-            size += len(data)
-        self._size = size
-
-    def count(self, count: int) -> None:
-        self.pieces.append(data := _COUNTS[self._size & 3](count))
-        self._size += len(data)
-
-    def text(self, text: str) -> None:
-        self.pieces.append(data := (_name if len(text) <= 64 else _text)(text, self._size & 3))
-        self._size += len(data)
-
-    def floats(self, values: Floats) -> None:
-        """Write a float32 array as a flat sequence."""
-        self.count(values.size)
-        self.pieces.append(values.tobytes())
-        self._size += 4 * values.size
-
-    def each(self, write: Callable[["Encoder", T], None], items: Sequence[T]) -> None:
-        self.count(len(items))
-        for item in items:
-            write(self, item)
-
-    def recurring(self, write: Callable[["Encoder", T], None], items: Sequence[T], first: int = 1) -> None:
-        """Like `each`, for items that never change: the same object at the same index is not written again.
-
-        A Frame's peers recur in its State, and what rests in the next State. `first` is the size of an
-        item's first field.
-        """
-        self.count(len(items))
-        if not items:
-            return
-        pieces, known = self.pieces, self._memo.setdefault(write, [])
-        pieces.append(padding := bytes(-self._size % first))
-        known += [_UNKNOWN] * (len(items) - len(known))
-        size = self._size + len(padding)
-        for index, item in enumerate(items):
-            same, alignment, data = known[index]
-            if same is not item or alignment != size & 7:
-                self._size, self.pieces = size, []
-                write(self, item)
-                known[index] = item, size & 7, (data := b"".join(self.pieces))
-            pieces.append(data)
-            size += len(data)
-        self._size, self.pieces = size, pieces
-
-    def maybe(self, write: Callable[["Encoder", T], None], item: T | None) -> None:
-        """Write a sequence of no item or one."""
-        self.count(item is not None)
-        if item is not None:
-            write(self, item)
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype([(name, kind, (count,) if count else ()) for kind, count, name in self.lines])
 
 
-def _text(text: str, at: int) -> bytes:
-    data = text.encode(errors="replace") + b"\0"
-    return _COUNTS[at](len(data)) + data
+def text(value: str, size: int) -> bytes:
+    """Return a string as it follows `size` bytes."""
+    return (_name if len(value) <= 64 else _text)(value, size & 3)
+
+
+def _text(value: str, at: int) -> bytes:
+    data = value.encode(errors="replace") + b"\0"
+    return COUNTS[at](len(data)) + data
 
 
 _name = lru_cache(maxsize=2048)(_text)
 
 
+def numbers(data: bytes, item_size: int, size: int) -> bytes:
+    """Return a sequence of numbers as it follows `size` bytes."""
+    count = COUNTS[size & 3](len(data) // item_size)
+    return count + bytes(-(size + len(count)) % item_size if data else 0) + data
+
+
+def write_recurring(
+    write: Writer, items: Sequence[Any], alignment: int, append: Append, size: int, memo: Memo
+) -> int:
+    """Write items that never change: the same object at the same index is not encoded again.
+
+    A Frame's peers recur in its State, and what rests in the next State.
+    """
+    known = memo.setdefault(write, [])
+    known += [_UNKNOWN] * (len(items) - len(known))
+    for index, item in enumerate(items):
+        if padding := -size % alignment:
+            append(bytes(padding))
+            size += padding
+        same, at, data = known[index]
+        if same is not item or at != size & 7:
+            pieces: list[bytes] = []
+            write(item, pieces.append, size, memo)
+            known[index] = item, size & 7, (data := b"".join(pieces))
+        append(data)
+        size += len(data)
+    return size
+
+
 class Decoder:
     """Raises `struct.error` or ValueError on a message that is cut or altered."""
 
-    def __init__(self, message: bytes) -> None:
-        self._message, self._at = message, len(_HEADER)
+    def __init__(self, message: bytes, last: Recent | None = None) -> None:
+        """Decoders that share `last` decode a thing at rest only once."""
+        self._message, self._at, self._last = message, len(HEADER), last
 
     def fixed(self, fields: Fixed) -> tuple[Any, ...]:
-        start = self._at + (len(_HEADER) - self._at) % fields.alignment
+        start = self._at + (len(HEADER) - self._at) % fields.alignment
         self._at = start + fields.layout.size
         return fields.layout.unpack_from(self._message, start)
 
-    def raw(self, fields: Fixed) -> bytes:
-        """Return the bytes of what `fixed` would decode."""
-        start = self._at + (len(_HEADER) - self._at) % fields.alignment
-        self._at = start + fields.layout.size
+    def raw(self, size: int, alignment: int) -> bytes:
+        start = self._at + (len(HEADER) - self._at) % alignment
+        self._at = start + size
         if self._at > len(self._message):
             raise ValueError("it is cut")
         return self._message[start : self._at]
@@ -153,18 +136,25 @@ class Decoder:
         end = self._at = start + _read_count(message, start - 4)[0]
         return message[start : end - 1].decode()
 
-    def floats(self) -> Floats:
-        count = self.count()
-        self._at += 4 * count
-        return np.frombuffer(self._message, np.float32, count, self._at - 4 * count).copy()
+    def numbers(self, item_size: int) -> bytes:
+        return self.raw(count * item_size, item_size) if (count := self.count()) else b""
 
     def each(self, read: Callable[["Decoder"], T]) -> tuple[T, ...]:
         count = self.count()
         return tuple([read(self) for _ in range(count)]) if count else ()
 
-    def recurring(self, read: Callable[["Decoder"], T], last: Recent) -> tuple[T, ...]:
+    def maybe(self, read: Callable[["Decoder"], T]) -> T | None:
+        return read(self) if self.count() else None
+
+    def pair(self, read: Callable[["Decoder"], tuple[int, T]]) -> tuple[T | None, T | None]:
+        by_side = dict(self.each(read))
+        return by_side.get(0), by_side.get(1)
+
+    def recurring(self, read: Callable[["Decoder"], T]) -> tuple[T, ...]:
         """Like `each`, but an item whose bytes are as in the last message is that message's object."""
-        message, items = self._message, []
+        message, last, items = self._message, self._last, []
+        if last is None:
+            return self.each(read)
         for index in range(self.count()):
             start = self._at
             known = last.get(key := (read, index, start & 7))
@@ -175,6 +165,3 @@ class Decoder:
                 known = last[key] = (message[start : self._at], item)
             items.append(known[1])
         return tuple(items)
-
-    def maybe(self, read: Callable[["Decoder"], T]) -> T | None:
-        return read(self) if self.count() else None

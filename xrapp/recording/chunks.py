@@ -7,13 +7,14 @@ import io
 import mmap
 import re
 import struct
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
-from mcap.records import Channel, Chunk, Metadata
+from mcap.records import Channel, Chunk, Metadata, Schema
 from mcap.stream_reader import get_chunk_data_stream
 from mcap.writer import MCAP0_MAGIC
 
@@ -28,7 +29,7 @@ _RECORD = struct.Struct("<BQ")
 _CHUNK_TIMES = struct.Struct("<QQ")
 _MESSAGE = struct.Struct("<H4xQ8x")
 _CHUNK_START = re.compile(rb"\x06.{36}\x04\0\0\0zstd.{8}\x28\xb5\x2f\xfd", re.DOTALL)
-_PASSED_OVER = (Opcode.HEADER, Opcode.SCHEMA, Opcode.CHANNEL, Opcode.MESSAGE_INDEX, Opcode.ATTACHMENT)
+_PASSED_OVER = (Opcode.HEADER, Opcode.MESSAGE_INDEX, Opcode.ATTACHMENT)
 
 
 class Span(NamedTuple):
@@ -42,7 +43,29 @@ class Span(NamedTuple):
 
 
 @dataclass
+class Channels:
+    """What a file has declared so far."""
+
+    topics: dict[int, str] = field(default_factory=dict)
+    """By the channel's number."""
+    _schemas: dict[int, bytes] = field(default_factory=dict)
+    _schema_ids: dict[str, int] = field(default_factory=dict)
+
+    def schema(self, topic: str) -> bytes | None:
+        return self._schemas.get(self._schema_ids.get(topic, 0))
+
+    def declare(self, opcode: int, content: bytes) -> None:
+        if opcode == Opcode.CHANNEL:
+            channel = Channel.read(_stream(content))
+            self.topics[channel.id], self._schema_ids[channel.topic] = channel.topic, channel.schema_id
+        elif opcode == Opcode.SCHEMA:
+            schema = Schema.read(_stream(content))
+            self._schemas[schema.id] = schema.data
+
+
+@dataclass
 class Contents:
+    channels: Channels = field(default_factory=Channels)
     spans: list[Span] = field(default_factory=list)
     metadata: dict[str, dict[str, str]] = field(default_factory=dict)
     is_whole: bool = False
@@ -68,6 +91,11 @@ def scan(path: Path) -> Contents:
                 searched, is_lost = offset, False
             elif fits and opcode == Opcode.METADATA:
                 contents.metadata |= _metadata(file.read(size))
+            elif fits and opcode in (Opcode.SCHEMA, Opcode.CHANNEL):
+                with suppress(
+                    Exception
+                ):  # mcap has error classes of its own, and the first chunk has a copy.
+                    contents.channels.declare(opcode, file.read(size))
             elif not fits or opcode not in _PASSED_OVER:
                 with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as view:
                     at = found.start() if (found := _CHUNK_START.search(view, searched)) else length
@@ -76,11 +104,8 @@ def scan(path: Path) -> Contents:
     return contents
 
 
-def unpack(path: Path, span: Span, topics: dict[int, str]) -> list[Message] | None:
-    """Return a chunk's messages, or None if it is damaged.
-
-    `topics` names the channels, and gains those that the chunk declares.
-    """
+def unpack(path: Path, span: Span, channels: Channels) -> list[Message] | None:
+    """Return a chunk's messages, or None if it is damaged. `channels` gains what the chunk declares."""
     with path.open("rb") as file:
         file.seek(span.offset)
         content = file.read(span.size)
@@ -95,10 +120,9 @@ def unpack(path: Path, span: Span, topics: dict[int, str]) -> list[Message] | No
             start, at = at + _RECORD.size, at + _RECORD.size + size
             if opcode == Opcode.MESSAGE:
                 channel, stamp = _MESSAGE.unpack_from(data, start)
-                messages.append((topics.get(channel), stamp, data[start + _MESSAGE.size : at]))
-            elif opcode == Opcode.CHANNEL:
-                declared = Channel.read(_stream(data[start:at]))
-                topics[declared.id] = declared.topic
+                messages.append((channels.topics.get(channel), stamp, data[start + _MESSAGE.size : at]))
+            else:
+                channels.declare(opcode, data[start:at])
     except Exception:  # The decompressors and the checksum each have errors of their own.
         return None
     return messages

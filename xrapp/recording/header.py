@@ -8,7 +8,7 @@ from typing import Any
 
 from xrapp.errors import XrappError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_NAME = "xrapp"
 FRAME_TOPIC, STATE_TOPIC, SNAPSHOT_TOPIC = "/xrapp/frame", "/xrapp/state", "/xrapp/snapshot"
 
@@ -30,6 +30,10 @@ class Header:
     assets: dict[str, str] = field(default_factory=dict)
     """A hash of each thing that the States depend on, such as the library."""
     format: int = FORMAT_VERSION
+    devices: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """What each device said of itself when the recording began."""
+    is_real_time: bool = False
+    """Whether a tick's time is when it took place, and not a file's or a script's own."""
 
     @property
     def started(self) -> datetime:
@@ -52,8 +56,13 @@ class Header:
                 raise XrappError(
                     f"{path} has format version {metadata['format']}, which is too new. Update xrapp."
                 )
-            header = Header(**{each.name: json.loads(metadata[each.name]) for each in fields(Header)})
-            _ = header.started, header.log_time(0.0), {**header.scene, **header.settings, **header.assets}
+            keys = (each.name for each in fields(Header))
+            header = Header(**{key: json.loads(metadata[key]) for key in keys if key in metadata})
+            _ = (
+                header.started,
+                header.log_time(0.0),
+                {**header.scene, **header.settings, **header.assets, **header.devices},
+            )
         except (KeyError, TypeError, ValueError, OverflowError, OSError):
             raise XrappError(f"{path} has a damaged header, and cannot be read.") from None
         return header

@@ -14,8 +14,8 @@ from xrapp.formats.npz import check_kind, kind_of, read_npz
 from xrapp.hands.hand import CONFIDENT, ShownHand
 from xrapp.motion.library import load_library
 from xrapp.progress import progress
-from xrapp.recording.arrays import collector_paused, escape, event_arrays, state_columns
 from xrapp.recording.body_clip import clip_columns
+from xrapp.recording.columns import collector_paused, escape, event_arrays, state_columns
 from xrapp.recording.kinds import Kind, find_kind
 from xrapp.recording.merge import line_up, merged_events, merged_states
 from xrapp.recording.raw import raw_columns
@@ -70,7 +70,7 @@ def _recorded(recording: Recording, spool: Spool, raw: bool) -> Columns:
     name, start = recording.path.name, recording.start
     if raw:
         frames = _timed(recording.frames(), name, start, recording.end)
-        columns = raw_columns(frames, spool, lambda times: times - start)
+        columns = raw_columns(frames, spool, lambda times: times - start, "", recording.header.is_real_time)
         columns |= event_arrays([(time - start, event) for time, event in recording.events()])
     else:
         states = _timed(recording.states(scenery=False), name, start, recording.end)
@@ -91,7 +91,7 @@ def _merged(recordings: list[Recording], spool: Spool, raw: bool) -> Columns:
         for track in tracks:
             source, prefix = track.recording, "" if track is tracks[0] else f"peer/{escape(track.name)}/"
             frames = _timed(source.frames(), source.path.name, source.start, source.end)
-            columns |= raw_columns(frames, spool, track.common, prefix)
+            columns |= raw_columns(frames, spool, track.common, prefix, source.header.is_real_time)
     else:
         start, end = min(track.span[0] for track in tracks), max(track.span[1] for track in tracks)
         states = _timed(merged_states(tracks, room_zero), "the recordings", start, end)

@@ -1,157 +1,140 @@
-"""Frames and States as ROS 2 messages. Each type's definition stands beside its writer and reader."""
+"""The three messages of a recording, put together from the streams' declarations."""
 
-from xrapp.recording.cdr import Decoder, Encoder, Memo, Recent
-from xrapp.recording.packed import PackedPerson
-from xrapp.recording.people_fields import (
-    read_intent,
-    read_person,
-    read_pose,
-    read_reading,
-    write_intent,
-    write_person,
-    write_pose,
-    write_reading,
+from dataclasses import replace
+from typing import Any
+
+from xrapp.recording import codec
+from xrapp.recording.cdr import Memo
+from xrapp.tracking.fields import POSE, Array, Labels, Many, Maybe, Number, One, Record, Text
+from xrapp.tracking.frame import Command, Frame, Intent, Reading
+from xrapp.tracking.person import Person
+from xrapp.tracking.shared import SharedObject
+from xrapp.tracking.stream import Stream
+from xrapp.tracking.streams import MEASURED, SHOWN
+from xrapp.tracking.streams.markers import FITTED, MARKERS
+from xrapp.world.records import DOORS, LABEL, PROPS, SHAPE
+from xrapp.world.state import Event, State, timed
+
+_PERSON = Record(
+    "Person",
+    Person,
+    (Number("time"), Number("jumps", "uint32"), Text("name"), Text("avatar"), *(s.slot for s in SHOWN)),
 )
-from xrapp.recording.scene_fields import (
-    read_door,
-    read_label,
-    read_markers,
-    read_prop,
-    read_shape,
-    read_shared,
-    write_door,
-    write_label,
-    write_markers,
-    write_prop,
-    write_shape,
-    write_shared,
+_READING = Record("Reading", Reading, (Number("device_time"), Number("time"), *(s.slot for s in MEASURED)))
+_INTENT = Record(
+    "Intent", Intent, (Number("stick", "float64[2]"), Number("move", "float64[2]"), Number("face"))
 )
-from xrapp.recording.schemas import declare, define
-from xrapp.tracking.frame import Command, Frame
-from xrapp.world.state import Event, State
-
-declare("Note", "string name", "string json")
-
-
-def _write_note(out: Encoder, note: Command | Event) -> None:
-    out.text(note.name)
-    out.text(note.text)
-
-
-def _read_command(source: Decoder) -> Command:
-    return Command(source.text(), source.text())
+_SHARED = Record(
+    "SharedObject",
+    SharedObject,
+    (
+        *(Number("grab", "uint32"), Number("held", "bool"), Number("passable", "bool")),
+        *(Text("id"), Text("owner"), Array("values", "float32[]")),
+    ),
+)
+_COMMAND = Record("Note", Command, (Number("time"), Text("name"), Text("json", get="text")))
+_EVENT = _COMMAND.altered(Event)
 
 
-def _read_event(source: Decoder) -> Event:
-    return Event(source.text(), source.text())
+def _frame(reading: Reading, **fields: Any) -> Frame:
+    measured = {stream.slot.keyword: stream.slot.value(reading) for stream in MEASURED}
+    return Frame(device_time=reading.device_time, **measured, **fields)
 
 
-_FRAME = define(
+def _state(time: float, events: tuple[Event, ...], **fields: Any) -> State:
+    return State(time, events=timed(events, time), **fields)
+
+
+FRAME = Record(
     "Frame",
-    "float64 time; float64 room_time",
-    *("Reading reading", "Reading[] skipped", "Note[] commands", "Markers[] markers"),
-    *("Intent[] intent", "Person[] peers", "SharedObject[] shared"),
+    _frame,
+    (
+        Number("time"),
+        Number("room_time"),
+        One("reading", _READING),
+        Many("skipped", _READING),
+        Many("commands", _COMMAND),
+        Many("markers", MARKERS.record),
+        Maybe("intent", _INTENT),
+        Many("peers", _PERSON, recurs=True),
+        Many("shared", _SHARED, recurs=True),
+        Labels("resampled", of=""),
+    ),
 )
+STATE = Record(
+    "State",
+    _state,
+    (
+        Number("time"),
+        Number("room_time"),
+        Many("events", _EVENT),
+        One("origin", POSE),
+        One("me", _PERSON),
+        Many("others", _PERSON, recurs=True),
+        DOORS.slot,
+        PROPS.slot,
+        MARKERS.slot,
+        FITTED.slot,
+        Many("shared", _SHARED),
+        Many("shapes", SHAPE, recurs=True),
+        Many("labels", LABEL),
+    ),
+)
+SNAPSHOT = Record("Snapshot", lambda json: json, (Text("json", get=str),))
+
+PACKED = tuple(stream for stream in SHOWN if codec.packed_dtype(stream.record))
+"""The streams that a `PackedPerson` keeps as bytes."""
+
+
+class PackedPerson(Person):
+    """One who keeps the bytes that a recording holds, and decodes them only if someone asks.
+
+    Bytes become arrays several times as fast as objects do.
+    """
+
+    __slots__ = ("packed",)
+
+    def __init__(self, **fields: Any) -> None:
+        self.packed = {stream.slot.keyword: fields.pop(stream.slot.keyword) for stream in PACKED}
+        """Each of `PACKED` as a Person has it, with bytes for a sample."""
+        for name, value in fields.items():
+            setattr(self, name, value)
+
+    def __getattr__(self, name: str) -> Any:
+        """Python calls this only for a field that is not set yet."""
+        if stream := next((each for each in PACKED if each.slot.keyword == name), None):
+            samples = tuple(
+                data and codec.unpacked(stream.record, data) for data in packed_samples(self, stream)
+            )
+            setattr(self, name, stream.held(samples))
+        return object.__getattribute__(self, name)
+
+
+def packed_samples(person: Person, stream: Stream) -> tuple[bytes | None, ...]:
+    """Return a person's sample of one of `PACKED` as bytes, or None, for each of the stream's keys."""
+    if isinstance(person, PackedPerson):
+        value = person.packed[stream.slot.keyword]
+        return value if stream.is_paired else (value,)
+    samples = enumerate(stream.samples(person))
+    return tuple(each and codec.packed(stream.record, each, side) for side, each in samples)
+
+
+_PACKED_PERSON = _PERSON.altered(
+    PackedPerson, **{s.slot.name: replace(s.slot, type=replace(s.record, is_packed=True)) for s in PACKED}
+)
+BARE_STATE = STATE.altered(
+    me=One("me", _PACKED_PERSON), others=Many("others", _PACKED_PERSON), shapes=None, labels=None
+)
+"""A State without what only a renderer needs, and whose people are decoded on use."""
+OUTLINE = Record(
+    "State", lambda time, room_time, events: (time, room_time, timed(events, time)), STATE.fields[:3]
+)
+"""Only the time, the room's time and the events of a State."""
 
 
 def frame_pieces(frame: Frame, memo: Memo | None = None) -> list[bytes]:
-    """Return a message in pieces. Calls that share `memo` encode a peer or a thing at rest only once."""
-    out = Encoder(memo)
-    out.fixed(_FRAME, frame.time, frame.room_time)
-    write_reading(out, frame.reading)
-    out.each(write_reading, frame.skipped)
-    out.each(_write_note, frame.commands)
-    out.each(write_markers, frame.markers)
-    out.maybe(write_intent, frame.intent)
-    out.recurring(write_person, frame.peers, 8)
-    out.recurring(write_shared, frame.shared)
-    return out.pieces
-
-
-def decode_frame(message: bytes) -> Frame:
-    source = Decoder(message)
-    (time, room_time), reading = source.fixed(_FRAME), read_reading(source)
-    return Frame(
-        time,
-        reading.head,
-        reading.hands,
-        reading.controllers,
-        reading.device_time,
-        skipped=source.each(read_reading),
-        commands=source.each(_read_command),
-        markers=source.each(read_markers),
-        intent=source.maybe(read_intent),
-        peers=source.each(read_person),
-        shared=source.each(read_shared),
-        room_time=room_time,
-    )
-
-
-_STATE = define(
-    "State",
-    "float64 time; float64 room_time",
-    *("Note[] events", "Pose origin", "Person me", "Person[] others", "Door[] doors", "Prop[] props"),
-    *("Markers[] markers", "Markers[] fitted", "SharedObject[] shared", "Shape[] shapes", "Label[] labels"),
-)
+    return codec.encode(FRAME, frame, memo)
 
 
 def state_pieces(state: State, memo: Memo | None = None) -> list[bytes]:
-    out = Encoder(memo)
-    out.fixed(_STATE, state.time, state.room_time)
-    out.each(_write_note, state.events)
-    write_pose(out, state.origin)
-    write_person(out, state.me)
-    out.recurring(write_person, state.others, 8)
-    out.recurring(write_door, state.doors)
-    out.recurring(write_prop, state.props)
-    out.maybe(write_markers, state.markers)
-    out.maybe(write_markers, state.fitted)
-    out.each(write_shared, state.shared)
-    out.recurring(write_shape, state.shapes)
-    out.each(write_label, state.labels)
-    return out.pieces
-
-
-def decode_state(message: bytes, scenery: bool = True, last: Recent | None = None) -> State:
-    """Without `scenery`, leave out the shapes and labels, which only a renderer needs, and decode
-    each person only on use.
-
-    Calls that share `last` decode a door or prop at rest only once.
-    """
-    source, last = Decoder(message), {} if last is None else last
-    (time, room_time), person = source.fixed(_STATE), read_person if scenery else PackedPerson
-    return State(
-        time,
-        room_time=room_time,
-        events=source.each(_read_event),
-        origin=read_pose(source),
-        me=person(source),
-        others=source.each(person),
-        doors=source.recurring(read_door, last),
-        props=source.recurring(read_prop, last),
-        markers=source.maybe(read_markers),
-        fitted=source.maybe(read_markers),
-        shared=source.each(read_shared),
-        shapes=source.each(read_shape) if scenery else (),
-        labels=source.each(read_label) if scenery else (),
-    )
-
-
-def decode_outline(message: bytes) -> tuple[float, float, tuple[Event, ...]]:
-    """Return only the time, the room's time and the events of a State."""
-    source = Decoder(message)
-    time, room_time = source.fixed(_STATE)
-    return time, room_time, source.each(_read_event)
-
-
-declare("Snapshot", "string json")
-
-
-def snapshot_pieces(text: str) -> list[bytes]:
-    out = Encoder()
-    out.text(text)
-    return out.pieces
-
-
-def decode_snapshot(message: bytes) -> str:
-    return Decoder(message).text()
+    return codec.encode(STATE, state, memo)

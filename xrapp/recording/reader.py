@@ -3,25 +3,28 @@
 import bisect
 import os
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
+from importlib.resources import files
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 from xrapp.errors import XrappError, warn
 from xrapp.files import check_readable
-from xrapp.recording import chunks, messages
+from xrapp.recording import chunks, codec, messages
+from xrapp.recording.cdr import Decoder, Recent
 from xrapp.recording.header import FRAME_TOPIC, METADATA_NAME, SNAPSHOT_TOPIC, STATE_TOPIC, Header
+from xrapp.recording.schemas import parse_schema
+from xrapp.tracking.fields import Record
 from xrapp.tracking.frame import Command, Frame
 from xrapp.world.scene import Scene, parse_scene
 from xrapp.world.state import Event, State
 
-T = TypeVar("T")
-
 _CHANNELS = {1: SNAPSHOT_TOPIC, 2: FRAME_TOPIC, 3: STATE_TOPIC}
-"""As the recorder numbers them. Only the first chunk says so, and it may be the damaged one."""
+"""As the recorder numbers them. In format 1 only the first chunk says so, and it may be damaged."""
+_TOPICS = {"Snapshot": SNAPSHOT_TOPIC, "Frame": FRAME_TOPIC, "State": STATE_TOPIC}
 
 
 def is_local(path: object) -> bool:
@@ -44,13 +47,18 @@ class Recording:
             fault = "is an MCAP file, but xrapp did not record it" if self.is_whole else "is cut short"
             raise XrappError(f"{path} {fault}, or its header is damaged, so nothing can be read from it.")
         self.header = Header.from_metadata(contents.metadata[METADATA_NAME], path)
-        self._topics = dict(_CHANNELS)
+        self._channels = contents.channels
+        self._channels.topics = _CHANNELS | self._channels.topics
+        self._readers: dict[Record, codec.Reader] = {}
         self._damaged: set[int] = set()
         self._recent: tuple[int, list[chunks.Message]] = (-1, [])
-        if not any(chunks.unpack(path, span, self._topics) for span in self._spans):
+        if not any(chunks.unpack(path, span, self._channels) for span in self._spans):
             raise XrappError(
                 f"{path} is cut or damaged before its first tick, so nothing can be read from it."
             )
+        if self.header.format == 1:
+            # Its header has the name that was asked for, and its States the one that a room gave.
+            self.header = replace(self.header, name=next(self.states(False)).me.name)
         if not self.is_whole:
             warn(f"{path} was not closed, or is cut short. It holds its first {self.seconds:.1f} s.")
 
@@ -75,29 +83,31 @@ class Recording:
         return self.end - self.start
 
     def states(self, scenery: bool = True) -> Iterator[State]:
-        """Yield the States as they were shown. Without `scenery` it is faster: see `decode_state`."""
-        decode = partial(messages.decode_state, scenery=scenery, last={})
-        return (self._decode(decode, data) for topic, _, data in self._messages() if topic == STATE_TOPIC)
+        """Yield the States as they were shown. Without `scenery` it is faster: see `messages.BARE_STATE`."""
+        record, last = messages.STATE if scenery else messages.BARE_STATE, Recent()
+        return (
+            self._decode(record, data, last) for topic, _, data in self._messages() if topic == STATE_TOPIC
+        )
 
     def frames(self) -> Iterator[Frame]:
         """Yield the Frames. The first, and each one after a gap, begins with a `restore` command."""
         restore: tuple[Command, ...] = ()
         for topic, _, data in self._messages():
             if topic == SNAPSHOT_TOPIC:
-                restore = (Command("restore", self._decode(messages.decode_snapshot, data)),)
+                restore = (Command("restore", self._decode(messages.SNAPSHOT, data)),)
             elif topic == FRAME_TOPIC:
-                frame = self._decode(messages.decode_frame, data)
+                frame = self._decode(messages.FRAME, data)
                 frame.commands, restore = restore + frame.commands, ()
                 yield frame
 
     def events(self) -> Iterator[tuple[float, Event]]:
         """Yield each event with its time."""
-        return ((time, event) for time, _, events in self.outlines() for event in events)
+        return ((event.time, event) for _, _, events in self.outlines() for event in events)
 
     def outlines(self) -> Iterator[tuple[float, float, tuple[Event, ...]]]:
         """Yield each State's time, room time and events, which is quicker than reading all of it."""
         states = (data for topic, _, data in self._messages() if topic == STATE_TOPIC)
-        return (self._decode(messages.decode_outline, data) for data in states)
+        return (self._decode(messages.OUTLINE, data) for data in states)
 
     def state_at(self, time: float) -> State:
         """Return the last State at or before `time`, or the first."""
@@ -108,22 +118,30 @@ class Recording:
                 self._recent = (index, self._chunk(index))
             for topic, logged, data in reversed(self._recent[1]):
                 if logged <= stamp and topic == STATE_TOPIC:
-                    return self._decode(messages.decode_state, data)
+                    return self._decode(messages.STATE, data)
         return next(self.states())
 
     def _messages(self) -> Iterator[chunks.Message]:
         return chain.from_iterable(map(self._chunk, range(len(self._spans))))
 
     def _chunk(self, index: int) -> list[chunks.Message]:
-        found = chunks.unpack(self.path, self._spans[index], self._topics)
+        found = chunks.unpack(self.path, self._spans[index], self._channels)
         if (found is None or self._spans[index].follows_damage) and index not in self._damaged:
             self._damaged.add(index)
             before = self.header.tick_time(self._spans[index - 1].last) - self.start if index else 0.0
             warn(f"{self.path} is damaged after {before:.1f} s. All but that part is read.")
         return found or []
 
-    def _decode(self, decode: Callable[[bytes], T], data: bytes) -> T:
+    def _decode(self, record: Record, data: bytes, last: Recent | None = None) -> Any:
+        """Decode a message by the schema that the file holds for it."""
         try:
-            return decode(data)
-        except (struct.error, ValueError, IndexError) as error:
+            if record not in self._readers:
+                text = self._channels.schema(_TOPICS[record.name])
+                if text is None and self.header.format == 1:
+                    text = files(__package__).joinpath("format_1.msg").read_bytes()
+                self._readers[record] = codec.reader(
+                    record, parse_schema(record.name, (text or b"").decode())
+                )
+            return self._readers[record](Decoder(data, last))
+        except (struct.error, ValueError, IndexError, TypeError) as error:
             raise XrappError(f"{self.path} holds a record that xrapp did not write ({error}).") from None

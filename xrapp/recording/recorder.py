@@ -11,11 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from mcap.data_stream import RecordBuilder
+from mcap.records import Channel, Schema
 from mcap.writer import Writer
 
 from xrapp import snapshot as snapshots
 from xrapp.errors import XrappError
-from xrapp.recording import messages
+from xrapp.recording import codec, messages
 from xrapp.recording.cdr import Memo
 from xrapp.recording.header import FRAME_TOPIC, METADATA_NAME, SNAPSHOT_TOPIC, STATE_TOPIC, Header
 from xrapp.recording.schemas import schema
@@ -30,6 +32,9 @@ LIVE_BACKLOG = 1000
 _PATIENT_BACKLOG = 16
 _NAP_SECONDS = 0.05
 """A live recorder's thread looks for work this often. Waking it would cost each tick a system call."""
+
+_TOPICS = {SNAPSHOT_TOPIC: messages.SNAPSHOT, FRAME_TOPIC: messages.FRAME, STATE_TOPIC: messages.STATE}
+"""Their channels and schemas are numbered from 1, in this order."""
 
 
 class _Tick(NamedTuple):
@@ -80,7 +85,7 @@ class Recorder:
     def before_step(self, take_snapshot: Callable[[], Snapshot]) -> None:
         """Keep the World as it is now, if a replay could not reach it: at the start and after a gap."""
         if self._needs_snapshot and not self._is_behind():
-            self._snapshot = messages.snapshot_pieces(snapshots.dumps(take_snapshot()))
+            self._snapshot = codec.encode(messages.SNAPSHOT, snapshots.dumps(take_snapshot()))
             self._needs_snapshot = False
 
     def after_step(self, frame: Frame, state: State) -> None:
@@ -152,14 +157,21 @@ class Recorder:
         writer = Writer(file, chunk_size=4 << 20)
         writer.start("ros2", f"xrapp {self._header.version}")
         writer.add_metadata(METADATA_NAME, self._header.to_metadata())
+        # The writer puts these into the first chunk. A copy before it keeps damage there from spreading.
+        copies = RecordBuilder()
+        for topic, record in _TOPICS.items():
+            name, text = f"xrapp_msgs/msg/{record.name}", schema(record)
+            number = writer.register_channel(topic, "cdr", writer.register_schema(name, "ros2msg", text))
+            Schema(id=number, data=text, encoding="ros2msg", name=name).write(copies)
+            Channel(id=number, topic=topic, message_encoding="cdr", metadata={}, schema_id=number).write(
+                copies
+            )
+        writer.flush()
+        file.write(copies.end())
         file.flush()
         return writer
 
     def _write_ticks(self, writer: Writer) -> None:
-        channels = []
-        for topic, name in ((SNAPSHOT_TOPIC, "Snapshot"), (FRAME_TOPIC, "Frame"), (STATE_TOPIC, "State")):
-            schema_id = writer.register_schema(f"xrapp_msgs/msg/{name}", "ros2msg", schema(name))
-            channels.append(writer.register_channel(topic, "cdr", schema_id))
         newest, due = self._safe_until, math.inf
         while True:
             if self._live and self._queue.empty():
@@ -170,7 +182,7 @@ class Recorder:
                     return
                 due = due if self._has_ticks else 0.0
                 newest, stamp = tick.time, self._header.log_time(tick.time)
-                for channel, pieces in zip(channels, tick.messages):
+                for channel, pieces in enumerate(tick.messages, 1):
                     if pieces is not None:
                         writer.add_message(channel, stamp, b"".join(pieces), stamp)
             if newest - self._safe_until >= FLUSH_SECONDS or time.perf_counter() >= due:

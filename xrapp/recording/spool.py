@@ -1,6 +1,7 @@
 """Arrays that grow by blocks of rows on disk, so that an hour converts in little memory."""
 
 import bisect
+import copy
 import tempfile
 from collections.abc import Mapping
 from types import TracebackType
@@ -13,6 +14,11 @@ from xrapp.errors import XrappError
 
 BLOCK_ROWS = 1024
 _IN_MEMORY_BYTES = 64 << 20
+
+
+def filler(dtype: np.dtype[Any], given: Any = None) -> Any:
+    """Return what stands for no value in an array: `given`, or else NaN, zero or empty text."""
+    return given if given is not None else np.nan if dtype.kind == "f" else dtype.type()
 
 
 class _Block(NamedTuple):
@@ -28,7 +34,7 @@ class SpooledArray:
     def __init__(self, file: IO[bytes], like: NDArray[Any], fill: Any = None) -> None:
         self.shape, self.dtype = (0, *like.shape[1:]), like.dtype
         self._file, self._blocks = file, list[_Block]()
-        self._fill = fill if fill is not None else np.nan if like.dtype.kind == "f" else like.dtype.type()
+        self._fill = filler(like.dtype, fill)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -36,6 +42,24 @@ class SpooledArray:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         """numpy's hook: `write_npz` then holds one array in memory at a time."""
         return self[:]
+
+    @property
+    def filled(self) -> int:
+        """The number of rows that a block covers."""
+        return sum(block.shape[0] for block in self._blocks)
+
+    def filled_rows(self) -> NDArray[np.int64]:
+        return np.concatenate([np.arange(block.shape[0]) + block.start for block in self._blocks])
+
+    def without_gaps(self) -> Self:
+        """Return an array of the filled rows alone."""
+        short, end = copy.copy(self), 0
+        short._blocks = []
+        for block in self._blocks:
+            short._blocks.append(block._replace(start=end))
+            end += block.shape[0]
+        short.shape = (end, *self.shape[1:])
+        return short
 
     def put(self, start: int, block: NDArray[Any]) -> None:
         """Store rows from `start` on, which is not before the end so far."""
@@ -87,10 +111,12 @@ class Spool:
     def add(self, block: Mapping[str, NDArray[Any]], start: int | None = None) -> None:
         """Add rows to each array that `block` names: from row `start`, or else at its end."""
         for key, values in block.items():
-            if key not in self.arrays:
-                fill = 0.0 if key.endswith("/confidence") else -1 if values.dtype == np.int8 else None
-                self.arrays[key] = SpooledArray(self._file, values, fill)
-            self.arrays[key].put(len(self.arrays[key]) if start is None else start, values)
+            self.put(key, values, start)
+
+    def put(self, key: str, values: NDArray[Any], start: int | None, fill: Any = None) -> None:
+        if key not in self.arrays:
+            self.arrays[key] = SpooledArray(self._file, values, fill)
+        self.arrays[key].put(len(self.arrays[key]) if start is None else start, values)
 
     def pad(self, rows: int) -> None:
         """Make every array `rows` long."""

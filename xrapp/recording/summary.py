@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from xrapp.hands.hand import CONFIDENT, Hand
-from xrapp.recording.raw import samples
+from xrapp.recording.raw import Measurements
 from xrapp.recording.reader import Recording
 from xrapp.spatial.types import Floats
 from xrapp.tracking.frame import Frame
@@ -22,7 +22,8 @@ def describe_recording(recording: Recording) -> list[str]:
         f"a recording of {header.name!r} by xrapp {header.version}, format {header.format}",
         f"started: {header.started:%Y-%m-%d %H:%M:%S} UTC",
         f"inputs: {', '.join(map(str, header.settings.get('inputs') or ['the default']))}",
-        *describe_frames(recording.frames()),
+        *(f"{kind}: {_listed(details)}" for kind, details in header.devices.items()),
+        *describe_frames(recording.frames(), header.is_real_time),
     ]
     counts = Counter(event.name for _, event in recording.events())
     return [
@@ -31,7 +32,12 @@ def describe_recording(recording: Recording) -> list[str]:
     ]
 
 
-def describe_frames(frames: Iterable[Frame]) -> list[str]:
+def _listed(details: object) -> str:
+    items = details.items() if isinstance(details, dict) else ()
+    return ", ".join(f"{key.replace('_', ' ')} {value!r}" for key, value in items)
+
+
+def describe_frames(frames: Iterable[Frame], is_real_time: bool = False) -> list[str]:
     streams: dict[str, array[float]] = defaultdict(lambda: array("d"))
     seen = named = 0
 
@@ -43,11 +49,16 @@ def describe_frames(frames: Iterable[Frame]) -> list[str]:
                     streams[f"peer {peer.name!r}"].append(frame.time)
             yield frame
 
-    for stream, time, _, value in samples(noting()):
+    measurements, is_tracked = Measurements(noting(), is_real_time), defaultdict[str, list[bool]](list)
+    for stream, value in measurements:
         if stream == "markers":
             seen, named = seen + int(np.isfinite(value.positions[:, 0]).sum()), named + len(value.names)
-        if not isinstance(value, Hand) or (value.valid and value.confidence >= CONFIDENT):
-            streams[stream].append(time)
+        is_tracked[stream].append(
+            not isinstance(value, Hand) or (value.valid and value.confidence >= CONFIDENT)
+        )
+    for stream, (times, _) in measurements.times().items():
+        if any(is_tracked[stream]):
+            streams[stream].extend(times[is_tracked[stream]])
     ticks = np.array(streams["ticks"])
     seconds, tick = float(np.ptp(ticks)), _usual_step(ticks)
     rows = [("stream", "samples", "rate", "tracked", "gaps", "longest gap")]

@@ -62,6 +62,10 @@ class Driver:
         """Return figures and short texts by name, for the window's panel and `--stats`."""
         return {}
 
+    def describe(self) -> dict[str, Any]:
+        """Return what a methods section says of the device, as plain JSON values. Recordings keep it."""
+        return {}
+
     def close(self) -> None:
         """Let go of devices, sockets and threads."""
 

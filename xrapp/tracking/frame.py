@@ -2,9 +2,9 @@
 
 import json
 import math
-from dataclasses import dataclass
-from enum import IntFlag
-from typing import Any, NamedTuple
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,29 +16,9 @@ from xrapp.spatial.types import Vec2
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person
 from xrapp.tracking.shared import SharedObject
-
-
-class Button(IntFlag):
-    NONE = 0
-    PRIMARY = 1
-    """A or X."""
-    SECONDARY = 2
-    MENU = 4
-    STICK = 8
-    THUMB_RESTS = 16
-    INDEX_RESTS = 32
-
-
-@dataclass(slots=True)
-class Controller:
-    """A hand-held controller in tracking space. It poses its hand; its stick arrives as `Intent`."""
-
-    grip: Pose
-    """OpenXR's grip pose: -Z along the handle from the little finger to the thumb, +X to the right."""
-    aim: Pose
-    trigger: float = 0.0
-    squeeze: float = 0.0
-    buttons: Button = Button.NONE
+from xrapp.tracking.streams import MEASURED
+from xrapp.tracking.streams.controllers import Button as Button
+from xrapp.tracking.streams.controllers import Controller as Controller
 
 
 @dataclass(slots=True)
@@ -53,12 +33,15 @@ class Intent:
     """A character's wanted heading in the world, in radians. NaN faces along the way."""
 
 
-class Command(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Command:
     """A change from outside: a key, a menu, a slider, the room or the user's Python."""
 
     name: str
     text: str = "{}"
     """The arguments as a JSON object."""
+    time: float = field(default=math.nan, compare=False)
+    """When it was given, on the run's time line. Its events get this time, or for NaN the tick's."""
 
     @staticmethod
     def of(name: str, /, **arguments: Any) -> "Command":
@@ -69,13 +52,32 @@ class Command(NamedTuple):
         return json.loads(self.text)
 
 
-class Reading(NamedTuple):
+@dataclass(slots=True)
+class Reading:
     """What a headset measured at one moment, as the fields of a Frame with the same names."""
 
     device_time: float
-    head: Pose | None
-    hands: tuple[Hand | None, Hand | None]
-    controllers: tuple[Controller | None, Controller | None]
+    head: Pose | None = None
+    hands: tuple[Hand | None, Hand | None] = (None, None)
+    controllers: tuple[Controller | None, Controller | None] = (None, None)
+    time: float = math.nan
+    """When it was measured, on the run's time line, where that does not follow from `device_time`."""
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """Of the streams that have a sample."""
+        return tuple(k for s in MEASURED for k, each in zip(s.keys, s.samples(self)) if each is not None)
+
+    def without(self, keys: Container[str]) -> "Reading":
+        return replace(
+            self,
+            **{
+                s.slot.keyword: s.held(
+                    [None if k in keys else each for k, each in zip(s.keys, s.samples(self))]
+                )
+                for s in MEASURED
+            },
+        )
 
 
 @dataclass(slots=True, eq=False)
@@ -101,10 +103,25 @@ class Frame:
     room_time: float = math.nan
     """The room's clock at this tick, in seconds."""
     commands: tuple[Command, ...] = ()
+    resampled: tuple[str, ...] = ()
+    """The keys of streams that a replay has interpolated or held. Their measurements are in `skipped`."""
+    instant: float = math.nan
+    """The value of `time.perf_counter()` that `time` stands for, or NaN when flat out. It is not recorded."""
 
     @property
     def reading(self) -> Reading:
         return Reading(self.device_time, self.head, self.hands, self.controllers)
+
+    @property
+    def measurement(self) -> Reading:
+        """The reading, less what is resampled."""
+        return self.reading.without(self.resampled) if self.resampled else self.reading
+
+    def take(self, reading: Reading) -> None:
+        """Take each sample that `reading` has, and keep the others."""
+        for stream in MEASURED:
+            samples = [new or old for new, old in zip(stream.samples(reading), stream.samples(self))]
+            setattr(self, stream.slot.keyword, stream.held(samples))
 
     def settle(self) -> None:
         """Bring the numbers that a driver gave as ints or numpy scalars to their stored type, float."""

@@ -2,8 +2,9 @@
 
 import json
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
 
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec3
@@ -13,12 +14,15 @@ from xrapp.tracking.shared import SharedObject
 from xrapp.world.shapes import Label, Shape
 
 
-class Event(NamedTuple):
-    """Something that happened in this tick."""
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that happened, or that word came of, since the last tick."""
 
     name: str
     text: str = "{}"
     """Its details as a JSON object."""
+    time: float = field(default=math.nan, compare=False)
+    """When it happened, in seconds since the run began."""
 
     @staticmethod
     def of(name: str, /, **data: Any) -> "Event":
@@ -29,7 +33,12 @@ class Event(NamedTuple):
         return json.loads(self.text)
 
     def __repr__(self) -> str:
-        return f"Event(name={self.name!r}, data={self.text})"
+        return f"Event(name={self.name!r}, data={self.text}, time={self.time:.4f})"
+
+
+def timed(events: Iterable[Event], time: float) -> tuple[Event, ...]:
+    """Give `time` to the events that have none of their own."""
+    return tuple([Event(each.name, each.text, time) if math.isnan(each.time) else each for each in events])
 
 
 @dataclass(slots=True, eq=False)

@@ -18,7 +18,7 @@ from xrapp.world import parts
 from xrapp.world.local import LocalPerson
 from xrapp.world.part import Part, Tick
 from xrapp.world.scene import Scene
-from xrapp.world.state import State
+from xrapp.world.state import State, timed
 
 P = TypeVar("P", bound=Part)
 
@@ -53,7 +53,9 @@ class World:
         frame.settle()
         tick = Tick(frame, 0.0, Person(self.me.name, time=frame.time), list(frame.peers))
         for command in frame.commands:
+            before = len(tick.events)
             self._obey(tick, command)
+            tick.events[before:] = timed(tick.events[before:], command.time)
         tick.dt = frame.time - self.time if frame.time > self.time else 0.0
         self.time = frame.time
         if not self.observer:
@@ -68,7 +70,7 @@ class World:
             self.me.origin,
             tick.me,
             others=tuple(tick.others),
-            events=tuple(tick.events),
+            events=timed(tick.events, frame.time) if tick.events else (),
             doors=tuple(tick.doors),
             props=tuple(tick.props),
             shapes=tuple(tick.shapes),

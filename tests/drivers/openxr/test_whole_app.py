@@ -18,6 +18,7 @@ from xrapp.recording.reader import Recording
 from xrapp.render.camera import looking
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
+from xrapp.tracking.frame import Command
 
 need_module("xr")
 SLOW = {"period": 100_000_000, "eye_size": (16, 16)}
@@ -47,7 +48,7 @@ def test_the_wrist_menu_starts_a_recording(tmp_path):
         runtime,
         loop,
     ):
-        loop.stop_recording()
+        loop.send(Command.of("record", on=False))
         for _ in range(8):
             loop.tick()
         shift = loop.viewer.hand_controls.menu.buttons["record"] - finger.positions[INDEX_TIP]
@@ -55,7 +56,7 @@ def test_the_wrist_menu_starts_a_recording(tmp_path):
         for _ in range(10):
             loop.tick()
         assert loop.is_recording
-    assert next(iter(Recording(loop.recorded[-1]).frames())).hands[0] is not None
+    assert next(iter(Recording(loop.takes.begun[-1]).frames())).hands[0] is not None
 
 
 @on_display

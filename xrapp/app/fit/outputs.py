@@ -17,11 +17,11 @@ from xrapp.formats.glb_writer import write_glb, write_skeleton_glb
 from xrapp.formats.marker_files import write_trial
 from xrapp.formats.markers.arrays import trial_arrays
 from xrapp.formats.npz import Arrays, write_npz
-from xrapp.recording.arrays import SOURCE_NAMES, body_arrays
 from xrapp.rig import kinematics
 from xrapp.rig.body import Source
 from xrapp.rig.clip import Clip
 from xrapp.spatial.types import Floats
+from xrapp.tracking.streams.body import SOURCE_NAMES, body_arrays
 from xrapp.tracking.trial import Trial
 
 _ROWS = 4096

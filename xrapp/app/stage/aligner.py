@@ -86,7 +86,10 @@ class Aligner:
         if self._last is not None and _leaps(self._last, head):
             self._forget(-1.0)
         self._last = head
-        for time, pose in (*(each[:2] for each in frame.skipped), (frame.device_time, head)):
+        for time, pose in (
+            *((each.device_time, each.head) for each in frame.skipped),
+            (frame.device_time, head),
+        ):
             if pose is not None and pose.is_finite:
                 self._head.add(now, now if math.isnan(time) else time, np.concatenate(pose).tobytes())
         for each in stage.labelled:

@@ -1,0 +1,131 @@
+"""Arrays as tidy CSV: a file for each stream, a row for each observation, units in the headers."""
+
+import json
+import math
+import re
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+from urllib.parse import unquote
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xrapp.errors import warn
+from xrapp.files import whole_file
+from xrapp.formats.csv_table import Cells, write_rows
+from xrapp.formats.npz import text_array
+from xrapp.progress import track
+from xrapp.recording.spool import BLOCK_ROWS, Columns
+from xrapp.spatial.types import Bools
+from xrapp.tracking.stream import Stream, Table
+from xrapp.tracking.streams import MEASURED, SHOWN
+from xrapp.tracking.streams.markers import FITTED, MARKERS
+from xrapp.world.records import OBJECTS
+
+_Rows: TypeAlias = tuple[dict[str, Cells], Bools]
+_ALWAYS = ("hands", "events")
+"""Written even without a row, so that an analysis needs no special case for someone who was never tracked."""
+
+
+class _Block:
+    """Some rows of one stream."""
+
+    def __init__(self, columns: Columns, found: re.Match[str], rows: slice) -> None:
+        self._columns, self._rows = columns, rows
+        self._prefix = found.string.rpartition("/")[0] + "/"
+        self.item = unquote(found.groupdict().get("item") or "")
+        self.person = unquote(found["peer"] or "") if found["peer"] else str(columns.get("name", ""))
+
+    def __contains__(self, key: str) -> bool:
+        return self._prefix + key in self._columns
+
+    def __getitem__(self, key: str) -> NDArray[Any]:
+        return self._columns[self._prefix + key][self._rows]
+
+    def whole(self, key: str) -> NDArray[Any]:
+        return self._columns[self._prefix + key][:]
+
+    def when(self) -> dict[str, Cells]:
+        """Return the time (T, 1), which is the stream's own if it has one."""
+        time = self["time"] if "time" in self else self._columns["time"][self._rows]
+        stamps = {"device_time_s": Cells(self["device_time"][:, None])} if "device_time" in self else {}
+        return {"time_s": Cells(time[:, None]), **stamps}
+
+
+def table_paths(path: Path) -> dict[str, Path]:
+    """Return the file of each table: `take.head.csv` and so on for the path `take.csv`."""
+    return {name: path.with_name(f"{path.stem}.{name}.csv") for name in _TABLES}
+
+
+def write_tidy(path: Path, columns: Columns) -> list[Path]:
+    """Write the tables that have rows, all of them or none. Return their paths."""
+    jobs = [
+        (stream, rows_of, found, slice(start, start + BLOCK_ROWS))
+        for stream, (pattern, rows_of) in _TABLES.items()
+        for key, column in columns.items()
+        if (found := re.fullmatch(rf"(?:peer/(?P<peer>[^/]+)/)?{pattern}", key))
+        for start in range(0, len(column) or 1, BLOCK_ROWS)
+    ]
+    paths, files = table_paths(path), dict[Path, IO[bytes]]()
+    with ExitStack() as partials, ExitStack() as handles:
+        for stream, rows_of, found, rows in track(jobs, "Writing tables"):
+            cells, keep = rows_of(_Block(columns, found, rows))
+            target = paths[stream]
+            if target not in files and (keep.any() or stream in _ALWAYS):
+                files[target] = handles.enter_context(partials.enter_context(whole_file(target)).open("wb"))
+            if target in files:
+                write_rows(files[target], cells, keep)
+    if stale := [table.name for table in paths.values() if table not in files and table.exists()]:
+        warn(f"Left from before, and no part of these data: {', '.join(stale)}. Do not mix them up.")
+    return list(files)
+
+
+def _rows(stream: Stream, table: Table, block: _Block) -> _Rows:
+    """Every column broadcasts to (T, the length of the table's axis)."""
+    cells = block.when()
+    if stream in (*MEASURED, *SHOWN):
+        cells["person"] = Cells(block.person)
+    if block.item:
+        cells["hand" if stream.is_paired else stream.key] = Cells(block.item)
+    values: dict[str, Cells] = {}
+    for column in table.columns:
+        if column.key in block or column.assumed is not None:
+            found = block[column.key] if column.key in block else np.array([column.assumed])
+            found = found.reshape(
+                len(found), math.prod(found.shape[1:]) // len(column.headers), len(column.headers)
+            )
+            found = np.array(column.words)[found.astype(int)] if column.words else found
+            values |= {name: Cells(found[..., i], column.decimals) for i, name in enumerate(column.headers)}
+    keep = np.isfinite(next(iter(values.values())).values)
+    if table.axis:
+        labels = block.whole(table.labels) if isinstance(table.labels, str) else table.labels
+        cells[table.axis] = Cells(labels if len(labels) else np.arange(keep.shape[1]), 0)
+    return cells | values, keep
+
+
+def _events(block: _Block) -> _Rows:
+    names, texts = block["name"], block["data"]
+    details = [dict(json.loads(text)) for text in texts]
+    cells = {**block.when(), "event": Cells(names[:, None])}
+    for key in ("person", "label"):
+        cells[key] = Cells(text_array([str(each.get(key, "")) for each in details])[:, None])
+    return cells | {"data": Cells(texts[:, None])}, np.ones((len(names), 1), bool)
+
+
+def _pattern(stream: Stream, table: Table) -> str:
+    item = "(?P<item>[^/]+)/" if stream in OBJECTS else "(?P<item>left|right)/" if stream.is_paired else ""
+    return f"{stream.key}/{item}{table.columns[0].key}"
+
+
+_TABLES: dict[str, tuple[str, Callable[[_Block], _Rows]]] = {
+    **{
+        table.name: (_pattern(stream, table), partial(_rows, stream, table))
+        for stream in (*MEASURED, *SHOWN, *OBJECTS, MARKERS, FITTED)
+        for table in stream.tables
+    },
+    "events": ("events/name", _events),
+}
+"""For each table, the pattern of its first array's key, and what makes its rows."""
