@@ -15,6 +15,7 @@ from numba.core import serialize
 from xrapp.atomic import atomic_write
 from xrapp.cache import cache_root, module_folder
 from xrapp.errors import XrappError, warn
+from xrapp.progress import explain_wait
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -62,6 +63,7 @@ class _CompiledFiles:
         try:
             content = self._path(key).read_bytes()
         except OSError:
+            explain_wait("Compiling for this first use ... (`xrapp doctor --warm` does that ahead of time)")
             return None
         if content[:4] != _checksum(content[4:]) or len(content) == 4:
             warn("The cache of compiled kernels was damaged, and is made again.")

@@ -16,6 +16,9 @@ _QUIET_SECONDS = 1.0
 
 _shown = False
 _display: "Progress | None" = None
+_labels: list[str] = []
+"""Of the work that is under way."""
+_explained: set[str] = set()
 
 
 def show_progress(shown: bool = True) -> None:
@@ -24,9 +27,26 @@ def show_progress(shown: bool = True) -> None:
     _shown = shown
 
 
+def explain_wait(text: str) -> None:
+    """Say once why the user is kept waiting, unless a bar is there to tell them."""
+    if _shown and not _labels and text not in _explained:
+        _explained.add(text)
+        print(text, file=sys.stderr, flush=True)
+
+
 @contextmanager
 def progress(label: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """Show a bar, or a plain line where stderr is no terminal. Yield a function that advances it."""
+    _labels.append(label)
+    try:
+        with _bar(label, total) as advance:
+            yield advance
+    finally:
+        _labels.remove(label)
+
+
+@contextmanager
+def _bar(label: str, total: float | None) -> Iterator[Callable[[float], None]]:
     global _display
     if not _shown:
         yield lambda amount: None

@@ -35,7 +35,20 @@ def load_pyopenxr() -> None:
     try:
         import xr  # noqa: F401
     except Exception as error:  # It loads a native library, and PyOpenGL fails in many ways.
-        remedy = "Install it with `pip install pyopenxr`; on Linux it also needs the package libgl1."
-        if sys.platform == "darwin":
-            remedy = "macOS has no OpenXR. The simulator and replays work without it."
-        raise XrappError(f"pyopenxr cannot be loaded ({error!r}). {remedy}") from None
+        raise XrappError(f"pyopenxr cannot be loaded ({error!r}). {_remedy(error)}") from None
+
+
+def _remedy(error: Exception) -> str:
+    if sys.platform == "darwin":
+        return "macOS has no OpenXR. The simulator and replays work without it."
+    if isinstance(error, ModuleNotFoundError):
+        return "A package is missing. Install it with `python -m pip install pyopenxr`."
+    if sys.platform == "linux":
+        step = "It needs the system's OpenGL, which is the package libgl1 on Debian and Ubuntu."
+    else:
+        step = (
+            "It needs only Windows's own libraries, so a virus scanner or a policy may have removed or "
+            "blocked its openxr_loader.dll. `python -m pip install --force-reinstall --no-deps pyopenxr` "
+            "puts that back."
+        )
+    return f"{step} If that is not it, send us what `xrapp doctor --report doctor.txt` writes."

@@ -1,20 +1,28 @@
 """`xrapp doctor`."""
 
+from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
-EXAMPLE = "xrapp doctor --warm"
-_SUBJECT_WIDTH = 16
+from xrapp.cli._output_options import Force
+
+EXAMPLE = "xrapp doctor --warm --headset --report doctor.txt"
 
 
 def command(
     warm: Annotated[
-        bool, typer.Option("--warm", help="Also compile the kernels, so that the first run starts quickly.")
+        bool, Option("--warm", help="Also compile everything now, so that no first use has to wait.")
     ] = False,
+    headset: Annotated[
+        bool, Option("--headset", help="Also check the floor, hands, controllers and frame time, worn.")
+    ] = False,
+    report: Annotated[
+        Path | None, Option(metavar="F.txt", help="Write what a bug report needs, with no key or user name.")
+    ] = None,
+    force: Force = False,
 ) -> None:
     """Say what works on this machine, and how to mend what does not."""
-    from xrapp.tools.doctor.machine import examine
+    from xrapp.tools.doctor.command import run_doctor
 
-    for subject, verdict, text in examine(warm):
-        print(f"{verdict:<9}{subject + ':':<{_SUBJECT_WIDTH}} {text}", flush=True)
+    run_doctor(warm, headset, report, force)

@@ -3,15 +3,17 @@
 import importlib
 import os
 import platform
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import xrapp
 from xrapp.app.first_start import EVERY_RUN, is_cache_warm
 from xrapp.cache import cache_root, module_folder
 from xrapp.errors import XrappError
-from xrapp.progress import progress
 from xrapp.tracking.finding import Finding, Verdict
 from xrapp.tracking.registry import installed_drivers
 
@@ -23,7 +25,11 @@ def examine(warm: bool = False) -> Iterator[Finding]:
     system = f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"
     yield Finding("xrapp", Verdict.OK, f"{xrapp.__version__}, {system}")
     if warm:
+        from xrapp.tools.doctor.warming import warm_cache
+
         warm_cache()
+        with suppress(OSError):
+            _receipt().touch()
     yield _cache()
     with ExitStack() as exits:
         window = None
@@ -42,26 +48,10 @@ def examine(warm: bool = False) -> Iterator[Finding]:
             yield Finding("Drivers", Verdict.MISSING, "Install xrapp with pip, not by its folder.")
 
 
-def warm_cache() -> None:
-    """Compile the kernels and generate the assets that a run needs. That takes no GL."""
-    from xrapp.app.settings import RunSettings
-    from xrapp.app.setup import Setup
-    from xrapp.hands.hinges import from_hinges
-    from xrapp.hands.poses import POSES
-    from xrapp.hands.rolls import mend_rolls
-    from xrapp.render.people import People
-    from xrapp.render.solids import shape_batches
-    from xrapp.render.wardrobe import Wardrobe
-    from xrapp.rig.humanoid import Side
-    from xrapp.spatial.pose import Pose
-
-    with progress("Preparing kernels and assets (about a minute)"):
-        setup = Setup(RunSettings())
-        setup.build_world().warm_up()
-        people = People(Wardrobe())
-        people.batches(people.rehearsal())
-        shape_batches(setup.scene.shapes())
-        mend_rolls(from_hinges(Side.LEFT, Pose(), POSES["relaxed"]))
+def _receipt() -> Path:
+    """Return the file that marks a finished warming. Its path changes with all that would make that stale."""
+    name = f"numba-{version('numba')}-numpy-{version('numpy')}-{sys.implementation.cache_tag}"
+    return module_folder("xrapp.tools.doctor.warming") / name
 
 
 def _cache() -> Finding:
@@ -71,9 +61,10 @@ def _cache() -> Finding:
             f"{root} cannot be written, so every start takes a minute. Set XRAPP_CACHE to a folder that can."
         )
         return Finding("Kernel cache", Verdict.MISSING, text)
-    if is_cache_warm():
+    if _receipt().exists():
         return Finding("Kernel cache", Verdict.OK, f"warm, in {root}")
-    text = f"{root} is not filled, so the next start takes a minute. `xrapp doctor --warm` fills it."
+    waits = "a first room, fit or conversion may wait" if is_cache_warm() else "the next start takes a minute"
+    text = f"{root} is not filled, so {waits}. `xrapp doctor --warm` fills it."
     return Finding("Kernel cache", Verdict.NOTE, text)
 
 
