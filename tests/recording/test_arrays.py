@@ -8,6 +8,7 @@ from takes import RECORDINGS, arrays, play, stored, write_take
 
 from xrapp.app.convert import convert
 from xrapp.errors import XrappError, XrappWarning
+from xrapp.outputs import note_output
 from xrapp.recording.array_input import read_array_frames
 from xrapp.recording.spool import BLOCK_ROWS
 from xrapp.rig.body import Body
@@ -165,6 +166,7 @@ def test_tables_of_an_earlier_take_do_not_pass_for_this_ones(tmp_path):
     marks = [row for row in table(tmp_path / "take.events.csv") if row["event"] == "mark"]
     assert marks and all(row["person"] == "me" and row["label"] for row in marks)
     (tmp_path / "take.fit.csv").write_text("time_s\n0\n")
+    note_output(tmp_path / "take.fit.csv")
     with pytest.warns(XrappWarning, match=r"Left from before.*take\.fit\.csv"):
         convert([RECORDINGS / "walk.mcap"], tmp_path / "take.csv")
     assert table(tmp_path / "take.hands.csv") == []
