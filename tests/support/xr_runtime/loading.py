@@ -1,16 +1,22 @@
 """Puts a Python object behind the loader. Its methods named xr... are the runtime's functions."""
 
+import atexit
 import ctypes
 import functools
 import json
 import os
+import shutil
+import struct
 import subprocess
+import sys
 import tempfile
 import time
 import traceback
 from pathlib import Path
 
 import xr
+
+from .entry_dll import entry_dll
 
 Result = xr.Result
 _current = None
@@ -32,26 +38,45 @@ def install(runtime, validate=True):
     """Make `runtime` the active one for this process. Return the file that the validation layer writes."""
     global _current
     _current = runtime
-    folder = Path(_library()[0].name)
-    report = folder / "validation.txt"
+    report = manifest().with_name("validation.txt")
     report.write_text("")
-    os.environ["XR_RUNTIME_JSON"] = str(folder / "runtime.json")
+    os.environ["XR_RUNTIME_JSON"] = str(manifest())
     os.environ["XR_ENABLE_API_LAYERS"] = "XR_APILAYER_LUNARG_core_validation" if validate else ""
     os.environ["XR_CORE_VALIDATION_EXPORT_TYPE"] = "text"
     os.environ["XR_CORE_VALIDATION_FILE_NAME"] = str(report)
+    if sys.platform == "win32":
+        # The loader ignores these variables in an elevated process, which every process under Wine is.
+        names = ("XR_RUNTIME_JSON", "XR_API_LAYER_PATH")
+        values = [xr.LoaderInitPropertyValueEXT(name, os.environ[name]) for name in names]
+        xr.initialize_loader_khr(xr.LoaderInitInfoPropertiesEXT(property_values=values))
     return report
 
 
 @functools.cache
-def _library():
-    folder = tempfile.TemporaryDirectory(prefix="xr-runtime-")
-    path = Path(folder.name) / "runtime.so"
-    subprocess.run(["gcc", "-shared", "-fPIC", "-o", path, Path(__file__).with_name("entry.c")], check=True)
-    manifest = {"file_format_version": "1.0.0", "runtime": {"library_path": str(path)}}
-    path.with_suffix(".json").write_text(json.dumps(manifest))
-    library = ctypes.CDLL(str(path))
-    ctypes.c_void_p.in_dll(library, "dispatch").value = address_of("xrGetInstanceProcAddr")
-    return folder, library
+def manifest():
+    """Build the runtime's library, which works in this process only, and return its manifest's path."""
+    folder = Path(tempfile.mkdtemp(prefix="xr-runtime-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    address = ctypes.cast(_negotiate, ctypes.c_void_p).value
+    if sys.platform == "win32":
+        library = folder / "runtime.dll"
+        library.write_bytes(entry_dll("xrNegotiateLoaderRuntimeInterface", address))
+    else:
+        library, source = folder / "runtime.so", Path(__file__).with_name("entry.c")
+        subprocess.run(
+            ["gcc", "-shared", "-fPIC", f"-DNEGOTIATE={address}", "-o", library, source], check=True
+        )
+    path = folder / "runtime.json"
+    path.write_text(json.dumps({"file_format_version": "1.0.0", "runtime": {"library_path": str(library)}}))
+    return path
+
+
+@ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.POINTER(ctypes.c_char * 40))
+def _negotiate(loader, request):
+    """Fill in an XrNegotiateRuntimeRequest: the interface's version, the API's, and the way in."""
+    answer = (1, xr.Version(1, 0, 47).number(), address_of("xrGetInstanceProcAddr"))
+    struct.pack_into("=I4xQQ", request.contents, 16, *answer)
+    return Result.SUCCESS
 
 
 def address_of(name):
