@@ -2,6 +2,7 @@
 
 import _thread
 import atexit
+import ctypes
 import gc
 import io
 import math
@@ -21,6 +22,10 @@ from xrapp.progress import show_progress
 _MISTAKE, _INTERRUPTED = 2, 130
 _SECONDS_TO_TIDY = 2.0
 """A second Ctrl-C within these would only stop the removal of unfinished files."""
+_INSTALL_CPP_RUNTIME = (
+    "This PC lacks msvcp140.dll, which numba needs. Install the Microsoft Visual C++ Redistributable "
+    "for x64, from https://aka.ms/vs/17/release/vc_redist.x64.exe. Visual Studio is not needed."
+)
 
 
 def main() -> None:
@@ -41,6 +46,10 @@ def main() -> None:
         _end("Interrupted. What was recorded is kept, and no other file is left half written.", _INTERRUPTED)
     except XrappError as error:
         _end(f"error: {error}", _MISTAKE)
+    except ImportError:
+        if not _lacks_cpp_runtime():
+            raise
+        _end(f"error: {_INSTALL_CPP_RUNTIME}", _MISTAKE)
     except BrokenPipeError:  # As with `| head`, which has read all that it wants.
         sys.stdout = None
         sys.exit(1)
@@ -59,6 +68,16 @@ def _run_command() -> None:
     finally:
         if sys.stdout is not None:
             sys.stdout.flush()  # At exit, Python would report a full disk in words of its own.
+
+
+def _lacks_cpp_runtime() -> bool:
+    """Neither Windows nor python.org's Python comes with Microsoft's C++ library."""
+    if sys.platform == "win32":
+        try:
+            ctypes.WinDLL("msvcp140")
+        except OSError:
+            return True
+    return False
 
 
 def _end(message: str, status: int) -> NoReturn:

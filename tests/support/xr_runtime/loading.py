@@ -16,6 +16,8 @@ from pathlib import Path
 
 import xr
 
+import xrapp_drivers.openxr.loading
+
 from .entry_dll import entry_dll
 
 Result = xr.Result
@@ -49,6 +51,7 @@ def install(runtime, validate=True):
         names = ("XR_RUNTIME_JSON", "XR_API_LAYER_PATH")
         values = [xr.LoaderInitPropertyValueEXT(name, os.environ[name]) for name in names]
         xr.initialize_loader_khr(xr.LoaderInitInfoPropertiesEXT(property_values=values))
+        xrapp_drivers.openxr.loading.is_elevated = lambda: False
     return report
 
 
