@@ -34,6 +34,7 @@ from xrapp.render.solids import shape_batches
 from xrapp.render.wardrobe import Wardrobe
 from xrapp.rig.humanoid import Side
 from xrapp.rig.limits.anatomy import builtin_shoulders
+from xrapp.spatial import blend
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.trial import Trial
 from xrapp.world.scene import demo_scene
@@ -60,6 +61,7 @@ def _runs(folder: Path) -> None:
     with as_file(files("xrapp_recordings") / "hands.toml") as script:
         _run(inputs=(f"simulator:{script}",), scene=Path("demo"), record=folder / "take.mcap")
     _run(inputs=(f"replay:{folder / 'take.mcap'}",), rate=70.0, seconds=0.2)
+    blend.warm_up()
 
 
 def _rooms(folder: Path) -> None:
