@@ -21,7 +21,7 @@ from room_players import fingertip_errors
 from windows_libraries import is_debug_runtime, needed_libraries
 
 import xrapp
-from xrapp.formats.emulator_capture import read_capture
+from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.recording.reader import Recording
 
 HERE = Path(__file__).parent

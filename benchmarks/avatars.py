@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from xrapp.formats.avatar import load_avatar
-from xrapp.formats.clip_files import read_clips
-from xrapp.rig.avatar import Avatar
+from xrapp.formats.avatars.reader import load_avatar
+from xrapp.formats.clips.files import read_clips
+from xrapp.rig.avatars.avatar import Avatar
+from xrapp.rig.avatars.mannequin import mannequin, tailor
+from xrapp.rig.avatars.mannequin_mesh import make_mesh
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import HAND, TOES
-from xrapp.rig.mannequin import mannequin, tailor
-from xrapp.rig.mannequin_mesh import make_mesh
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 MODELS = ("cesium_man.gltf", "cryptovoxels.vrm", "quaternius-ual/AnimationLibrary_Godot_Standard.gltf")

@@ -13,11 +13,12 @@ from pathlib import Path
 import numpy as np
 
 from xrapp.errors import XrappError
-from xrapp.formats.bvh import read_bvh
-from xrapp.formats.clip_files import convert_files, open_file
-from xrapp.motion.bake import prepare_clips
-from xrapp.motion.contacts import find_contacts, sole_heights
-from xrapp.rig import humanoid, placement
+from xrapp.formats.clips.bvh import read_bvh
+from xrapp.formats.clips.files import convert_files, open_file
+from xrapp.motion.bake.contacts import find_contacts, sole_heights
+from xrapp.motion.bake.files import prepare_clips
+from xrapp.rig import humanoid
+from xrapp.rig.retargeting import placement
 from xrapp.spatial import quat
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -39,7 +40,7 @@ files = sorted(Path(sys.argv[2]).rglob("*.bvh"))
 """
 JOBS = {
     "xrapp bake": "from xrapp.cli.main import main; main()",
-    "xrapp, parse and pose only": "from xrapp.formats.bvh import read_bvh; [read_bvh(f) for f in files]",
+    "xrapp, parse and pose only": "from xrapp.formats.clips.bvh import read_bvh; [*map(read_bvh, files)]",
     "pybvh, parse and pose only": "import pybvh; [pybvh.read_bvh_file(f).node_positions() for f in files]",
 }
 

@@ -17,10 +17,11 @@ from motion_measures import footwork, pop, stretch
 from xrapp.interact.interaction import Interaction
 from xrapp.interact.takes import generated_takes
 from xrapp.motion import floor
-from xrapp.motion.bake import bake, prepare_clips
+from xrapp.motion.bake.build import build_library
+from xrapp.motion.bake.files import bake, prepare_clips
 from xrapp.motion.generated.library import default_library, generated_clips
 from xrapp.motion.goal import Guide
-from xrapp.motion.library import Library, build_library
+from xrapp.motion.library import Library
 from xrapp.motion.root import Root
 from xrapp.motion.steering import Steering
 from xrapp.motion.touches import COLUMNS, is_contact, touches_of

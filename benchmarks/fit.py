@@ -22,7 +22,7 @@ from xrapp.fit.fitting import fit_trial, observed_markers, prepare_model
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import load_model
 from xrapp.fit.solver import Solver
-from xrapp.formats.marker_files import read_trial
+from xrapp.formats.markers.files import read_trial
 from xrapp.spatial.types import Floats
 from xrapp.tracking.trial import Trial
 

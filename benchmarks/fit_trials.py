@@ -10,7 +10,7 @@ import numpy as np
 
 from xrapp.fit.fitting import fit_trial
 from xrapp.fit.result import Fit
-from xrapp.formats.marker_files import read_trial
+from xrapp.formats.markers.files import read_trial
 from xrapp.rig import humanoid
 from xrapp.tracking.trial import Trial, label_of
 

@@ -14,12 +14,13 @@ import numpy as np
 from motion_measures import footwork, pop, toe_depth
 from scipy.signal import find_peaks
 
-from xrapp.motion.bake import prepare_clips
-from xrapp.motion.conform import resample
+from xrapp.motion.bake.build import build_library
+from xrapp.motion.bake.conform import resample
+from xrapp.motion.bake.files import prepare_clips
 from xrapp.motion.generated.library import generated_clips
 from xrapp.motion.generated.route import Move, steer
 from xrapp.motion.generated.synthesis import synthesise
-from xrapp.motion.library import RATE, build_library, load_library, save_library
+from xrapp.motion.library import RATE, load_library, save_library
 from xrapp.rig.clip import Clip
 from xrapp.rig.humanoid import FOOT, HAND, HIPS, LOWER_ARM, LOWER_LEG, TOES, UPPER_ARM, UPPER_LEG
 from xrapp.spatial import quat

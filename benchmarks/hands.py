@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from xrapp.formats.emulator_capture import read_capture
+from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.hands import skeleton
 from xrapp.hands.follower import HandFollower
 from xrapp.hands.generated.build import build_left_hand

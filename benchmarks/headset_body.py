@@ -13,7 +13,7 @@ from motion_measures import footwork, pop
 
 from xrapp.motion.animator import Animator
 from xrapp.motion.arms import Arms
-from xrapp.motion.conform import resample
+from xrapp.motion.bake.conform import resample
 from xrapp.motion.generated.library import default_library
 from xrapp.motion.goal import Goal
 from xrapp.motion.library import Library

@@ -23,7 +23,7 @@ from xrapp.fit.limits.held_out import compare_kinds, folds_of
 from xrapp.fit.limits.learning import learn_limits, pooled
 from xrapp.fit.limits.samples import Samples
 from xrapp.fit.limits.surface import learn_surface
-from xrapp.formats.marker_files import read_trial
+from xrapp.formats.markers.files import read_trial
 from xrapp.rig.humanoid import LOWER_ARM
 from xrapp.rig.limits.anatomy import builtin_shoulders
 from xrapp.rig.limits.joints import SHOULDERS, joint_rotations

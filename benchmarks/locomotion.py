@@ -13,7 +13,7 @@ import numpy as np
 from motion_measures import footwork, pop, toe_depth
 
 from xrapp.motion.animator import Animator
-from xrapp.motion.bake import bake
+from xrapp.motion.bake.files import bake
 from xrapp.motion.generated.library import default_library
 from xrapp.motion.goal import Goal
 from xrapp.motion.library import Library

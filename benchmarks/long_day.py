@@ -49,7 +49,7 @@ def start_up(folder: Path) -> None:
 
 def long_run(folder: Path) -> None:
     from xrapp.app.loop import Loop
-    from xrapp.app.settings import RunSettings
+    from xrapp.settings import RunSettings
 
     take, script, sizes = folder / "hour.mcap", folder / "busy.toml", []
     script.write_text(busy_script(HOUR))

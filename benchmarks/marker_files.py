@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
-from xrapp.app.stream import TrialBlocks
-from xrapp.formats.marker_files import read_trial, write_trial
 from xrapp.formats.markers import datastream as wire
 from xrapp.formats.markers.c3d import read_c3d
+from xrapp.formats.markers.files import read_trial, write_trial
+from xrapp.tools.stream import TrialBlocks
 from xrapp.tracking.trial import Trial
 from xrapp_drivers.vicon import Decoder
 

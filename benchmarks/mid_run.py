@@ -18,8 +18,8 @@ from numba.core.dispatcher import Dispatcher
 from PIL import ImageFont
 
 import xrapp
-from xrapp.app.viewer import Viewer
 from xrapp.render.window import Window
+from xrapp.ui.viewer import Viewer
 
 ROOM = "127.0.0.1:19473"
 SLOW = {

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from xrapp.formats.emulator_capture import read_capture
+from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.tracking.frame import Controller, Frame
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -35,7 +35,7 @@ from room_players import (
 from sample_hands import still_hand
 from simulated_network import SimulatedNetwork
 
-from xrapp.formats.clip_files import read_clips
+from xrapp.formats.clips.files import read_clips
 from xrapp.hands.hand import TIPS, Hand, ShownHand
 from xrapp.hands.skeleton import measure_scale
 from xrapp.net.hand_codec import HINGED_BYTES

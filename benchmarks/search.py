@@ -13,11 +13,12 @@ import numpy as np
 from locomotion import LOCOMOTION, baked
 from scipy.spatial import cKDTree
 
+from xrapp.motion.bake.build import build_library
 from xrapp.motion.database import Database
 from xrapp.motion.features import STICK_FEATURES
 from xrapp.motion.generated.library import default_library
 from xrapp.motion.index import Index
-from xrapp.motion.library import Library, build_library
+from xrapp.motion.library import Library
 from xrapp.motion.search import Tree
 from xrapp.spatial.types import Floats
 

@@ -12,8 +12,8 @@ from xrapp.fit.model_file import model_to_data
 from xrapp.fit.stage.hand_eye import HeadPath, solve_alignment
 from xrapp.fit.stage.labeller import Labeller
 from xrapp.fit.stage.subject import Subject
-from xrapp.formats.emulator_capture import read_capture
-from xrapp.formats.marker_files import read_trial
+from xrapp.formats.hands.emulator_capture import read_capture
+from xrapp.formats.markers.files import read_trial
 from xrapp.rig.humanoid import HEAD, HIPS
 from xrapp.spatial.types import Floats
 from xrapp.tracking.markers import MarkerFrame

@@ -20,7 +20,6 @@ from pathlib import Path
 import numpy as np
 
 from xrapp.app.loop import Loop
-from xrapp.app.settings import RunSettings
 from xrapp.cli.main import main as command_line
 from xrapp.net import peer, wire
 from xrapp.net.addresses import parse_address, source_for
@@ -29,6 +28,7 @@ from xrapp.net.pose_codec import encode_pose
 from xrapp.net.session import Session
 from xrapp.net.udp import UdpPort, open_socket
 from xrapp.recording.reader import Recording
+from xrapp.settings import RunSettings
 from xrapp.tracking.driver import DriverOptions
 from xrapp.tracking.person import Person
 from xrapp.world.characters import Character

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from draw import crowd
 
-from xrapp.app.view.subject import open_subject
 from xrapp.recording.header import Header
 from xrapp.recording.recorder import Recorder
+from xrapp.tools.view.subject import open_subject
 from xrapp.tracking.frame import Frame
 from xrapp.world.state import Event
 

@@ -33,14 +33,14 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from xrapp.app.offline import bake, fit_markers, load
-    from xrapp.app.run import Joints, Run, RunOver
     from xrapp.cli._script import run
     from xrapp.errors import XrappError, XrappWarning
     from xrapp.hands.hand import Hand
     from xrapp.interact.interactable import Interactable
     from xrapp.rig.humanoid import Side
     from xrapp.spatial.pose import Pose
+    from xrapp.study.run import Joints, Run, RunOver
+    from xrapp.tools.offline import bake, fit_markers, load
     from xrapp.tracking.driver import Driver, DriverOptions
     from xrapp.tracking.frame import Command, Frame
     from xrapp.tracking.person import Person
@@ -48,8 +48,8 @@ if TYPE_CHECKING:
     from xrapp.world.state import Event, State
 else:
     _HOMES = {
-        "app.offline": ("bake", "fit_markers", "load"),
-        "app.run": ("Joints", "Run", "RunOver"),
+        "tools.offline": ("bake", "fit_markers", "load"),
+        "study.run": ("Joints", "Run", "RunOver"),
         "cli._script": ("run",),
         "errors": ("XrappError", "XrappWarning"),
         "hands.hand": ("Hand",),

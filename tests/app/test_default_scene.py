@@ -1,8 +1,8 @@
 import pytest
 
-from xrapp.app.script import ScriptSettings
-from xrapp.app.settings import RunSettings
 from xrapp.app.setup import Setup
+from xrapp.settings import RunSettings
+from xrapp.study.script import ScriptSettings
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ from takes import RECORDINGS, bits, play
 from xrapp.app import pacer
 from xrapp.app.loop import Loop
 from xrapp.app.pacer import Pace, Pacer
-from xrapp.app.settings import RunSettings
 from xrapp.app.stats import Timings
+from xrapp.settings import RunSettings
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Command, Frame
 from xrapp_drivers.replay import ReplayDriver

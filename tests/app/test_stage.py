@@ -21,7 +21,6 @@ from stages import (
 from takes import bits, play, stored
 
 from xrapp.app.loop import Loop
-from xrapp.app.settings import RunSettings
 from xrapp.app.stage.crew import StageCrew
 from xrapp.errors import XrappError, XrappWarning
 from xrapp.fit.marker_sets import builtin_model
@@ -29,10 +28,11 @@ from xrapp.fit.model_file import load_model, save_model
 from xrapp.fit.solver import Solver
 from xrapp.fit.stage.alignment import Alignment, load_alignment, save_alignment
 from xrapp.fit.stage.search import CloudSearch
-from xrapp.formats.marker_files import write_trial
+from xrapp.formats.markers.files import write_trial
 from xrapp.hands.hand import HandStatus
 from xrapp.rig import humanoid
 from xrapp.rig.body import Source
+from xrapp.settings import RunSettings
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.markers import MarkerFrame

@@ -4,9 +4,9 @@ import pytest
 from takes import RECORDINGS
 
 import xrapp
-from xrapp.app.settings import RunSettings
 from xrapp.app.setup import Setup
 from xrapp.errors import XrappError, XrappWarning
+from xrapp.settings import RunSettings
 
 SCENE = """
 [[start]]

@@ -8,9 +8,9 @@ from marker_trials import swaying
 from takes import RECORDINGS
 
 import xrapp
-from xrapp.app.convert import convert
 from xrapp.errors import XrappError
-from xrapp.formats.marker_files import read_trial, write_trial
+from xrapp.formats.markers.files import read_trial, write_trial
+from xrapp.tools.convert import convert
 from xrapp.tracking.trial import Trial
 
 

@@ -8,8 +8,8 @@ from relay_process import free_port
 from room_players import fingertip_errors
 
 from xrapp.app.loop import Loop
-from xrapp.app.settings import RunSettings
 from xrapp.recording.reader import Recording
+from xrapp.settings import RunSettings
 
 
 def numbers(person):

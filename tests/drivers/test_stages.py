@@ -31,11 +31,11 @@ from stage_servers import (
     vicon_server,
 )
 
-from xrapp.app.stream import TrialBlocks
 from xrapp.errors import XrappError
-from xrapp.formats.marker_files import write_trial
 from xrapp.formats.markers import datastream as wire
 from xrapp.formats.markers.datastream import Block, WireError
+from xrapp.formats.markers.files import write_trial
+from xrapp.tools.stream import TrialBlocks
 from xrapp.tracking.driver import DriverOptions
 from xrapp.tracking.registry import open_driver
 from xrapp_drivers import stage

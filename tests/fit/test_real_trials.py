@@ -8,7 +8,7 @@ from xrapp.fit.fitting import fit_trial
 from xrapp.fit.joints import BALLS
 from xrapp.fit.model_file import load_model
 from xrapp.fit.solver import Solver
-from xrapp.formats.marker_files import read_trial
+from xrapp.formats.markers.files import read_trial
 from xrapp.rig import humanoid
 from xrapp.spatial import quat
 from xrapp.tracking.trial import Trial, label_of

@@ -12,12 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from stage_servers import Qtm, sample_trial
 
-from xrapp.app.sound import _plain_wav
 from xrapp.errors import XrappError
-from xrapp.formats.marker_files import read_trial
 from xrapp.formats.markers.arrays import trial_arrays
 from xrapp.formats.markers.datastream import WireError
+from xrapp.formats.markers.files import read_trial
 from xrapp.recording.sources import read_frames
+from xrapp.study.sound import _plain_wav
 from xrapp_drivers import qualisys
 
 TRIAL = sample_trial(4)

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from xrapp.errors import XrappError
-from xrapp.formats.avatar import load_avatar
-from xrapp.formats.clip_files import read_clips
+from xrapp.formats.avatars.reader import load_avatar
+from xrapp.formats.clips.files import read_clips
 from xrapp.formats.gltf.document import read_document
 from xrapp.hands import hand
 from xrapp.hands.hinges import from_hinges

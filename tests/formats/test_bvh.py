@@ -8,8 +8,8 @@ from requirements import need_module
 from rigs import Rig, walk
 
 from xrapp.errors import XrappError, XrappWarning
-from xrapp.formats.bvh import read_bvh
-from xrapp.formats.clip_files import describe_clips
+from xrapp.formats.clips.bvh import read_bvh
+from xrapp.formats.clips.files import describe_clips
 
 ARM = """HIERARCHY
 ROOT Base

@@ -7,9 +7,9 @@ from rigs import walk
 from scipy.spatial.transform import Rotation
 
 from xrapp.errors import XrappError
-from xrapp.formats.bvh import read_bvh
-from xrapp.formats.bvh_writer import write_bvh, write_skeleton_bvh
-from xrapp.formats.clip_files import read_clips
+from xrapp.formats.clips.bvh import read_bvh
+from xrapp.formats.clips.bvh_writer import write_bvh, write_skeleton_bvh
+from xrapp.formats.clips.files import read_clips
 from xrapp.rig import humanoid, kinematics
 from xrapp.spatial import quat
 

@@ -9,7 +9,7 @@ from sample_hands import posed_hand
 from scipy.spatial.transform import Rotation
 
 from xrapp.errors import XrappError
-from xrapp.formats.emulator_capture import WEBXR_NAMES, read_capture
+from xrapp.formats.hands.emulator_capture import WEBXR_NAMES, read_capture
 from xrapp.rig.humanoid import Side
 
 IDENTITY = [0, 0, 0, 0, 0, 0, 1]

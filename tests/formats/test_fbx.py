@@ -8,8 +8,8 @@ from requirements import need_tool
 from rigs import Rig, walk
 
 from xrapp.errors import XrappError
-from xrapp.formats import fbx
-from xrapp.formats.clip_files import read_clips
+from xrapp.formats.clips import fbx
+from xrapp.formats.clips.files import read_clips
 
 
 @pytest.fixture

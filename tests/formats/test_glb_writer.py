@@ -4,8 +4,8 @@ from requirements import need_module
 from scipy.spatial.transform import Rotation
 
 from xrapp.errors import XrappError
-from xrapp.formats.avatar import load_avatar
-from xrapp.formats.glb_writer import write_glb, write_skeleton_glb
+from xrapp.formats.avatars.reader import load_avatar
+from xrapp.formats.clips.glb_writer import write_glb, write_skeleton_glb
 from xrapp.rig import humanoid, kinematics
 from xrapp.rig.body import Body
 from xrapp.rig.clip import Clip

@@ -6,8 +6,8 @@ import pytest
 from rigs import SCHEMES, walk
 
 from xrapp.errors import XrappError
-from xrapp.formats.clip_files import read_clips
-from xrapp.motion.on_the_spot import belt_velocity
+from xrapp.formats.clips.files import read_clips
+from xrapp.motion.bake.on_the_spot import belt_velocity
 from xrapp.rig import humanoid, kinematics
 from xrapp.spatial import quat
 

@@ -12,8 +12,8 @@ from sample_hands import STILL_NAMES, posed_hand, still_hand
 from scipy.spatial.transform import Rotation
 
 from xrapp.errors import XrappError
-from xrapp.formats.emulator_capture import WEBXR_NAMES
-from xrapp.formats.hand_mesh import load_hand_models
+from xrapp.formats.hands.emulator_capture import WEBXR_NAMES
+from xrapp.formats.hands.mesh import load_hand_models
 from xrapp.hands.hand import NAMES, PARENTS, TIPS
 from xrapp.hands.model import builtin_hand
 from xrapp.rig.humanoid import Side

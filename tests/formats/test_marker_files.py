@@ -17,11 +17,11 @@ from requirements import DATA, need_module
 from stage_servers import Z_UP, sample_trial
 
 from xrapp.errors import XrappError, XrappWarning
-from xrapp.formats.marker_files import describe_trial, read_trial, write_trial
 from xrapp.formats.markers.arrays import trial_arrays
 from xrapp.formats.markers.axes import TO_Y_UP
 from xrapp.formats.markers.c3d import read_c3d
 from xrapp.formats.markers.c3d_writer import write_c3d
+from xrapp.formats.markers.files import describe_trial, read_trial, write_trial
 from xrapp.tracking.trial import Trial
 
 LISTING = DATA / "markers" / "expected.json"

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from sample_hands import posed_hand, tip_error
 
 from xrapp.errors import XrappError, XrappWarning
-from xrapp.formats.emulator_capture import read_capture
-from xrapp.formats.ovr_lines import read_ovr_lines
+from xrapp.formats.hands.emulator_capture import read_capture
+from xrapp.formats.hands.ovr_lines import read_ovr_lines
 from xrapp.hands.ovr import to_ovr, to_unity
 from xrapp.rig.humanoid import Side
 

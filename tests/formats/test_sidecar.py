@@ -5,7 +5,7 @@ import pytest
 from rigs import Rig, walk
 
 from xrapp.errors import XrappError
-from xrapp.formats.clip_files import describe_clips, read_clips
+from xrapp.formats.clips.files import describe_clips, read_clips
 from xrapp.rig import humanoid
 from xrapp.rig.clip import Tag
 from xrapp.spatial import quat

@@ -6,7 +6,7 @@ import pytest
 from sample_hands import WRIST_POSE, posed_hand
 
 from xrapp import snapshot
-from xrapp.formats.emulator_capture import read_capture
+from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.hands.follower import HandFollower
 from xrapp.hands.hand import Gesture, HandStatus
 from xrapp.rig.humanoid import Side

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sample_hands import STILL_NAMES, WRIST_POSE, posed_hand, still_hand, tip_error
 
-from xrapp.formats.emulator_capture import read_capture
+from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.hands import skeleton
 from xrapp.hands.hinges import HINGE_COUNT, HINGE_RANGES, best_wrist, from_hinges, to_hinges
 from xrapp.rig.humanoid import Side

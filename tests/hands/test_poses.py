@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sample_hands import WRIST_POSE, posed_hand
 
-from xrapp.formats.emulator_capture import read_capture
+from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.hands.gestures import recognise, shape_of
 from xrapp.hands.hand import INDEX_TIP, THUMB_TIP, Gesture
 from xrapp.hands.hinges import HINGE_RANGES

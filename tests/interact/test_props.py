@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from simulated_network import SimulatedNetwork
 
 from xrapp import snapshot
-from xrapp.formats.emulator_capture import read_capture
+from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.hands.hand import INDEX_TIP, PALM
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES

@@ -11,12 +11,12 @@ from takes import arrays
 
 from xrapp import snapshot
 from xrapp.app.batch import run_to_end
-from xrapp.app.settings import RunSettings
 from xrapp.errors import XrappError
 from xrapp.interact import obstacles, reach
 from xrapp.interact.interactable import Interactable
 from xrapp.interact.obstacles import clearance, stack
 from xrapp.motion.generated.library import default_library
+from xrapp.settings import RunSettings
 from xrapp.world.parts.interactions import Interactions
 from xrapp.world.scene import demo_scene, parse_scene
 from xrapp.world.world import World

@@ -6,17 +6,18 @@ import pytest
 from door_trials import interact, misses, trial, went_through, world_of
 from rigs import Rig, walk
 
-from xrapp.app.view.kinds.clips import Clips
 from xrapp.errors import XrappError
 from xrapp.interact.takes import with_takes
-from xrapp.motion.bake import prepare_clips
-from xrapp.motion.contact_tags import propose_contacts
+from xrapp.motion.bake.build import extend_library
+from xrapp.motion.bake.contact_tags import propose_contacts
+from xrapp.motion.bake.files import prepare_clips
 from xrapp.motion.database import Database
 from xrapp.motion.generated.library import default_library
 from xrapp.motion.library import Library, load_library, save_library
 from xrapp.motion.touches import baked_contacts, contact_points, is_contact, touches_of
 from xrapp.rig.clip import Tag
 from xrapp.spatial.pose import Pose
+from xrapp.tools.view.kinds.clips import Clips
 
 
 @cache
@@ -95,7 +96,7 @@ def test_mistyped_joint_names_the_nearest(tmp_path):
 
 
 def test_users_take_replaces_the_generated_ones_of_its_kind_and_sets_the_hand():
-    library = default_library().merged([replace(take("pull, right"), name="mine")])
+    library = extend_library(default_library(), [replace(take("pull, right"), name="mine")])
     assert [clip.name for clip in with_takes(library).clips if clip.name.startswith("pull, right")] == []
     case = trial(opens="front", start=(2.0, 2.0, 0.0))
     world = world_of(library, case.start, door=[case.door])

@@ -14,7 +14,7 @@ from walks import footwork, hanging_wrists, head, play, pop, positions, stretch,
 from xrapp import snapshot
 from xrapp.errors import XrappError
 from xrapp.motion.animator import Animator
-from xrapp.motion.bake import bake
+from xrapp.motion.bake.files import bake
 from xrapp.motion.generated.library import default_library
 from xrapp.motion.goal import Goal
 from xrapp.motion.library import Library

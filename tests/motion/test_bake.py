@@ -3,7 +3,7 @@ import pytest
 from rigs import Rig, walk
 
 from xrapp.errors import XrappError
-from xrapp.motion.bake import bake, prepare_clips
+from xrapp.motion.bake.files import bake, prepare_clips
 from xrapp.motion.library import load_library
 from xrapp.rig import humanoid
 

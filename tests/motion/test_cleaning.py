@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from rigs import walk
 
-from xrapp.formats.sidecar import Edits
-from xrapp.motion.cleaning import clean, cut
+from xrapp.formats.clips.sidecar import Edits
+from xrapp.motion.bake.cleaning import clean, cut
 from xrapp.rig import humanoid
 from xrapp.rig.clip import Tag
 from xrapp.spatial import quat

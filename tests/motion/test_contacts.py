@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from rigs import walk
 
-from xrapp.formats.clip_files import read_clips
-from xrapp.motion.contacts import find_contacts
+from xrapp.formats.clips.files import read_clips
+from xrapp.motion.bake.contacts import find_contacts
 from xrapp.spatial import quat
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from rigs import walk
 
-from xrapp.motion.coverage import describe_coverage, measure_coverage
+from xrapp.motion.bake.coverage import describe_coverage, measure_coverage
 from xrapp.spatial import quat
 
 

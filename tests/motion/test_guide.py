@@ -9,6 +9,7 @@ from walks import footwork, play, pop, positions
 
 from xrapp.errors import XrappError
 from xrapp.motion.animator import Animator
+from xrapp.motion.bake.build import extend_library
 from xrapp.motion.features import PATH_TIMES, STICK_FEATURES, Feature
 from xrapp.motion.generated.library import default_library
 from xrapp.motion.goal import Goal, Guide
@@ -22,7 +23,9 @@ def library():
     """The default one with two takes, which differ only in their names."""
     idle = default_library().clips[0]
     tags = (Tag("interaction"), Tag("one_sided"))
-    return default_library().merged([replace(idle, name=name, tags=tags) for name in ("low", "high")])
+    return extend_library(
+        default_library(), [replace(idle, name=name, tags=tags) for name in ("low", "high")]
+    )
 
 
 def handle_height(database):

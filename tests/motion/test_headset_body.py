@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from walks import EYES, footwork, hanging_wrists, head, play, pop, positions, stretch, toe_depth
 
-from xrapp.formats.emulator_capture import read_capture
+from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.motion.animator import Animator
-from xrapp.motion.bake import bake
+from xrapp.motion.bake.files import bake
 from xrapp.motion.generated.library import default_library
 from xrapp.motion.goal import Goal
 from xrapp.rig import humanoid

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from xrapp.errors import XrappError, XrappWarning
 from xrapp.formats.npz import read_npz, write_npz
 from xrapp.motion.animator import Animator
+from xrapp.motion.bake.build import build_library, extend_library
 from xrapp.motion.goal import Goal
-from xrapp.motion.library import build_library, load_library, save_library
+from xrapp.motion.library import load_library, save_library
 from xrapp.rig import humanoid
 from xrapp.rig.clip import Clip, Tag
 from xrapp.rig.humanoid import DEFAULT_OFFSETS, TOES
@@ -43,7 +44,7 @@ def test_actors_of_different_size_share_a_skeleton_and_stay_on_the_floor():
 
 def test_merged_clips_take_the_librarys_skeleton():
     library = build_library([swaying()])
-    merged = library.merged([swaying("door", size=0.7)])
+    merged = extend_library(library, [swaying("door", size=0.7)])
     assert [clip.name for clip in merged.clips] == ["sway", "door"]
     assert np.array_equal(merged.clips[1].offsets, library.offsets) and merged.digest != library.digest
 

@@ -16,7 +16,7 @@ from room_players import (
 )
 from scipy.spatial.transform import Rotation
 
-from xrapp.formats.clip_files import read_clips
+from xrapp.formats.clips.files import read_clips
 from xrapp.hands.hand import TIPS, Gesture, Hand, HandStatus, ShownHand
 from xrapp.net import fields, wire
 from xrapp.net.messages import Member

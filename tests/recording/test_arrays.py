@@ -6,13 +6,13 @@ import pytest
 from scipy.spatial.transform import Rotation
 from takes import RECORDINGS, arrays, play, stored, write_take
 
-from xrapp.app.convert import convert
 from xrapp.errors import XrappError, XrappWarning
 from xrapp.outputs import note_output
 from xrapp.recording.array_input import read_array_frames
 from xrapp.recording.spool import BLOCK_ROWS
 from xrapp.rig.body import Body
 from xrapp.spatial.pose import Pose
+from xrapp.tools.convert import convert
 from xrapp.tracking.frame import Frame
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person

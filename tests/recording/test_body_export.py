@@ -6,7 +6,6 @@ from requirements import need_module
 from scipy.spatial.transform import Rotation
 from takes import arrays, play
 
-from xrapp.app.convert import convert
 from xrapp.errors import XrappWarning
 from xrapp.formats.gltf.animations import read_animations
 from xrapp.formats.gltf.document import read_document
@@ -14,6 +13,7 @@ from xrapp.formats.gltf.nodes import read_nodes
 from xrapp.recording.body_clip import body_track, evenly
 from xrapp.rig import humanoid
 from xrapp.rig.body import Body
+from xrapp.tools.convert import convert
 from xrapp.tracking.streams.body import body_arrays
 
 

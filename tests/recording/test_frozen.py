@@ -12,12 +12,12 @@ import pytest
 from mcap.reader import make_reader
 from takes import arrays, play, stored, write_take
 
-from xrapp.app.describe import describe
 from xrapp.errors import XrappError
 from xrapp.formats.npz import write_npz
 from xrapp.recording.header import Header
 from xrapp.recording.reader import Recording
 from xrapp.recording.schemas import parse_schema
+from xrapp.tools.describe import describe
 
 TAKE, ARRAYS = (Path(__file__).with_name(name) for name in ("recording_v1.mcap", "arrays_v1.npz"))
 

@@ -7,8 +7,8 @@ import pytest
 from takes import write_take
 
 import xrapp
-from xrapp.app.convert import convert
 from xrapp.spatial.pose import Pose
+from xrapp.tools.convert import convert
 from xrapp.tracking.person import Person
 from xrapp.world.state import Event, PropState, State
 

@@ -14,10 +14,10 @@ from mcap.writer import Writer
 from takes import RECORDINGS, bits, play, stored
 
 from xrapp.app.loop import Loop
-from xrapp.app.settings import RunSettings
 from xrapp.errors import XrappError, XrappWarning
 from xrapp.recording import chunks, recorder
 from xrapp.recording.reader import Recording
+from xrapp.settings import RunSettings
 from xrapp.tracking.frame import Command
 
 WALK, HANDS = (f"simulator:{RECORDINGS / name}.toml" for name in ("walk", "hands"))
@@ -73,7 +73,7 @@ def test_a_killed_recorder_loses_at_most_its_last_second(tmp_path):
     program = f"""
 from pathlib import Path
 from xrapp.app.loop import Loop
-from xrapp.app.settings import RunSettings
+from xrapp.settings import RunSettings
 for state in Loop(RunSettings(headless=True, record=Path({str(tmp_path / "a.mcap")!r}))):
     print(state.time, flush=True)
 """

@@ -8,7 +8,6 @@ import pytest
 from gl import changed, look_at, need_gl, photograph
 from PIL import ImageFont
 
-from xrapp.app.view.subject import as_state
 from xrapp.errors import XrappWarning
 from xrapp.hands.hand import HandStatus, ShownHand
 from xrapp.hands.hinges import from_hinges
@@ -21,12 +20,13 @@ from xrapp.render.context import shader_source
 from xrapp.render.meshes import GL_SRGB8_ALPHA8, Batch, GpuMesh, Instances, MeshStore, linear, paint
 from xrapp.render.overlay import Overlay
 from xrapp.render.renderer import Renderer
+from xrapp.rig.avatars.mannequin import mannequin
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import Side
-from xrapp.rig.mannequin import mannequin
 from xrapp.rig.mesh import SkinnedMesh, skin
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
+from xrapp.tools.view.subject import as_state
 from xrapp.tracking.driver import View
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person

@@ -1,7 +1,7 @@
 import pytest
 
 from xrapp.errors import XrappError, XrappWarning
-from xrapp.formats import avatar
+from xrapp.formats.avatars import reader as avatar
 from xrapp.render.wardrobe import PALETTE, Wardrobe
 
 

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from rigs import SCHEMES
 
 from xrapp.errors import XrappError
-from xrapp.formats.bvh import read_bvh
+from xrapp.formats.clips.bvh import read_bvh
 from xrapp.rig import humanoid
 from xrapp.rig.humanoid import INDEX, NAMES, PARENTS, Side
-from xrapp.rig.joint_map import map_joints
-from xrapp.rig.joint_names import parse_name
+from xrapp.rig.retargeting.joint_map import map_joints
+from xrapp.rig.retargeting.joint_names import parse_name
 
 POINTS = humanoid.rest_positions(humanoid.DEFAULT_OFFSETS)
 

@@ -3,11 +3,11 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from xrapp.rig import humanoid, kinematics
-from xrapp.rig.avatar_bones import FIRST_HALF, HALF_TWIST, HALVED
+from xrapp.rig.avatars.bones import FIRST_HALF, HALF_TWIST, HALVED
+from xrapp.rig.avatars.mannequin import mannequin
 from xrapp.rig.body import Body
 from xrapp.rig.clip import Clip
 from xrapp.rig.humanoid import DEFAULT_OFFSETS, HAND, INDEX, PARENTS
-from xrapp.rig.mannequin import mannequin
 from xrapp.rig.mesh import skin
 from xrapp.spatial import quat
 

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rigs import RESTS, SCHEMES, UPS, Rig, walk
 
-from xrapp.formats.clip_files import convert_files, open_file, read_clips
+from xrapp.formats.clips.files import convert_files, open_file, read_clips
 from xrapp.rig import humanoid, kinematics
-from xrapp.rig.placement import UNITS
+from xrapp.rig.retargeting.placement import UNITS
 from xrapp.spatial import quat
 
 pytestmark = pytest.mark.filterwarnings("ignore:Gimbal lock")

@@ -8,10 +8,10 @@ from pathlib import Path
 from unittest import mock
 
 from xrapp.app.loop import Loop
-from xrapp.app.settings import RunSettings
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES
 from xrapp.rig.humanoid import Side
+from xrapp.settings import RunSettings
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.driver import DriverOptions
 from xrapp.tracking.frame import Frame

@@ -6,8 +6,8 @@ import numpy as np
 from bad_link import CLEAR
 from simulated_network import SimulatedNetwork
 
-from xrapp.formats.clip_files import read_clips
-from xrapp.formats.emulator_capture import read_capture
+from xrapp.formats.clips.files import read_clips
+from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.hands.hand import TIPS, ShownHand
 from xrapp.hands.hinges import HINGE_RANGES, from_hinges
 from xrapp.net.messages import Member

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from xrapp.app.stream import StreamServer
+from xrapp.tools.stream import StreamServer
 from xrapp.tracking.frame import Frame
 from xrapp.tracking.trial import Trial
 

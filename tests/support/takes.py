@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from xrapp.app.loop import Loop
-from xrapp.app.settings import RunSettings
 from xrapp.recording import messages
 from xrapp.recording.header import Header
 from xrapp.recording.loading import read_columns
 from xrapp.recording.reader import Recording
 from xrapp.recording.recorder import Recorder
 from xrapp.recording.spool import Spool
+from xrapp.settings import RunSettings
 from xrapp.tracking.frame import Frame
 
 RECORDINGS = Path(str(files("xrapp_recordings")))

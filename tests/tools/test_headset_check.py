@@ -12,7 +12,7 @@ import pytest
 from headset_runs import runtime_of, spare_window
 from on_display import on_display
 
-from xrapp.formats.emulator_capture import read_capture
+from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.hands.hand import Hand
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES

@@ -21,7 +21,7 @@ from numba.core.dispatcher import Dispatcher
 import xrapp
 import xrapp_drivers
 from xrapp.cache import cache_root
-from xrapp.formats.marker_files import write_trial
+from xrapp.formats.markers.files import write_trial
 
 LISTENER = """
 import os, sys

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from xrapp.app.loop import Loop
-from xrapp.app.settings import RunSettings
 from xrapp.errors import XrappError
+from xrapp.settings import RunSettings
 
 _SECONDS_FOR_A_STILL = 1.0
 _SECONDS_TO_CLOSE = 2.0

@@ -5,9 +5,9 @@ from itertools import count
 from pathlib import Path
 
 from xrapp.app.batch import run_to_end
-from xrapp.app.settings import RunSettings
-from xrapp.app.viewer import has_display
 from xrapp.progress import progress
+from xrapp.settings import RunSettings
+from xrapp.ui.viewer import has_display
 
 
 def run_demo() -> None:

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, Self
 from xrapp.app.first_start import is_cache_warm
 from xrapp.app.observer import RoomDesk
 from xrapp.app.pacer import Pace, Pacer
-from xrapp.app.settings import RunSettings
 from xrapp.app.setup import Setup
 from xrapp.app.stage.crew import stage_crew
 from xrapp.app.stats import Timings
@@ -22,6 +21,7 @@ from xrapp.errors import XrappError, warn
 from xrapp.files import whole_file
 from xrapp.progress import progress
 from xrapp.recording.header import Header
+from xrapp.settings import RunSettings
 from xrapp.tracking.driver import Driver, DriverOptions
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.registry import open_driver
@@ -29,7 +29,7 @@ from xrapp.world.parts.joint_limits import limits_command
 from xrapp.world.state import Event, State
 
 if TYPE_CHECKING:
-    from xrapp.app.viewer import Viewer
+    from xrapp.ui.viewer import Viewer
 
 _ROUNDING = 1e-6
 
@@ -127,7 +127,7 @@ class Loop:
         """Each step is checked before the slower ones, and what was opened closes in the reverse order."""
         wants_pictures = self.settings.screenshot is not None or self.settings.video is not None
         if wants_pictures:
-            from xrapp.app.pictures import check_outputs
+            from xrapp.ui.pictures import check_outputs
 
             check_outputs(self.settings.screenshot, self.settings.video)
         if self.settings.limits is not None:
@@ -146,7 +146,7 @@ class Loop:
             if self._stage is not None:
                 self._stage.attach(self.world, is_live, not settings.headless)
             if wants_pictures or not settings.headless:
-                from xrapp.app.viewer import Viewer
+                from xrapp.ui.viewer import Viewer
 
                 self.viewer = Viewer(self.world.scene, settings, self.drivers)
                 self.viewer.inspect = self.world.inspect_motion
@@ -197,7 +197,7 @@ class Loop:
         settings = self.settings
         if settings.headless:
             return
-        from xrapp.app.viewer import has_display
+        from xrapp.ui.viewer import has_display
 
         if has_display():
             return

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from xrapp.app.settings import DEFAULT_RATE
+from xrapp.settings import DEFAULT_RATE
 from xrapp.tracking.driver import Display, Driver
 
 _LEAST_STEP = 1e-4

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import xrapp
-from xrapp.app.settings import DEFAULT_NAME, RunSettings
 from xrapp.errors import XrappError, XrappWarning, suggest, warn
 from xrapp.files import folded
 from xrapp.motion.generated.library import default_library
@@ -18,6 +17,7 @@ from xrapp.recording.header import Header
 from xrapp.recording.kinds import Kind
 from xrapp.recording.reader import Recording, is_local
 from xrapp.recording.recorder import check_new
+from xrapp.settings import DEFAULT_NAME, RunSettings
 from xrapp.tracking.frame import Frame
 from xrapp.tracking.registry import split_spec
 from xrapp.world.scene import Scene, demo_scene, read_scene

@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from xrapp.app.settings import RunSettings
 from xrapp.errors import warn
 from xrapp.recording.header import Header
 from xrapp.recording.recorder import Recorder, fresh_name
+from xrapp.settings import RunSettings
 from xrapp.snapshot import Snapshot
 from xrapp.tracking.frame import Command, Frame
 from xrapp.world.state import Event, State

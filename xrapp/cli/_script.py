@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from xrapp.app.settings import RunSettings
 from xrapp.cli._app import plain_app
 from xrapp.cli.run import command
 from xrapp.errors import XrappError, XrappWarning, suggest
 from xrapp.progress import show_progress
+from xrapp.settings import RunSettings
 
 if TYPE_CHECKING:
-    from xrapp.app.run import Run
     from xrapp.interact.interactable import Interactable
+    from xrapp.study.run import Run
     from xrapp.tracking.driver import Driver
 
 _FIELDS = {field.name: str(field.type) for field in fields(RunSettings) if field.name != "interactable_ids"}
@@ -58,8 +58,8 @@ def run(
 def _start(
     values: dict[str, Any], script: str, drivers: Sequence["Driver"], interactables: Sequence["Interactable"]
 ) -> "Run":
-    from xrapp.app.run import Run
-    from xrapp.app.script import ScriptSettings
+    from xrapp.study.run import Run
+    from xrapp.study.script import ScriptSettings
 
     if sys.stderr is not None and sys.stderr.isatty():
         show_progress()

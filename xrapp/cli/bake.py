@@ -27,9 +27,9 @@ def command(
     force: Force = False,
 ) -> None:
     """Turn animation files into a motion library, and report what was decided for each."""
-    from xrapp.app.fit.baking import bake_with_trials
     from xrapp.errors import warn
     from xrapp.fit.files import FitOptions
+    from xrapp.tools.fit.baking import bake_with_trials
 
     baked = bake_with_trials(paths, output, strict, FitOptions(model, calibrate, units=units, up=up), force)
     print(*baked.report, "", f"Wrote {output}", sep="\n")

@@ -23,8 +23,8 @@ def command(
     rigid: Annotated[bool, Option("--rigid", help="Give a .bvh or .glb bones of fixed length.")] = False,
 ) -> None:
     """Convert recordings, captures, clips and marker files, by extension."""
-    from xrapp.app.convert import convert
     from xrapp.files import expand_patterns
+    from xrapp.tools.convert import convert
 
     options: dict[str, Any] = {"person": person, "clip": clip, "units": units, "up": up}
     for path in convert(expand_patterns(inputs), output, raw=raw, force=force, rigid=rigid, **options):

@@ -48,9 +48,9 @@ def command(
     force: Force = False,
 ) -> None:
     """Fit a skeleton to optical markers."""
-    from xrapp.app.fit.batch import plan_jobs, run_jobs, share_calibration
     from xrapp.errors import XrappError, warn
     from xrapp.fit.files import FitOptions
+    from xrapp.tools.fit.batch import plan_jobs, run_jobs, share_calibration
 
     page = next((path for path in trials[1:] if report and path.suffix.casefold() == ".html"), None)
     options = FitOptions(model, calibrate, limits, plain, smooth, subject, units, up)

@@ -14,7 +14,7 @@ def command(
     ],
 ) -> None:
     """Say what a file holds."""
-    from xrapp.app.describe import describe
+    from xrapp.tools.describe import describe
 
     lines = describe(file)
     print(file)

@@ -68,6 +68,6 @@ def command(
     options: dict[str, Any] = locals() | {"inputs": tuple(inputs or ()), "subject": tuple(subject or ())}
 
     from xrapp.app.batch import run_to_end
-    from xrapp.app.settings import RunSettings
+    from xrapp.settings import RunSettings
 
     print(run_to_end(RunSettings(**options)))

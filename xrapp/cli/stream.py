@@ -24,9 +24,9 @@ def command(
     up: Up = None,
 ) -> None:
     """Serve a marker file as a Vicon server would, over and over."""
-    from xrapp.app.stream import StreamServer
-    from xrapp.formats.marker_files import read_trial
+    from xrapp.formats.markers.files import read_trial
     from xrapp.net.addresses import parse_address, reachable, show_address
+    from xrapp.tools.stream import StreamServer
 
     trial = read_trial(file, units, up)
     server = StreamServer(trial, parse_address(listen, listening=True), repeat=not once)

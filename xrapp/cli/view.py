@@ -34,8 +34,8 @@ def command(
     force: Force = False,
 ) -> None:
     """Look through a file, with a free camera and a timeline."""
-    from xrapp.app.view.frame import view_file
     from xrapp.fit.files import FitOptions
+    from xrapp.tools.view.frame import view_file
 
     fitting = FitOptions(model, calibrate, units=units, up=up)
     view_file(file, screenshot, at, part, avatar, hand_mesh, fitting, force)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from xrapp.rig import humanoid, placement
-from xrapp.rig.placement import TOE_HEIGHT
+from xrapp.rig import humanoid
+from xrapp.rig.retargeting import placement
+from xrapp.rig.retargeting.placement import TOE_HEIGHT
 from xrapp.rig.spans import runs
 from xrapp.spatial import quat
 from xrapp.spatial.types import Bools, Floats

@@ -14,7 +14,7 @@ from xrapp.fit.model import Model
 from xrapp.fit.model_file import load_model
 from xrapp.fit.result import Fit
 from xrapp.fit.stage.relabel import label_trial
-from xrapp.formats.marker_files import read_trial
+from xrapp.formats.markers.files import read_trial
 from xrapp.tracking.trial import Trial
 
 

@@ -13,7 +13,7 @@ from xrapp.fit.human import ANKLE_HEIGHT
 from xrapp.fit.model import Model, as_vec3
 from xrapp.fit.shape import shape_of, with_shape
 from xrapp.rig import humanoid
-from xrapp.rig.placement import TOE_HEIGHT
+from xrapp.rig.retargeting.placement import TOE_HEIGHT
 from xrapp.spatial import quat
 from xrapp.spatial.types import Bools, Floats
 

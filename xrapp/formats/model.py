@@ -9,8 +9,8 @@ from xrapp.errors import XrappError
 from xrapp.formats.gltf.document import read_document
 from xrapp.formats.gltf.meshes import read_parts
 from xrapp.formats.gltf.nodes import read_nodes
+from xrapp.rig.avatars.surfaces import joined, posed
 from xrapp.rig.mesh import SkinnedMesh
-from xrapp.rig.surfaces import joined, posed
 
 
 def load_model(path: Path) -> tuple[SkinnedMesh, ...]:

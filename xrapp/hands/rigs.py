@@ -9,7 +9,7 @@ import numpy as np
 from xrapp.hands import skeleton
 from xrapp.hands.hand import NAMES, WRIST
 from xrapp.rig.humanoid import Side
-from xrapp.rig.joint_names import parse_name
+from xrapp.rig.retargeting.joint_names import parse_name
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 

@@ -17,11 +17,12 @@ from xrapp.interact.obstacles import stack
 from xrapp.interact.plan import Action, Plan, make_plan
 from xrapp.interact.reach import wrist_at
 from xrapp.motion import floor
+from xrapp.motion.bake.build import build_library, extend_library
 from xrapp.motion.generated.acting import Acting, Reach
 from xrapp.motion.generated.route import Route
 from xrapp.motion.generated.signals import RATE, ease
 from xrapp.motion.generated.synthesis import synthesise
-from xrapp.motion.library import Library, build_library, load_library, save_library
+from xrapp.motion.library import Library, load_library, save_library
 from xrapp.motion.matcher import INTERACTION
 from xrapp.motion.touches import is_contact
 from xrapp.rig import humanoid
@@ -62,7 +63,7 @@ def with_takes(library: Library) -> Library:
         load_library,
     )
     lacking = [clip for clip in takes.clips if _kind(clip) not in own]
-    return library.merged(lacking) if lacking else library
+    return extend_library(library, lacking) if lacking else library
 
 
 def _kind(clip: Clip) -> tuple[str, int] | None:

@@ -1,1 +1,1 @@
-"""Baking motion libraries, and motion matching."""
+"""Motion matching, as it runs each tick."""

@@ -6,18 +6,14 @@ when it is used (`database.py`), so that a stored library gains from a better ma
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from xrapp.errors import XrappError, warn
+from xrapp.errors import XrappError
 from xrapp.formats.npz import Arrays, read_npz, write_npz
-from xrapp.motion.conform import common_skeleton, leg_length, refit, resample
-from xrapp.motion.contacts import find_contacts
-from xrapp.progress import track
 from xrapp.rig import humanoid
 from xrapp.rig.clip import Clip, Tag
 from xrapp.spatial.types import Floats
@@ -54,6 +50,11 @@ class Library:
     clips: tuple[Clip, ...]
     """At `RATE`, on the same offsets, with contacts, in float32, and not mirrored."""
 
+    def __post_init__(self) -> None:
+        names = {tag.name for clip in self.clips for tag in clip.tags}
+        if len(names) > MAX_TAGS:
+            raise XrappError(f"A library holds at most {MAX_TAGS} tag names, not {len(names)}. Use fewer.")
+
     @property
     def offsets(self) -> Floats:
         """(22, 3) metres: the proportions of every clip."""
@@ -81,20 +82,9 @@ class Library:
             f"clips: {len(self.clips)}, {self.seconds:.1f} s in all",
             f"frames: {frames:,} at {RATE:g} Hz, and as many again when mirrored",
             f"skeleton: eyes at {humanoid.eye_height(self.offsets):.2f} m, "
-            f"legs of {leg_length(self.offsets):.2f} m",
+            f"legs of {humanoid.leg_length(self.offsets):.2f} m",
             f"tags (clips): {listed or 'none'}",
         ]
-
-    def merged(self, clips: Sequence[Clip]) -> "Library":
-        """Return a library that also holds `clips`, on this one's skeleton."""
-        return _checked(self.clips + tuple(_conform(clip, self.offsets) for clip in _usable(clips)))
-
-
-def build_library(clips: Sequence[Clip]) -> Library:
-    """Bring `clips` to one rate and the actors' mean skeleton, and find the contacts that they lack."""
-    usable = _usable(clips)
-    offsets = common_skeleton(usable).astype(np.float32)
-    return _checked(tuple(_conform(clip, offsets) for clip in track(usable, "Building the library")))
 
 
 def save_library(path: Path, library: Library) -> None:
@@ -111,42 +101,12 @@ def load_library(path: Path) -> Library:
     columns = (arrays[f"tags/{key}"].tolist() for key in ("names", "clips", "seconds", "joints", "places"))
     for name, clip, (start, end), joint, (x, y, z) in zip(*columns):
         tags[clip].append(Tag(name, start, end, joint, (x, y, z) if np.isfinite(x + y + z) else None))
-    return _checked(
+    return Library(
         tuple(
             Clip(name, RATE, offsets, hips[a:b], rotations[a:b], tuple(own), arrays["contacts"][a:b])
             for name, a, b, own in zip(names, [0, *ends], ends, tags)
         )
     )
-
-
-def _usable(clips: Sequence[Clip]) -> list[Clip]:
-    least = (MIN_FRAMES - 1) / RATE
-    usable = [clip for clip in clips if clip.seconds >= least]
-    if not usable:
-        raise XrappError(f"A library needs a clip of at least {least:.1f} s, and got none. Add longer clips.")
-    if sum(clip.seconds for clip in usable) * RATE > MAX_FRAMES:
-        raise XrappError(f"A library holds at most {MAX_FRAMES / RATE / 60:.0f} minutes. Use fewer clips.")
-    for clip in clips:
-        if clip.seconds < least:
-            warn(f"The clip {clip.name} is shorter than {least:.1f} s, and is left out.")
-        elif not all(np.isfinite(part).all() for part in (clip.hips, clip.rotations, clip.offsets)):
-            raise XrappError(f"The clip {clip.name} has gaps (NaN). Cut them out, or leave the clip out.")
-    return usable
-
-
-def _conform(clip: Clip, offsets: Floats) -> Clip:
-    clip = resample(clip, RATE)
-    contacts = find_contacts(clip) if clip.contacts is None else clip.contacts
-    clip = refit(clip, offsets)
-    hips, rotations = clip.hips.astype(np.float32), clip.rotations.astype(np.float32)
-    return replace(clip, rate=RATE, hips=hips, rotations=rotations, contacts=np.array(contacts, bool))
-
-
-def _checked(clips: tuple[Clip, ...]) -> Library:
-    names = {tag.name for clip in clips for tag in clip.tags}
-    if len(names) > MAX_TAGS:
-        raise XrappError(f"A library holds at most {MAX_TAGS} tag names, not {len(names)}. Use fewer.")
-    return Library(clips)
 
 
 def _to_arrays(library: Library) -> Arrays:
@@ -192,6 +152,8 @@ def _find_fault(arrays: Arrays) -> str:
     if not (np.abs(np.einsum("njk,njk->nj", rotations, rotations) - 1) < 0.01).all():
         return "a rotation is no unit quaternion"
     offsets = arrays["offsets"]
-    if not (np.abs(offsets) < 10).all() or not 0.1 < leg_length(offsets) < humanoid.eye_height(offsets):
+    if not (np.abs(offsets) < 10).all() or not 0.1 < humanoid.leg_length(offsets) < humanoid.eye_height(
+        offsets
+    ):
         return "its skeleton is no humanoid"
     return ""

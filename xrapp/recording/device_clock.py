@@ -32,7 +32,8 @@ class DeviceClock:
     def times(self) -> Floats:
         """Return (2, N): each reading's time and its stamp. One without a stamp falls on its tick."""
         stamps, ticks, known = np.array(self._rows).reshape(-1, 3).T
-        times: Floats = np.where(np.isnan(known), ticks, known)
+        times = known.copy()
+        np.copyto(times, ticks, where=np.isnan(known))
         stamped = np.flatnonzero(np.isfinite(stamps) & np.isnan(known))
         # A sample that later ticks hold says nothing more about the clock.
         is_new = np.diff(stamps[stamped], prepend=math.nan) != 0

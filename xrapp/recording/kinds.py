@@ -6,8 +6,8 @@ from pathlib import Path
 
 from xrapp.errors import XrappError
 from xrapp.files import check_readable
-from xrapp.formats.clip_files import CLIP_SUFFIXES
-from xrapp.formats.marker_files import TRIAL_SUFFIXES
+from xrapp.formats.clips.files import CLIP_SUFFIXES
+from xrapp.formats.markers.files import TRIAL_SUFFIXES
 
 
 class Kind(Enum):

@@ -7,9 +7,9 @@ from typing import TypeVar
 import numpy as np
 
 from xrapp.errors import XrappError, suggest, warn
-from xrapp.formats.clip_files import read_clips
-from xrapp.formats.marker_files import read_trial
+from xrapp.formats.clips.files import read_clips
 from xrapp.formats.markers.arrays import trial_arrays
+from xrapp.formats.markers.files import read_trial
 from xrapp.formats.npz import check_kind, kind_of, read_npz
 from xrapp.hands.hand import CONFIDENT, ShownHand
 from xrapp.motion.library import load_library

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from xrapp.formats.emulator_capture import read_capture
-from xrapp.formats.marker_files import read_trial
-from xrapp.formats.ovr_lines import read_ovr_lines
+from xrapp.formats.hands.emulator_capture import read_capture
+from xrapp.formats.hands.ovr_lines import read_ovr_lines
+from xrapp.formats.markers.files import read_trial
 from xrapp.recording.array_input import read_array_frames
 from xrapp.recording.kinds import Kind, find_kind
 from xrapp.recording.reader import Recording

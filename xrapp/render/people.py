@@ -8,7 +8,7 @@ from xrapp.hands.model import HandModel
 from xrapp.hands.poses import POSES
 from xrapp.render.meshes import Batch, Model, linear, paint
 from xrapp.render.wardrobe import Wardrobe
-from xrapp.rig.avatar import Avatar
+from xrapp.rig.avatars.avatar import Avatar
 from xrapp.rig.body import Body, Source
 from xrapp.rig.humanoid import HAND, HEAD, WRIST_FROM_HAND, Side
 from xrapp.spatial.pose import Pose

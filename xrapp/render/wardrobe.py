@@ -7,9 +7,9 @@ from pathlib import Path
 from xrapp.errors import XrappError, warn
 from xrapp.files import folded
 from xrapp.hands.model import builtin_hand
-from xrapp.rig.avatar import Avatar
+from xrapp.rig.avatars.avatar import Avatar
+from xrapp.rig.avatars.mannequin import mannequin
 from xrapp.rig.humanoid import Side
-from xrapp.rig.mannequin import mannequin
 from xrapp.spatial.types import Vec3
 
 AVATAR_SUFFIXES = (".vrm", ".glb", ".gltf")
@@ -43,7 +43,7 @@ class Wardrobe:
         if hand_mesh is None:
             self.hands = tuple(builtin_hand(side) for side in Side)
         else:
-            from xrapp.formats.hand_mesh import load_hand_models
+            from xrapp.formats.hands.mesh import load_hand_models
 
             self.hands = tuple(load_hand_models(hand_mesh))
 
@@ -94,6 +94,6 @@ class Wardrobe:
 
 
 def _load(path: Path) -> Avatar:
-    from xrapp.formats.avatar import load_avatar
+    from xrapp.formats.avatars.reader import load_avatar
 
     return load_avatar(path)

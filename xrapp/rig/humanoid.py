@@ -78,3 +78,8 @@ def rest_positions(offsets: Floats) -> Floats:
 def eye_height(offsets: Floats) -> float:
     """Return the height of the eyes in metres for a person who stands upright."""
     return float(offsets[: HEAD + 1, 1].sum()) + EYES_FROM_HEAD[1]
+
+
+def leg_length(offsets: Floats) -> float:
+    """Return the mean length in metres from a hip to its ankle."""
+    return float(np.linalg.norm(offsets[[*LOWER_LEG, *FOOT]], axis=1).sum() / 2)

@@ -9,7 +9,7 @@ from headset_runs import HEAD, WRISTS, app, bench, standing
 from on_display import on_display
 from requirements import need_module
 
-from xrapp.formats.emulator_capture import read_capture
+from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.hands.hand import CONFIDENT, WRIST, HandStatus
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.model import builtin_hand

@@ -13,8 +13,8 @@ from on_display import on_display
 from requirements import need_module
 
 from xrapp.app.loop import Loop
-from xrapp.app.settings import RunSettings
 from xrapp.errors import XrappError
+from xrapp.settings import RunSettings
 from xrapp.tools.doctor.machine import examine
 from xrapp.tracking.driver import DriverOptions
 from xrapp.tracking.registry import open_driver
@@ -79,7 +79,7 @@ def test_a_runtime_that_restarts_while_the_app_compiles_is_found_again():
 
 def test_the_simulator_never_imports_xr():
     script = (
-        "import sys\nfrom xrapp.app.loop import Loop, RunSettings\nimport xrapp.app.viewer, xrapp.cli._app\n"
+        "import sys\nfrom xrapp.app.loop import Loop, RunSettings\nimport xrapp.ui.viewer, xrapp.cli._app\n"
         "xrapp.cli._app.build_app()\n"
         "with Loop(RunSettings(headless=True, seconds=0.05)) as loop: list(loop)\n"
         "sys.exit('xr' in sys.modules)"

@@ -10,13 +10,13 @@ from on_display import on_display
 from requirements import need_module
 
 from xrapp.app.loop import Loop
-from xrapp.app.settings import RunSettings
 from xrapp.hands.hand import INDEX_TIP
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES
 from xrapp.recording.reader import Recording
 from xrapp.render.camera import looking
 from xrapp.rig.humanoid import Side
+from xrapp.settings import RunSettings
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Command
 

@@ -10,7 +10,7 @@ from xrapp.fit.limits.learning import learn_limits, pooled
 from xrapp.fit.limits.samples import Samples
 from xrapp.fit.limits.surface import learn_surface
 from xrapp.formats.limits_file import LearnedLimit, save_limits
-from xrapp.formats.marker_files import read_trial
+from xrapp.formats.markers.files import read_trial
 from xrapp.rig.limits.joints import SHOULDERS, joint_rotations
 from xrapp.spatial import quat
 

@@ -8,7 +8,7 @@ from shoulders import arm_trial, sweep
 from xrapp.errors import XrappError
 from xrapp.fit.limits.samples import Samples
 from xrapp.fit.limits.shoulder import MarkerNames, shoulder_frames
-from xrapp.formats.marker_files import read_trial
+from xrapp.formats.markers.files import read_trial
 from xrapp.rig.humanoid import HAND, LOWER_ARM, UPPER_ARM, Side
 from xrapp.rig.limits.anatomy import builtin_shoulders
 from xrapp.rig.limits.joints import SHOULDERS

@@ -10,7 +10,7 @@ from stages import HEAD_MARKERS, HEAD_OFFSETS, alignment_errors, hidden_stage, l
 from xrapp.errors import XrappError
 from xrapp.fit.stage.alignment import Alignment, body_points, load_alignment, save_alignment
 from xrapp.fit.stage.hand_eye import HeadPath, realign, solve_alignment
-from xrapp.formats.emulator_capture import read_capture
+from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
 

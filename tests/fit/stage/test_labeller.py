@@ -13,7 +13,7 @@ from xrapp.fit.stage.labeller import Labeller
 from xrapp.fit.stage.matching import REWARD, SPREAD, assign, nearness, pair_costs
 from xrapp.fit.stage.relabel import label_trial
 from xrapp.fit.stage.search import CloudSearch, _children
-from xrapp.formats.marker_files import read_trial
+from xrapp.formats.markers.files import read_trial
 from xrapp.spatial import quat
 
 MODEL = builtin_model("cmu")

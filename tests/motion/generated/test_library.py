@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from xrapp.motion.bake.build import build_library
 from xrapp.motion.generated.library import default_library, generated_clips
-from xrapp.motion.library import build_library
 from xrapp.rig.humanoid import FOOT, HAND, LOWER_LEG, TOES, UPPER_LEG
 from xrapp.spatial import quat
 

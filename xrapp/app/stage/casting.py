@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xrapp.app.settings import RunSettings
 from xrapp.app.stage.worker import Worker
 from xrapp.errors import XrappError, suggest, warn
 from xrapp.files import folded
@@ -20,6 +19,7 @@ from xrapp.fit.model import Model
 from xrapp.fit.model_file import load_model, model_to_data, save_model
 from xrapp.fit.stage.subject import Subject, check_humanoid, subject_columns
 from xrapp.formats.limits_file import limit_to_data
+from xrapp.settings import RunSettings
 from xrapp.spatial.types import Floats
 from xrapp.tracking.frame import Command
 from xrapp.tracking.markers import MarkerFrame

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from warnings import catch_warnings
 from zipfile import BadZipFile, ZipFile
 
-from xrapp.app.settings import RunSettings
 from xrapp.app.stage.worker import Worker
 from xrapp.errors import XrappError, XrappWarning, warn
-from xrapp.formats.marker_files import TRIAL_SUFFIXES, read_trial
+from xrapp.formats.markers.files import TRIAL_SUFFIXES, read_trial
 from xrapp.recording.reader import Recording
+from xrapp.settings import RunSettings
 from xrapp.tracking.driver import Driver
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.trial import Trial

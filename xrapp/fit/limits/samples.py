@@ -9,8 +9,8 @@ import numpy as np
 
 from xrapp.errors import XrappError
 from xrapp.fit.limits.shoulder import MarkerNames, arm_rotations, shoulder_frames
-from xrapp.formats.clip_files import CLIP_SUFFIXES, convert_files, open_file
-from xrapp.formats.marker_files import read_trial
+from xrapp.formats.clips.files import CLIP_SUFFIXES, convert_files, open_file
+from xrapp.formats.markers.files import read_trial
 from xrapp.formats.npz import check_kind, kind_of, read_npz
 from xrapp.progress import track
 from xrapp.rig import humanoid

@@ -21,7 +21,7 @@ from xrapp.formats.limits_file import limit_from_data
 from xrapp.kernels import kernel
 from xrapp.rig.body import Source
 from xrapp.rig.humanoid import TOES
-from xrapp.rig.placement import TOE_HEIGHT
+from xrapp.rig.retargeting.placement import TOE_HEIGHT
 from xrapp.snapshot import Snapshot
 from xrapp.spatial import scalar
 from xrapp.spatial.types import Floats, Ints

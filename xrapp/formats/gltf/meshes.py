@@ -9,8 +9,8 @@ from xrapp.formats.gltf.accessors import read_finite, read_floats, read_indices
 from xrapp.formats.gltf.document import Document, Json
 from xrapp.formats.gltf.materials import Material, Materials
 from xrapp.formats.gltf.nodes import Nodes, shown_nodes
+from xrapp.rig.avatars.surfaces import smooth_normals, strongest_four
 from xrapp.rig.mesh import SkinnedMesh
-from xrapp.rig.surfaces import smooth_normals, strongest_four
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Ints
 

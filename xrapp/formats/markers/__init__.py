@@ -1,1 +1,1 @@
-"""The marker files of optical stages. `xrapp.formats.marker_files` is the way in."""
+"""The marker files of optical stages. `xrapp.formats.markers.files` is the way in."""

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xrapp.hands.skeleton import KNUCKLES, rest_poses
+from xrapp.rig.avatars.sculpting import blend
 from xrapp.rig.humanoid import Side
-from xrapp.rig.sculpting import blend
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 

@@ -5,8 +5,8 @@ import numpy as np
 from xrapp.hands.generated import anatomy, tone
 from xrapp.hands.generated.surface import Surface
 from xrapp.hands.generated.weights import skin_weights
+from xrapp.rig.avatars.sculpting import ramp
 from xrapp.rig.mesh import SkinnedMesh
-from xrapp.rig.sculpting import ramp
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Ints
 

@@ -5,7 +5,7 @@ import numpy as np
 from xrapp.hands.generated import anatomy
 from xrapp.hands.generated.anatomy import JOINTS, RADII, bone_length, local, past
 from xrapp.hands.skeleton import KNUCKLES
-from xrapp.rig.sculpting import ramp
+from xrapp.rig.avatars.sculpting import ramp
 from xrapp.spatial.types import Floats
 
 # Linear RGB.

@@ -5,8 +5,8 @@ import numpy as np
 from xrapp.hands.generated.anatomy import JOINTS, digit_distances, limb, past
 from xrapp.hands.hand import JOINT_COUNT, WRIST
 from xrapp.hands.skeleton import KNUCKLES
-from xrapp.rig.sculpting import ramp
-from xrapp.rig.surfaces import strongest_four
+from xrapp.rig.avatars.sculpting import ramp
+from xrapp.rig.avatars.surfaces import strongest_four
 from xrapp.spatial.types import Floats, Ints
 
 

@@ -5,12 +5,13 @@ from functools import cache
 import numpy as np
 
 from xrapp.cache import cached_file
+from xrapp.motion.bake.build import build_library
 from xrapp.motion.generated.courses import courses
 from xrapp.motion.generated.pace import find_pace
 from xrapp.motion.generated.route import Route, steer
 from xrapp.motion.generated.signals import RATE, slope
 from xrapp.motion.generated.synthesis import synthesise
-from xrapp.motion.library import Library, build_library, load_library, save_library
+from xrapp.motion.library import Library, load_library, save_library
 from xrapp.rig.clip import Clip, Tag
 
 

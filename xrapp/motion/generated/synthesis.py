@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from xrapp.motion.conform import leg_length
 from xrapp.motion.generated.acting import Acting, Reach, spread
 from xrapp.motion.generated.arms import reach_arm, swing_arm
 from xrapp.motion.generated.feet import move_feet
@@ -15,7 +14,7 @@ from xrapp.motion.generated.signals import RATE
 from xrapp.motion.generated.trunk import place_hips, pose_trunk
 from xrapp.rig import humanoid, kinematics
 from xrapp.rig.clip import Clip, Tag
-from xrapp.rig.humanoid import HEAD, HIPS, SHOULDER, UPPER_CHEST, UPPER_LEG, Side
+from xrapp.rig.humanoid import HEAD, HIPS, SHOULDER, UPPER_CHEST, UPPER_LEG, Side, leg_length
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from xrapp.app.loop import Loop
-from xrapp.app.settings import RunSettings
 from xrapp.errors import XrappError
 from xrapp.render.overlay import GREEN, ORANGE, WHITE, YELLOW
 from xrapp.rig.humanoid import Side
+from xrapp.settings import RunSettings
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tools.doctor.headset_checks import check_controller, check_floor, check_frame_time, check_hand

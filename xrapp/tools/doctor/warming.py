@@ -13,16 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from xrapp.app.convert import convert
 from xrapp.app.loop import Loop
-from xrapp.app.offline import bake, fit_markers
-from xrapp.app.settings import RunSettings
 from xrapp.app.stage import casting
 from xrapp.errors import XrappWarning
 from xrapp.fit.limits.choice import choose_limits
 from xrapp.fit.marker_sets import MARKER_SETS, builtin_model
 from xrapp.fit.solver import Solver
-from xrapp.formats.marker_files import write_trial
+from xrapp.formats.markers.files import write_trial
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES
 from xrapp.hands.rolls import mend_rolls
@@ -34,8 +31,11 @@ from xrapp.render.solids import shape_batches
 from xrapp.render.wardrobe import Wardrobe
 from xrapp.rig.humanoid import Side
 from xrapp.rig.limits.anatomy import builtin_shoulders
+from xrapp.settings import RunSettings
 from xrapp.spatial import blend
 from xrapp.spatial.pose import Pose
+from xrapp.tools.convert import convert
+from xrapp.tools.offline import bake, fit_markers
 from xrapp.tracking.trial import Trial
 from xrapp.world.scene import demo_scene
 

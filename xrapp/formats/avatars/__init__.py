@@ -1,0 +1,1 @@
+"""Avatars from glTF, GLB and VRM files."""

@@ -1,0 +1,1 @@
+"""Hand captures and hand meshes."""

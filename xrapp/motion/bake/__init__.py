@@ -1,0 +1,1 @@
+"""Preparing a library from clips. Nothing here runs in a tick."""

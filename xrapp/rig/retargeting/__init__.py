@@ -1,0 +1,1 @@
+"""From motion on any skeleton to the humanoid."""

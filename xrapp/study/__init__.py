@@ -1,0 +1,1 @@
+"""What a user's script holds: the run, and its calls."""

@@ -1,0 +1,148 @@
+"""A user's script as a driver: it puts their calls into Frames, and keeps a replay from doing them twice."""
+
+import json
+import os
+import time
+from collections import deque
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from xrapp.app.loop import Loop
+from xrapp.app.pacer import Pace
+from xrapp.errors import XrappError, warn
+from xrapp.net.messages import MAX_MAIL, MAX_NESTING
+from xrapp.settings import RunSettings
+from xrapp.study.sound import Speaker
+from xrapp.tracking.driver import Driver
+from xrapp.tracking.frame import Command, Frame
+from xrapp.world.state import State
+
+_LASTING = ("mark", "details", "message_sent", "record", "room_changed")
+"""Commands that are worth one more tick at the end of a run."""
+_STAMPED = ("mark", "message_sent")
+"""Commands that happen when they are given. The others do so in the tick that carries them out."""
+_MAX_DATA_BYTES = MAX_MAIL - 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScriptSettings(RunSettings):
+    script: str = ""
+    """The file name of the Python that started the run. A recording keeps it."""
+
+    @property
+    def offers_demo(self) -> bool:
+        """A study must be the same in a headset and headless, and have nobody walk through it unasked."""
+        return False
+
+
+def as_json(name: str, value: Any) -> Any:
+    """Return `value` as plain lists, dicts and numbers, if it can be stored and sent."""
+    try:
+        text = json.dumps(value, default=_plain, ensure_ascii=False).encode()
+        plain = json.loads(text, parse_constant=lambda _: None)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise XrappError(f"{name} must be made of text, numbers, arrays, lists and dicts: {error}.") from None
+    if len(text) > _MAX_DATA_BYTES or not _is_shallow(plain, MAX_NESTING - 4):
+        raise XrappError(
+            f"{name} must be at most {_MAX_DATA_BYTES:,} bytes of JSON, and nested {MAX_NESTING - 4} deep."
+        )
+    return plain
+
+
+def _plain(value: object) -> object:
+    if hasattr(value, "__array__") and (array := np.asarray(value)).dtype != object:
+        return array.tolist()
+    if isinstance(value, np.ndarray | range):
+        return list(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    raise TypeError(f"{type(value).__name__} is none of these")
+
+
+def _is_shallow(value: Any, depth: int) -> bool:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth >= 0 and all(_is_shallow(each, depth - 1) for each in inner)
+
+
+class ScriptLink(Driver):
+    """It owns the Loop, and nothing here refers to the user's `Run`, so a forgotten one can be closed."""
+
+    live = False
+
+    def __init__(self, settings: ScriptSettings, drivers: tuple[Driver, ...]) -> None:
+        self.details: dict[str, Any] = {}
+        self.is_closed = self._is_mid_tick = False
+        self._calls: deque[tuple[Command, float]] = deque()
+        """Each with the `time.perf_counter()` of its call."""
+        self.loop = Loop(settings, (*drivers, self))
+        replayed = self.loop.replayed
+        self.is_rerun = replayed is not None and replayed.header.settings.get("script") == settings.script
+        """Whether it replays a recording of its own, whose Frames hold its calls already."""
+        # The script starts from its top, so it is bound to differ from a take that began in mid-run.
+        self._warns = replayed is not None and not replayed.header.first_time
+        self.speaker = Speaker(is_silent=self.loop.settings.headless)
+
+    @property
+    def finite(self) -> bool:
+        return False
+
+    def send(self, name: str, /, **arguments: Any) -> None:
+        instant = time.perf_counter()
+        if self.is_closed:
+            raise XrappError("The run is closed. Make this call inside `with xrapp.run(...) as run:`.")
+        self._calls.append((Command.of(name, **arguments), instant))
+
+    def tick(self, even_if_over: bool = False) -> State | None:
+        if self.is_closed:
+            return None
+        self._is_mid_tick = True
+        state = self.loop.tick(even_if_over)
+        self._is_mid_tick = False
+        return state
+
+    def read(self, frame: Frame) -> None:
+        calls = [self._stamped(*self._calls.popleft()) for _ in range(len(self._calls))]
+        for command in frame.commands:
+            if command in calls:
+                calls.remove(command)
+        if not self.is_rerun:
+            frame.commands += tuple(calls)
+        elif calls and self._warns:
+            self._warns = False
+            warn(
+                f"At {frame.time:.2f} s the script asks for {calls[0].name!r}, unlike when it made this "
+                "recording. The replay keeps to what was recorded. A script of another name adds to it."
+            )
+
+    def observe(self, state: State) -> None:
+        self.speaker.observe(state)
+
+    def _stamped(self, call: Command, instant: float) -> Command:
+        """Files and scripts keep their own times, unless they play to people in a room."""
+        loop = self.loop
+        is_real = loop.pacer.pace is Pace.REAL or loop.settings.in_room
+        return replace(call, time=loop.pacer.time_of(instant)) if is_real and call.name in _STAMPED else call
+
+    def finish(self, has_failed: bool = False) -> None:
+        """Close the recording whole. After a failure, nothing that goes wrong here may hide that one."""
+        if self.is_closed:
+            return
+        try:
+            try:
+                if any(call.name in _LASTING for call, _ in self._calls) and not self._is_mid_tick:
+                    self.tick(even_if_over=not self.is_rerun)
+                while self.loop.takes.waiting and not self._is_mid_tick:
+                    self.tick(even_if_over=True)
+            finally:
+                self.is_closed = True
+                self.speaker.close()
+                self.loop.close(complete=not has_failed)
+        except Exception as error:
+            if not has_failed:
+                raise
+            warn(f"Closing the run failed too. {error}")

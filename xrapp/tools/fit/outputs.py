@@ -1,0 +1,134 @@
+"""A fit as arrays, an animation, marker paths or a table of joint angles."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from xrapp.errors import XrappError
+from xrapp.files import whole_file
+from xrapp.fit.contacts import standing_level
+from xrapp.fit.files import Fitted
+from xrapp.fit.joint_angles import joint_angles
+from xrapp.fit.result import Fit
+from xrapp.formats.clips.bvh_writer import write_bvh, write_skeleton_bvh
+from xrapp.formats.clips.glb_writer import write_glb, write_skeleton_glb
+from xrapp.formats.csv_table import Cells, write_rows
+from xrapp.formats.markers.arrays import trial_arrays
+from xrapp.formats.markers.files import write_trial
+from xrapp.formats.npz import Arrays, write_npz
+from xrapp.rig import kinematics
+from xrapp.rig.body import Source
+from xrapp.rig.clip import Clip
+from xrapp.spatial.types import Floats
+from xrapp.tracking.streams.body import SOURCE_NAMES, body_arrays
+from xrapp.tracking.trial import Trial
+
+_ROWS = 4096
+
+
+def fit_arrays(fitted: Fitted) -> Arrays:
+    """Return `time`, `markers/*` as observed, `fit/*` and `body/*`."""
+    fit, angles = fitted.fit, joint_angles(fitted.fit)
+    arrays = trial_arrays(fitted.trial) | {
+        "body/names": np.array(fit.segment_names),
+        "body/parents": fit.parents,
+        "body/positions": fit.positions,
+        "body/rotations": fit.rotations,
+        "body/source": np.where(fit.inferred, np.int8(Source.INFERRED), np.int8(Source.FITTED)),
+        "body/source_names": SOURCE_NAMES,
+        "fit/names": np.array(fit.marker_names),
+        "fit/positions": fit.markers,
+        "fit/residuals": fit.residuals,
+        "fit/bridged": fit.bridged,
+        "fit/swapped": fit.swapped,
+        "fit/angle_names": np.array(list(angles)),
+        "fit/angles": np.radians(np.stack(list(angles.values()), axis=1, dtype=np.float32)),
+    }
+    if fit.model.is_humanoid:
+        arrays |= body_arrays(fit.positions, fit.rotations)
+    return arrays if fit.contacts is None else arrays | {"body/contacts": fit.contacts}
+
+
+def frame_errors(fit: Fit) -> Floats:
+    """Return each frame's RMS (T,) in metres over the markers that it shows, and NaN if it shows none."""
+    seen = np.isfinite(fit.residuals).sum(axis=1)
+    return np.sqrt(np.nansum(fit.residuals**2, axis=1) / np.where(seen > 0, seen, np.nan))
+
+
+def floor_height(fit: Fit) -> float:
+    """Return the lowest level that a humanoid rests on, in metres. It is zero unless it clearly is not."""
+    return standing_level(fit.positions) if fit.model.is_humanoid else 0.0
+
+
+def check_format(suffix: str) -> str:
+    """Return `.bvh` for `BVH` or `.bvh`, and refuse what cannot be written."""
+    suffix = "." + suffix.casefold().lstrip(".")
+    if suffix not in WRITERS:
+        raise XrappError(f"A fit cannot be written as {suffix}. Choose one of {', '.join(WRITERS)}.")
+    return suffix
+
+
+def write_fit(path: Path, fitted: Fitted) -> None:
+    """Write a fit in the format that the name ends in."""
+    WRITERS[check_format(path.suffix)](path, fitted)
+
+
+def _light_clip(fit: Fit) -> Clip:
+    """Return `fit.clip()` without its copy in double precision."""
+    return Clip(fit.name, fit.rate, fit.model.offsets, fit.positions[:, 0], fit.rotations)
+
+
+def _write_bvh(path: Path, fitted: Fitted) -> None:
+    fit = fitted.fit
+    if fit.model.is_humanoid:
+        return write_bvh(path, _light_clip(fit))
+    local = kinematics.local_rotations(fit.parents, fit.rotations.astype(float))
+    write_skeleton_bvh(
+        path, fit.segment_names, fit.parents, fit.model.offsets, fit.positions[:, 0], local, fit.rate
+    )
+
+
+def _write_glb(path: Path, fitted: Fitted) -> None:
+    fit = fitted.fit
+    if fit.model.is_humanoid:
+        return write_glb(path, _light_clip(fit))
+    skeleton = (fit.segment_names, fit.parents, fit.model.offsets)
+    write_skeleton_glb(path, *skeleton, fitted.trial.times, fit.positions, fit.rotations)
+
+
+def _write_markers(path: Path, fitted: Fitted) -> None:
+    """The model's markers have no gaps. Joint centres are named so that they are not read as markers."""
+    fit = fitted.fit
+    joints = {f"{name}_JC": path for name, path in zip(fit.segment_names, fit.positions.swapaxes(0, 1))}
+    trial = Trial(fit.name, fit.rate, fit.marker_names, fit.markers, outputs=joints)
+    write_trial(path, trial, np.where(fit.bridged, np.nan, fit.residuals))
+
+
+def _write_angles(path: Path, fitted: Fitted) -> None:
+    fit = fitted.fit
+    columns = {"time_s": (fitted.trial.times, 6)}
+    columns |= {f"{name}_deg": (values, 3) for name, values in joint_angles(fit).items()}
+    columns |= {f"root_{axis}_m": (values, 5) for axis, values in zip("xyz", fit.positions[:, 0].T)}
+    columns |= {
+        "rms_mm": (frame_errors(fit) * 1000, 2),
+        "bridged_markers": (fit.bridged.sum(axis=1), 0),
+        "inferred_segments": (fit.inferred.sum(axis=1), 0),
+    }
+    with whole_file(path) as partial, partial.open("wb") as file:
+        for first in range(0, len(fit), _ROWS):
+            rows = {
+                name: Cells(values[first : first + _ROWS], places)
+                for name, (values, places) in columns.items()
+            }
+            write_rows(file, rows, np.ones(min(_ROWS, len(fit) - first), bool))
+
+
+WRITERS: dict[str, Callable[[Path, Fitted], None]] = {
+    ".bvh": _write_bvh,
+    ".glb": _write_glb,
+    ".npz": lambda path, fitted: write_npz(path, fit_arrays(fitted)),
+    ".csv": _write_angles,
+    ".c3d": _write_markers,
+    ".trc": _write_markers,
+}
