@@ -15,7 +15,10 @@ from xrapp.tracking.frame import Command, Frame, Reading
 T = TypeVar("T", Command, Reading)
 
 _ROUNDING = 1e-6
-_ROOM_COMMANDS = ("rename", "peer_joined", "peer_left", "room_status", "message", "peer_event")
+_ROOM_COMMANDS = (
+    *("rename", "peer_joined", "peer_left", "message", "peer_event", "undelivered"),
+    *("room_status", "room_identity", "room_prop", "room_shared"),
+)
 
 
 def open_driver(argument: str, options: DriverOptions) -> Driver:

@@ -4,20 +4,22 @@ import hashlib
 import math
 import secrets
 from collections import deque
+from dataclasses import replace
 from typing import Any
 
 from xrapp.errors import XrappError, warn
-from xrapp.net import messages, peer
+from xrapp.net import messages, peer, values
 from xrapp.net.addresses import parse_address, reachable, show_address, source_for
 from xrapp.net.clock import TickClock
 from xrapp.net.keys import load_key
+from xrapp.net.mail import MailKind
 from xrapp.net.messages import Request, Settings
-from xrapp.net.refusals import explain_silence
+from xrapp.net.refusals import explain_loss, explain_silence, explain_undelivered, listed
 from xrapp.net.server import ChildServer
 from xrapp.net.session import Session
 from xrapp.net.udp import Port, UdpPort, open_socket
 from xrapp.tracking.driver import Driver, DriverOptions
-from xrapp.tracking.frame import Frame
+from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.person import Person
 from xrapp.world.state import Event, State
 
@@ -89,6 +91,8 @@ class RoomDriver(Driver):
         self.session, self.port, self._server = session, port, server
         self._ticks = TickClock()
         self._stamp = 0.0
+        """The tick's time on the port's clock."""
+        self._clock_id: int | None = None
         self._traffic = deque([(port.now(), 0, 0)], maxlen=5)
         self._refusal = ""
         self._is_closed = False
@@ -105,10 +109,17 @@ class RoomDriver(Driver):
         with self.port.lock:
             self.port.catch_up()
             now = self.port.now()
-            self._stamp = self._ticks.local_time(frame.time, now)
-            frame.peers, frame.shared = session.show(self._stamp)
+            self._stamp = now if math.isnan(frame.instant) else self.port.local_time(frame.instant)
+            # A headset's tick lies in the future, for which no pose has arrived yet.
+            frame.peers, frame.shared = session.show(self._ticks.local_time(frame.time, now))
             frame.room_time = session.clock.room_time(self._stamp)
-            frame.commands += tuple(session.inbox.take_all())
+            if session.clock.id != self._clock_id:
+                self._clock_id = session.clock.id
+                frame.commands += (Command.of("room_identity", run=session.run.hex(), clock=self._clock_id),)
+            frame.commands += tuple(
+                command if math.isnan(stamp) else replace(command, time=frame.time + stamp - self._stamp)
+                for command, stamp in session.take_commands()
+            )
             if now - self._traffic[-1][0] >= 0.5:
                 self._traffic.append((now, session.bytes_sent, session.bytes_received))
         if session.refusal != self._refusal:
@@ -121,8 +132,15 @@ class RoomDriver(Driver):
         with self.port.lock:
             self.session.share(self._stamp, state.time, me, state.shared)
             for event in state.events:
-                self._forward(event, me.name)
+                self._forward(event, me.name, state.time)
             self.port.flush()
+        for event in state.events:
+            self._warn_of(event, me.name)
+
+    @property
+    def unconfirmed(self) -> dict[str, list[str]]:
+        with self.port.lock:
+            return self.session.outbox.unconfirmed
 
     def status(self) -> dict[str, Any]:
         session = self.session
@@ -148,22 +166,52 @@ class RoomDriver(Driver):
         if self._is_closed:
             return
         self._is_closed = True
-        self.port.wait_for(lambda: self.session.is_drained, _LEAVE_SECONDS)
+        session = self.session
         with self.port.lock:
-            self.session.leave()
+            session.send_receipts()
+            self.port.flush()
+        self.port.wait_for(lambda: session.is_drained or session.link is None, _LEAVE_SECONDS)
+        with self.port.lock:
+            session.leave()
             self.port.flush()
         self.port.close()
         if self._server:
             self._server.close()
+        for name, labels in self.unconfirmed.items():
+            warn(f"The run is over, and {name} has not confirmed these marks and messages: {listed(labels)}.")
 
-    def _forward(self, event: Event, my_name: str) -> None:
-        data = event.data
+    def _forward(self, event: Event, my_name: str, tick_time: float) -> None:
+        data, session = event.data, self.session
         if data.get("person", my_name) != my_name:
             return
+        time = tick_time if math.isnan(event.time) else event.time
+        stamp = self._stamp + time - tick_time
         if event.name == "message_sent":
-            self.session.outbox.post(data.get("topic", ""), data.get("data"), is_event=False)
+            session.post(MailKind.MESSAGE, data.get("topic", ""), data.get("data"), stamp, time)
         elif event.name == "room_changed":
-            old = self.session.request.settings._asdict()
-            self.session.change_settings(_settings(**{key: data.get(key, old[key]) for key in old}))
+            old = session.request.settings._asdict()
+            session.change_settings(_settings(**{key: data.get(key, old[key]) for key in old}))
         elif "person" in data:
-            self.session.outbox.post(event.name, data, is_event=True)
+            for key, value in _changed_values(event).items():
+                session.set_value(key, value, stamp)
+            session.post(
+                MailKind.MARK if event.name == "mark" else MailKind.EVENT, event.name, data, stamp, time
+            )
+
+    def _warn_of(self, event: Event, my_name: str) -> None:
+        if event.name == "room_status" and "person" not in (data := event.data) and not data["connected"]:
+            warn(explain_loss(self.session.relay, is_closed=data.get("reason") == "closed"))
+        elif event.name == "undelivered" and (text := explain_undelivered(event.data, my_name)):
+            warn(text)
+
+
+def _changed_values(event: Event) -> dict[str, Any]:
+    """Return what one of our own events changes of all that the room holds for those who come later."""
+    if event.name not in ("shared", "prop_added", "prop_removed"):
+        return {}
+    data = event.data
+    del data["person"]
+    if event.name == "shared":
+        return {values.SHARED + key: value for key, value in data.items()}
+    key = f"{values.PROP}{data.pop('id', '')}"
+    return {key: data if event.name == "prop_added" else None}

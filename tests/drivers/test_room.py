@@ -63,7 +63,7 @@ def test_joiner_may_start_first_and_neither_needs_a_name(enter):
     host.say("goodbye")
     host.tick(host.frame.time + TICK)
     host.driver.close()
-    play_until([guest], lambda: {"connected": False} in guest.got("room_status"))
+    play_until([guest], lambda: {"connected": False, "reason": "closed"} in guest.got("room_status"))
     assert guest.heard == ["goodbye"] and guest.sees == []
 
 

@@ -10,6 +10,7 @@ from xrapp.net import handshake, relay, wire
 from xrapp.net.client import RoomLister
 from xrapp.net.keys import NO_KEY
 
+pytestmark = pytest.mark.filterwarnings("ignore:The host or relay")
 KEY = bytes(range(32))
 
 
@@ -65,13 +66,13 @@ def test_key_never_falls_back_to_none():
 def test_another_version_is_named(monkeypatch):
     network, usual = SimulatedNetwork(), handshake.Caller.__init__
 
-    def call_as_version_2(*arguments):
+    def call_as_version_1(*arguments):
         with monkeypatch.context() as patch:
-            patch.setattr(wire, "VERSION", 2)
+            patch.setattr(wire, "VERSION", 1)
             usual(*arguments)
 
-    monkeypatch.setattr(handshake.Caller, "__init__", call_as_version_2)
-    with pytest.raises(XrappError, match="speaks protocol version 1"):
+    monkeypatch.setattr(handshake.Caller, "__init__", call_as_version_1)
+    with pytest.raises(XrappError, match="speaks protocol version 2"):
         network.join("ann")
 
 
@@ -130,14 +131,49 @@ def test_someone_who_times_out_comes_back_by_themselves():
     assert ann.frame.peers[0].body and bob.frame.peers[0].body
 
 
-def test_restarted_program_takes_its_old_name_without_waiting_for_the_time_out():
+@pytest.mark.parametrize("weather", [CLEAR, AWFUL_WIFI])
+@pytest.mark.parametrize("pause", [0.0, 2.0])
+def test_restarted_program_takes_its_old_name_at_once(pause, weather):
     network = SimulatedNetwork()
     ann = Player(network.join("ann", max_players=2))
-    network.join("bob").port.close()
-    play(network, [ann], 2)
-    network.join("bob")
+    network.join("bob", weather).port.close()
+    play(network, [ann], pause)
+    network.join("bob", weather)
     play(network, [ann], 0.1)
-    assert [name for name, _ in ann.commands[-2:]] == ["peer_left", "peer_joined"]
+    assert ann.commands[-2:] == [
+        ("peer_left", {"name": "bob", "reason": "restarted"}),
+        ("peer_joined", {"name": "bob", "observer": False}),
+    ]
+
+
+@pytest.mark.parametrize("pause", [0.0, 11.0])
+def test_someone_without_a_name_gets_their_number_back_and_a_stranger_does_not(pause):
+    network = SimulatedNetwork()
+
+    def join(machine):
+        return network.join("me", name_is_default=True, machine=machine)
+
+    first, second, _ = join("a"), join("a"), join("b")
+    first.close()
+    second.port.close()
+    network.advance(pause)
+    assert [join(machine).session.request.name for machine in "cca"] == ["me", "me-4", "me-2"]
+
+
+@pytest.mark.parametrize(("how", "words"), [("closed", "has ended the room"), ("silent", "does not answer")])
+def test_a_joiner_whose_host_has_gone_says_so(how, words):
+    network = SimulatedNetwork()
+    ann = Player(network.join("ann"))
+    if how == "closed":
+        network.relay.say_goodbye()
+        network.ports[RELAY].flush()
+    network.ports[RELAY].close()
+    network.advance(2)
+    (status,) = (each for each in ann.tick(2.0).commands if each.arguments.get("connected") is False)
+    assert status.arguments["reason"] == how
+    ann.emit("room_status", **status.arguments)
+    with pytest.warns(XrappWarning, match=f"host or relay at relay:9000 {words}"):
+        ann.tick(2.1)
 
 
 def test_status_reports_the_link():
@@ -163,4 +199,5 @@ def test_someone_who_is_refused_on_coming_back_sees_no_ghosts():
     network.join("cat", scene="another")
     with pytest.warns(XrappWarning, match="another scene"):
         play(network, [ann], 3, dancer)
-    assert ann.sees == [] and ann.got("peer_left") == [{"name": "bob"}] and ann.word("door").owner == ""
+    assert ann.sees == [] and ann.got("peer_left") == [{"name": "bob", "reason": "silent"}]
+    assert ann.word("door").owner == ""

@@ -39,6 +39,10 @@ class SimulatedPort:
     def now(self):
         return self._offset + self.network.time * self._rate
 
+    def local_time(self, instant):
+        """An instant is the true time here."""
+        return self._offset + instant * self._rate
+
     def catch_up(self):
         """The network delivers each datagram when it is due."""
 
@@ -74,22 +78,30 @@ class SimulatedNetwork:
         self._rng, self._queue, self._numbers = random.Random(seed), [], itertools.count()
         self.restart_relay()
 
-    def restart_relay(self):
-        self.relay = Relay(self.key)
+    def restart_relay(self, epoch=0.0):
+        """`epoch` is how far the new relay's clock is ahead of the true time."""
+        self.relay = Relay(self.key, epoch)
         SimulatedPort(self, self.relay, RELAY)
 
-    def new_address(self):
-        return (f"host{next(self._numbers)}", 5000)
+    def new_address(self, machine=None):
+        number = next(self._numbers)
+        return (machine or f"host{number}", 5000 + number)
 
-    def join(self, name, weather=CLEAR, *, clock_offset=0.0, drift=0.0, key=None, scene="", **extra):
-        """Return a `RoomDriver` that has joined, with its `SimulatedPort` as `port`.
+    def call(
+        self, name, weather=CLEAR, *, clock_offset=0.0, drift=0.0, key=None, scene="", machine=None, **extra
+    ):
+        """Return a `RoomDriver` that is about to join, with its `SimulatedPort` as `port`.
 
         `extra` is as in `DriverOptions`: room, observer, max_players and so on.
         """
         request = make_request(DriverOptions(name, True, scene, extra))
         session = Session(RELAY, key or self.key, request)
-        port = SimulatedPort(self, session, self.new_address(), weather, clock_offset, drift)
-        driver = RoomDriver(session, port)
+        port = SimulatedPort(self, session, self.new_address(machine), weather, clock_offset, drift)
+        return RoomDriver(session, port)
+
+    def join(self, *arguments, **options):
+        """The same, once it has joined."""
+        driver = self.call(*arguments, **options)
         try:
             driver.wait_until_joined()
         except XrappError:

@@ -13,7 +13,6 @@ from xrapp.net.wire import Address, Datagram, Record
 _CALL_SECONDS = 0.1
 _ATTEMPT_SECONDS = 2.0
 _FIRST_PING_SECONDS, _PING_SECONDS = 0.01, 0.05
-_MAX_ROOM_TIME = 1e11
 
 
 class Client:
@@ -27,6 +26,10 @@ class Client:
         self.bytes_sent = self.bytes_received = self.malformed = 0
         self.link: Link | None = None
         self.heard = -math.inf
+        self.is_dismissed = False
+        """Whether the relay has said that it stops, and none has answered since."""
+        self._has_pong = False
+        self._is_first_clock = True
         self._key = key
         self._caller: Caller | None = None
         self._out: list[bytes] = []
@@ -39,6 +42,11 @@ class Client:
             return math.inf
         calling = self._call_due if self._caller or not self.link else math.inf
         return min(calling, self._ping_due, self.link.sender.due) if self.link else calling
+
+    @property
+    def knows_clock(self) -> bool:
+        """Whether `clock` is that of this link's relay. After a restart it must be a fair estimate."""
+        return self._has_pong and (self.clock.is_usable or self._is_first_clock)
 
     def receive(self, data: bytes, source: Address, now: float) -> None:
         self.bytes_received += len(data)
@@ -59,7 +67,7 @@ class Client:
     def poll(self, now: float) -> list[Datagram]:
         if not self._has_left:
             if self.link and now - self.heard > wire.TIMEOUT:
-                self._replace_link(None)
+                self._replace_link(None, now)
             if self.link is None or now - self.heard > wire.QUIET:
                 self._call(now)
             if self.link:
@@ -87,7 +95,7 @@ class Client:
     def _take_message(self, kind: int, body: bytes, now: float) -> None:
         """Take a message from the reliable channel."""
 
-    def _lose_link(self, link: Link, is_replaced: bool) -> None:
+    def _lose_link(self, link: Link, is_replaced: bool, now: float) -> None:
         """Hear that `link` is dead."""
 
     def _call(self, now: float) -> None:
@@ -106,8 +114,8 @@ class Client:
             return
         records = wire.split_records(link.open(blob))
         if link is not self.link:
-            self._replace_link(link)
-        self.heard, self._caller = now, None
+            self._replace_link(link, now)
+        self.heard, self._caller, self.is_dismissed = now, None, False
         for kind, payload in records:
             if kind == Record.SEGMENT:
                 for data in link.receiver.take_segment(payload):
@@ -115,18 +123,24 @@ class Client:
             elif kind == Record.ACK:
                 link.sender.take_ack(payload, now)
             elif kind == Record.PONG:
-                sent, room_time = wire.unpack(wire.PONG, payload)
-                if 0 <= now - sent < wire.QUIET and abs(room_time) < _MAX_ROOM_TIME:
-                    self.clock.add(sent, room_time, now)
+                self._take_pong(*wire.unpack(wire.PONG, payload), now=now)
             elif kind == Record.CHALLENGE:
                 self.send_records([wire.record(Record.RESPONSE, payload[:8])])
             elif kind == Record.BYE:
-                self._replace_link(None)
+                self.is_dismissed = True
+                self._replace_link(None, now)
+                return
             else:
                 try:
                     self._take_record(kind, payload, now)
                 except wire.Malformed:  # One member's rubbish must not cost the others' poses.
                     self.malformed += 1
+
+    def _take_pong(self, sent: float, room_time: float, clock: int, *, now: float) -> None:
+        if 0 <= now - sent < wire.QUIET and abs(room_time) < wire.MAX_TIME:
+            self._is_first_clock &= self.clock.id in (0, clock)
+            self._has_pong = True
+            self.clock.add(sent, room_time, now, clock)
 
     def _dispatch(self, kind: int, body: bytes, now: float) -> None:
         try:
@@ -134,17 +148,16 @@ class Client:
                 refusal = messages.from_json(messages.Refusal, body)
                 self.refusal = explain_refusal(refusal, self.request, self.relay)
                 if self.link:  # Each refusal is heard, so no time-out would clear the old room away.
-                    self._lose_link(self.link, is_replaced=False)
+                    self._lose_link(self.link, is_replaced=False, now=now)
             else:
                 self._take_message(kind, body, now)
         except wire.Malformed:
             self.malformed += 1
 
-    def _replace_link(self, link: Link | None) -> None:
+    def _replace_link(self, link: Link | None, now: float) -> None:
         if self.link:
-            self._lose_link(self.link, is_replaced=link is not None)
-        self.link = link
-        self.clock.restart()
+            self._lose_link(self.link, is_replaced=link is not None, now=now)
+        self.link, self._has_pong = link, False
 
 
 class RoomLister(Client):

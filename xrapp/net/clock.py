@@ -18,6 +18,8 @@ _STALL = 0.25
 _SLEW = 0.005
 _STEP = 0.004
 """Seconds of error beyond which the clock is set, not slewed."""
+_CONTRADICTION = 0.02
+_ENOUGH_EXCHANGES = 16
 
 
 class RoomClock:
@@ -29,6 +31,8 @@ class RoomClock:
     """
 
     def __init__(self) -> None:
+        self.id = 0
+        """Which relay's clock this is. One that starts again has another, with another zero."""
         self.round_trip = math.nan
         self._uncertainty = math.inf
         self._exchanges: list[tuple[float, float, float]] = []
@@ -41,13 +45,19 @@ class RoomClock:
         """Whether pings may slow down."""
         return len(self._blocks) >= 12 and self._uncertainty < _GOOD_ENOUGH
 
-    def restart(self) -> None:
-        """Forget the measurements, since the relay may be another, but run on until there are new ones."""
-        self._exchanges.clear()
-        self._blocks.clear()
+    @property
+    def is_usable(self) -> bool:
+        """Whether it rests on more than the first few exchanges."""
+        return bool(self._blocks) or len(self._exchanges) >= _ENOUGH_EXCHANGES
 
-    def add(self, sent: float, room_time: float, received: float) -> None:
+    def add(self, sent: float, room_time: float, received: float, id: int = 0) -> None:
         """Take one exchange: a ping's local times of leaving and return, and the relay's time between."""
+        # No delay can explain an answer from outside its own round trip, but a computer that slept can.
+        is_possible = sent - _CONTRADICTION < self.local_time(room_time) < received + _CONTRADICTION
+        if id != self.id or (self._blocks and not is_possible):
+            self.id, self._shown = id, (0.0, math.nan)
+            self._exchanges.clear()
+            self._blocks.clear()
         trip = received - sent
         self.round_trip = (
             trip if math.isnan(self.round_trip) else self.round_trip + (trip - self.round_trip) / 16
@@ -60,10 +70,17 @@ class RoomClock:
         elif not self._blocks:
             self._line = (received, float(_summarise(self._exchanges)[1, 1]), 0.0)
 
-    def room_time(self, now: float) -> float:
-        """Return the room's clock at a local time, or NaN before the first exchange."""
+    def offset(self, local_time: float) -> float:
+        """Return the best estimate of the room's clock less ours, or NaN before the first exchange."""
         origin, offset, drift = self._line
-        wanted = offset + drift * (now - origin)
+        return offset + drift * (local_time - origin)
+
+    def local_time(self, room_time: float) -> float:
+        return room_time - self.offset(room_time - self._line[1])
+
+    def room_time(self, now: float) -> float:
+        """Return the room's clock at a tick's local time. It follows small corrections without a step."""
+        wanted = self.offset(now)
         before, shown = self._shown
         if abs(wanted - shown) < _STEP:
             reach = _SLEW * abs(now - before)

@@ -5,7 +5,7 @@ import unicodedata
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeVar, get_args, get_origin
 
-from xrapp.net.wire import Malformed
+from xrapp.net.wire import MAX_TIME, Malformed
 
 DEFAULT_PLAYERS = 16
 MAX_PLAYERS = 64
@@ -32,6 +32,19 @@ class Kind(IntEnum):
     RELEASE = 10
     RESTORE = 11
     WORD = 12
+    ASK = 13
+    RECEIPT = 14
+    VALUE = 15
+
+
+class Departure(IntEnum):
+    """Why a member is no longer in the room."""
+
+    LEFT = 0
+    SILENT = 1
+    """Their link has failed. They may come back, and then catch up."""
+    RESTARTED = 2
+    """Another run has taken their place."""
 
 
 class Settings(NamedTuple):
@@ -70,12 +83,15 @@ class Member(NamedTuple):
     name: str
     observer: bool
     instance: str
+    returning: bool = False
 
 
 class Welcome(NamedTuple):
     you: Member
     others: list[Member]
     settings: Settings
+    time: float
+    """On the room's clock."""
 
 
 class Refusal(NamedTuple):
@@ -150,6 +166,6 @@ def _typed(kind: Any, value: Any) -> Any:
         return kind(*(_typed(each, value.get(field)) for field, each in kind.__annotations__.items()))
     if type(value) is not kind or (kind is str and value and not is_name(value)):
         raise Malformed
-    if kind is int and not 0 <= value <= NOBODY:
+    if (kind is int and not 0 <= value <= NOBODY) or (kind is float and not abs(value) < MAX_TIME):
         raise Malformed
     return value

@@ -1,4 +1,7 @@
-"""What the user is told when a relay says no, or nothing."""
+"""What the user is told when a relay says no or nothing, and when mail does not arrive."""
+
+from collections.abc import Sequence
+from typing import Any
 
 from xrapp.net import wire
 from xrapp.net.addresses import show_address
@@ -11,6 +14,36 @@ def explain_silence(relay: wire.Address, seconds: float) -> str:
         f"Nothing answered at {show_address(relay)} in {seconds:g} s. Check that `xrapp relay` or "
         f"`xrapp run --host` runs there, and that no firewall blocks UDP port {relay[1]}."
     )
+
+
+def explain_loss(relay: wire.Address, is_closed: bool) -> str:
+    what = "has ended the room" if is_closed else "does not answer: it has gone, or the network is down"
+    return (
+        f"The host or relay at {show_address(relay)} {what}. This run goes on alone, "
+        "and joins again as soon as it can."
+    )
+
+
+def explain_undelivered(notice: dict[str, Any], my_name: str) -> str:
+    """Return a warning if an `undelivered` event concerns us. Missing someone who has left is no fault."""
+    sender, receiver, labels = notice.get("sender"), notice.get("receiver"), notice.get("labels")
+    causes = {
+        "restarted": "whose program has started again",
+        "away": "who has been away too long",
+        "lost": "because nobody had them any more",
+    }
+    cause = causes.get(str(notice.get("reason")))
+    if my_name not in (sender, receiver) or not cause or not isinstance(labels, list):
+        return ""
+    return (
+        f"{notice.get('count')!r} marks and messages from {sender!r} did not reach {receiver!r}, {cause}"
+        + (f": {listed(labels)}." if labels else ".")
+    )
+
+
+def listed(labels: Sequence[str]) -> str:
+    shown = ", ".join(f"{label!r:.60}" for label in labels[:5])
+    return f"{shown} and {len(labels) - 5:,} more" if len(labels) > 5 else shown
 
 
 def explain_rebuff(reason: Rebuff, version: int, relay: wire.Address) -> str:

@@ -10,7 +10,7 @@ from xrapp.net import messages, wire
 from xrapp.net.allowance import Allowance
 from xrapp.net.handshake import Gate
 from xrapp.net.link import Link
-from xrapp.net.messages import Kind, Refusal, Request, message, to_json
+from xrapp.net.messages import Departure, Kind, Refusal, Request, message, to_json
 from xrapp.net.room import Room, Seat
 from xrapp.net.wire import Address, Datagram, Record
 
@@ -23,8 +23,17 @@ CALLS_A_SECOND = 100
 
 _UNSEATED_SECONDS = 3.0
 """How long a refusal or the list of rooms is offered."""
+_PROOF_SECONDS = 0.1
+"""A seat is alive if it is heard from this long after a rival has called. Sooner may be its last words."""
+_DORMANT_SECONDS, _MAX_DORMANT = 3600.0, 16
+"""How long, and for how many rooms, mail and values are kept when all members have lost their links."""
 _HOST_BUCKETS = 1024
 _SWEEP_SECONDS = 0.25
+_DEPARTURES = {
+    Departure.LEFT: "left",
+    Departure.SILENT: "lost the link to",
+    Departure.RESTARTED: "restarted in",
+}
 
 
 @dataclass(slots=True, eq=False)
@@ -32,6 +41,8 @@ class _Connection:
     link: Link
     address: Address
     heard: float
+    """Or when it was answered, if nothing has come since."""
+    has_spoken: bool = False
     place: tuple[Room, Seat] | None = None
     allowance: Allowance = field(default_factory=lambda: Allowance(DATAGRAMS_A_SECOND, DATAGRAMS_A_SECOND))
     challenge: tuple[Address, bytes] | None = None
@@ -51,6 +62,10 @@ class Relay:
         self._gate, self._epoch, self._host = Gate(key), epoch, host
         self._log = log or (lambda line: None)
         self._connections: dict[bytes, _Connection] = {}
+        self._clock = secrets.randbits(31) + 1
+        self._callers: dict[bytes, tuple[_Connection, Request]] = {}
+        """Those who wait to learn whether the seat that they may have held is still in use."""
+        self._dormant: dict[Room, float] = {}
         self._calls = [Allowance(CALLS_A_SECOND, 3 * CALLS_A_SECOND) for _ in range(_HOST_BUCKETS)]
         self._out: list[Datagram] = []
         self._channels_due = math.inf
@@ -86,6 +101,8 @@ class Relay:
     def poll(self, now: float) -> list[Datagram]:
         if now >= self._sweep_due:
             self._sweep(now)
+        for connection, request in list(self._callers.values()):
+            self._admit(connection, request, now)
         for room in self.rooms.values():
             if now >= room.due:
                 for link, records in room.flush(now):
@@ -122,36 +139,56 @@ class Relay:
         if request.room and not (request.name and request.instance):
             raise wire.Malformed
         is_known = link.id in self._connections or any(id.hex() == request.link for id in self._connections)
-        if is_known or len(self._connections) >= MAX_CONNECTIONS or self._host not in ("", request.instance):
+        is_full = len(self._connections) + len(self._callers) >= MAX_CONNECTIONS
+        if is_known or is_full or self._host not in ("", request.instance):
             return
         self._host = ""
-        connection = _Connection(link, source, now)
+        self._callers = {
+            id: each for id, each in self._callers.items() if each[1].instance != request.instance
+        }
+        self._admit(_Connection(link, source, now), request, now)
+
+    def _admit(self, connection: _Connection, request: Request, now: float) -> None:
+        """Answer a caller, unless a seat that may be their own has yet to prove alive or dead."""
+        link, room = connection.link, self.rooms.get(request.room)
+        rivals = room.rivals(request, connection.address[0]) if room else []
+        holders = [self._connections[seat.link.id] for seat in rivals]
+        doubtful = [e for e in holders if not e.has_spoken or e.heard < connection.heard + _PROOF_SECONDS]
+        if any(now - each.heard <= wire.QUIET for each in doubtful):
+            self._callers[link.id] = (connection, request)
+            return
+        self._callers.pop(link.id, None)
+        connection.heard = now
         if not request.room:
             listed = [room.summary for room in self.rooms.values() if not room.settings.hidden]
             link.sender.send(message(Kind.ROOMS, to_json(messages.RoomList(listed))))
-        elif refusal := self._seat(connection, request, now):
+        elif refusal := self._seat(connection, request, doubtful[-1] if doubtful else None, now):
             link.sender.send(message(Kind.REFUSED, to_json(refusal)))
             self._log(f"{request.name!r} was refused by {request.room!r}: {refusal.reason}")
         self._connections[link.id] = connection
         self._channels_due = now
 
-    def _seat(self, connection: _Connection, request: Request, now: float) -> Refusal | None:
+    def _seat(
+        self, connection: _Connection, request: Request, crashed: _Connection | None, now: float
+    ) -> Refusal | None:
         room = self.rooms.get(request.room)
         if room is None:
             if len(self.rooms) >= MAX_ROOMS:
                 return Refusal("rooms", MAX_ROOMS)
             room = Room(request)
-        # Someone whose program crashed need not wait for their old seat to time out.
-        namesake = None if request.any_name else room.seat_of(request.name)
         for old in list(room.seats):
             holder = self._connections[old.link.id]
-            if old.member.instance == request.instance or (
-                old is namesake and now - holder.heard > wire.QUIET
-            ):
-                self._drop(holder, "came back to")
-        seat = room.enter(request, connection.link)
+            if holder is crashed or old.member.instance == request.instance:
+                self._drop(holder, Departure.RESTARTED if holder is crashed else Departure.SILENT, now)
+        # A room that has ended passes nothing on to the next study, but its own members find it again.
+        earlier = [each for each in self._dormant if each is not room and request.instance in each.absent]
+        seat = room.enter(request, connection.link, connection.address[0], now + self._epoch)
         if isinstance(seat, Refusal):
             return seat
+        self._dormant.pop(room, None)
+        for each in earlier:
+            del self._dormant[each]
+            room.inherit(each)
         self.rooms[room.name], connection.place = room, (room, seat)
         self._log(f"{seat.member.name!r} joined {room.name!r} from {connection.address[0]}")
         return None
@@ -167,7 +204,7 @@ class Relay:
         if source != connection.address:
             self._check_address(connection, records, size, source)
         if connection.place and source == connection.address:
-            connection.heard = now
+            connection.heard, connection.has_spoken = now, True
         for kind, payload in records:
             if kind == Record.ACK:
                 connection.link.sender.take_ack(payload, now)
@@ -181,7 +218,7 @@ class Relay:
         if kind == Record.POSE:
             room.take_record(seat, Record.POSE, payload)
         elif kind == Record.PING and connection.allowance.take(now):
-            pong = wire.PONG.pack(*wire.unpack(wire.PING, payload), now + self._epoch)
+            pong = wire.PONG.pack(*wire.unpack(wire.PING, payload), now + self._epoch, self._clock)
             self._send(connection, [wire.record(Record.PONG, pong)])
         elif kind == Record.OBJECTS:
             room.take_record(seat, Record.OBJECTS, payload)
@@ -193,7 +230,7 @@ class Relay:
                 except wire.Malformed:
                     self.counts["malformed"] += 1
         elif kind == Record.BYE:
-            self._drop(connection, "left")
+            self._drop(connection, Departure.LEFT, now)
 
     def _check_address(
         self, connection: _Connection, records: list[tuple[int, bytes]], size: int, source: Address
@@ -216,17 +253,21 @@ class Relay:
             is_silent = now - connection.heard > (wire.TIMEOUT if connection.place else _UNSEATED_SECONDS)
             is_deaf = now - connection.link.sender.stuck_since > 2 * wire.TIMEOUT
             if is_silent or is_deaf or connection.link.worn_out:
-                self._drop(connection, "timed out of")
+                self._drop(connection, Departure.SILENT, now)
+        recent = [each for each in self._dormant.items() if now - each[1] < _DORMANT_SECONDS]
+        self._dormant = dict(recent[-_MAX_DORMANT:])
 
-    def _drop(self, connection: _Connection, how: str) -> None:
+    def _drop(self, connection: _Connection, how: Departure, now: float) -> None:
         del self._connections[connection.link.id]
         if connection.place:
             (room, seat), connection.place = connection.place, None
-            room.leave(seat)
+            room.leave(seat, how)
             self._channels_due = -math.inf
-            self._log(f"{seat.member.name!r} {how} {room.name!r}")
+            self._log(f"{seat.member.name!r} {_DEPARTURES[how]} {room.name!r}")
             if not room.seats:
                 del self.rooms[room.name]
+                if room.absent:
+                    self._dormant[room] = now
 
     def _send(self, connection: _Connection, records: list[bytes]) -> None:
         self._out += [(data, connection.address) for data in connection.link.datagrams(records)]

@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 
 from xrapp.files import folded
 from xrapp.net import messages, wire
 from xrapp.net.link import Link
-from xrapp.net.messages import Kind, Member, Refusal, Request, Settings, message, to_json
+from xrapp.net.mail import Ask, Mail, MailLog
+from xrapp.net.messages import NOBODY, Departure, Kind, Member, Refusal, Request, Settings, message, to_json
 from xrapp.net.objects import ObjectTable, Word, unpack_states
+from xrapp.net.values import Value, ValueTable
 from xrapp.net.wire import Record
 
 _LONGEST_WAIT = 1 / 90
@@ -22,6 +24,8 @@ _MAX_FORMER_NAMES = 256
 class Seat:
     member: Member
     link: Link
+    host: str
+    """The address of their machine."""
     profile: bytes = b""
     """The message with their proportions and avatar, kept for those who join later."""
 
@@ -36,7 +40,9 @@ class Room:
         self.seats: list[Seat] = []
         self.due = math.inf
         """When the records that wait should go out."""
-        self._objects = ObjectTable()
+        self.absent: dict[str, tuple[str, str]] = {}
+        """The name and host of each instance whose link has failed, and that may come back."""
+        self._objects, self._values, self._log = ObjectTable(), ValueTable(), MailLog()
         self._waiting: list[tuple[Seat, bytes]] = []
         self._flushed = -math.inf
         self._last_slot = -1
@@ -55,32 +61,61 @@ class Room:
     def seat_of(self, name: str) -> Seat | None:
         return next((seat for seat in self.seats if folded(seat.member.name) == folded(name)), None)
 
-    def enter(self, request: Request, link: Link) -> Seat | Refusal:
+    def rivals(self, request: Request, host: str) -> list[Seat]:
+        """Return the seats that a caller's own earlier run may hold, if that has crashed.
+
+        Someone with no name of their own can be told from a stranger only by their machine.
+        """
+        if request.any_name and not request.returning:
+            return [
+                seat
+                for seat in self.seats
+                if seat.host == host and _is_numbered(seat.member.name, request.name)
+            ]
+        namesake = self.seat_of(request.name)
+        return [namesake] if namesake and namesake.member.instance != request.instance else []
+
+    def inherit(self, earlier: "Room") -> None:
+        """Take over what an earlier room of this name held when the last of its members lost their link."""
+        for mail in earlier._log.mail:
+            self._log.add(mail)
+        for value in earlier._values.values.values():
+            self._take_value(value)
+
+    def enter(self, request: Request, link: Link, host: str, room_time: float) -> Seat | Refusal:
         """Seat a caller, and tell them the whole state."""
-        name = request.name
-        if request.any_name and self.seat_of(name):
-            numbered = (f"{name[: messages.MAX_NAME - 3]}-{number}" for number in count(2))
-            name = next(each for each in numbered if not self.seat_of(each))
+        name = self._free_name(request, host) if request.any_name else request.name
         if refusal := self._refusal(request, name):
             return refusal
-        seat = Seat(Member(self._next_slot(), name, request.observer, request.instance), link)
-        others = [other.member for other in self.seats]
-        seat.send(message(Kind.WELCOME, to_json(messages.Welcome(seat.member, others, self.settings))))
+        member = Member(self._next_slot(), name, request.observer, request.instance, request.returning)
+        seat, others = Seat(member, link, host), [other.member for other in self.seats]
+        self.absent = {
+            instance: each
+            for instance, each in self.absent.items()
+            if instance != request.instance and folded(each[0]) != folded(name)
+        }
+        for value in self._values.values.values():  # First, so that a script has them from its first tick.
+            seat.send(message(Kind.VALUE, value.pack()))
+        seat.send(message(Kind.WELCOME, to_json(messages.Welcome(member, others, self.settings, room_time))))
         for other in self.seats:
             if other.profile:
                 seat.send(other.profile)
         for word in self._objects.words.values():
             seat.send(message(Kind.WORD, word.pack()))
-        self._tell_all(message(Kind.JOINED, to_json(seat.member)))
+        self._tell_all(message(Kind.JOINED, to_json(member)))
         self.seats.append(seat)
         return seat
 
-    def leave(self, seat: Seat) -> None:
+    def leave(self, seat: Seat, how: Departure) -> None:
         self.seats.remove(seat)
         self._former_names = [*self._former_names[1 - _MAX_FORMER_NAMES :], folded(seat.member.name)]
+        if how != Departure.LEFT:
+            self.absent[seat.member.instance] = (seat.member.name, seat.host)
+            if len(self.absent) > _MAX_FORMER_NAMES:
+                del self.absent[next(iter(self.absent))]
         for word in self._objects.free_all(seat.member.slot):
             self._tell_word(word)
-        self._tell_all(message(Kind.LEFT, bytes([seat.member.slot])))
+        self._tell_all(message(Kind.LEFT, bytes([seat.member.slot, how])))
 
     def take_record(self, seat: Seat, kind: Record, payload: bytes) -> None:
         """Queue a pose or the states of objects for everyone else."""
@@ -102,7 +137,14 @@ class Room:
     def take_message(self, seat: Seat, kind: int, body: bytes) -> None:
         slot = seat.member.slot
         if kind == Kind.MAIL:
-            self._tell_all(message(Kind.MAIL, bytes([slot]), body), but=seat)
+            if self._log.add(Mail.unpack(body)):
+                self._tell_all(message(Kind.MAIL, body), but=seat)
+        elif kind == Kind.VALUE:
+            self._take_value(Value.unpack(body), seat)
+        elif kind == Kind.ASK:
+            self._answer(seat, Ask.unpack(body))
+        elif kind == Kind.RECEIPT and len(body) == 5:
+            self._tell(body[0], message(Kind.RECEIPT, bytes([slot]), body[1:]))
         elif kind == Kind.PROFILE and len(body) <= messages.MAX_PROFILE:
             seat.profile = message(Kind.PROFILE, bytes([slot]), body)
             self._tell_all(seat.profile, but=seat)
@@ -122,6 +164,30 @@ class Room:
         else:
             raise wire.Malformed
 
+    def _take_value(self, value: Value, sender: Seat | None = None) -> None:
+        if self._values.take(value):
+            self._tell_all(message(Kind.VALUE, value.pack()), but=sender)
+
+    def _answer(self, seat: Seat, ask: Ask) -> None:
+        """Supply what the log has, and leave the rest to the members."""
+        if ask.to != NOBODY:
+            self._tell(ask.to, message(Kind.ASK, ask.pack()))
+            return
+        supplied = ask.choose(self._log.mail)
+        for mail in supplied:
+            seat.send(message(Kind.MAIL, mail.pack()))
+        self._tell_all(message(Kind.ASK, ask.after(supplied).pack()), but=seat)
+
+    def _free_name(self, request: Request, host: str) -> str:
+        """Prefer the name that the caller had, or that their machine had last. Leave others' to them."""
+        if request.returning and not self.seat_of(request.name):
+            return request.name
+        own = [name for name, at in self.absent.values() if at == host and _is_numbered(name, request.name)]
+        kept = {folded(name) for name, _ in self.absent.values()}
+        numbered = chain([request.name], (_numbered(request.name, number) for number in count(2)))
+        names = chain(reversed(own), (name for name in numbered if folded(name) not in kept))
+        return next(name for name in names if not self.seat_of(name))
+
     def _refusal(self, request: Request, name: str) -> Refusal | None:
         summary = self.summary
         is_known = request.returning or not self.seats or folded(name) in self._former_names
@@ -140,7 +206,7 @@ class Room:
     def _next_slot(self) -> int:
         """Go round all slots, so that a leaver's late pose is not taken for a newcomer's."""
         taken = {seat.member.slot for seat in self.seats}
-        slots = (number % messages.NOBODY for number in count(self._last_slot + 1))
+        slots = (number % NOBODY for number in count(self._last_slot + 1))
         self._last_slot = next(slot for slot in slots if slot not in taken)
         return self._last_slot
 
@@ -150,10 +216,25 @@ class Room:
             if claimant:
                 claimant.send(message(Kind.WORD, word._replace(is_answer=True).pack()))
 
+    def _tell(self, slot: int, data: bytes) -> None:
+        for seat in self.seats:
+            if seat.member.slot == slot:
+                seat.send(data)
+
     def _tell_all(self, data: bytes, but: Seat | None = None) -> None:
         for seat in self.seats:
             if seat is not but:
                 seat.send(data)
+
+
+def _numbered(name: str, number: int) -> str:
+    return f"{name[: messages.MAX_NAME - 4]}-{number}"
+
+
+def _is_numbered(name: str, stem: str) -> bool:
+    """Whether a room could have given `name` to someone who asked for `stem`."""
+    number = name.rpartition("-")[2]
+    return name == stem or (number.isdecimal() and name == _numbered(stem, int(number)))
 
 
 def _checked(settings: Settings) -> Settings:

@@ -30,6 +30,9 @@ class Port(Protocol):
     def now(self) -> float:
         """Return the seconds on the endpoint's clock."""
 
+    def local_time(self, instant: float) -> float:
+        """Return the same for a `Frame.instant`."""
+
     def catch_up(self) -> None:
         """Give the endpoint what has arrived. The caller holds the lock."""
 
@@ -82,6 +85,9 @@ class UdpPort:
 
     def now(self) -> float:
         return time.perf_counter() - self._start
+
+    def local_time(self, instant: float) -> float:
+        return instant - self._start
 
     def start(self) -> "UdpPort":
         """Serve in the background."""

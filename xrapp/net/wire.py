@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import Any, Protocol, TypeAlias
 
-VERSION = 1
+VERSION = 2
 MAX_DATAGRAM = 1196
 MAX_RECORDS = MAX_DATAGRAM - 36
 """Bytes of records in one sealed datagram: OSC takes 12, the link's header 8 and its tag 16."""
@@ -16,6 +16,8 @@ TIMEOUT = 10.0
 """Seconds of silence after which someone has left."""
 QUIET = 1.5
 """Seconds of silence after which a link is in doubt."""
+MAX_TIME = 1e11
+"""Seconds. A time beyond it is rubbish."""
 
 Address: TypeAlias = tuple[str, int]
 Datagram: TypeAlias = tuple[bytes, Address]
@@ -83,7 +85,7 @@ class Record(IntEnum):
 
 _RECORD = struct.Struct("<BH")
 PING = struct.Struct("<d")
-PONG = struct.Struct("<dd")
+PONG = struct.Struct("<ddI")
 
 
 def record(kind: Record, payload: bytes = b"") -> bytes:

@@ -113,6 +113,10 @@ class Actions:
         """Send a message to everyone else in the room, who get it once as a `message` event."""
         self._link.send("message_sent", topic=words("topic", topic), data=as_json("data", data))
 
+    def share(self, /, **values: Any) -> None:
+        """Put values into everyone's `shared`, also of those who join later. None removes one."""
+        self._link.send("share", **_own_data(values))
+
     def start_recording(self, label: str = "xrapp") -> None:
         """Record to a new file whose name begins with `label`. An observer starts everyone's recording."""
         self._link.send("record", on=True, label=words("label", label))

@@ -16,7 +16,8 @@ EVENT_NAMES = frozenset(
         *(f"subject_{what}" for what in ("calibrated", "found", "lost")),
         *(f"{what}_status" for what in ("device", "recording", "room", "stage")),
         *("mark", "message", "details", "sound", "haptic", "record", "command_failed"),
-        *("peer_joined", "peer_left", "stage_aligned", "message_sent", "room_changed", "props_known"),
+        *("peer_joined", "peer_left", "stage_aligned", "message_sent", "room_changed"),
+        *("shared", "undelivered"),
     )
 )
 

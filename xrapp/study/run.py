@@ -1,5 +1,6 @@
 """A run as the user's Python sees it: its ticks, what they show, and waiting for something in them."""
 
+import json
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -20,6 +21,7 @@ from xrapp.tracking.driver import Driver
 from xrapp.tracking.person import Person
 from xrapp.world.arguments import number, words
 from xrapp.world.parts.interactions import Interactions
+from xrapp.world.parts.room import Room
 from xrapp.world.state import Event, State
 
 _SIDES = ("left", "right")
@@ -100,6 +102,18 @@ class Run(Actions):
     def recordings(self) -> list[Path]:
         """The files that this run has recorded to so far."""
         return list(self._link.loop.takes.begun)
+
+    @property
+    def shared(self) -> dict[str, Any]:
+        """A copy of the latest values that anyone has given to `share`, as of the newest State."""
+        _ = self.state
+        return {key: json.loads(text) for key, text in self._world.part(Room).shared.items()}
+
+    @property
+    def unconfirmed(self) -> dict[str, list[str]]:
+        """For each person in the room, or away from it, the labels and topics that they may still lack."""
+        rooms = (getattr(driver, "unconfirmed", None) for driver in self._link.loop.drivers)
+        return next((each for each in rooms if each is not None), {})
 
     def joints(self, hand: HandName, person: str | None = None) -> Joints:
         """Return a hand of the local person, or of the one named, as new arrays."""

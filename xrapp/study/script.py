@@ -20,7 +20,7 @@ from xrapp.tracking.driver import Driver
 from xrapp.tracking.frame import Command, Frame
 from xrapp.world.state import State
 
-_LASTING = ("mark", "details", "message_sent", "record", "room_changed")
+_LASTING = ("mark", "details", "message_sent", "record", "room_changed", "share")
 """Commands that are worth one more tick at the end of a run."""
 _STAMPED = ("mark", "message_sent")
 """Commands that happen when they are given. The others do so in the tick that carries them out."""

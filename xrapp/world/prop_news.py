@@ -1,15 +1,12 @@
-"""The events by which the members of a room agree on which props there are."""
+"""How a prop is described to a room, and what a room's word on one means."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from xrapp.errors import XrappError
 from xrapp.interact.prop import Prop
+from xrapp.tracking.frame import Command
 from xrapp.world.arguments import shape_of, words
 from xrapp.world.shapes import Shape
-from xrapp.world.state import Event
-
-NEWS = ("prop_added", "prop_removed", "props_known", "peer_joined")
 
 
 def described(prop: Prop) -> dict[str, Any]:
@@ -18,22 +15,29 @@ def described(prop: Prop) -> dict[str, Any]:
     return {"id": prop.id, "position": position, "rotation": rotation, **look}
 
 
-def differences(props: Mapping[str, Prop], scene: Mapping[str, Shape]) -> dict[str, Any]:
-    """Return the data of `props_known`, or nothing where the props are the scene's."""
-    added = [described(prop) for id, prop in props.items() if id not in scene]
-    removed = [id for id in scene if id not in props]
-    return {"added": added, "removed": removed} if added or removed else {}
-
-
-def changes_in(event: Event, my_name: str) -> tuple[dict[str, Shape], list[str]]:
-    """Return what a peer's event adds and removes. Our own, and one that makes no sense, change nothing."""
-    data = event.data
-    if data.pop("person", my_name) == my_name:
-        return {}, []
-    news = {"prop_added": {"added": [data]}, "prop_removed": {"removed": [data.get("id")]}}
-    changes: Any = news.get(event.name, data)
+def changes_in(id: Any, look: Any) -> dict[str, Shape | None]:
+    """Return a prop's shape, or None if it is removed. A peer's nonsense changes nothing."""
     try:
-        added = {words("id", look.pop("id")): shape_of(**look) for look in changes.get("added", ())}
-        return added, [words("id", id) for id in changes.get("removed", ())]
-    except (XrappError, TypeError, KeyError, AttributeError):
-        return {}, []
+        return {words("id", id): None if look is None else shape_of(**look)}
+    except (XrappError, TypeError):
+        return {}
+
+
+def recorded_changes_in(command: Command) -> dict[str, Shape | None]:
+    """The same for a recording made under version 1 of the protocol, where peers' events carried props."""
+    arguments = command.arguments
+    if "origin" in arguments:
+        return {}
+    try:
+        name, data = arguments["name"], arguments["data"]
+        added = {"prop_added": [data], "props_known": data.get("added", ())}.get(name, ())
+        removed = {"prop_removed": [data.get("id")], "props_known": data.get("removed", ())}.get(name, ())
+        changes: dict[str, Shape | None] = {}
+        for look in added:
+            look.pop("person", None)
+            changes |= changes_in(look.pop("id"), look)
+        for id in removed:
+            changes |= changes_in(id, None)
+    except (TypeError, KeyError, AttributeError):
+        return {}
+    return changes

@@ -8,7 +8,7 @@ from typing import Any
 from xrapp.world.part import Part, Tick
 from xrapp.world.state import Event
 
-_OWN = ("mark", "message_sent", "room_changed", "record", "recording_status", "haptic")
+_OWN = ("mark", "message_sent", "room_changed", "record", "recording_status", "haptic", "undelivered")
 """These get the local person's name, and so reach the whole room."""
 _REPORTED = ("message", "peer_joined", "peer_left", "room_status", "device_status", "sound", "details")
 
@@ -32,7 +32,7 @@ def _report(name: str, tick: Tick, /, **data: Any) -> None:
     tick.report(name, **data)
 
 
-def _repeat(tick: Tick, sender: str, name: str, data: Any) -> None:
-    """Raise a peer's event here too. Its `person` is who sent it, whatever it claims."""
+def _repeat(tick: Tick, sender: str, name: str, data: Any, origin: object = None) -> None:
+    """Raise a peer's event here. Its `person` is who sent it, whatever it claims. A merge reads `origin`."""
     details = data if isinstance(data, dict) else {}
     tick.events.append(Event(name, json.dumps(details | {"person": sender}, ensure_ascii=False)))

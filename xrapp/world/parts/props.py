@@ -17,9 +17,9 @@ from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats
 from xrapp.world.arguments import pose_of, shape_of, words
 from xrapp.world.part import Part, Tick
-from xrapp.world.prop_news import NEWS, changes_in, described, differences
+from xrapp.world.prop_news import changes_in, described, recorded_changes_in
 from xrapp.world.shapes import Shape
-from xrapp.world.state import Event, PropState
+from xrapp.world.state import PropState
 
 if TYPE_CHECKING:
     from xrapp.world.world import World
@@ -50,7 +50,12 @@ class Props(Part):
         self._solids = np.array([FLOOR, *map(_box, world.scene.solids)])
 
     def commands(self) -> dict[str, Callable[..., None]]:
-        return {"add_prop": self._add, "move_prop": self._move, "remove_prop": self._remove}
+        return {
+            "add_prop": self._add,
+            "move_prop": self._move,
+            "remove_prop": self._remove,
+            "room_prop": lambda tick, id, look: self._follow(changes_in(id, look)),
+        }
 
     def carry(self, id: str, pose: Pose | None) -> None:
         """Put a prop at a tracked body's world pose. No hand can move it until the pose is None."""
@@ -64,9 +69,9 @@ class Props(Part):
             prop.move_to(pose)
 
     def step(self, tick: Tick) -> None:
-        for event in tick.events:
-            if event.name in NEWS:
-                self._hear_news(tick, event)
+        for command in tick.frame.commands:
+            if command.name == "peer_event" and "prop" in command.text:
+                self._follow(recorded_changes_in(command))
         for word in tick.frame.shared:
             prop = (
                 self.props.get(word.id[len(SHARED_PREFIX) :]) if word.id.startswith(SHARED_PREFIX) else None
@@ -257,19 +262,17 @@ class Props(Part):
         self._note(self.props.pop(prop.id))
         self._clasped.pop(prop.id, None)
 
-    def _hear_news(self, tick: Tick, event: Event) -> None:
-        """Add and remove what others do, and tell a newcomer how our props differ from the scene's."""
-        if event.name == "peer_joined":
-            if "person" not in event.data and (known := differences(self.props, self.world.scene.props)):
-                tick.say("props_known", **known)
-            return
-        added, removed = changes_in(event, tick.me.name)
-        for id, shape in added.items():
-            if id not in self.props and len(self.props) < MAX_PROPS:
+    def _follow(self, changes: dict[str, Shape | None]) -> None:
+        """Add, change and remove as the room has. Where a prop lies is settled with its ownership."""
+        for id, shape in changes.items():
+            prop = self.props.get(id)
+            if prop and shape is None:
+                self._forget(prop)
+            elif prop and shape:
+                prop.kind, prop.size, prop.colour = shape.kind, shape.size, shape.colour
+                self._note(prop)
+            elif shape and len(self.props) < MAX_PROPS:
                 self._create(id, shape)
-        for id in removed:
-            if id in self.props:
-                self._forget(self.props[id])
 
 
 def _prop(id: str, shape: Shape) -> Prop:
