@@ -90,7 +90,7 @@ def guided(floor=0.0, each_tick=lambda runtime, tick: None, work=0.004, offered=
                 guide.end_tick()
                 if guide.is_done:
                     break
-        return {subject: f"{verdict} {text}" for subject, verdict, text in guide.findings()}
+        return {subject: f"{verdict} {text}" for subject, verdict, text in guide.findings(not offered)}
 
 
 def faults(found):
@@ -129,7 +129,14 @@ def test_a_wrong_floor_is_measured(settings, words):
 def test_without_hands_the_advice_names_the_switch():
     found = guided(offered={"XR_KHR_opengl_enable"}, touch="controller")
     assert faults(found) == ["Left hand", "Right hand"], found
-    assert found["Left hand"].startswith("missing Never") and "Developer Runtime" in found["Left hand"]
+    for text in (found["Left hand"], found["Right hand"]):
+        assert text.startswith("missing Never") and "Developer Runtime" in text
+
+
+def test_a_controller_that_hides_its_hand_is_named():
+    frames = [Frame(0.0, Pose(), controllers=(Controller(Pose(), Pose()), None))]
+    assert "controller stayed awake" in check_hand(Side.LEFT, frames).text
+    assert "Developer Runtime" in check_hand(Side.LEFT, frames, is_offered=False).text
 
 
 def resized(hand, factor):

@@ -12,6 +12,7 @@ from xrapp.tools.doctor.machine import examine
 from xrapp.tools.doctor.report import line_of, report_text
 from xrapp.tracking.finding import Finding, Verdict
 
+_NO_HANDS = (("XR_EXT_hand_tracking", Verdict.MISSING), ("Hands", Verdict.MISSING))
 _say = partial(print, flush=True)
 
 
@@ -38,13 +39,14 @@ def run_doctor(warm: bool, headset: bool, report: Path | None, force: bool) -> N
 
 
 def _findings(warm: bool, headset: bool) -> Iterator[Finding]:
-    can_start = False
+    can_start, offers_hands = False, True
     for finding in examine(warm):
         can_start |= finding[:2] == ("Session", Verdict.OK)
+        offers_hands &= finding[:2] not in _NO_HANDS
         yield finding
     if headset and can_start:
         from xrapp.tools.doctor.headset import check_headset
 
-        yield from check_headset(_say)
+        yield from check_headset(_say, offers_hands)
     elif headset:
         yield Finding("Guided check", Verdict.MISSING, "It needs a session. Mend the lines above first.")

@@ -45,7 +45,7 @@ _DISTANCE, _HALF_LIFE = 1.2, 0.25
 _ABOVE_FLOOR = 0.25
 
 
-def check_headset(say: Callable[[str], None]) -> Iterator[Finding]:
+def check_headset(say: Callable[[str], None], offers_hands: bool) -> Iterator[Finding]:
     """Guide the wearer, and yield the findings. `say` gets each instruction, for whoever is at the desk."""
     guide, board = Guide(say), Board()
     scene = Path(__file__).with_name("bare_floor.toml")
@@ -61,7 +61,7 @@ def check_headset(say: Callable[[str], None]) -> Iterator[Finding]:
             if guide.is_done or guide.waited > PATIENCE_SECONDS:
                 break
             board.show_instruction(guide.instruction)
-        findings = guide.findings()
+        findings = guide.findings(offers_hands)
         yield from findings
         if guide.is_done and loop.state is not None:
             board.show_findings(findings)
@@ -123,14 +123,14 @@ class Guide(Driver):
         if self._last is not None:
             self._work.append(self._clock() - self._began)
 
-    def findings(self) -> list[Finding]:
-        """Judge the steps that were finished."""
+    def findings(self, offers_hands: bool) -> list[Finding]:
+        """Judge the steps that were finished. `offers_hands` is whether the runtime has any."""
         standing, hands, floor, controllers = self._frames
         found = []
         if self._step > 2:
             found.append(check_floor(standing, floor))
         if self._step > 1:
-            found += [check_hand(side, hands) for side in Side]
+            found += [check_hand(side, hands, offers_hands) for side in Side]
         if self.is_done:
             found += [check_controller(side, controllers) for side in Side]
         if self._step > 0:

@@ -65,12 +65,12 @@ def check_floor(standing: Sequence[Frame], touching: Sequence[Frame]) -> Finding
     return Finding("Floor", Verdict.NOTE, text)
 
 
-def check_hand(side: Side, frames: Sequence[Frame]) -> Finding:
+def check_hand(side: Side, frames: Sequence[Frame], is_offered: bool = True) -> Finding:
     """Judge a hand that was held in view, and opened and closed."""
     subject = f"{side.name.capitalize()} hand"
     seen = [(frame, hand) for frame in frames if (hand := frame.hands[side]) and hand.confidence >= CONFIDENT]
     if not seen:
-        return Finding(subject, Verdict.MISSING, f"Never tracked. {_why_no_hand(side, frames)}")
+        return Finding(subject, Verdict.MISSING, f"Never tracked. {_why_no_hand(side, frames, is_offered)}")
     joints = np.array([hand.joints for _, hand in seen], float)
     eyes = np.array([frame.head.position for frame, _ in seen if frame.head])
     if flaw := _flaw(side, joints, eyes, np.array([frame.device_time for frame, _ in seen])):
@@ -155,10 +155,10 @@ def _lowest_rest(frames: Sequence[Frame]) -> float:
     return float(np.median(sliding_window_view(heights, count), axis=1).min())
 
 
-def _why_no_hand(side: Side, frames: Sequence[Frame]) -> str:
+def _why_no_hand(side: Side, frames: Sequence[Frame], is_offered: bool) -> str:
     if any(frame.hands[side] for frame in frames):
         return f"The runtime only guessed at it. {_MORE_LIGHT}"
-    if frames[-1].controllers[side]:
+    if is_offered and frames[-1].controllers[side]:
         return (
             "Its controller stayed awake. Lay that down, and turn on hand tracking and the automatic "
             "switch from controllers to hands in the headset."
