@@ -1,7 +1,6 @@
 """The runtime's clock, told in the seconds of `time.perf_counter()`."""
 
 import ctypes
-import math
 import sys
 import time
 from contextlib import suppress
@@ -17,8 +16,8 @@ else:
 
 _USUAL_LEAD = 2
 """Frames between the end of xrWaitFrame and the display: one for the app, and one for the compositor."""
-_DRIFT = 1e-4
-"""The most by which two clocks are taken to part, in seconds a second."""
+_SLEW = 2e-4
+"""Seconds a second by which the estimate moves: more than clocks drift, too little to bend an interval."""
 
 
 class Clock:
@@ -26,7 +25,8 @@ class Clock:
 
     def __init__(self, api: Api, can_convert: bool) -> None:
         self._api, self.is_exact = api, can_convert
-        self._offset, self._seen_at = math.inf, 0.0
+        self._offset: float | None = None
+        self._seen_at = 0.0
 
     def display_instant(self, display_time: int, period: int) -> float:
         """Return when a frame will be shown. Call this as soon as xrWaitFrame has given its nanoseconds."""
@@ -34,11 +34,13 @@ class Clock:
             with suppress(CallError):
                 return _converted(self._api, display_time)
             self.is_exact = False
-        # A wait can end late but never early, so the least offset is the truest.
-        now = time.perf_counter()
-        offset = now - (display_time - _USUAL_LEAD * period) / 1e9
-        self._offset, self._seen_at = min(offset, self._offset + _DRIFT * (now - self._seen_at)), now
-        return display_time / 1e9 + self._offset
+        seconds = display_time / 1e9
+        offset = time.perf_counter() + _USUAL_LEAD * period / 1e9 - seconds
+        if self._offset is not None:
+            most = _SLEW * abs(seconds - self._seen_at)
+            offset = min(max(offset, self._offset - most), self._offset + most)
+        self._offset, self._seen_at = offset, seconds
+        return seconds + offset
 
 
 def _converted(api: Api, nanoseconds: int) -> float:

@@ -42,7 +42,10 @@ class OpenXrDriver(Display):
         self._owns_window = self._is_exiting = False
         self._offset = Pose()
         self._status, self._holding = "waiting", ["nothing", "nothing"]
-        self._commands: list[Command] = []
+        self._reports: list[dict[str, Any]] = []
+        """The `device_status` events that the next frame will carry."""
+        self._described: dict[str, Any] = {}
+        self._refresh_rate: float | None = None
         self._snap_turn = sticks.SnapTurn()
         self._losses = 0
 
@@ -68,13 +71,15 @@ class OpenXrDriver(Display):
         if self._search is not None and self._search.found is not None:
             self._connection, self._search = self._search.found, None
             self._reopen_session()
-        return self._guarded(self._next_frame)
+        instant = self._guarded(self._next_frame)
+        self._report_description()
+        return instant
 
     def read(self, frame: Frame) -> None:
         self._holding = ["nothing", "nothing"]
         self._guarded(lambda session: self._read(session, frame))
-        frame.commands += tuple(self._commands)
-        self._commands.clear()
+        frame.commands += tuple(Command.of("device_status", **each) for each in self._reports)
+        self._reports.clear()
 
     def observe(self, state: State) -> None:
         for side, seconds, strength in haptics.pulses(state):
@@ -98,13 +103,24 @@ class OpenXrDriver(Display):
 
     @property
     def finished(self) -> bool:
-        return self._is_exiting and not self._commands
+        return self._is_exiting and not self._reports
+
+    def describe(self) -> dict[str, Any]:
+        """Return the runtime, the headset and its refresh rate in Hz, which is None until it is known."""
+        runtime = self._connection.runtime
+        return {
+            "runtime": runtime.name,
+            "runtime_version": runtime.version,
+            "headset": runtime.headset,
+            "refresh_rate": (self._session and self._session.refresh_rate) or self._refresh_rate,
+        }
 
     def status(self) -> dict[str, Any]:
         runtime, session = self._connection.runtime, self._session
         rows = {"headset": f"{runtime.headset} ({runtime.name})", "session": self._status}
         if session is not None:
             rows["eye image"] = "{} x {}".format(*session.swapchains.sizes[0])
+            rows["depth"] = "submitted" if session.swapchains.has_depth else "not taken"
             rows["floor"] = session.space.name
             rows["tracking"] = "left {}, right {}".format(*self._holding)
         return rows | ({"disconnections": self._losses} if self._losses else {})
@@ -128,11 +144,9 @@ class OpenXrDriver(Display):
         if not (session.is_running and session.time) or self._is_exiting:
             return
         frame.device_time = session.time / 1e9
-        head = session.space.head(session.time)
-        if not session.is_worn:
-            return  # The body would follow the headset onto the desk.
+        head = session.head
         frame.head = head or frame.head
-        if session.state != xr.SessionState.FOCUSED or not session.controllers.sync():
+        if not session.is_worn or session.state != xr.SessionState.FOCUSED or not session.controllers.sync():
             return
         hands, controllers, (left, right) = zip(*(self._read_side(session, side, head) for side in Side))
         frame.hands = (hands[0] or frame.hands[0], hands[1] or frame.hands[1])
@@ -163,6 +177,10 @@ class OpenXrDriver(Display):
             return work(self._session)
         except _FAILURES as error:
             self._close_session()
+            if type(error) is SessionLostError and self._connection.runtime.was_told_to_quit():
+                self._is_exiting = True
+                self._report("exiting")
+                return None
             self._losses += 1
             self._report("lost", cause=str(error))
             warn(f"The headset was lost ({error}). The run goes on, and uses it again when it is back.")
@@ -188,12 +206,27 @@ class OpenXrDriver(Display):
     def _close_session(self) -> None:
         session, self._session = self._session, None
         if session is not None:
-            self._offset = session.space.offset
+            self._offset, self._refresh_rate = session.space.offset, session.refresh_rate
             session.close()
 
-    def _report(self, status: str, **details: str) -> None:
-        self._status = self._status if status in ("recentred", "put_on") else status
-        self._commands.append(Command.of("device_status", device="openxr", status=status, **details))
+    def _report(self, status: str, **details: Any) -> None:
+        if status == "put_on" and self._session is not None:
+            self._status = self._session.status
+        elif status not in ("recentred", "changed"):
+            self._status = status
+        self._reports.append({"device": "openxr", "status": status} | details)
+
+    def _report_description(self) -> None:
+        """A session's start carries the description, and any later change has an event of its own."""
+        starts = [each for each in self._reports if each["status"] == "starting"]
+        if self._session is None or not (starts or self._described):
+            return
+        description = self.describe()
+        if starts:
+            starts[-1] |= description
+        elif description != self._described:
+            self._report("changed", **description)
+        self._described = description
 
     def _hidden_window(self) -> Any:
         """A session needs a GL context even if nothing is drawn."""

@@ -22,6 +22,8 @@ HAND_AIM = "XR_FB_hand_tracking_aim"
 HAND_SOURCE = "XR_EXT_hand_tracking_data_source"
 LOCAL_FLOOR = "XR_EXT_local_floor"
 PRESENCE = "XR_EXT_user_presence"
+DEPTH = "XR_KHR_composition_layer_depth"
+REFRESH_RATE = "XR_FB_display_refresh_rate"
 
 _API_VERSION = xr.Version(1, 0, 47)
 """Quest Link flickered for apps that asked for patch 54 or later."""
@@ -36,7 +38,7 @@ class Runtime:
         try:
             listed = Api().enumerate("xrEnumerateInstanceExtensionProperties", xr.ExtensionProperties, None)
             offered = {_text(each.extension_name) for each in listed}
-            wanted = {OPENGL, LOCAL_FLOOR, PRESENCE, CONVERSION}
+            wanted = {OPENGL, LOCAL_FLOOR, PRESENCE, CONVERSION, DEPTH, REFRESH_RATE}
             wanted |= {HANDS, HAND_MESH, HAND_AIM, HAND_SOURCE} if HANDS in offered else set()
             self.extensions = wanted & offered
             """Those that are enabled."""
@@ -83,6 +85,19 @@ class Runtime:
     def is_replaceable(self) -> bool:
         """The loader allows one instance at a time, and SteamVR on Linux never returns from destroying it."""
         return not (sys.platform == "linux" and "steamvr" in self.name.lower())
+
+    def was_told_to_quit(self) -> bool:
+        """Return whether a loss that was announced, and whose session is now closed, was a request to quit.
+
+        Virtual Desktop announces both alike. Only after a request is the headset still there.
+        """
+        if "virtualdesktop" not in self.name.lower().replace(" ", ""):
+            return False
+        try:
+            self.find_headset()
+        except XrappError:
+            return False
+        return True
 
     def close(self) -> None:
         instance, self.api.instance = self.api.instance, None

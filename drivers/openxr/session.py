@@ -1,6 +1,7 @@
 """One session, from its creation to its loss: its states, its frames and what it tracks."""
 
 import ctypes
+import math
 import struct
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,9 +22,11 @@ from .clock import CONVERSION, Clock
 from .controllers import Controllers
 from .hands import HandTracker
 from .platforms import current_context, graphics_binding, make_current
-from .runtime import Runtime
+from .recentring import Jump
+from .runtime import REFRESH_RATE, Runtime
 from .space import TrackingSpace
 from .swapchains import Swapchains
+from .wearing import Wearing
 
 _State, _Event, _Result = xr.SessionState, xr.StructureType, xr.Result
 _SESSION_AND_NUMBER = struct.Struct(HEADER + "Qi")
@@ -51,13 +54,19 @@ class Session:
     """After a CallError or a SessionLostError from any method, it is only good for `close`."""
 
     def __init__(
-        self, runtime: Runtime, actions: Actions, window: Any, offset: Pose, report: Callable[[str], None]
+        self, runtime: Runtime, actions: Actions, window: Any, offset: Pose, report: Callable[..., None]
     ) -> None:
-        """`report` is told each change of status. `offset` is the last session's `space.offset`."""
+        """`report` is told each status and its details. `offset` is the last session's `space.offset`."""
         self._runtime, self._api, self._window, self._report = runtime, runtime.api, window, report
         self.state, self.is_running, self.is_worn = _State.IDLE, False, True
         self.time = 0
         """When the current frame will be shown, in the runtime's nanoseconds."""
+        self.head: Pose | None = None
+        """In tracking space at `time`. It is None unless the headset is tracked, and known to be worn."""
+        self.refresh_rate: float | None = None
+        """In Hz."""
+        self._is_rate_told = False
+        self._wearing = None if runtime.senses_wearer else Wearing()
         self.clock = Clock(self._api, CONVERSION in runtime.extensions)
         self._frame, self._in_frame = xr.FrameState(), False
         self._wait, self._begin = xr.FrameWaitInfo(), xr.FrameBeginInfo()
@@ -70,6 +79,7 @@ class Session:
             self.swapchains = Swapchains(runtime, self._handle, self._take_back_context)
             self.controllers = Controllers(self._api, self._handle, actions)
             self.trackers = self._create_trackers()
+            self._ask_refresh_rate()
             modes = self._api.enumerate(
                 "xrEnumerateEnvironmentBlendModes", ctypes.c_int, self._api.instance, runtime.system, STEREO
             )
@@ -80,10 +90,17 @@ class Session:
             raise
         self._restore_gl()
 
+    @property
+    def status(self) -> str:
+        return _STATUSES.get(self.state, "waiting")
+
     def poll(self) -> None:
         for kind, event in self._runtime.events():
             if kind == _Event.EVENT_DATA_INSTANCE_LOSS_PENDING:
                 raise InstanceLostError("the runtime is closing")
+            if kind == _Event.EVENT_DATA_DISPLAY_REFRESH_RATE_CHANGED_FB:
+                self._ask_refresh_rate()
+                continue
             session, number = _SESSION_AND_NUMBER.unpack_from(event)
             if session != ctypes.cast(self._handle, ctypes.c_void_p).value:
                 continue
@@ -103,8 +120,8 @@ class Session:
         self._api.xrBeginFrame(self._handle, self._begin)
         self._in_frame = True
         self._take_back_context()
-        if self.space.apply_changes(self.time):
-            self._report("recentred")
+        self._note_period(self._frame.predicted_display_period)
+        self._follow_head()
         return instant
 
     def acquire_eyes(self) -> list[Eye]:
@@ -138,6 +155,41 @@ class Session:
             self._api.xrDestroySession(self._handle)
         self._restore_gl()
 
+    def _follow_head(self) -> None:
+        head, jumps = self.space.follow_head(self.time)
+        for jump in jumps:
+            self._report_recentre(jump)
+        if self._wearing is not None:
+            self._wearing.step(self.time / 1e9, head, self.state == _State.FOCUSED)
+            if self._wearing.is_worn is not None:
+                self._wear(self._wearing.is_worn)
+        is_worn = self.is_worn if self._wearing is None else self._wearing.is_worn
+        self.head = head if is_worn else None  # The body would follow the headset onto the desk.
+
+    def _report_recentre(self, jump: Jump) -> None:
+        """The details are where the runtime put the origin of tracking space, before that was undone."""
+        (x, _, z), degrees = jump.correction.position, math.degrees(jump.correction.heading)
+        size = {"x": round(x, 4), "z": round(z, 4), "degrees": round(degrees, 2)}
+        self._report("recentred", source=jump.source, **({} if jump.source == "none" else size))
+        if jump.source in ("guess", "none"):
+            warn(
+                "The headset was recentred while the head could not be followed, so positions from now on "
+                "may not match the earlier ones. The `recentred` event says when."
+            )
+
+    def _ask_refresh_rate(self) -> None:
+        rate = ctypes.c_float()
+        if REFRESH_RATE in self._runtime.extensions:
+            with suppress(CallError):
+                self._api.xrGetDisplayRefreshRateFB(self._handle, rate)
+        if 0 < rate.value < math.inf:
+            self.refresh_rate, self._is_rate_told = round(rate.value, 2), True
+
+    def _note_period(self, nanoseconds: int) -> None:
+        """The shortest period is the display's own, since a runtime gives a slow app a multiple of it."""
+        if not self._is_rate_told and nanoseconds > 0 and 1e9 / nanoseconds > 1.02 * (self.refresh_rate or 0):
+            self.refresh_rate = round(1e9 / nanoseconds, 1)
+
     def _wear(self, is_worn: bool) -> None:
         if is_worn != self.is_worn:
             self.is_worn = is_worn
@@ -150,7 +202,8 @@ class Session:
         if state == _State.READY and not self.is_running:
             self._api.xrBeginSession(self._handle, xr.SessionBeginInfo(STEREO))
             self.is_running, self.time = True, 0
-            self._wear(True)  # The runtime says so if it is not.
+            if self._wearing is None:
+                self._wear(True)  # The runtime says so if it is not.
         elif state == _State.STOPPING and self.is_running:
             self.is_running = False
             self._api.xrEndSession(self._handle)

@@ -11,13 +11,14 @@ from xrapp.rig import humanoid
 from xrapp.spatial.pose import Pose
 
 from .api import HEADER, POSE_VALID, CallError, pose_from, posef
+from .recentring import HeadPath, Jump
 from .runtime import LOCAL_FLOOR, Runtime
 
 _Kind = xr.ReferenceSpaceType
 _LOCATION = struct.Struct(HEADER + "Q7f")
 _CHANGE = struct.Struct(HEADER + "8xi4xqI7f")
-_FRESH = 250_000_000
-"""Nanoseconds for which the last head still tells where the head is."""
+_POSE_TRACKED = 0b1100
+"""The location flags for an orientation and a position that are measured, and not inferred."""
 _STAGE_PATIENCE = 90
 """Frames in which the head is tracked, but not against the stage, before the stage is given up."""
 
@@ -38,8 +39,9 @@ class TrackingSpace:
         self.handle: Any = None
         self.natural_origin = (0.0, 0.0, 0.0)
         """Where a pose that the runtime left at zero appears."""
-        self._changes: list[tuple[int, Pose | None]] = []
-        self._last: tuple[int, Pose] | None = None
+        self._changes: list[tuple[int, Pose]] = []
+        self._path = HeadPath()
+        self._has_located = self._has_warned = False
         self._unlocated = 0
         self._renew()
 
@@ -56,36 +58,54 @@ class TrackingSpace:
     def expect_change(self, event: Any) -> None:
         """Take an XrEventDataReferenceSpaceChangePending."""
         kind, time, is_valid, *values = _CHANGE.unpack_from(event)
-        if kind == self._kinds[0]:
-            self._changes.append((time, pose_from(values) if is_valid else None))
+        if kind != self._kinds[0]:
+            return
+        if is_valid and (move := pose_from(values)):
+            self._changes.append((time, move))
+        else:
+            self._path.announce(time / 1e9)
 
-    def apply_changes(self, time: int) -> bool:
-        """Undo the recentring that is in force at `time`, and return whether there was any.
+    def follow_head(self, time: int) -> tuple[Pose | None, list[Jump]]:
+        """Undo any recentring up to `time`. Return the head then, and the recentres that were new.
 
         Only the place and the heading are undone: a new height is the user's correction of the floor.
         """
-        due = [move for start, move in self._changes if start <= time]
-        self._changes = [change for change in self._changes if change[0] > time]
-        for move in due:
-            if move is not None:
-                self.offset = _level(move).inverse() @ self.offset
-            elif self._last and time - self._last[0] < _FRESH and (head := self.locate(self._view, time)):
-                # The runtime does not say how far it moved, but the head has hardly moved in one frame.
-                self.offset = self.offset @ _level(head) @ _level(self._last[1]).inverse()
-            self._renew()
-        return bool(due)
-
-    def head(self, time: int) -> Pose | None:
+        jumps = self._apply_changes(time)
         head = self.locate(self._view, time)
-        if head is not None:
-            self._last = (time, head)
-        elif self._last is None and len(self._kinds) > 1 and self.locate(self._view, time, self._local):
+        if head is None or _LOCATION.unpack_from(self._location)[0] & _POSE_TRACKED != _POSE_TRACKED:
+            self._path.interrupt()
+        else:
+            correction, found = self._path.follow(time / 1e9, head)
+            jumps += found
+            if correction is not None:
+                self._correct(correction)
+                head = correction @ head
+        self._has_located |= head is not None
+        if not self._has_located and len(self._kinds) > 1 and self.locate(self._view, time, self._local):
             # A stage can be listed although no play area was ever set up.
             self._unlocated += 1
             if self._unlocated % _STAGE_PATIENCE == 0:
                 del self._kinds[0]
                 self._renew()
-        return head
+        return head, jumps
+
+    def _apply_changes(self, time: int) -> list[Jump]:
+        """Undo the recentres whose size the runtime has given. That replaces any estimate of them."""
+        jumps = []
+        while self._changes and self._changes[0][0] <= time:
+            start, move = self._changes.pop(0)
+            estimate = self._path.withdraw(start / 1e9)
+            before = self.offset @ (estimate or Pose())
+            correction = before.inverse() @ _level(move) @ self.offset
+            self._correct(correction)
+            if estimate is None:
+                jumps.append(Jump("runtime", correction))
+        return jumps
+
+    def _correct(self, correction: Pose) -> None:
+        """Move tracking space so that every pose in it gets `correction`."""
+        self.offset = _level(self.offset @ correction.inverse())
+        self._renew()
 
     def _renew(self) -> None:
         is_local = self._kinds[0] == _Kind.LOCAL
@@ -102,7 +122,8 @@ class TrackingSpace:
         if self.handle is not None:
             self._api.xrDestroySpace(self.handle)
         self.handle, self.natural_origin = handle, pose.inverse().position
-        if is_local:
+        if is_local and not self._has_warned:
+            self._has_warned = True
             warn(
                 f"The headset knows no floor, so it is taken to be {drop:.2f} m below the eyes. "
                 "Set up the play area, or stand upright and recentre in the headset's own menu."

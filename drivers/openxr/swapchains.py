@@ -5,18 +5,22 @@ import itertools
 import math
 import struct
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import xr
 
 from xrapp.errors import XrappError
+from xrapp.render.renderer import FAR, NEAR
 from xrapp.tracking.driver import Eye, View
 
-from .api import HEADER, POSE_VALID, STEREO, array_of, pose_from
-from .runtime import Runtime
+from .api import HEADER, POSE_VALID, STEREO, CallError, array_of, chain, pose_from
+from .runtime import DEPTH, Runtime
 
 _FORMATS = (0x8C43, 0x8C41)
 """GL_SRGB8_ALPHA8 and GL_SRGB8. The runtime's own first choice may be linear, and would look washed out."""
+_DEPTH_FORMATS = (0x81A6, 0x8CAC, 0x88F0, 0x8CAD, 0x81A7, 0x81A5)
+"""GL's depths of 24 and 32 bits, with and without a stencil, and last the coarse one of 16."""
 _USAGE = xr.SwapchainUsageFlags
 _VIEW, _FLAGS = struct.Struct(HEADER + "11f"), struct.Struct(HEADER + "Q")
 _WAIT_NANOSECONDS, _MOST_WAITS = 100_000_000, 20
@@ -25,6 +29,13 @@ _generations = itertools.count()
 
 class ImageTimeoutError(Exception):
     """The compositor has stopped giving images back."""
+
+
+class _Swapchain(NamedTuple):
+    handle: Any
+    textures: list[int]
+    whole: Any
+    """An XrSwapchainSubImage of all its pixels."""
 
 
 class Swapchains:
@@ -49,10 +60,20 @@ class Swapchains:
             STEREO,
         )
         self.sizes = [(eye.recommended_image_rect_width, eye.recommended_image_rect_height) for eye in wanted]
-        self._chains = [self._create(size, colour) for size in self.sizes]
-        self._textures = [self._images(chain) for chain in self._chains]
+        usage = _USAGE.COLOR_ATTACHMENT_BIT | _USAGE.TRANSFER_DST_BIT
+        self._colours = [self._create(size, colour, usage) for size in self.sizes]
+        self._depths = self._create_depths(offered) if DEPTH in runtime.extensions else []
         self._views = array_of(xr.View, [xr.View() for _ in wanted])
-        self._shown = array_of(xr.CompositionLayerProjectionView, [*map(_whole, self._chains, self.sizes)])
+        self._shown = array_of(
+            xr.CompositionLayerProjectionView,
+            [xr.CompositionLayerProjectionView(sub_image=each.whole) for each in self._colours],
+        )
+        self._depth_infos = [
+            xr.CompositionLayerDepthInfoKHR(each.whole, min_depth=0, max_depth=1, near_z=NEAR, far_z=FAR)
+            for each in self._depths
+        ]
+        for shown, depth in zip(self._shown, self._depth_infos):
+            chain(shown, depth)
         self._layer = xr.CompositionLayerProjection(views=self._shown)
         self._where, self._state = xr.ViewLocateInfo(STEREO), xr.ViewState()
         self._acquire, self._release = xr.SwapchainImageAcquireInfo(), xr.SwapchainImageReleaseInfo()
@@ -78,46 +99,60 @@ class Swapchains:
             views.append(View(pose, (math.tan(left), math.tan(right), math.tan(down), math.tan(up))))
         return views
 
+    @property
+    def has_depth(self) -> bool:
+        return bool(self._depths)
+
     def acquire(self, views: list[View]) -> list[Eye]:
         eyes = []
-        for view, chain, textures, size in zip(views, self._chains, self._textures, self.sizes):
-            self._api.xrAcquireSwapchainImage(chain, self._acquire, self._number)
-            self._take_back_context()
-            results = (self._api.xrWaitSwapchainImage(chain, self._wait) for _ in range(_MOST_WAITS))
-            if all(result == xr.Result.TIMEOUT_EXPIRED for result in results):
-                raise ImageTimeoutError("the runtime gave no image to draw into")
-            self._take_back_context()
-            self._held.append(chain)
-            eyes.append(Eye(view, textures[self._number.value], size, self._generation))
+        for index, (view, size) in enumerate(zip(views, self.sizes)):
+            colour = self._next_image(self._colours[index])
+            depth = self._next_image(self._depths[index]) if self._depths else None
+            eyes.append(Eye(view, colour, size, self._generation, depth))
         return eyes
 
     def release(self) -> Any | None:
-        """Give the images back, and return their layer if both were drawn."""
+        """Give the images back, and return their layer if all were drawn."""
         held, self._held = self._held, []
-        for chain in held:
-            self._api.xrReleaseSwapchainImage(chain, self._release)
+        for handle in held:
+            self._api.xrReleaseSwapchainImage(handle, self._release)
             self._take_back_context()
-        return self._layer if len(held) == len(self._chains) else None
+        return self._layer if len(held) == len(self._colours) + len(self._depths) else None
 
-    def _create(self, size: tuple[int, int], colour: int) -> Any:
+    def _next_image(self, swapchain: _Swapchain) -> int:
+        handle = swapchain.handle
+        self._api.xrAcquireSwapchainImage(handle, self._acquire, self._number)
+        self._take_back_context()
+        results = (self._api.xrWaitSwapchainImage(handle, self._wait) for _ in range(_MOST_WAITS))
+        if all(result == xr.Result.TIMEOUT_EXPIRED for result in results):
+            raise ImageTimeoutError("the runtime gave no image to draw into")
+        self._take_back_context()
+        self._held.append(handle)
+        return swapchain.textures[self._number.value]
+
+    def _create_depths(self, offered: list[int]) -> list[_Swapchain]:
+        """A format can be listed and still be refused by the graphics driver. The picture needs no depth."""
+        for each in _DEPTH_FORMATS:
+            if each in offered:
+                with suppress(CallError):
+                    return [
+                        self._create(size, each, _USAGE.DEPTH_STENCIL_ATTACHMENT_BIT) for size in self.sizes
+                    ]
+        return []
+
+    def _create(self, size: tuple[int, int], gl_format: int, usage: Any) -> _Swapchain:
         info = xr.SwapchainCreateInfo(
-            usage_flags=_USAGE.COLOR_ATTACHMENT_BIT | _USAGE.TRANSFER_DST_BIT | _USAGE.SAMPLED_BIT,
-            format=colour,
+            usage_flags=usage | _USAGE.SAMPLED_BIT,
+            format=gl_format,
             width=size[0],
             height=size[1],
             **dict.fromkeys(("sample_count", "face_count", "array_size", "mip_count"), 1),
         )
         self._take_back_context()
-        return self._api.create(xr.Swapchain, self._session, info)
-
-    def _images(self, chain: Any) -> list[int]:
+        handle = self._api.create(xr.Swapchain, self._session, info)
         self._take_back_context()
         images = self._api.enumerate(
-            "xrEnumerateSwapchainImages", xr.SwapchainImageOpenGLKHR, chain, base=xr.SwapchainImageBaseHeader
+            "xrEnumerateSwapchainImages", xr.SwapchainImageOpenGLKHR, handle, base=xr.SwapchainImageBaseHeader
         )
-        return [each.image for each in images]
-
-
-def _whole(chain: Any, size: tuple[int, int]) -> Any:
-    rectangle = xr.Rect2Di(xr.Offset2Di(0, 0), xr.Extent2Di(*size))
-    return xr.CompositionLayerProjectionView(sub_image=xr.SwapchainSubImage(chain, rectangle, 0))
+        whole = xr.SwapchainSubImage(handle, xr.Rect2Di(xr.Offset2Di(0, 0), xr.Extent2Di(*size)), 0)
+        return _Swapchain(handle, [each.image for each in images], whole)

@@ -11,7 +11,9 @@ BLEND_OVER = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA, moderngl.ZERO, m
 class Canvas:
     """Its pixels are already encoded as sRGB, and reach any 8-bit target unchanged."""
 
-    def __init__(self, context: moderngl.Context, size: tuple[int, int], samples: int = 4) -> None:
+    def __init__(
+        self, context: moderngl.Context, size: tuple[int, int], samples: int = 4, keeps_depth: bool = False
+    ) -> None:
         self.context, self.size = context, size
         samples = min(samples, context.max_samples)
         self._buffers = [
@@ -21,7 +23,11 @@ class Canvas:
         self.framebuffer = context.framebuffer(*self._buffers)
         self.texture = context.texture(size, 4)
         """The picture, after `resolve`."""
-        self.resolved = context.framebuffer(self.texture)
+        self.depth = context.depth_texture(size) if keeps_depth else None
+        """The depth of one sample of each pixel, after `resolve`."""
+        if self.depth is not None:
+            self.depth.compare_func, self.depth.filter = "", (moderngl.NEAREST, moderngl.NEAREST)
+        self.resolved = context.framebuffer(self.texture, self.depth)
 
     @property
     def aspect(self) -> float:
@@ -42,8 +48,9 @@ class Canvas:
         return read_picture(self.resolved, self.size)
 
     def release(self) -> None:
-        for each in (self.framebuffer, self.resolved, self.texture, *self._buffers):
-            each.release()
+        for each in (self.framebuffer, self.resolved, self.texture, self.depth, *self._buffers):
+            if each is not None:
+                each.release()
 
 
 def read_picture(framebuffer: moderngl.Framebuffer, size: tuple[int, int]) -> Image.Image:

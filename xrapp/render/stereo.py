@@ -17,6 +17,10 @@ class Stereo:
         program = build_program(self._context, "crop")
         self._part = program["part"]
         self._crop = self._context.vertex_array(program, [(renderer.corners, "2f", "in_corner")])
+        self._copy_depth = self._context.vertex_array(
+            build_program(self._context, "depth"), [(renderer.corners, "2f", "in_corner")]
+        )
+        self._depth_target = self._context.framebuffer(depth_attachment=self._context.depth_texture((1, 1)))
         self._canvases: dict[tuple[int, int], Canvas] = {}
         self._targets: dict[int, moderngl.Framebuffer] = {}
         self._generation = 0
@@ -29,13 +33,15 @@ class Stereo:
         # Eyes of one size share a canvas, and the left one comes last so that it stays there.
         for eye in reversed(eyes):
             if eye.size not in self._canvases:
-                self._canvases[eye.size] = Canvas(self._context, eye.size)
+                self._canvases[eye.size] = Canvas(self._context, eye.size, keeps_depth=eye.depth is not None)
             if eye.texture not in self._targets:
                 texture = self._context.external_texture(eye.texture, eye.size, 4, 0, "f1")
                 self._targets[eye.texture] = self._context.framebuffer(texture)
             canvas = self._canvases[eye.size]
             self._renderer.draw(View(origin @ eye.view.pose, eye.view.tangents), canvas, first_person=True)
             canvas.resolve(self._targets[eye.texture])
+            if eye.depth is not None and canvas.depth is not None:
+                self._give_depth(canvas.depth, eye.depth)
 
     def show(self, left_eye: Eye, canvas: Canvas) -> None:
         """Fill `canvas` with as much as fits of the eye that was just drawn, about its line of sight."""
@@ -47,6 +53,19 @@ class Stereo:
         self._context.enable_only(moderngl.NOTHING)
         self._canvases[left_eye.size].texture.use(0)
         self._crop.render(moderngl.TRIANGLE_STRIP)
+
+    def _give_depth(self, depth: moderngl.Texture, target: int) -> None:
+        """The depth is drawn across, because a blit needs equal formats and each runtime has its own."""
+        from pyglet import gl  # moderngl cannot attach a depth texture that it did not make.
+
+        self._depth_target.viewport = self._depth_target.scissor = (0, 0, *depth.size)
+        self._depth_target.use()
+        gl.glFramebufferTexture2D(gl.GL_FRAMEBUFFER, gl.GL_DEPTH_ATTACHMENT, gl.GL_TEXTURE_2D, target, 0)
+        self._context.enable_only(moderngl.DEPTH_TEST)
+        self._context.depth_func = "1"
+        depth.use(0)
+        self._copy_depth.render(moderngl.TRIANGLE_STRIP)
+        self._context.depth_func = "<="
 
     def _forget(self) -> None:
         for each in (*self._targets.values(), *self._canvases.values()):

@@ -87,6 +87,8 @@ class Eye(NamedTuple):
     size: tuple[int, int]
     generation: int = 0
     """It changes when the display makes new textures, which may have the old ones' names."""
+    depth: int | None = None
+    """The name of a depth texture of the same size, if the display wants the picture's depth too."""
 
 
 class Display(Driver):

@@ -159,13 +159,13 @@ def test_an_untracked_head_gives_no_pose_and_no_layer():
         assert run.tick(3).head is None and runtime.layers == layers
 
 
-@pytest.mark.parametrize("tells_pose", [True, False])
+@pytest.mark.parametrize("tells", ["pose", "time", "late", "late pose", "never"])
 @on_display
-def test_recentring_leaves_the_person_in_place(tells_pose):
+def test_recentring_leaves_the_person_in_place(tells):
     with bench() as (runtime, run):
         for spot in (Pose.on_floor(1.0, -2.0, 0.8), Pose.on_floor(-0.5, 0.3, -2.5)):
-            runtime.recentre(Kind.STAGE, spot, tells_pose)
-            runtime.recentre(Kind.LOCAL, spot, tells_pose)
+            runtime.recentre(Kind.STAGE, spot, tells)
+            runtime.recentre(Kind.LOCAL, spot, tells)
             assert all(is_in_place(run.tick()) for _ in range(5))
         assert run.statuses.count("recentred") == 2
         runtime.pull_cable()

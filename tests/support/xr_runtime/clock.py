@@ -4,6 +4,8 @@ import ctypes
 import sys
 import time
 
+import xr
+
 
 class ClockPart:
     def __init__(self):
@@ -30,6 +32,18 @@ class ClockPart:
         self.frame, self.time = self.frame + count, self.time + count * self.period
         if self.keeps_time:
             time.sleep(max(self.time - self._earliest_display(), 0) / 1e9)
+
+    def miss_frames(self, count):
+        """Let the virtual clock run on, as while the app stalls."""
+        self.frame, self.time = self.frame + count, self.time + count * self.period
+
+    def set_refresh_rate(self, hertz):
+        self.events.append(xr.EventDataDisplayRefreshRateChangedFB(1e9 / self.period, hertz))
+        self.period = round(1e9 / hertz)
+
+    def xrGetDisplayRefreshRateFB(self, session, out):
+        self.live(session)
+        out[0] = 1e9 / self.period
 
     def _earliest_display(self):
         return time.perf_counter_ns() - self._epoch + self.lead

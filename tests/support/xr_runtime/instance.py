@@ -15,17 +15,19 @@ PRESENCE, LOCAL_FLOOR = "XR_EXT_user_presence", "XR_EXT_local_floor"
 CLOCK = (
     f"XR_KHR_{'win32_convert_performance_counter' if sys.platform == 'win32' else 'convert_timespec'}_time"
 )
+DEPTH, REFRESH_RATE = "XR_KHR_composition_layer_depth", "XR_FB_display_refresh_rate"
 SYSTEM = 7
 
 _OWNERS = {"OpenGL": OPENGL, "HandTrackerEXT": HANDS, "HandJointsEXT": HANDS, "HandMeshFB": MESH}
-_OWNERS |= {"ConvertTime": CLOCK}
+_OWNERS |= {"ConvertTime": CLOCK, "RefreshRateFB": REFRESH_RATE}
 _ALWAYS = ("xrDestroy", "xrGetInstanceProcAddr", "xrPollEvent", "xrCreateInstance", "xrEnumerateInstance")
 _numbers = itertools.count(0x1000)
 
 
 class InstancePart:
     def __init__(self):
-        self.name, self.offered = "Test runtime", {OPENGL, HANDS, MESH, AIM, SOURCE, PRESENCE, CLOCK}
+        self.name, self.headset = "Test runtime", "Test headset"
+        self.offered = {OPENGL, HANDS, MESH, AIM, SOURCE, PRESENCE, CLOCK, DEPTH, REFRESH_RATE}
         self.is_connected = self.supports_hands = True
         self.least_gl = (4, 3)
         self.failures = {}
@@ -118,7 +120,7 @@ class InstancePart:
 
     def xrGetSystemProperties(self, instance, system, properties):
         require(system == SYSTEM, Result.ERROR_SYSTEM_INVALID, "no such system")
-        properties.system_name = b"Test headset"
+        properties.system_name = self.headset.encode()
         hands, presence = xr.SystemHandTrackingPropertiesEXT, xr.SystemUserPresencePropertiesEXT
         extras = self.extension_output(properties, {hands: HANDS, presence: PRESENCE})
         extras.get(hands, hands()).supports_hand_tracking = self.supports_hands

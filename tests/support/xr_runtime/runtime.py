@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 from .actions import ActionPart
 from .clock import ClockPart
+from .habits import LIKE
 from .instance import InstancePart
 from .loading import install
 from .session import SessionPart
@@ -13,7 +14,9 @@ from .tracking import TrackingPart
 class StrictRuntime(InstancePart, ClockPart, SessionPart, TrackingPart, ActionPart):
     """Its attributes are its settings and its faults, and may change between ticks."""
 
-    def __init__(self, **settings):
+    def __init__(self, like=None, **settings):
+        """`like` names the real runtime whose habits it has."""
+        settings = (LIKE[like] if like else {}) | settings
         for part in StrictRuntime.__bases__:
             part.__init__(self)
         assert settings.keys() <= vars(self).keys()

@@ -8,11 +8,14 @@ import xr
 from pyglet import gl
 
 from .gl_binding import current_context, release_context, require_binding
-from .instance import SYSTEM
+from .instance import DEPTH, PRESENCE, SYSTEM
 from .loading import Refusal, Result, fill, number, require
 
 State = xr.SessionState
 _ORDER = Result.ERROR_CALL_ORDER_INVALID
+_Usage = xr.SwapchainUsageFlags
+_DEPTHS = (gl.GL_DEPTH_COMPONENT16, gl.GL_DEPTH_COMPONENT24, gl.GL_DEPTH_COMPONENT32F)
+_DEPTHS += (gl.GL_DEPTH24_STENCIL8, gl.GL_DEPTH32F_STENCIL8)
 _NEXT_IMAGE = {"acquire": (None, "acquired"), "wait": ("acquired", "ready"), "release": ("ready", None)}
 
 
@@ -28,13 +31,15 @@ class Swapchain:
 class SessionPart:
     def __init__(self):
         self.eye_size = (96, 104)
-        self.formats = [gl.GL_RGBA16F, gl.GL_RGBA8, gl.GL_SRGB8_ALPHA8]
+        self.formats = [gl.GL_RGBA16F, gl.GL_RGBA8, gl.GL_SRGB8_ALPHA8, gl.GL_DEPTH_COMPONENT24]
+        self.quits_by_loss = False
         self.is_like_steamvr = False
         """Whether calls that use GL leave no context current, and each frame a GL error set."""
         self.session, self.state, self.is_running, self.is_session_lost = None, State.UNKNOWN, False, False
         self.layers = 0
         self.shown = []
         """The swapchains of the last frame that had a layer."""
+        self._depths = []
         self._stage = None
 
     def go(self, *states):
@@ -47,7 +52,16 @@ class SessionPart:
             self.state = State(event._state)
 
     def set_worn(self, is_worn):
-        self.events.append(xr.EventDataUserPresenceChangedEXT(ctypes.cast(self.session, xr.Session), is_worn))
+        """Without the presence extension this shows only in the focus."""
+        if PRESENCE in self.enabled:
+            session = ctypes.cast(self.session, xr.Session)
+            self.events.append(xr.EventDataUserPresenceChangedEXT(session, is_worn))
+        else:
+            self.go(State.FOCUSED if is_worn else State.VISIBLE)
+
+    def quit_from_menu(self):
+        usual = (State.VISIBLE, State.SYNCHRONIZED, State.STOPPING, State.IDLE, State.EXITING)
+        self.go(*([State.LOSS_PENDING] if self.quits_by_loss else usual))
 
     def pull_cable(self, announced=True):
         self.is_connected, self.is_session_lost = False, not announced
@@ -65,6 +79,17 @@ class SessionPart:
             assert (pixels[..., 3] == 255).all(), "the image is not opaque"
             pictures.append(pixels[::-1, :, :3])
         return pictures
+
+    def distances(self):
+        """Return the last depth images (H, W), top row first, as metres along each eye's line of sight."""
+        images = []
+        for chain, near, far in self._depths:
+            depth = np.zeros(chain.size[::-1], np.float32)
+            before = _bind(chain.textures[chain.index])
+            gl.glGetTexImage(gl.GL_TEXTURE_2D, 0, gl.GL_DEPTH_COMPONENT, gl.GL_FLOAT, depth.ctypes.data)
+            _bind(before)
+            images.append(1 / ((1 - depth[::-1].astype(float)) / near + depth[::-1] / far))
+        return images
 
     def live(self, session, running=False):
         self.get(session, "session")
@@ -158,6 +183,8 @@ class SessionPart:
         require(info.format in self.formats, Result.ERROR_SWAPCHAIN_FORMAT_UNSUPPORTED, "not offered")
         counts = (info.sample_count, info.face_count, info.array_size, info.mip_count)
         require(counts == (1, 1, 1, 1), Result.ERROR_FEATURE_UNSUPPORTED, "only plain images are offered")
+        usage = _Usage.DEPTH_STENCIL_ATTACHMENT_BIT if info.format in _DEPTHS else _Usage.COLOR_ATTACHMENT_BIT
+        require(info.usage_flags & usage, Result.ERROR_FEATURE_UNSUPPORTED, "it could not be drawn into")
         textures = (gl.GLuint * 3)()
         gl.glGenTextures(3, textures)
         for texture in textures:
@@ -193,20 +220,26 @@ class SessionPart:
 
     def _take(self, layer):
         require(layer.view_count == 2, Result.ERROR_VALIDATION_FAILURE, "stereo has two views")
-        self.shown, self.layers = [], self.layers + 1
+        self.shown, self._depths, self.layers = [], [], self.layers + 1
         for index, (pose, fov) in enumerate(self.eyes(number(layer.space))):
             view = layer._views[index]
-            chain = self.get(number(view.sub_image.swapchain), "swapchain")
-            require(
-                chain.index >= 0 and chain.stage is None, Result.ERROR_LAYER_INVALID, "no image was released"
-            )
-            extent = view.sub_image.image_rect.extent
-            require(
-                (extent.width, extent.height) == chain.size, Result.ERROR_SWAPCHAIN_RECT_INVALID, "cropped"
-            )
+            chain = self._released(view.sub_image, is_depth=False)
             is_located = bytes(view.pose) == bytes(pose) and bytes(view.fov) == bytes(fov)
             require(is_located, Result.ERROR_POSE_INVALID, "the view is not the one that was located")
             self.shown.append(chain)
+            for depth in self.extension_output(view, {xr.CompositionLayerDepthInfoKHR: DEPTH}).values():
+                is_sound = (depth.min_depth, depth.max_depth) == (0, 1) and 0 < depth.near_z < depth.far_z
+                require(is_sound, Result.ERROR_VALIDATION_FAILURE, "the range of depths is not GL's")
+                self._depths.append(
+                    (self._released(depth.sub_image, is_depth=True), depth.near_z, depth.far_z)
+                )
+
+    def _released(self, image, is_depth):
+        chain, extent = self.get(number(image.swapchain), "swapchain"), image.image_rect.extent
+        require(chain.index >= 0 and chain.stage is None, Result.ERROR_LAYER_INVALID, "no image was released")
+        require((extent.width, extent.height) == chain.size, Result.ERROR_SWAPCHAIN_RECT_INVALID, "cropped")
+        require((chain.format in _DEPTHS) == is_depth, Result.ERROR_LAYER_INVALID, "the wrong kind of image")
+        return chain
 
     def _leave_context(self):
         if self.is_like_steamvr:

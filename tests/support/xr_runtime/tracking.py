@@ -36,23 +36,36 @@ class TrackingPart:
         self.spoil_mesh = None
         self.hand_source = xr.HandTrackingDataSourceEXT.UNOBSTRUCTED
         self.aim_status = xr.HandTrackingAimFlagsFB.VALID_BIT
+        self.tells_recentre = "pose"
+        """Ahead with its `pose` or only its `time`; a frame `late`, with a `late pose`; or `never`."""
+        self.location_flags = TRACKED
         self._moves = []
 
     @property
     def now(self):
         return self.frames[min(max(self.frame, 0), len(self.frames) - 1)]
 
-    def recentre(self, kind, origin, tells_pose=True, frames_ahead=2):
-        time, before = self.time + int((frames_ahead + 0.5) * self.period), self.origins[kind]
-        move = posef(before.inverse() @ origin if tells_pose else Pose())
-        session = ctypes.cast(self.session, xr.Session)
-        self.events.append(xr.EventDataReferenceSpaceChangePending(session, kind, time, tells_pose, move))
-        self._moves.append((time, kind, origin))
+    def recentre(self, kind, origin, tells=None, frames_ahead=2):
+        """Move a space after `frames_ahead` more frames. `tells` replaces `tells_recentre`."""
+        tells, before = tells or self.tells_recentre, self.origins[kind]
+        time = self.time + int((frames_ahead + 0.5) * self.period)
+        has_pose = tells in ("pose", "late pose")
+        move = posef(before.inverse() @ origin if has_pose else Pose())
+        # A runtime that notices it in the wait gives that moment, which is before the frame's display.
+        said = time - self.lead if tells.startswith("late") else time
+        event = xr.EventDataReferenceSpaceChangePending(
+            ctypes.cast(self.session, xr.Session), kind, said, has_pose, move
+        )
+        if tells in ("pose", "time"):
+            self.events.append(event)
+        self._moves.append((time, kind, origin, event if tells.startswith("late") else None))
 
     def place_of(self, space):
         """Return a space's pose in the room, or None."""
         while self._moves and self._moves[0][0] <= self.time:
-            _, kind, self.origins[kind] = self._moves.pop(0)
+            _, kind, self.origins[kind], late_event = self._moves.pop(0)
+            if late_event is not None:
+                self.events.append(late_event)
         natural, offset = self.get(space, "space")
         pose = natural()
         return pose and pose @ offset
@@ -87,7 +100,7 @@ class TrackingPart:
     def xrLocateSpace(self, space, base, time, location):
         self.need_time(time)
         pose, origin = self.place_of(space), self.place_of(base)
-        location._location_flags = TRACKED if pose and origin else 0
+        location._location_flags = self.location_flags if pose and origin else 0
         location.pose = posef(origin.inverse() @ pose if pose and origin else Pose())
 
     def xrLocateViews(self, session, info, state, capacity, count, first):
