@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from xrapp.fit.fitting import observed_markers, prepare_model
+from xrapp.fit.labelling.labeller import Labeller
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import model_to_data
-from xrapp.fit.stage.hand_eye import HeadPath, solve_alignment
-from xrapp.fit.stage.labeller import Labeller
-from xrapp.fit.stage.subject import Subject
 from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.formats.markers.files import read_trial
 from xrapp.rig.humanoid import HEAD, HIPS
 from xrapp.spatial.types import Floats
+from xrapp.stage.hand_eye import HeadPath, solve_alignment
+from xrapp.stage.subject import Subject
 from xrapp.tracking.markers import MarkerFrame
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -16,7 +16,7 @@ from xrapp.spatial import quat
 from xrapp.tracking.driver import Driver, DriverOptions
 from xrapp.tracking.markers import MarkerFrame
 
-from .stage import (
+from .stage_client import (
     PATIENCE_SECONDS,
     POLL_SECONDS,
     RefusalError,

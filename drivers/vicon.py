@@ -10,7 +10,7 @@ from xrapp.spatial import quat
 from xrapp.tracking.driver import Driver, DriverOptions
 from xrapp.tracking.markers import MarkerFrame
 
-from .stage import (
+from .stage_client import (
     MAX_POINTS,
     PATIENCE_SECONDS,
     POLL_SECONDS,

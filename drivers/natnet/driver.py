@@ -11,7 +11,7 @@ from xrapp.net.addresses import source_for
 from xrapp.net.udp import open_socket
 from xrapp.tracking.driver import Driver, DriverOptions
 
-from ..stage import POLL_SECONDS, StageDriver, stage_address, to_stage_space
+from ..stage_client import POLL_SECONDS, StageDriver, stage_address, to_stage_space
 from . import packets
 from .packets import Message, message
 

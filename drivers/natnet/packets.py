@@ -18,7 +18,7 @@ from xrapp.formats.markers.datastream import Fields, WireError
 from xrapp.spatial.types import Floats
 from xrapp.tracking.markers import MarkerFrame
 
-from ..stage import check_names
+from ..stage_client import check_names
 
 Version = tuple[int, int]
 

@@ -10,8 +10,8 @@ from handovers import TICK, Member, gather, hand_at
 from requirements import need_tool
 from simulated_network import SimulatedNetwork
 
-from xrapp.app.observer import Roster
 from xrapp.spatial.pose import Pose
+from xrapp.ui.roster import Roster
 
 IN_A_WINDOW = """
 import subprocess, wave, xrapp

@@ -38,7 +38,7 @@ from xrapp.formats.markers.files import write_trial
 from xrapp.tools.stream import TrialBlocks
 from xrapp.tracking.driver import DriverOptions
 from xrapp.tracking.registry import open_driver
-from xrapp_drivers import stage
+from xrapp_drivers import stage_client
 from xrapp_drivers.natnet import packets
 from xrapp_drivers.vicon import Decoder
 
@@ -52,8 +52,8 @@ CLOSE = {"atol": 1e-6, "rtol": 0}
 
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    monkeypatch.setattr(stage, "PATIENCE_SECONDS", 0.8)
-    monkeypatch.setattr(stage, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(stage_client, "PATIENCE_SECONDS", 0.8)
+    monkeypatch.setattr(stage_client, "RETRY_SECONDS", 0.05)
 
 
 def connect(name, server):
@@ -311,7 +311,7 @@ def test_one_bad_datagram_is_not_blamed_for_a_later_stall():
         server.extra.append(b"\7")
         collect(driver, lambda *_: driver.status()["natnet_refused"])
         collect(driver, some(driver.status()["natnet_frames"] + 3))
-        server.paused, end = True, time.perf_counter() + 1.5 * stage.PATIENCE_SECONDS
+        server.paused, end = True, time.perf_counter() + 1.5 * stage_client.PATIENCE_SECONDS
         assert "unreadable" not in collect(driver, lambda *_: time.perf_counter() > end)[1]
 
 
@@ -359,12 +359,12 @@ def test_qtms_unreadable_settings_are_not_taken_for_its_absence():
 
 
 def test_frames_that_nobody_reads_are_dropped_and_counted():
-    flood = b"".join(vicon_frame(i) for i in range(stage.MAX_QUEUED + 50))
+    flood = b"".join(vicon_frame(i) for i in range(stage_client.MAX_QUEUED + 50))
     with CannedServer(flood) as server, connect("vicon", server) as driver:
         deadline = time.perf_counter() + 20
         while driver.status()["vicon_dropped"] < 50 and time.perf_counter() < deadline:
             time.sleep(0.01)
-        assert len(collect(driver, some(1))[0]) == stage.MAX_QUEUED
+        assert len(collect(driver, some(1))[0]) == stage_client.MAX_QUEUED
 
 
 def decode_vicon(decoder, data):
@@ -402,17 +402,19 @@ def test_altered_packets_give_a_frame_or_a_wire_error(at, junk, cut):
             packets.read_models(packets.split(altered(motive.models()))[1], (4, 1))
         with suppress(WireError):
             frame, _ = packets.read_frame(packets.split(altered(motive.frame(1)))[1], (4, 1), models)
-            assert np.isfinite(stage.to_stage_space(frame, "Y", 1.0).unlabelled).all()
+            assert np.isfinite(stage_client.to_stage_space(frame, "Y", 1.0).unlabelled).all()
 
 
 def test_addresses_take_the_makers_port():
-    assert stage.stage_address("", 801) == ("127.0.0.1", 801)
-    assert stage.stage_address("127.0.0.1", 801) == ("127.0.0.1", 801)
+    assert stage_client.stage_address("", 801) == ("127.0.0.1", 801)
+    assert stage_client.stage_address("127.0.0.1", 801) == ("127.0.0.1", 801)
     assert (
-        stage.stage_address("8801", 801) == stage.stage_address("127.0.0.1:8801", 801) == ("127.0.0.1", 8801)
+        stage_client.stage_address("8801", 801)
+        == stage_client.stage_address("127.0.0.1:8801", 801)
+        == ("127.0.0.1", 8801)
     )
     with pytest.raises(XrappError, match="not an address"):
-        stage.stage_address("127.0.0.1:port", 801)
+        stage_client.stage_address("127.0.0.1:port", 801)
 
 
 def test_stream_outlives_a_client_that_talks_nonsense():

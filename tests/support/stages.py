@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xrapp.fit.stage.search import CloudSearch
+from xrapp.fit.labelling.search import CloudSearch
 from xrapp.hands.hinges import from_hinges
 from xrapp.rig import humanoid
 from xrapp.spatial import quat

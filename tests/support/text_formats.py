@@ -14,7 +14,6 @@ import numpy as np
 from marker_texts import TEXTS, joined
 
 from xrapp.fit.model_file import load_model
-from xrapp.fit.stage.alignment import load_alignment
 from xrapp.formats.clips.bvh import read_bvh
 from xrapp.formats.clips.gltf_clips import read_gltf_takes
 from xrapp.formats.clips.sidecar import read_sidecar
@@ -22,6 +21,7 @@ from xrapp.formats.hands.emulator_capture import WEBXR_NAMES
 from xrapp.formats.markers.files import read_trial
 from xrapp.net.keys import load_key
 from xrapp.recording.sources import read_frames
+from xrapp.stage.alignment import load_alignment
 from xrapp.world.scene import read_scene
 from xrapp_drivers.simulator.script import read_script
 

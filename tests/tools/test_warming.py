@@ -86,7 +86,7 @@ def test_first_uses_ask_for_nothing_that_warming_did_not(folder, warmed):
         ["fit", "sway.c3d", "-o", "limited.npz", "--model", "me.toml", "--limits", "limits.npz"],
         ["bake", "walk.bvh", "-o", "library.npz"],
     )
-    assert {path.parts[0] for path in used} >= {"xrapp.net.pose_codec", "xrapp.fit.stage.matching"}
+    assert {path.parts[0] for path in used} >= {"xrapp.net.pose_codec", "xrapp.fit.labelling.matching"}
     assert not used - warmed, "Have xrapp/tools/doctor/warming.py do the work that needs these."
 
 

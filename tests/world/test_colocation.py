@@ -8,9 +8,9 @@ from handovers import TICK, Member, gather, hand_at, together
 from simulated_network import SimulatedNetwork
 
 from xrapp import snapshot
-from xrapp.app.observer import Roster
 from xrapp.hands.hand import INDEX_TIP
 from xrapp.spatial.pose import Pose
+from xrapp.ui.roster import Roster
 
 MARKS = [(1.0, 0.9, 0.5), (1.9, 0.9, -0.3)]
 """In the physical room."""

@@ -11,10 +11,10 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 from xrapp.app.first_start import is_cache_warm
-from xrapp.app.observer import RoomDesk
 from xrapp.app.pacer import Pace, Pacer
+from xrapp.app.room_controls import RoomControls
 from xrapp.app.setup import Setup
-from xrapp.app.stage.crew import stage_crew
+from xrapp.app.stage_wiring import stage_wiring
 from xrapp.app.stats import Timings
 from xrapp.app.takes import Takes
 from xrapp.errors import XrappError, warn
@@ -166,9 +166,12 @@ class Loop:
         options = DriverOptions(self._setup.name, settings.headless, self._setup.scene.digest, extra)
         outputs = [("osc-out", settings.osc_out)] if settings.osc_out else []
         outputs += [("room", "")] if settings.in_room else []
-        self._stage = stage_crew(settings, self._setup.inputs, has_drivers=bool(given))
+        self._stage = stage_wiring(settings, self._setup.inputs, has_drivers=bool(given))
         given += (self._stage,) if self._stage else ()
-        given += (RoomDesk(self),) if settings.in_room else ()
+        if settings.in_room:
+            given += (
+                RoomControls(settings.observer, lambda: self.is_recording, self.send, lambda: self.viewer),
+            )
         wanted: list[Driver | tuple[str, str]] = [*self._setup.inputs, *given, *outputs]
         self._kinds = [type(each).__name__ if isinstance(each, Driver) else each[0] for each in wanted]
         for each in wanted:

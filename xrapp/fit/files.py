@@ -8,12 +8,12 @@ import numpy as np
 
 from xrapp.errors import XrappError, suggest, warn
 from xrapp.fit.fitting import fit_trial, prepare_model
+from xrapp.fit.labelling.relabel import label_trial
 from xrapp.fit.labels import match_labels
 from xrapp.fit.marker_sets import MARKER_SETS, builtin_model, choose_model
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import load_model
 from xrapp.fit.result import Fit
-from xrapp.fit.stage.relabel import label_trial
 from xrapp.formats.markers.files import read_trial
 from xrapp.tracking.trial import Trial
 

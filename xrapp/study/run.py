@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from xrapp.app.observer import lost_parts
 from xrapp.errors import XrappError
 from xrapp.hands.hand import JOINT_COUNT, HandStatus
 from xrapp.interact.interactable import Interactable
@@ -19,6 +18,7 @@ from xrapp.study.event_names import warn_if_unknown
 from xrapp.study.script import ScriptLink, ScriptSettings, as_json
 from xrapp.tracking.driver import Driver
 from xrapp.tracking.person import Person
+from xrapp.ui.roster import lost_parts
 from xrapp.world.arguments import number, words
 from xrapp.world.parts.interactions import Interactions
 from xrapp.world.parts.room import Room

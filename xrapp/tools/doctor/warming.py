@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from xrapp.app.loop import Loop
-from xrapp.app.stage import casting
 from xrapp.errors import XrappWarning
 from xrapp.fit.limits.choice import choose_limits
 from xrapp.fit.marker_sets import MARKER_SETS, builtin_model
@@ -34,6 +33,7 @@ from xrapp.rig.limits.anatomy import builtin_shoulders
 from xrapp.settings import RunSettings
 from xrapp.spatial import blend
 from xrapp.spatial.pose import Pose
+from xrapp.stage.models import warm_up_calibration
 from xrapp.tools.convert import convert
 from xrapp.tools.offline import bake, fit_markers
 from xrapp.tracking.trial import Trial
@@ -92,7 +92,7 @@ def _fits(folder: Path) -> None:
 
 
 def _stage(folder: Path) -> None:
-    casting.warm_up_calibration()
+    warm_up_calibration()
     _run(inputs=(f"replay:{folder / 'trial.c3d'}",), seconds=0.2)
 
 

@@ -1,6 +1,5 @@
-"""An optical stage in the world: its markers, the people who wear them, and props on rigid bodies."""
+"""Puts `xrapp.stage` into the world: its markers, the people who wear them, and props on rigid bodies."""
 
-import math
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
@@ -8,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from xrapp.errors import XrappError
 from xrapp.snapshot import Snapshot
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats
+from xrapp.stage.state import StageState
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.trial import label_of, subject_of
 from xrapp.world.arguments import number, pose_of, words
@@ -21,15 +20,10 @@ from xrapp.world.shapes import Label
 from xrapp.world.state import Event
 
 if TYPE_CHECKING:
-    from xrapp.fit.stage.subject import Subject
-    from xrapp.world.stage.performer import Performer
     from xrapp.world.world import World
 
-MAX_SUBJECTS = 16
 STALE_SECONDS = 0.25
 """Markers are shown for this long after a stage falls silent."""
-_FRAMES_A_TICK = 4
-"""Of more stage frames in one tick, only some are fitted."""
 _HOME = Pose()
 
 
@@ -43,18 +37,7 @@ class Stage(Part):
 
     def __init__(self, world: "World") -> None:
         super().__init__(world)
-        self.performers: dict[str, Performer] = {}
-        self.local: str | None = None
-        """The subject who is the local person."""
-        self.pose, self.delay = _HOME, 0.0
-        """The stage in tracking space, and the seconds by which it lags the headset."""
-        self.labelled: tuple[MarkerFrame, ...] = ()
-        """This tick's stage frames in the stage's space, with the labels that were found."""
-        self.prepared: dict[str, Subject] = {}
-        """Fresh subjects that were built ahead of their command, which only saves that tick the time."""
-        self._newest: MarkerFrame | None = None
-        self._shift = math.nan
-        """The World's time less the stage's, by the frames that arrived soonest."""
+        self.state = StageState()
         self._notice: tuple[str, float] = ("", 0.0)
         self._mounts: dict[str, tuple[str, Pose]] = {}
 
@@ -70,10 +53,13 @@ class Stage(Part):
         }
 
     def steer(self, tick: Tick) -> None:
-        if not self._take_frames(tick) or (performer := self.performers.get(self.local)) is None:  # type: ignore[arg-type]
+        has_stage = self.state.take_frames(tick.frame.markers, tick.frame.time, tick.dt)
+        if not has_stage or self.state.local not in self.state.people:
             return
         me, goal = self.world.me, tick.goal
-        eyes = performer.place(tick.frame.time, self.pose, _tracked_head(tick))
+        eyes = self.state.people[self.state.local].place(
+            tick.frame.time, self.state.pose, _tracked_head(tick)
+        )
         if eyes is not None and goal.head is None:
             # As under a headset, the stick carries the room and the matcher follows, ready to take over.
             if goal.velocity != (0.0, 0.0):
@@ -82,65 +68,54 @@ class Stage(Part):
 
     def step(self, tick: Tick) -> None:
         if self.world.observer:
-            self._take_frames(tick)
-        if self._newest is None:
+            self.state.take_frames(tick.frame.markers, tick.frame.time, tick.dt)
+        if self.state.newest is None:
             return
         now, origin = tick.frame.time, self.world.me.origin
-        for name, performer in self.performers.items():
-            was_fitted = performer.is_fitted
-            if name == self.local and not self.world.observer:
-                performer.show_local(tick.me, tick.dt, origin, _tracked_head(tick), self.pose, self.delay)
+        for name, person in self.state.people.items():
+            was_fitted = person.is_fitted
+            if name == self.state.local and not self.world.observer:
+                person.show_local(
+                    tick.me, tick.dt, origin, _tracked_head(tick), self.state.pose, self.state.delay
+                )
             else:
-                performer.place(now, self.pose, None)
-                tick.others += filter(None, [performer.show_other(now, tick.dt, origin)])
-            if performer.is_fitted != was_fitted:
+                person.place(now, self.state.pose, None)
+                tick.others += filter(None, [person.show_other(now, tick.dt, origin)])
+            if person.is_fitted != was_fitted:
                 tick.events.append(Event.of("subject_lost" if was_fitted else "subject_found", subject=name))
-        if now - (self._newest.time + self._shift) <= STALE_SECONDS:
-            self._show_markers(tick, self._newest, origin @ self.pose)
+        if now - (self.state.newest.time + self.state.shift) <= STALE_SECONDS:
+            self._show_markers(tick, self.state.newest, origin @ self.state.pose)
         text, until = self._notice
         if text and now < until and tick.me.head is not None:
             tick.labels.append(Label(text, tick.me.head.apply((0.0, -0.25, -1.2)), 0.035))
 
     def snapshot(self) -> Snapshot:
         return {
-            "subjects": [[each.subject.recipe, each.snapshot()] for each in self.performers.values()],
-            "newest": self._newest and asdict(self._newest),
-            "settings": [self.local, self.pose, self.delay, self._shift, self._notice, dict(self._mounts)],
+            "subjects": [[each.subject.definition, each.snapshot()] for each in self.state.people.values()],
+            "newest": self.state.newest and asdict(self.state.newest),
+            "settings": [
+                self.state.local,
+                self.state.pose,
+                self.state.delay,
+                self.state.shift,
+                self._notice,
+                dict(self._mounts),
+            ],
         }
 
     def restore(self, snapshot: Snapshot) -> None:
-        self.performers = {}
-        for recipe, stored in snapshot["subjects"]:
-            self._build(recipe).restore(stored)
+        self.state.people = {}
+        for definition, stored in snapshot["subjects"]:
+            self.state.add_subject(definition, self.world.library).restore(stored)
         newest = snapshot["newest"]
-        self._newest = newest and MarkerFrame(
+        self.state.newest = newest and MarkerFrame(
             **newest | {k: tuple(newest[k]) for k in ("names", "body_names")}
         )
-        self.local, pose, self.delay, self._shift, (text, until), mounts = snapshot["settings"]
-        self.pose, self._notice = Pose.restored(pose), (text, until)
+        self.state.local, pose, self.state.delay, self.state.shift, (text, until), mounts = snapshot[
+            "settings"
+        ]
+        self.state.pose, self._notice = Pose.restored(pose), (text, until)
         self._mounts = {id: (body, Pose.restored(at)) for id, (body, at) in mounts.items()}
-
-    def _take_frames(self, tick: Tick) -> bool:
-        """Label and fit the tick's stage frames. Return whether there is a stage at all."""
-        frames, now, self.labelled = tick.frame.markers, tick.frame.time, ()
-        if frames and math.isfinite(frames[-1].time):
-            # Rising slowly, it follows clocks that drift apart. A restart or a stall begins it anew.
-            shift = now - frames[-1].time
-            is_steady = abs(shift - self._shift) < 0.1
-            self._shift = min(self._shift + 1e-3 * tick.dt, shift) if is_steady else shift
-            floor = -float(self.pose.position[1])  # In the stage's space, which is level.
-            stride = -(-len(frames) // _FRAMES_A_TICK)
-            for frame in frames[(len(frames) - 1) % stride :: stride]:
-                dt = frame.time - self._newest.time if self._newest else math.inf
-                dt = dt if 1e-5 < dt < 1 else 1.0 if abs(dt) >= 1 else 0.01
-                # Those who are being followed claim their points before anyone searches.
-                for each in sorted(
-                    self.performers.values(), key=lambda p: not p.subject.labeller.is_following
-                ):
-                    frame = each.see(frame, dt, frame.time + self._shift, floor)
-                self._newest = frame
-                self.labelled += (frame,)
-        return self._newest is not None
 
     def _show_markers(self, tick: Tick, frame: MarkerFrame, stage: Pose) -> None:
         turn = stage.matrix()[:3, :3].T
@@ -152,7 +127,7 @@ class Stage(Part):
         tick.markers = replace(
             frame, positions=moved(frame.positions), unlabelled=moved(frame.unlabelled), bodies=bodies
         )
-        seen = [each.subject for each in self.performers.values() if tick.frame.time - each.seen_at < 0.05]
+        seen = [each.subject for each in self.state.people.values() if tick.frame.time - each.seen_at < 0.05]
         if seen:
             points = np.concatenate([subject.tracker.markers for subject in seen])
             tick.fitted = MarkerFrame(
@@ -169,52 +144,33 @@ class Stage(Part):
                 if body and body.casefold() in rows:
                     props.carry(id, Pose.of_row(bodies[rows[body.casefold()]]) @ mount)
 
-    def _build(self, recipe: dict[str, Any]) -> "Performer":
-        from xrapp.fit.stage.subject import Subject
-        from xrapp.world.stage.performer import Performer
-
-        name = recipe["name"]
-        if name not in self.performers and len(self.performers) >= MAX_SUBJECTS:
-            raise XrappError(f"There are {MAX_SUBJECTS} subjects already, which is the limit.")
-        subject = self.prepared.pop(name, None)
-        if subject is None or subject.recipe != recipe:
-            subject = Subject(**recipe)
-        if name in self.performers:
-            subject.take_over(self.performers[name].subject)
-            self.performers[name].subject, self.performers[name].is_cut = subject, True
-        else:
-            self.performers[name] = Performer(subject, self.world.library)
-        return self.performers[name]
-
     def _add_subject(
         self, tick: Tick, name: str, model: dict[str, Any], limits: Any = "box", asks: bool = False
     ) -> None:
         """Follow a subject with a calibrated model, or give it a better one."""
-        self._build({"name": str(name), "model": model, "limits": limits, "asks": bool(asks)})
+        definition = {"name": str(name), "model": model, "limits": limits, "asks": bool(asks)}
+        self.state.add_subject(definition, self.world.library)
         tick.events.append(Event.of("subject_calibrated", subject=name))
 
     def _hear(self, tick: Tick, subject: str, question: int, pose: list[float] | None) -> None:
         """Take the result of a search that a subject's labeller asked for."""
-        if subject in self.performers:
+        if subject in self.state.people:
             found = None if pose is None else np.array(pose, float)
-            self.performers[subject].subject.labeller.hear(question, found)
+            self.state.people[subject].subject.labeller.hear(question, found)
 
     def _choose_local(self, tick: Tick, subject: str | None) -> None:
-        from xrapp.world.stage.performer import Performer
-
-        before, self.local = self.local, None if subject is None else str(subject)
-        for name in self.performers:
-            if before != self.local and name in (before, self.local):
-                self.performers[name] = Performer(self.performers[name].subject, self.world.library)
-        if self.local in self.performers and self.world.me.animator.started:
+        self.state.choose_local(subject, self.world.library)
+        if self.state.local in self.state.people and self.world.me.animator.started:
             animator = self.world.me.animator
             joints = self.world.me.origin.inverse().apply_rows(animator.joints)
-            self.performers[self.local].glide.note(0.0, joints, np.array(animator.stature.offsets, float))
+            self.state.people[self.state.local].inertialiser.note(
+                0.0, joints, np.array(animator.stature.offsets, float)
+            )
 
     def _align(self, tick: Tick, position: Any, rotation: Any, delay: float = 0.0, **details: Any) -> None:
-        self.pose, self.delay = pose_of(position, rotation), number("delay", delay, -1, 1)
-        for performer in self.performers.values():
-            performer.is_cut = True
+        self.state.pose, self.state.delay = pose_of(position, rotation), number("delay", delay, -1, 1)
+        for person in self.state.people.values():
+            person.is_cut = True
         tick.events.append(
             Event.of("stage_aligned", position=position, rotation=rotation, delay=delay, **details)
         )

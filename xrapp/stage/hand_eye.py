@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xrapp.fit.first_pose import align
-from xrapp.fit.stage.alignment import CORNERS, Alignment
+from xrapp.fit.solver import align
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Bools, Floats, Ints
+from xrapp.stage.alignment import CORNERS, Alignment
 
 DELAYS: Floats = np.arange(-0.15, 0.36, 0.05)
 """Seconds: where the search starts from. A delay far outside is not found."""
@@ -35,6 +35,8 @@ _TILT = math.radians(0.3)
 
 
 class Estimate(NamedTuple):
+    """An alignment, and how well the movement determined it."""
+
     alignment: Alignment
     errors: tuple[float, float, float]
     """Three standard errors: of the position near the head in metres, the rotation, and the delay."""
@@ -94,6 +96,8 @@ class HeadPath:
 
 
 class _Samples(NamedTuple):
+    """The sightings of the points on the head."""
+
     times: Floats
     columns: Ints
     points: Floats

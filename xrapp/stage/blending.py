@@ -1,4 +1,4 @@
-"""Differences between poses of the humanoid, and a glide that hides a cut from one source to another."""
+"""Differences between poses of the humanoid, and the inertialisation that hides a change of source."""
 
 from typing import Any
 
@@ -55,7 +55,7 @@ def displace(joints: Floats, offsets: Floats, gap: Floats) -> Floats:
     return out
 
 
-class Glide:
+class Inertialiser:
     """Inertialisation: after a cut the body goes on as it moved, and its gap to the source dies away."""
 
     def __init__(self) -> None:

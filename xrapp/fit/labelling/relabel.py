@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from xrapp.errors import XrappError
+from xrapp.fit.labelling.labeller import Labeller
+from xrapp.fit.labelling.matching import gather, gather_cloud
 from xrapp.fit.labels import match_labels
 from xrapp.fit.model import Model
-from xrapp.fit.stage.cloud import gather_cloud
-from xrapp.fit.stage.labeller import Labeller
-from xrapp.fit.stage.matching import gather
 from xrapp.tracking.trial import Trial
 
 _LOOK_BACK = 3.0

@@ -3,8 +3,8 @@ import pytest
 
 from xrapp.rig import humanoid, kinematics
 from xrapp.spatial import quat
-from xrapp.world.stage.blending import Glide, difference, displace
-from xrapp.world.stage.joining import join
+from xrapp.stage.blending import Inertialiser, difference, displace
+from xrapp.stage.joining import join
 
 OFFSETS, PARENTS = humanoid.DEFAULT_OFFSETS, humanoid.PARENTS
 ENDS = [humanoid.HEAD, *humanoid.HAND]
@@ -34,7 +34,7 @@ def test_a_difference_takes_one_pose_to_the_other():
 
 
 def test_a_glide_keeps_place_and_speed_across_a_cut():
-    glide, shown = Glide(), []
+    glide, shown = Inertialiser(), []
     for tick in range(120):
         source = bent(0) + np.eye(7)[0] * tick / 90 if tick < 10 else bent(1)
         shown.append(glide.step(1 / 90, source, OFFSETS, cut=tick == 10)[0])

@@ -14,9 +14,9 @@ from xrapp.fit.solver import Solver
 from xrapp.fit.sweep import sweep
 from xrapp.rig.humanoid import FOOT
 from xrapp.spatial.types import Floats
+from xrapp.stage.state import StageState
 from xrapp.tracking.frame import Command
 from xrapp.tracking.trial import Trial
-from xrapp.world.parts.stage import Stage
 
 _RATE = 10
 """Poses a second that are kept."""
@@ -45,12 +45,12 @@ class FloorFinder:
         level = standing_level(solver.motion(poses).frames[..., :3])
         self._height, self._is_known = min(level, self._height) if self._is_known else level, True
 
-    def watch(self, now: float, stage: Stage) -> None:
+    def watch(self, now: float, stage: StageState) -> None:
         """Judge from the last few seconds of those whose feet are seen, unless a file has told."""
         if self._is_known or now < self._next_time:
             return
         self._next_time = now + 1 / _RATE
-        seen = [each.subject for each in stage.performers.values() if now - each.seen_at < 0.05]
+        seen = [each.subject for each in stage.people.values() if now - each.seen_at < 0.05]
         poses = [each.frames[:, :3] for each in seen if each.source[list(FOOT)].all()]
         if not poses:
             return

@@ -21,19 +21,19 @@ from stages import (
 from takes import bits, play, stored
 
 from xrapp.app.loop import Loop
-from xrapp.app.stage.crew import StageCrew
+from xrapp.app.stage_wiring import StageWiring
 from xrapp.errors import XrappError, XrappWarning
+from xrapp.fit.labelling.search import CloudSearch
 from xrapp.fit.marker_sets import builtin_model
 from xrapp.fit.model_file import load_model, save_model
 from xrapp.fit.solver import Solver
-from xrapp.fit.stage.alignment import Alignment, load_alignment, save_alignment
-from xrapp.fit.stage.search import CloudSearch
 from xrapp.formats.markers.files import write_trial
 from xrapp.hands.hand import HandStatus
 from xrapp.rig import humanoid
 from xrapp.rig.body import Source
 from xrapp.settings import RunSettings
 from xrapp.spatial.pose import Pose
+from xrapp.stage.alignment import Alignment, load_alignment, save_alignment
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.trial import Trial, label_of
@@ -290,8 +290,8 @@ def test_a_live_stream_calibrates_beside_the_loop(tmp_path, sway):
 
 
 def test_a_shown_run_searches_in_another_process_and_replays(tmp_path, sway, model, monkeypatch):
-    attach = StageCrew.attach
-    monkeypatch.setattr(StageCrew, "attach", lambda *given: attach(*given[:-1], is_shown=True))
+    attach = StageWiring.attach
+    monkeypatch.setattr(StageWiring, "attach", lambda *given: attach(*given[:-1], is_shown=True))
     trial = unlabelled(sway[0], scramble(sway[0].positions, 60, 0).points)
     with vicon_server(trial) as server:
         address = f"vicon:127.0.0.1:{server.address[1]}"
@@ -354,7 +354,7 @@ def test_a_model_that_cannot_be_saved_still_drives_the_avatar(tmp_path, sway, mo
     def fill_disk(path, model):
         raise XrappError(f"{path} cannot be written: No space left on device.")
 
-    monkeypatch.setattr("xrapp.app.stage.casting.save_model", fill_disk)
+    monkeypatch.setattr("xrapp.stage.models.save_model", fill_disk)
     with pytest.warns(XrappWarning, match="model was not saved"):
         states = run(frames_of(sway[0].cut(0, 45)), save_model=tmp_path / "m.toml")
     assert states[-1].me.body.source[0] == Source.FITTED
@@ -380,6 +380,6 @@ def test_bad_stage_commands_fail_and_change_nothing():
 def test_a_run_without_markers_loads_no_solver():
     code = (
         "import sys, xrapp; list(xrapp.run('simulator', headless=True, seconds=0.1));"
-        "assert not [m for m in sys.modules if m.startswith(('xrapp.fit.solver', 'xrapp.fit.stage'))]"
+        "assert not [m for m in sys.modules if m.startswith(('xrapp.fit.solver', 'xrapp.stage.subject'))]"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -10,12 +10,11 @@ from xrapp.errors import XrappError
 from xrapp.files import folded
 from xrapp.fit.ball_limits import humanoid_limits
 from xrapp.fit.contacts import MAX_TOE_BEND, TOE_LENGTH
+from xrapp.fit.labelling.labeller import MAX_POINTS, PATIENCE, Labeller
+from xrapp.fit.labelling.matching import gather, gather_cloud
 from xrapp.fit.labels import match_labels
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import model_from_data
-from xrapp.fit.stage.cloud import gather_cloud
-from xrapp.fit.stage.labeller import MAX_POINTS, PATIENCE, Labeller
-from xrapp.fit.stage.matching import gather
 from xrapp.fit.tracker import Tracker
 from xrapp.formats.limits_file import limit_from_data
 from xrapp.kernels import kernel
@@ -40,7 +39,7 @@ class Subject:
         With `asks`, searches are left to the app: see `Labeller`.
         """
         self.name, self.model = name, model_from_data(model)
-        self.recipe = {"name": name, "model": model, "limits": limits, "asks": asks}
+        self.definition = {"name": name, "model": model, "limits": limits, "asks": asks}
         check_humanoid(self.model)
         if len(self.model.markers) > MAX_POINTS or (
             limits not in ("none", "box") and not isinstance(limits, dict)

@@ -4,10 +4,10 @@ from marker_trials import swaying
 from xrapp.fit.contacts import toe_extension
 from xrapp.fit.marker_sets import builtin_model
 from xrapp.fit.model_file import model_to_data
-from xrapp.fit.stage.subject import Subject
 from xrapp.rig import humanoid
 from xrapp.rig.body import Source
 from xrapp.spatial import quat
+from xrapp.stage.subject import Subject
 from xrapp.tracking.markers import MarkerFrame
 
 MODEL = model_to_data(builtin_model("cmu"))

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xrapp.app.stage.worker import Worker
 from xrapp.errors import XrappError, suggest, warn
 from xrapp.files import folded
 from xrapp.fit.fitting import prepare_model
@@ -17,15 +16,16 @@ from xrapp.fit.limits.choice import solver_limits
 from xrapp.fit.marker_sets import MARKER_SETS, MIN_MARKERS, builtin_model, choose_model
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import load_model, model_to_data, save_model
-from xrapp.fit.stage.subject import Subject, check_humanoid, subject_columns
 from xrapp.formats.limits_file import limit_to_data
 from xrapp.settings import RunSettings
 from xrapp.spatial.types import Floats
+from xrapp.stage import person
+from xrapp.stage.state import MAX_SUBJECTS, StageState
+from xrapp.stage.subject import Subject, check_humanoid, subject_columns
+from xrapp.stage.worker import Worker
 from xrapp.tracking.frame import Command
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.trial import Trial, label_of, subject_of
-from xrapp.world.parts.stage import MAX_SUBJECTS, Stage
-from xrapp.world.stage import performer
 
 RATE = 30.0
 """Frames a second that are kept to calibrate from."""
@@ -33,7 +33,9 @@ TAKES = (0.5, 10.0)
 """Seconds of markers for the first calibration, and for the better one that follows it."""
 
 
-class Recipe(NamedTuple):
+class PreparedSubject(NamedTuple):
+    """What a calibration gives."""
+
     subject: Subject
     command: Command
     """What makes the same subject in a replay."""
@@ -43,7 +45,7 @@ class Recipe(NamedTuple):
 
 def prepare_subject(
     name: str, model: Model | None, options: dict[str, Any], trial: Trial | None, output: Path | None
-) -> Recipe:
+) -> PreparedSubject:
     """Calibrate on `trial` if there is one, and make a `Subject` with `options`. Slow."""
     if trial is not None:
         model = prepare_model(trial, model and replace(model, calibrated=False))
@@ -55,13 +57,13 @@ def prepare_subject(
         except XrappError as error:
             unsaved = str(error)
     command = Command.of("stage_subject", name=name, model=model_to_data(model), **options)
-    return Recipe(Subject(**json.loads(command.text)), command, unsaved)
+    return PreparedSubject(Subject(**json.loads(command.text)), command, unsaved)
 
 
 def warm_up() -> None:
     """Compile or load every kernel that following a subject can reach."""
     prepare_subject("", builtin_model(next(iter(MARKER_SETS))), {}, None, None)
-    performer.warm_up()
+    person.warm_up()
 
 
 def warm_up_calibration() -> None:
@@ -71,15 +73,19 @@ def warm_up_calibration() -> None:
 
 
 @dataclass
-class _Role:
+class _Calibration:
+    """The markers that one subject has shown so far, and the calibrations that are still to come."""
+
     names: tuple[str, ...] = ()
     rows: deque[Floats] = field(default_factory=lambda: deque(maxlen=int(RATE * TAKES[-1])))
     takes: list[float] = field(default_factory=lambda: list(TAKES))
-    job: "Future[Recipe] | None" = None
+    job: "Future[PreparedSubject] | None" = None
     problem: str = ""
 
 
-class Casting:
+class SubjectModels:
+    """Finds the people among a stage's labels, calibrates a model for each, and names the local one."""
+
     def __init__(self, settings: RunSettings) -> None:
         """Read and check the model and the limits."""
         self._wanted, self._output = settings.subject, settings.save_model
@@ -89,8 +95,8 @@ class Casting:
         limits = solver_limits(settings.limits or "box")
         data = limits if isinstance(limits, str) else {b.segment: limit_to_data(b.limit) for b in limits}
         self.options: dict[str, Any] = {"limits": data}
-        """For each `Subject`."""
-        self._roles: dict[str, _Role] = {}
+        """The arguments that each `Subject` is made with, besides its name and model."""
+        self._calibrations: dict[str, _Calibration] = {}
         self._names: tuple[str, ...] | None = None
         self._columns: dict[str, list[int]] = {}
         self._kept_at = -np.inf
@@ -99,43 +105,43 @@ class Casting:
 
     @property
     def count(self) -> int:
-        return len(self._roles)
+        return len(self._calibrations)
 
-    def cast_trial(self, trial: Trial) -> list[tuple[Model, Trial]]:
+    def calibrate_on(self, trial: Trial) -> list[tuple[Model, Trial]]:
         """Calibrate everyone on the whole of a file, at once. Return each one's model and markers."""
-        self._meet(trial.names, Worker(False))
-        missing = [*self._wanted[:1]] if self.local not in self._roles else []
+        self._find_subjects(trial.names, Worker(False))
+        missing = [*self._wanted[:1]] if self.local not in self._calibrations else []
         missing += [name for name in self._wanted[1:] if folded(name) not in map(folded, trial.subjects)]
         if missing:
             raise XrappError(
                 f"{trial.name} has no subject {missing[0]!r}. "
                 + suggest(missing[0], filter(None, trial.subjects))
             )
-        cast = []
+        found = []
         for name, columns in self._columns.items():
-            role = self._roles[name]
-            own = Trial(trial.name, trial.rate, role.names, trial.positions[:, columns])
-            if role.takes:
+            calibration = self._calibrations[name]
+            own = Trial(trial.name, trial.rate, calibration.names, trial.positions[:, columns])
+            if calibration.takes:
                 self._start(name, own, Worker(False))
-                role.takes.clear()
-            if role.job is not None and role.job.exception() is None:
-                cast.append((role.job.result().subject.model, own))
-        if not self._roles and (len(trial.names) >= MIN_MARKERS or trial.unlabelled.size):
+                calibration.takes.clear()
+            if calibration.job is not None and calibration.job.exception() is None:
+                found.append((calibration.job.result().subject.model, own))
+        if not self._calibrations and (len(trial.names) >= MIN_MARKERS or trial.unlabelled.size):
             warn(f"No body is fitted to {trial.name}, so only its markers are shown. {self._why_nobody()}")
-        return cast
+        return found
 
-    def step(self, frames: tuple[MarkerFrame, ...], stage: Stage, worker: Worker) -> list[Command]:
+    def step(self, frames: tuple[MarkerFrame, ...], stage: StageState, worker: Worker) -> list[Command]:
         """Collect markers, and return the commands for what has been finished."""
         if frames and frames[-1].names != self._names:
-            self._meet(frames[-1].names, worker)
+            self._find_subjects(frames[-1].names, worker)
         if frames and not 0 <= frames[-1].time - self._kept_at < 0.9 / RATE:
             self._kept_at = frames[-1].time
             for name, columns in self._columns.items():
                 self._collect(name, frames[-1].positions[columns], worker)
         commands = []
-        for name, role in self._roles.items():
-            if role.job is not None and role.job.done():
-                job, role.job, role.problem = role.job, None, ""
+        for name, calibration in self._calibrations.items():
+            if calibration.job is not None and calibration.job.done():
+                job, calibration.job, calibration.problem = calibration.job, None, ""
                 try:
                     stage.prepared[name], command, unsaved = job.result()
                     commands.append(command)
@@ -143,23 +149,23 @@ class Casting:
                         warn(f"The model was not saved. {unsaved}")
                 except XrappError as error:
                     warn(f"The subject {name!r} could not be calibrated. {error}")
-                    role.problem = str(error)
+                    calibration.problem = str(error)
         return commands
 
     def begin_again(self) -> None:
         """Calibrate everyone afresh from the markers that come next."""
-        for role in self._roles.values():
-            role.takes = list(TAKES)
-            role.rows.clear()
+        for calibration in self._calibrations.values():
+            calibration.takes = list(TAKES)
+            calibration.rows.clear()
 
-    def status(self, stage: Stage) -> dict[str, str]:
-        rows = {} if self._roles else {"subjects": self._why_nobody()}
-        if self._wanted and self._roles and self.local not in self._roles:
+    def status(self, stage: StageState) -> dict[str, str]:
+        rows = {} if self._calibrations else {"subjects": self._why_nobody()}
+        if self._wanted and self._calibrations and self.local not in self._calibrations:
             rows["subjects"] = f"waiting for {self._wanted[0]}"
-        for name, role in self._roles.items():
-            text = role.problem or "calibrating: stand or move in view"
-            if name in stage.performers:
-                labeller = stage.performers[name].subject.labeller
+        for name, calibration in self._calibrations.items():
+            text = calibration.problem or "calibrating: stand or move in view"
+            if name in stage.people:
+                labeller = stage.people[name].subject.labeller
                 seen = f"{np.count_nonzero(labeller.chosen >= 0)} of {len(labeller.chosen)} markers"
                 text = f"{seen}, {labeller.residual * 1e3:.1f} mm" if labeller.unseen == 0 else "not in view"
             rows[f"subject {name}".strip()] = text
@@ -176,7 +182,7 @@ class Casting:
             return str(error)
         return f"waiting for {', '.join(self._wanted) or 'a subject with the markers of the model'}"
 
-    def _meet(self, names: tuple[str, ...], worker: Worker) -> None:
+    def _find_subjects(self, names: tuple[str, ...], worker: Worker) -> None:
         """Find the people among a stream's labels. A wand or a prop has too few that a model knows."""
         self._names, groups = names, dict[str, list[int]]()
         for column, name in enumerate(names):
@@ -195,43 +201,49 @@ class Casting:
         saved = self._model if self._model is not None and self._model.calibrated else None
         people = list(self._columns)
         own = subject_of(saved.marker_names[0]) if saved else ""
-        if saved and not people and not self._roles:
+        if saved and not people and not self._calibrations:
             people = [self._wanted[0] if wanted else own]
         if (
             people
             and not wanted
-            and self.local in self._roles
-            and not self._roles[self.local].names
+            and self.local in self._calibrations
+            and not self._calibrations[self.local].names
             and self.local not in people
         ):
             # The saved model was waiting for unlabelled points, and the stage has now named its wearer.
-            del self._roles[self.local]
+            del self._calibrations[self.local]
             self.local = None
         if self.local is None:
             named = [name for name in people if folded(name) == (wanted or [folded(own)])[0]]
             self.local = next(iter(named or ([] if wanted and people != [""] else people)), None)
         for name in people:
-            if name not in self._roles and len(self._roles) < MAX_SUBJECTS:
-                self._roles[name] = _Role()
+            if name not in self._calibrations and len(self._calibrations) < MAX_SUBJECTS:
+                self._calibrations[name] = _Calibration()
                 if saved and name == self.local:
-                    self._roles[name].takes.clear()
-                    self._roles[name].job = worker.submit(
+                    self._calibrations[name].takes.clear()
+                    self._calibrations[name].job = worker.submit(
                         prepare_subject, name, saved, self.options, None, self._output
                     )
-        self._columns = {name: columns for name, columns in self._columns.items() if name in self._roles}
+        self._columns = {
+            name: columns for name, columns in self._columns.items() if name in self._calibrations
+        }
         for name, columns in self._columns.items():
-            role, labels = self._roles[name], tuple(names[k] for k in columns)
-            if labels != role.names:
-                role.names = labels
-                role.rows.clear()
+            calibration, labels = self._calibrations[name], tuple(names[k] for k in columns)
+            if labels != calibration.names:
+                calibration.names = labels
+                calibration.rows.clear()
 
     def _collect(self, name: str, points: Floats, worker: Worker) -> None:
-        role = self._roles[name]
-        if role.takes and np.count_nonzero(np.isfinite(points[:, 0])) >= max(MIN_MARKERS, 0.5 * len(points)):
-            role.rows.append(points)
-            if len(role.rows) >= role.takes[0] * RATE and role.job is None:
-                role.takes.pop(0)
-                self._start(name, Trial("The stage", RATE, role.names, np.array(role.rows)), worker)
+        calibration = self._calibrations[name]
+        if calibration.takes and np.count_nonzero(np.isfinite(points[:, 0])) >= max(
+            MIN_MARKERS, 0.5 * len(points)
+        ):
+            calibration.rows.append(points)
+            if len(calibration.rows) >= calibration.takes[0] * RATE and calibration.job is None:
+                calibration.takes.pop(0)
+                self._start(
+                    name, Trial("The stage", RATE, calibration.names, np.array(calibration.rows)), worker
+                )
 
     def _start(self, name: str, trial: Trial, worker: Worker) -> None:
         """A saved model is one person's. Another starts from it only if no built-in one knows the labels."""
@@ -241,4 +253,6 @@ class Casting:
             if any(len(known & set(builtin_model(each).marker_names)) >= MIN_MARKERS for each in MARKER_SETS):
                 model = None
         output = self._output if name == self.local else None
-        self._roles[name].job = worker.submit(prepare_subject, name, model, self.options, trial, output)
+        self._calibrations[name].job = worker.submit(
+            prepare_subject, name, model, self.options, trial, output
+        )

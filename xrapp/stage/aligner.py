@@ -2,29 +2,36 @@
 
 import math
 from collections import deque
+from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from xrapp.app.stage.tracks import Target, Track, best_estimate, head_path, possible_targets
-from xrapp.app.stage.worker import Worker
 from xrapp.errors import XrappError, warn
-from xrapp.fit.stage.alignment import Alignment, load_alignment
-from xrapp.fit.stage.hand_eye import (
+from xrapp.fit.labels import match_labels
+from xrapp.fit.model import Model
+from xrapp.rig.humanoid import HEAD
+from xrapp.spatial import quat
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Floats
+from xrapp.stage.alignment import Alignment, body_points, load_alignment, save_alignment
+from xrapp.stage.hand_eye import (
     MIN_SAMPLES,
     Estimate,
+    HeadPath,
     level_fit,
     measure_misses,
     realign,
+    solve_alignment,
 )
-from xrapp.spatial import quat
-from xrapp.spatial.pose import Pose
+from xrapp.stage.state import StageState
+from xrapp.stage.worker import Worker
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.markers import MarkerFrame
-from xrapp.world.parts.stage import Stage
+from xrapp.tracking.trial import label_of, subject_of
 
 MOVED = 0.03
 """Metres. When the head markers miss by more, the tracking space has moved."""
@@ -36,9 +43,113 @@ _USABLE = 5.0
 _RECENTRED = 1.0
 """The doubt after a recentre, which only a good estimate replaces."""
 _MAX_TARGETS = 12
+KEPT_SECONDS = 30.0
+_HEAD_LABELS = ("LFHD", "RFHD", "LBHD", "RBHD")
+_HEADSET_WORDS = ("head", "hmd", "quest", "vr")
+_CLUSTER = range(3, 13)
+"""How many markers a cluster on a headset may have."""
+
+
+class Target(NamedTuple):
+    """What may move with the headset: some markers, or a rigid body."""
+
+    markers: tuple[str, ...] = ()
+    body: str = ""
+
+    def pick(self, frame: MarkerFrame) -> bytes:
+        names, rows = (frame.body_names, frame.bodies) if self.body else (frame.names, frame.positions)
+        hidden = np.full(rows.shape[1], np.nan, np.float32).tobytes()
+        wanted = (self.body,) if self.body else self.markers
+        return b"".join(rows[names.index(name)].tobytes() if name in names else hidden for name in wanted)
+
+    def points(self, picked: bytes) -> Floats:
+        values = np.frombuffer(picked, np.float32).astype(float)
+        return body_points(values.reshape(-1, 7)) if self.body else values.reshape(-1, len(self.markers), 3)
+
+
+def possible_targets(frame: MarkerFrame, models: Mapping[str, Model]) -> list[Target]:
+    """Return what may move with the headset, likeliest first. `models` are those of the known subjects."""
+    groups: dict[str, list[str]] = {}
+    for name in frame.names:
+        groups.setdefault(subject_of(name), []).append(name)
+    heads, rest = [], [Target(body=name) for name in frame.body_names]
+    for subject, names in groups.items():
+        labels: tuple[str, ...] = _HEAD_LABELS
+        worn = labels
+        if model := models.get(subject):
+            labels = tuple(each.name for each in model.markers if each.segment == model.segment_names[HEAD])
+            worn = model.marker_names
+        heads.append(Target(tuple(sorted(names[k] for k in match_labels(labels, names) if k >= 0))))
+        # Markers that no body wears may be stuck on the headset, under any name.
+        spare = sorted(set(names) - {names[k] for k in match_labels(worn, names) if k >= 0})
+        named = [name for name in spare if _is_like_headset(label_of(name))]
+        rest += [Target(tuple(each)) for each in (named, spare) if len(each) in _CLUSTER][:1]
+    return heads + sorted(rest, key=lambda each: not _is_like_headset(each.body or each.markers[0]))
+
+
+def _is_like_headset(name: str) -> bool:
+    return any(word in name.casefold() for word in _HEADSET_WORDS)
+
+
+class Track:
+    """One stream's last samples, under its own clock."""
+
+    def __init__(self) -> None:
+        self.times, self.rows = deque[float](), deque[bytes]()
+        self.shift = math.inf
+        """The loop's time less the stream's, by the sample that arrived soonest."""
+
+    def add(self, now: float, time: float, row: bytes) -> None:
+        if self.times and (time < self.times[-1] or now - time > self.shift + 1):
+            self.keep(-1.0)
+            self.shift = math.inf
+        if math.isfinite(time) and (not self.times or time > self.times[-1] + 0.003):
+            self.shift = min(self.shift, now - time)
+            self.times.append(time)
+            self.rows.append(row)
+            self.keep(KEPT_SECONDS)
+
+    def keep(self, seconds: float) -> None:
+        while self.times and self.times[-1] - self.times[0] > seconds:
+            self.times.popleft()
+            self.rows.popleft()
+
+    def last(self, count: int | None = None) -> tuple[Floats, bytes]:
+        if count is None:
+            return np.array(self.times) + self.shift, b"".join(self.rows)
+        indices = range(-min(count, len(self.times)), 0)
+        return np.array([self.times[k] for k in indices]) + self.shift, b"".join(
+            self.rows[k] for k in indices
+        )
+
+
+def best_estimate(
+    head: tuple[Floats, bytes], tracks: dict[Target, tuple[Floats, bytes]], output: Path | None, doubt: float
+) -> Estimate | None:
+    """Return the estimate of the target that moves most like the head. Save it if it beats `doubt`. Slow."""
+    path = head_path(head)
+    found = [
+        solve_alignment(path, times, target.points(rows), *target) for target, (times, rows) in tracks.items()
+    ]
+    estimates = [each for each in found if each is not None]
+    least = min((each.alignment.residual for each in estimates), default=0.0)
+    best = min(
+        (each for each in estimates if each.alignment.residual <= 2 * least),
+        key=lambda e: e.doubt,
+        default=None,
+    )
+    if best is not None and output is not None and not best.advice and best.doubt < doubt:
+        save_alignment(output, best.alignment)
+    return best
+
+
+def head_path(head: tuple[Floats, bytes]) -> HeadPath:
+    return HeadPath(head[0], np.frombuffer(head[1]).reshape(-1, 7))
 
 
 class Aligner:
+    """Estimates the stage's pose in tracking space, from a rough guess to a hand-eye calibration."""
+
     def __init__(self, file: Path | None) -> None:
         """Load `file` if it exists. If not, the alignment is saved there once it is found."""
         is_given = file is not None and file.exists()
@@ -78,7 +189,7 @@ class Aligner:
         self._doubt = math.inf
         self._forget(-1.0)
 
-    def watch(self, frame: Frame, stage: Stage, worker: Worker) -> None:
+    def watch(self, frame: Frame, stage: StageState, worker: Worker) -> None:
         """Take the head of a Frame that has been stepped, and the stage frames that came with it."""
         now, head = frame.time, frame.head
         if head is None or not head.is_finite:
@@ -145,17 +256,17 @@ class Aligner:
         for track in (self._head, *self._tracks.values()):
             track.keep(seconds)
 
-    def _find_targets(self, frame: MarkerFrame, stage: Stage) -> None:
+    def _find_targets(self, frame: MarkerFrame, stage: StageState) -> None:
         known = (
             frame.names,
             frame.body_names,
-            [each.subject for each in stage.performers.values()],
+            [each.subject for each in stage.people.values()],
             self.alignment,
         )
         if known == self._known:
             return
         self._known, targets = known, [_target(self.alignment)] if self.alignment else []
-        targets += possible_targets(frame, {name: p.subject.model for name, p in stage.performers.items()})
+        targets += possible_targets(frame, {name: p.subject.model for name, p in stage.people.items()})
         targets = [each for each in targets if any(each)]
         self._tracks = {target: self._tracks.get(target) or Track() for target in targets[:_MAX_TARGETS]}
 
@@ -202,13 +313,13 @@ class Aligner:
                 self._doubt = math.inf
                 self._say("Out of line with the stage: move your head more")
 
-    def _guess(self, head: Pose, stage: Stage, now: float) -> None:
+    def _guess(self, head: Pose, stage: StageState, now: float) -> None:
         """Until there is better, line the fitted head up with the tracked one. It needs no head markers."""
-        performer = stage.performers.get(stage.local)  # type: ignore[arg-type]
-        if performer is None or now - performer.seen_at > 0.05:
+        person = stage.people.get(stage.local)  # type: ignore[arg-type]
+        if person is None or now - person.seen_at > 0.05:
             self._check_at = now
             return
-        self._pairs.append((performer.eyes, head))
+        self._pairs.append((person.eyes, head))
         source, target = (np.array([_probes(pair[k]) for pair in self._pairs]).reshape(-1, 3) for k in (0, 1))
         guess = level_fit(source, target)
         x, y, z = guess.position

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from stages import HEAD_MARKERS, HEAD_OFFSETS, alignment_errors, hidden_stage, looking_about, seen_by_stage
 
 from xrapp.errors import XrappError
-from xrapp.fit.stage.alignment import Alignment, body_points, load_alignment, save_alignment
-from xrapp.fit.stage.hand_eye import HeadPath, realign, solve_alignment
 from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
+from xrapp.stage.alignment import Alignment, body_points, load_alignment, save_alignment
+from xrapp.stage.hand_eye import HeadPath, realign, solve_alignment
 
 VERSION_1 = Path(__file__).with_name("alignment_v1.toml")
 TOLERANCE = (3, 0.3, 3)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from xrapp.fit.stage.subject import Subject
 from xrapp.hands.hand import HandStatus, ShownHand
 from xrapp.motion.animator import Animator
 from xrapp.motion.goal import Goal
@@ -17,10 +16,11 @@ from xrapp.snapshot import Snapshot
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.springs import damp
 from xrapp.spatial.types import Floats
+from xrapp.stage.blending import Inertialiser, copied, difference, displace
+from xrapp.stage.joining import join
+from xrapp.stage.subject import Subject
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person
-from xrapp.world.stage.blending import Glide, copied, difference, displace
-from xrapp.world.stage.joining import join
 
 COAST_SECONDS = 0.15
 """For this long without markers, the body goes on as it moved."""
@@ -36,11 +36,14 @@ _NUMBERS = ("seen_at", "is_fitted", "is_cut", "has_head", "is_own_size", "away")
 _ARRAYS = ("velocity", "drift", "grips")
 
 
-class Performer:
-    """It works in tracking space, so a move of the origin disturbs nothing."""
+class StagePerson:
+    """Shows one subject as a `Person`.
+
+    It works in tracking space, so a move of the origin disturbs nothing.
+    """
 
     def __init__(self, subject: Subject, library: Library) -> None:
-        self.subject, self.glide, self._library = subject, Glide(), library
+        self.subject, self.inertialiser, self._library = subject, Inertialiser(), library
         self.seen_at = -math.inf
         """When markers were last found, on the World's time line."""
         self.is_fitted = self.is_cut = self.has_head = self.is_own_size = False
@@ -93,16 +96,16 @@ class Performer:
         matched = None
         if self._pose is None:
             if self.away >= ABSENT_SECONDS:
-                self.glide, self._idler = Glide(), None
+                self.inertialiser, self._idler = Inertialiser(), None
                 return None
             if self._idler is None:
-                hips, self._idler = Pose.of_row(self.glide.shown[0]), Animator(self._library)
+                hips, self._idler = Pose.of_row(self.inertialiser.shown[0]), Animator(self._library)
                 self._idler.place(hips.position[0], hips.position[2], hips.heading)
             matched = self._idler.step(dt, Goal())
         else:
             self._idler = None
         joints, offsets, source = self._blend(now, dt, matched, False)
-        self.glide.note(dt, joints, offsets)
+        self.inertialiser.note(dt, joints, offsets)
         body = Body(origin.apply_rows(joints), offsets, source)
         return Person(self.subject.name or "subject", body.eyes, body=body, time=now)
 
@@ -114,13 +117,17 @@ class Performer:
         back, matched = origin.inverse(), me.body
         if self._pose is None:
             matched = Body(back.apply_rows(matched.joints), matched.offsets, matched.source)
-        if head is not None and self.glide.shown is not None and _leaps(self.glide.shown, head, dt):
-            self.glide = Glide()  # The tracking space has moved, and nobody blends across that.
+        if (
+            head is not None
+            and self.inertialiser.shown is not None
+            and _leaps(self.inertialiser.shown, head, dt)
+        ):
+            self.inertialiser = Inertialiser()  # The tracking space has moved, and nobody blends across that.
         self.is_cut |= self.has_head != (head is not None)
         self.has_head = head is not None
         joints, offsets, source = self._blend(me.time, dt, matched, True)
-        if not self.is_own_size and self.glide.left <= 0:
-            self.glide.note(dt, joints, offsets)
+        if not self.is_own_size and self.inertialiser.left <= 0:
+            self.inertialiser.note(dt, joints, offsets)
             return
         if head is not None:
             targets = np.zeros((3, 7))
@@ -137,11 +144,11 @@ class Performer:
                 if is_live:
                     source[HAND[side]] = Source.TRACKED
             self.drift = self.drift if self.is_fitted else self.drift * 0.5 ** (dt / 0.1)
-            # A glide starts from a joined pose, which has the lead in it already.
-            x, y, z = (self.drift * max(delay, 0.0) * self.glide.progress).tolist()
+            # A blend starts from a joined pose, which has the lead in it already.
+            x, y, z = (self.drift * max(delay, 0.0) * self.inertialiser.progress).tolist()
             weights = self.grips * self.grips * (3 - 2 * self.grips)
             joints = join(joints, offsets, targets, weights, stage.rotate((x, y, z)))
-        self.glide.note(dt, joints, offsets)
+        self.inertialiser.note(dt, joints, offsets)
         body = me.body = Body(origin.apply_rows(joints), offsets, source)
         if head is None:
             me.head = body.eyes
@@ -151,14 +158,14 @@ class Performer:
     def snapshot(self) -> Snapshot:
         return {
             "subject": self.subject.snapshot(),
-            "glide": self.glide.snapshot(),
+            "glide": self.inertialiser.snapshot(),
             "idler": self._idler and self._idler.snapshot(),
             **{key: copied(getattr(self, key)) for key in _NUMBERS + _ARRAYS},
         }
 
     def restore(self, snapshot: Snapshot) -> None:
         self.subject.restore(snapshot["subject"])
-        self.glide.restore(snapshot["glide"])
+        self.inertialiser.restore(snapshot["glide"])
         self._idler = Animator(self._library) if snapshot["idler"] else None
         if self._idler is not None:
             self._idler.restore(snapshot["idler"])
@@ -184,7 +191,7 @@ class Performer:
                 joints = _resized(joints, matched.offsets, offsets)
             else:
                 offsets = matched.offsets.astype(float)
-        shown, offsets = self.glide.step(dt, joints, offsets, cut)
+        shown, offsets = self.inertialiser.step(dt, joints, offsets, cut)
         if shown is not joints:
             source[np.abs(shown[:, :3] - joints[:, :3]).max(axis=1) > 0.02] = Source.INFERRED
         return shown, offsets, source

@@ -5,18 +5,21 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import lru_cache
 
-from xrapp.app.stage.worker import Worker
 from xrapp.errors import XrappError
+from xrapp.fit.labelling.search import CloudSearch, Question
 from xrapp.fit.marker_sets import MARKER_SETS, builtin_model
 from xrapp.fit.model_file import model_from_data, model_to_data
-from xrapp.fit.stage.search import CloudSearch, Question
-from xrapp.fit.stage.subject import Subject
+from xrapp.stage.state import MAX_SUBJECTS, StageState
+from xrapp.stage.subject import Subject
+from xrapp.stage.worker import Worker
 from xrapp.tracking.frame import Command
-from xrapp.world.parts.stage import MAX_SUBJECTS, Stage
 
 
-class Searches:
-    """It shares no process with calibration, which takes seconds where an answer must take a few frames."""
+class BackgroundSearches:
+    """Runs each subject's `CloudSearch`, and returns the poses as commands.
+
+    It shares no process with calibration, which takes seconds where an answer must take a few frames.
+    """
 
     def __init__(self) -> None:
         self._worker = Worker(is_live=True)
@@ -28,12 +31,12 @@ class Searches:
         """Let the process load its kernels while the app starts. Otherwise the first subject does."""
         self._worker.submit(_answer, json.dumps(model_to_data(builtin_model(next(iter(MARKER_SETS))))), None)
 
-    def watch(self, stage: Stage) -> None:
+    def watch(self, stage: StageState) -> None:
         """Pass on what was asked in this tick. A subject has one job at a time, so none pile up."""
-        for name, performer in stage.performers.items():
-            subject, labeller = performer.subject, performer.subject.labeller
+        for name, person in stage.people.items():
+            subject, labeller = person.subject, person.subject.labeller
             if name not in self._models or self._models[name][0] is not subject:
-                self._models[name] = subject, json.dumps(subject.recipe["model"])
+                self._models[name] = subject, json.dumps(subject.definition["model"])
                 self._jobs.pop(name, None)
                 self._worker.submit(_answer, self._models[name][1], None)
             if labeller.question is not None and name not in self._jobs:

@@ -8,11 +8,11 @@ from stages import LateAnswers, follow, scramble, share_right, unlabelled
 from xrapp import snapshot
 from xrapp.errors import XrappError
 from xrapp.fit.fitting import observed_markers, prepare_model
+from xrapp.fit.labelling.labeller import Labeller
+from xrapp.fit.labelling.matching import REWARD, SPREAD, assign, nearness, pair_costs
+from xrapp.fit.labelling.relabel import label_trial
+from xrapp.fit.labelling.search import CloudSearch, _children
 from xrapp.fit.marker_sets import builtin_model
-from xrapp.fit.stage.labeller import Labeller
-from xrapp.fit.stage.matching import REWARD, SPREAD, assign, nearness, pair_costs
-from xrapp.fit.stage.relabel import label_trial
-from xrapp.fit.stage.search import CloudSearch, _children
 from xrapp.formats.markers.files import read_trial
 from xrapp.spatial import quat
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from xrapp.fit.chain import FIRST, SEGMENT
+from xrapp.fit.labelling.matching import SPREAD, assign, gather, nearness, pair_costs
 from xrapp.fit.model import Model
 from xrapp.fit.solver import Solver
-from xrapp.fit.stage.matching import SPREAD, assign, gather, nearness, pair_costs
 from xrapp.kernels import kernel
 from xrapp.rig.ik import aim
 from xrapp.spatial import quat, scalar
@@ -55,6 +55,8 @@ class Question(NamedTuple):
 
 
 class CloudSearch:
+    """The search for one model, with the trial rotations of its limbs prepared."""
+
     def __init__(self, model: Model) -> None:
         self.solver = solver = Solver(model)
         solver.tolerance = 1e-2

@@ -1,1 +1,0 @@
-"""A live stage: labelling points, following subjects, and lining the stage up with a headset."""
