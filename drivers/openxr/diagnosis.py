@@ -13,15 +13,33 @@ from xrapp.tracking.finding import Finding, Verdict
 from . import remedies
 from .actions import Actions
 from .api import CallError
+from .clock import CONVERSION
 from .platforms import active_runtime
-from .runtime import HAND_AIM, HAND_MESH, HAND_SOURCE, HANDS, LOCAL_FLOOR, OPENGL, PRESENCE, Runtime
+from .runtime import (
+    DEPTH,
+    HAND_AIM,
+    HAND_MESH,
+    HAND_SOURCE,
+    HANDS,
+    LOCAL_FLOOR,
+    OPENGL,
+    PRESENCE,
+    REFRESH_RATE,
+    Runtime,
+)
 
 _OPTIONAL = {
     HAND_MESH: ("the runtime's own hand mesh and scale", "xrapp draws its own hand"),
     HAND_AIM: ("the runtime's own pinch", "xrapp finds pinches from the fingertips"),
     HAND_SOURCE: ("tells real hands from made-up ones", "a hand made up from a controller counts as tracked"),
     LOCAL_FLOOR: ("a floor without a play area", "the floor needs a play area"),
-    PRESENCE: ("tells when the headset is taken off", "that shows only as a loss of focus"),
+    PRESENCE: (
+        "tells when the headset is taken off",
+        "xrapp tells that from the focus and the head's motion",
+    ),
+    DEPTH: ("depth, for the runtime to correct late frames with", "it corrects them without depth"),
+    REFRESH_RATE: ("the display's refresh rate", "xrapp takes the rate from the frames' period"),
+    CONVERSION: ("the headset's clock on the PC's", "xrapp estimates how the two clocks differ"),
 }
 _DOUBTFUL_GPUS = ("intel", "llvmpipe", "microsoft", "radeon(tm) graphics")
 

@@ -204,6 +204,11 @@ def test_any_usual_refresh_rate_passes_despite_jitter(rate):
     assert finding.verdict == "ok" and finding.text.startswith(f"{rate} Hz"), finding
 
 
+def test_half_of_a_high_refresh_rate_does_not_pass_for_a_low_one():
+    finding = check_frame_time(np.full(100, 1 / 72), np.full(100, 0.008), refresh_rate=144.0)
+    assert finding.verdict == "missing" and finding.text.startswith("Only 72 frames"), finding
+
+
 @on_display
 def test_the_steps_wait_while_the_runtimes_menu_is_open():
     import xr

@@ -85,6 +85,7 @@ class Guide(Driver):
         self._intervals: list[float] = []
         self._work: list[float] = []
         self._losses = 0
+        self._refresh_rate: float | None = None
         self.waited = 0.0
         """Seconds since a Frame last counted."""
 
@@ -134,7 +135,9 @@ class Guide(Driver):
         if self.is_done:
             found += [check_controller(side, controllers) for side in Side]
         if self._step > 0:
-            found.append(check_frame_time(np.array(self._intervals), np.array(self._work)))
+            found.append(
+                check_frame_time(np.array(self._intervals), np.array(self._work), self._refresh_rate)
+            )
         if self._losses:
             text = f"Lost {self._losses} time(s). Try another USB 3 port or cable, or go nearer the router."
             found.append(Finding("Connection", Verdict.MISSING, text))
@@ -146,7 +149,8 @@ class Guide(Driver):
         return found
 
     def _heed(self, commands: tuple[Command, ...]) -> None:
-        for status in (each.arguments["status"] for each in commands if each.name == "device_status"):
+        for event in (each.arguments for each in commands if each.name == "device_status"):
+            status, self._refresh_rate = event["status"], event.get("refresh_rate") or self._refresh_rate
             self._losses += status == "lost"
             if status in ("focused", "unfocused", "hidden", "stopped", "lost"):
                 self._has_focus = status == "focused"

@@ -118,14 +118,17 @@ def check_controller(side: Side, frames: Sequence[Frame]) -> Finding:
     return Finding(subject, Verdict.OK, "tracked, and its trigger and grip button work")
 
 
-def check_frame_time(intervals: Floats, work: Floats) -> Finding:
+def check_frame_time(intervals: Floats, work: Floats, refresh_rate: float | None = None) -> Finding:
     """Judge the seconds (N,) between frames on the display, and those (M,) that making each one took."""
     period = float(np.median(intervals[intervals < 1.5 * np.quantile(intervals, 0.05)]))
+    # A runtime shows every other frame of a slow app, which from 144 Hz would pass for a steady 72.
+    if refresh_rate and period * refresh_rate > 1.5:
+        period = 1 / refresh_rate
     usual = float(np.median(work))
     took = f"A frame took {usual * 1000:.1f} ms, and 1 in 100 over {np.quantile(work, 0.99) * 1000:.1f}"
     missed = 1 - len(intervals) / np.maximum(np.rint(intervals / period), 1).sum()
     # A runtime may wait within the calls that draw, so work that only fills the period is no fault.
-    if 1 / period < _LEAST_RATE or usual > 1.25 * period:
+    if 1 / period < _LEAST_RATE or max(usual, float(np.median(intervals))) > 1.25 * period:
         rate = 1 / max(float(intervals.mean()), usual)
         return Finding("Frame time", Verdict.MISSING, f"Only {rate:.0f} frames a second. {took}. {_SPEED_UP}")
     text = f"{1 / period:.0f} Hz, with {missed:.1%} of the frames missed. {took}."
