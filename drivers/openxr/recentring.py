@@ -29,6 +29,8 @@ _HIGHEST = 30.0
 """A jump in height beyond this is tracking that has only now found the room."""
 _SLIP = 0.05
 """Seconds by which a streamed pose can be early or late. That makes a step along the path."""
+_FRAME = 1 / 70
+"""Seconds between the frames of the slowest display."""
 _NEAR = 0.1
 """Seconds between the time that an event names and the jump."""
 _SHORT_GAP, _LONG_GAP = 0.12, 5.0
@@ -126,8 +128,11 @@ class HeadPath:
             self._refine(index, step)
             return
         slip = np.clip(step @ velocity / (velocity @ velocity + 1e-9), -_SLIP, _SLIP)
-        rest, allowed = step - slip * velocity, _LEAST + 8 * error + _size(self._catching_up(index, 0.0))
-        if min(_size(step), _size(rest)) > allowed and _is_level(step, _size(step) / 4):
+        # Between the ticks of a slow loop, a real twitch can look like a step.
+        twitch = _ACCELERATION[_HEADING] * self._gap(index) * max(self._gap(index) - _FRAME, 0.0)
+        doubt = 5 * error + twitch + _size(self._catching_up(index, 0.0))
+        is_off_path = np.linalg.norm(step - slip * velocity) > doubt + _size(step) / 8
+        if _size(step) > _LEAST + doubt and is_off_path and _is_level(step, _size(step) / 4 + error):
             self._undo(index, step, "head")
 
     def _settle(self, time: float) -> bool:
