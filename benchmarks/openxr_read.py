@@ -57,11 +57,14 @@ def main() -> None:
         frame.controllers = tuple(Controller(hand.wrist, hand.wrist) for hand in frame.hands)
     rows = []
     with bench(validate=False, frames=frames * 3) as (runtime, run):
-        driver = run.driver
+        driver, heads = run.driver, []
+        # The head is read, and checked for a recentre, at the end of the wait.
+        follow = driver._session._follow_head
+        driver._session._follow_head = lambda: heads.append(own_time(runtime, follow))
         for _ in runtime.frames:
             frame = Frame(0.0)
-            rest = own_time(runtime, driver.wait_frame)
-            ours = own_time(runtime, driver.read, frame) + own_time(runtime, driver.acquire_eyes)
+            rest = own_time(runtime, driver.wait_frame) - heads[-1]
+            ours = heads[-1] + own_time(runtime, driver.read, frame) + own_time(runtime, driver.acquire_eyes)
             peer = own_time(runtime, read_with_wrappers, driver._session)
             rows.append((ours, ours + rest + own_time(runtime, driver.submit), peer))
             assert all(frame.hands) and all(frame.controllers)
