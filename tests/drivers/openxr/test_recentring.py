@@ -173,3 +173,12 @@ def test_one_wrong_pose_leaves_tracking_space_exactly_as_it_was():
 def test_a_jump_in_tilt_or_from_the_floor_is_no_recentre():
     for first in (Pose(), looking((0.0, 1.6, 0.0), 0.0, -0.5)):
         assert alarms_in([first] * 20 + [looking((0.5, 1.6, 0.5), 1.0, 0.0)] * 20) == ([], Pose())
+
+
+def test_a_small_silent_step_is_found_in_a_walk_but_a_twitch_in_a_slow_loop_is_not():
+    walk = [looking((0.0, 1.6 + 0.02 * math.sin(frame / 7), -frame / 65), 0.0, 0.0) for frame in range(60)]
+    move = Pose.on_floor(0.015, -0.045)
+    jumps, left = alarms_in(walk[:30] + [move @ head for head in walk[30:]])
+    assert len(jumps) == 1 and error_of(left @ move, Pose()) < 0.1
+    twitch = [looking((0.0, 1.6, 0.0), math.radians(4) * (frame >= 30), 0.0) for frame in range(60)]
+    assert alarms_in(twitch, np.arange(60) / 30) == ([], Pose())
