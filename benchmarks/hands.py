@@ -13,7 +13,7 @@ from xrapp.hands import skeleton
 from xrapp.hands.follower import HandFollower
 from xrapp.hands.generated.build import build_left_hand
 from xrapp.hands.hand import TIPS, Hand
-from xrapp.hands.hinges import best_wrist, from_hinges, to_hinges
+from xrapp.hands.hinges import LINKS, best_root, from_hinges, to_hinges
 from xrapp.hands.model import builtin_hand
 from xrapp.hands.poses import controller_hand
 from xrapp.spatial.pose import Pose
@@ -24,6 +24,10 @@ CAPTURE = Path(__file__).resolve().parents[2] / "shared" / "data" / "hands" / "q
 def microseconds(call: Callable[[], object]) -> float:
     call()
     return statistics.median(timeit.repeat(call, number=10, repeat=200)) / 10 * 1e6
+
+
+def sent_wrist(hand: Hand) -> Pose:
+    return Pose(best_root(LINKS[hand.side], float(hand.scale), hand.joints), hand.wrist.rotation)
 
 
 def tip_misses(hands: list[Hand], wrist_of: Callable[[Hand], Pose]) -> str:
@@ -47,7 +51,7 @@ def main() -> None:
     }
     rows = {name: f"{microseconds(call):.1f} us" for name, call in calls.items()}
     rows["fingertips from hinges, the capture's wrist"] = tip_misses(hands, lambda each: each.wrist)
-    rows["fingertips from hinges, best_wrist"] = tip_misses(hands, best_wrist)
+    rows["fingertips from hinges, the wrist a room sends"] = tip_misses(hands, sent_wrist)
     start = time.process_time()
     triangles = len(build_left_hand().triangles)
     rows["generating the hand"] = f"{time.process_time() - start:.1f} s, {triangles:,} triangles"

@@ -157,3 +157,12 @@ def test_the_manuals_examples_run(data, tmp_path, monkeypatch):
     (tmp_path / "walk.c3d").write_bytes(trial.read_bytes())
     for block in blocks:
         exec(block, {"xrapp": xrapp})
+
+
+@pytest.mark.parametrize("page", ["hands.md", "fitting.md"])
+def test_the_examples_of_the_ovr_form_and_the_solver_run(page, capsys):
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    (block,) = re.findall(r"```python\n(import xrapp\n[^`]*?(?:from_ovr|pose_solver).*?)```", text, re.DOTALL)
+    exec(block, {})
+    printed = capsys.readouterr().out
+    assert printed and "nan" not in printed

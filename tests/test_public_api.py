@@ -68,7 +68,7 @@ def test_the_released_names_signatures_and_flags_are_unchanged():
 
 def test_the_manual_has_every_export_and_every_call_of_a_run():
     functions = set(xrapp.__all__) - set(public_types())
-    assert functions == {"run", "load", "fit_markers", "bake"}
+    assert functions == {"run", "load", "fit_markers", "bake", "pose_solver", "to_ovr", "from_ovr"}
     calls = [name for name in dir(xrapp.Run) if name[0] != "_"]
     assert set(calls) == set(public_types()["Run"][1])
     for name, function in {**{n: getattr(xrapp.Run, n) for n in calls}, **vars(xrapp)}.items():

@@ -13,34 +13,45 @@ __all__ = [
     "Driver",
     "DriverOptions",
     "Event",
+    "FloorPin",
     "Frame",
     "Hand",
     "Interactable",
     "Joints",
+    "OvrHand",
     "Person",
     "Pose",
     "Run",
     "RunOver",
+    "SeenBody",
+    "SeenPoint",
     "Shape",
     "Side",
+    "Solver",
     "State",
     "XrappError",
     "XrappWarning",
     "bake",
     "fit_markers",
+    "from_ovr",
     "load",
+    "pose_solver",
     "run",
+    "to_ovr",
 ]
 
 if TYPE_CHECKING:
     from xrapp.cli._script import run
     from xrapp.errors import XrappError, XrappWarning
+    from xrapp.fit.observations import FloorPin, SeenBody, SeenPoint
+    from xrapp.fit.solver import Solver
     from xrapp.hands.hand import Hand
+    from xrapp.hands.ovr import OvrHand, from_ovr, to_ovr
     from xrapp.interact.interactable import Interactable
     from xrapp.rig.humanoid import Side
     from xrapp.spatial.pose import Pose
     from xrapp.study.run import Joints, Run, RunOver
-    from xrapp.tools.offline import bake, fit_markers, load
+    from xrapp.tools.offline import bake, fit_markers, load, pose_solver
     from xrapp.tracking.driver import Driver, DriverOptions
     from xrapp.tracking.frame import Command, Frame
     from xrapp.tracking.person import Person
@@ -48,11 +59,14 @@ if TYPE_CHECKING:
     from xrapp.world.state import Event, State
 else:
     _HOMES = {
-        "tools.offline": ("bake", "fit_markers", "load"),
+        "tools.offline": ("bake", "fit_markers", "load", "pose_solver"),
         "study.run": ("Joints", "Run", "RunOver"),
         "cli._script": ("run",),
         "errors": ("XrappError", "XrappWarning"),
+        "fit.observations": ("FloorPin", "SeenBody", "SeenPoint"),
+        "fit.solver": ("Solver",),
         "hands.hand": ("Hand",),
+        "hands.ovr": ("OvrHand", "from_ovr", "to_ovr"),
         "interact.interactable": ("Interactable",),
         "rig.humanoid": ("Side",),
         "spatial.pose": ("Pose",),

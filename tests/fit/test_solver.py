@@ -145,8 +145,8 @@ def test_limits_hold_against_markers_to_within_a_degree():
 def test_observations_place_what_markers_do_not_see():
     head = SeenBody("head", Pose((0.0, 0.1, -0.1)), weight=10)
     pin, point = (
-        FloorPin("leftFoot", (0, -0.08, 0), (-0.2, -0.1)),
-        SeenPoint("rightHand", (0, 0, 0), (0.3, 1.1, -0.3)),
+        FloorPin("leftFoot", (0, -0.08, 0), np.array((-0.2, -0.1))),
+        SeenPoint("rightHand", (0, 0, 0), np.array((0.3, 1.1, -0.3))),
     )
     solver = Solver(HUMAN, observations=[head, pin, point])
     markers = solver.markers

@@ -8,7 +8,7 @@ from sample_hands import STILL_NAMES, WRIST_POSE, posed_hand, still_hand, tip_er
 
 from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.hands import skeleton
-from xrapp.hands.hinges import HINGE_COUNT, HINGE_RANGES, best_wrist, from_hinges, to_hinges
+from xrapp.hands.hinges import HINGE_COUNT, HINGE_RANGES, LINKS, best_root, from_hinges, to_hinges
 from xrapp.rig.humanoid import Side
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
@@ -42,7 +42,8 @@ def test_real_poses_are_twenty_hinges(data, name, side):
 def test_fingertips_of_the_rounded_capture_fit_within_a_millimetre(data):
     frames = read_capture(data / "hands" / "quest3_capture.json")
     for hand in (hand for frame in frames for hand in frame.hands if hand):
-        for wrist, limit in ((hand.wrist, 1e-3), (best_wrist(hand), 0.8e-3)):
+        best = Pose(best_root(LINKS[hand.side], float(hand.scale), hand.joints), hand.wrist.rotation)
+        for wrist, limit in ((hand.wrist, 1e-3), (best, 0.8e-3)):
             angles, miss = to_hinges(hand, wrist)
             assert tip_error(from_hinges(hand.side, wrist, angles, hand.scale), hand) < limit
             assert miss < 3e-3

@@ -6,6 +6,7 @@ import pytest
 from sample_hands import STILL_NAMES, WRIST_POSE, posed_hand, still_hand, tip_error
 from scipy.spatial.transform import Rotation
 
+from xrapp.errors import XrappError
 from xrapp.hands.gestures import recognise, shape_of
 from xrapp.hands.hand import THUMB_TIP, Gesture
 from xrapp.hands.hinges import to_hinges
@@ -70,3 +71,14 @@ def test_unity_data_is_read_with_or_without_its_turned_wrist(wrist_bone):
 def test_scale_validity_and_confidence_carry_over():
     hand = from_ovr(to_ovr(replace(posed_hand(scale=0.9), valid=False, confidence=0.3)))
     assert (hand.scale, hand.valid, hand.confidence < 0.5) == (0.9, False, True)
+
+
+@pytest.mark.parametrize("unity", [False, True])
+def test_plain_lists_of_the_skinned_bones_give_the_same_hand(unity):
+    hand = from_ovr(to_ovr(posed_hand("pinch")))
+    ovr = to_ovr(hand, unity=unity)
+    assert ovr.root.position[2] == pytest.approx(hand.wrist.position[2] * (-1 if unity else 1))
+    typed = replace(ovr, bone_rotations=ovr.bone_rotations[:19].tolist())
+    assert tip_error(from_ovr(typed, unity=unity), hand) < 1e-6
+    with pytest.raises(XrappError, match="24 or 19 quaternions"):
+        from_ovr(replace(ovr, bone_rotations=ovr.bone_rotations[:20]))

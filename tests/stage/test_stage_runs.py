@@ -64,7 +64,7 @@ def run(frames, record_from=None, **settings):
             if len(states) == record_from:
                 loop.send(Command.of("record", on=True))
     if record:
-        loop.takes.begun[0].rename(record)
+        (record.parent / loop.takes.begun[0]).rename(record)
     return states
 
 

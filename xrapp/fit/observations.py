@@ -12,6 +12,8 @@ import numpy as np
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec3
 
+_AT_JOINT = Pose()
+
 
 @dataclass
 class Observation(ABC):
@@ -41,14 +43,14 @@ class SeenPoint(Observation):
         return np.array([self.offset], float)
 
     def targets(self) -> Floats:
-        return np.array([self.position or (np.nan,) * 3], float)
+        return np.array([(np.nan,) * 3 if self.position is None else self.position], float)
 
 
 @dataclass
 class SeenBody(Observation):
     """The pose of a rigid body, such as a headset, that sits at `mount` in the segment's space."""
 
-    mount: Pose = field(default_factory=Pose)
+    mount: Pose = _AT_JOINT
     pose: Pose | None = None
     radius: float = 0.1
     """Metres: a turn by one radian costs as much as a shift by this."""
@@ -77,5 +79,5 @@ class FloorPin(Observation):
         return np.array([self.offset], float)
 
     def targets(self) -> Floats:
-        x, z = self.spot or (np.nan, np.nan)
+        x, z = (np.nan, np.nan) if self.spot is None else self.spot
         return np.array([(x, self.height, z)])

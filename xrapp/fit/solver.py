@@ -141,6 +141,16 @@ class Solver:
         return motion
 
     @property
+    def marker_names(self) -> tuple[str, ...]:
+        """The order of the rows of markers."""
+        return self.model.marker_names
+
+    @property
+    def segment_names(self) -> tuple[str, ...]:
+        """The order of the rows of `positions` and `rotations`."""
+        return self.model.segment_names
+
+    @property
     def positions(self) -> Floats:
         """(S, 3): the joints of the present pose."""
         return self._now().frames[0, :, :3]

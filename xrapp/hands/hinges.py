@@ -73,15 +73,6 @@ def to_hinges(hand: Hand, wrist: Pose | None = None) -> tuple[Floats, float]:
     return angles, miss
 
 
-def best_wrist(hand: Hand) -> Pose:
-    """Return the wrist, shifted so that the standard hand's knuckles lie on this hand's on average.
-
-    That takes out the noise of the one wrist position, for which a straight finger cannot make up.
-    """
-    x, y, z = best_root(LINKS[hand.side], float(hand.scale), hand.joints)
-    return Pose((x, y, z), hand.wrist.rotation)
-
-
 def _row(pose: Pose) -> Floats:
     return np.array(pose.position + pose.rotation, float)
 
@@ -209,7 +200,10 @@ def _chase(hinges: Floats, tip: Vec3, miss: Vec3, first: int, angles: Floats) ->
 
 @kernel
 def best_root(links: Floats, size: float, joints: Floats) -> Vec3:
-    """The kernel of `best_wrist`."""
+    """Return the wrist's position that puts the standard hand's knuckles on those of `joints` on average.
+
+    That takes out the noise of the one wrist position, for which a straight finger cannot make up.
+    """
     total = vec_at(joints, WRIST, 0)
     for digit in range(1, 5):
         offset = rotate(quat_at(joints, WRIST, 3), scale(vec_at(links, 4 * digit, _OFFSET), size))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from xrapp.errors import XrappError
 from xrapp.hands import skeleton
 from xrapp.hands.hand import CONFIDENT, JOINT_COUNT, WRIST, Hand
 from xrapp.hands.hinges import to_hinges
@@ -40,14 +41,20 @@ class OvrHand:
     high_confidence: bool = True
 
 
-def from_ovr(hand: OvrHand) -> Hand:
-    """Return the 26 OpenXR joints of `hand`."""
-    return from_ovr_all(hand.side, [hand])[0]
+def from_ovr(hand: OvrHand, *, unity: bool = False) -> Hand:
+    """Return the 26 OpenXR joints of `hand`. With `unity`, it holds what Unity's transforms do."""
+    bones = np.asarray(hand.bone_rotations, float)
+    if bones.shape not in ((BONE_COUNT, 4), (SKINNED_BONE_COUNT, 4)):
+        raise XrappError(
+            f"An OVR hand has {BONE_COUNT} or {SKINNED_BONE_COUNT} quaternions, not an array {bones.shape}."
+        )
+    hand = replace(hand, bone_rotations=np.vstack([bones, quat.identity(BONE_COUNT - len(bones))]))
+    return from_ovr_all(Side(hand.side), [from_unity(hand) if unity else hand])[0]
 
 
 def from_ovr_all(side: Side, hands: list[OvrHand]) -> list[Hand]:
     """Convert many hands of one side at once, which is far faster than one by one."""
-    roots = np.array([hand.root.position + hand.root.rotation for hand in hands], float).reshape(-1, 7)
+    roots = np.array([(*hand.root.position, *hand.root.rotation) for hand in hands], float).reshape(-1, 7)
     bones = quat.normalize(np.array([hand.bone_rotations for hand in hands]).reshape(-1, BONE_COUNT, 4))
     change = _TO_OPENXR[side]
     roots[:, 3:] = quat.mul(quat.mul(roots[:, 3:], bones[:, 0]), change)
@@ -66,15 +73,19 @@ def from_ovr_all(side: Side, hands: list[OvrHand]) -> list[Hand]:
     ]
 
 
-def to_ovr(hand: Hand) -> OvrHand:
-    """Return `hand` in OVR form. Bone lengths become the standard hand's, times the hand's scale."""
+def to_ovr(hand: Hand, *, unity: bool = False) -> OvrHand:
+    """Return `hand` in OVR form, or with `unity` as Unity's transforms hold it.
+
+    Bone lengths become the standard hand's, times the hand's scale.
+    """
     change = _TO_OPENXR[hand.side]
     world = quat.normalize(np.vstack([hand.rotations, _trapezium(hand)]))
     local = quat.mul(quat.inverse(world[skeleton.BONE_PARENTS[_TURNING]]), world[_TURNING])
     bones = quat.identity(BONE_COUNT)
     bones[2:] = quat.mul(quat.mul(change, local), quat.inverse(change))
     root = Pose.of(hand.positions[WRIST], quat.mul(world[WRIST], quat.inverse(change)))
-    return OvrHand(hand.side, root, bones, hand.scale, hand.valid, hand.confidence >= CONFIDENT)
+    raw = OvrHand(hand.side, root, bones, hand.scale, hand.valid, hand.confidence >= CONFIDENT)
+    return to_unity(raw) if unity else raw
 
 
 def to_unity(hand: OvrHand) -> OvrHand:

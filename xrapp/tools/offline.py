@@ -1,9 +1,9 @@
 """The part of the public API that works on files. Each function imports only what it needs."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,10 @@ from numpy.typing import NDArray
 from xrapp.errors import XrappError, warn
 from xrapp.files import expand_patterns
 from xrapp.outputs import check_output
+
+if TYPE_CHECKING:
+    from xrapp.fit.observations import Observation
+    from xrapp.fit.solver import Solver
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -52,6 +56,14 @@ def fit_markers(
     if output is not None:
         write_fit(Path(output), fitted)
     return _arrays(fit_arrays(fitted))
+
+
+def pose_solver(model: File, *, limits: File = "box", observations: Sequence["Observation"] = ()) -> "Solver":
+    """Return a solver that fits one pose at a time, to the markers of `model` and to `observations`."""
+    from xrapp.fit.model_file import load_model
+    from xrapp.fit.solver import Solver
+
+    return Solver(load_model(os.fspath(model)), os.fspath(limits), observations=observations)
 
 
 def bake(
