@@ -26,7 +26,7 @@ from xrapp.rig.mesh import skin
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.driver import View
 from xrapp.tracking.person import Person
-from xrapp.world.scene import demo_scene
+from xrapp.world.scene_file import demo_scene
 from xrapp.world.shapes import Label, Shape
 from xrapp.world.state import State
 

@@ -11,8 +11,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"
 from bad_link import AWFUL_WIFI, BAD_WIFI, Weather
 from handovers import CUBE, TICK, Member, hand_at, hand_overs
 
-from xrapp.world.part import Tick
-from xrapp.world.parts.props import Props
+from xrapp.world.objects.prop import Props
+from xrapp.world.tick import Tick
 
 
 def report(label: str, weather: Weather, seeds: int) -> None:
@@ -42,7 +42,7 @@ def main() -> None:
     report("10 % loss, 50 +/- 20 ms", BAD_WIFI, 10)
     report("20 % loss, 50 +/- 20 ms", AWFUL_WIFI, 5)
     with (
-        patch("xrapp.world.parts.props._OFFER_REACH", 0.0),
+        patch("xrapp.world.objects.prop._OFFER_REACH", 0.0),
         patch("xrapp.interact.prop._WIDEST_GAP", 0.0),
     ):
         report("10 % loss, with no waiting or gliding", BAD_WIFI, 5)

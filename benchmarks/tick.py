@@ -31,10 +31,10 @@ from xrapp.recording.reader import Recording
 from xrapp.settings import RunSettings
 from xrapp.tracking.driver import DriverOptions
 from xrapp.tracking.person import Person
-from xrapp.world.characters import Character
-from xrapp.world.part import Tick
+from xrapp.world.objects.character import Character
 from xrapp.world.parts.interactions import Interactions
-from xrapp.world.scene import demo_scene
+from xrapp.world.scene_file import demo_scene
+from xrapp.world.tick import Tick
 from xrapp_drivers.room import make_request
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"))
@@ -91,7 +91,7 @@ def keep_characters() -> None:
     usual = Interactions.step
 
     def step(self: Interactions, tick: Tick) -> None:
-        for character in self.characters:
+        for character in self.characters.values():
             character.step(tick)
         usual(self, tick)
 

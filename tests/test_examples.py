@@ -20,7 +20,7 @@ from simulated_network import SimulatedNetwork
 from takes import RECORDINGS
 
 import xrapp
-from xrapp.world.parts.props import Props
+from xrapp.world.objects.prop import Props
 from xrapp_drivers.simulator import open_driver
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -9,12 +9,12 @@ import numpy as np
 
 from xrapp.errors import suggest
 from xrapp.formats.toml_table import Table, read_toml
+from xrapp.formats.values import MAX_METRES
 from xrapp.hands.poses import POSES
 from xrapp.motion.goal import MAX_SPEED
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.types import Floats, Vec2
 from xrapp.tracking.frame import Command
-from xrapp.world.scene_values import MAX_METRES
 
 from .puppet import ANGLES, EYE_HEIGHT, HINGES, POSITION, hand_values
 

@@ -15,4 +15,4 @@ from xrapp.study.script import ScriptSettings
     ],
 )
 def test_only_someone_who_plays_alone_with_no_script_gets_the_demo_room(settings, is_demo):
-    assert bool(Setup(settings).scene.doors) == is_demo
+    assert bool(Setup(settings).scene.interactables) == is_demo

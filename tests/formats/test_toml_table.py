@@ -2,7 +2,7 @@ import pytest
 from takes import RECORDINGS
 
 from xrapp.errors import XrappError
-from xrapp.world.scene import demo_scene, parse_scene, read_scene
+from xrapp.world.scene_file import demo_scene, parse_scene, read_scene
 
 DEMO = (RECORDINGS.parent / "xrapp" / "world" / "demo.toml").read_text(encoding="utf-8")
 
@@ -15,7 +15,7 @@ DEMO = (RECORDINGS.parent / "xrapp" / "world" / "demo.toml").read_text(encoding=
             r"s.toml, \[\[wall\]\] 2: .*mean 'height'",
         ),
         ("[[wall]]\nfrom = [0, 0]", "to is missing"),
-        ("[[wall]]\nfrom = [0, 0]\nto = [1, nan]", "to must be from"),
+        ("[[wall]]\nfrom = [0, 0]\nto = [1, nan]", "to must be 2 numbers from"),
         ("[[table]]\nposition = [0, 0]\nheight = 0,8", "line 3(.|\n)*decimals with a point"),
         ("[[prop]]\nid = 'a'\nposition = [0, 1, 0]\n" * 2, "'a' is taken"),
         ("[[model]]\nfile = 'absent.glb'", r"\[\[model\]\] 1: .*absent.glb does not exist"),

@@ -14,7 +14,7 @@ from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Frame
 from xrapp.tracking.shared import SharedObject
-from xrapp.world.scene import parse_scene
+from xrapp.world.scene_file import parse_scene
 from xrapp.world.world import World
 
 HEAD = Pose((1.2, 1.65, 1.2))

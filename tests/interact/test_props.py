@@ -19,7 +19,7 @@ from xrapp.interact.prop import Mode, Prop
 from xrapp.interact.prop_flight import FLOOR, GRAVITY, KINDS
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
-from xrapp.world.parts.props import Props
+from xrapp.world.objects.prop import Props
 
 START = np.array(CUBE["position"])
 LOOK = {"shape": "sphere", "rotation": [0, 0, 0, 1], "size": 0.1, "colour": [1, 0, 0]}

@@ -17,8 +17,9 @@ from xrapp.interact.interactable import Interactable
 from xrapp.interact.obstacles import clearance, stack
 from xrapp.motion.generated.library import default_library
 from xrapp.settings import RunSettings
+from xrapp.world.objects.character import CharacterSpec
 from xrapp.world.parts.interactions import Interactions
-from xrapp.world.scene import demo_scene, parse_scene
+from xrapp.world.scene_file import demo_scene, parse_scene
 from xrapp.world.world import World
 
 DOOR = trial().door
@@ -96,7 +97,7 @@ def test_demo_character_goes_round_and_never_ends_a_script():
     world = World(scene, default_library())
     world.warm_up()
     names = [name for name, _ in events(play(world, 100, rate=20))]
-    assert names.count("character_interaction_end") >= len(scene.characters[0].visits) - 1
+    assert names.count("character_interaction_end") >= len(scene.all(CharacterSpec)[0].visits) - 1
     assert not {*ENDINGS, "character_interaction_failed"} & set(names)
     # A second signature would have been compiled in mid-run.
     kernels = [
@@ -123,4 +124,4 @@ def test_the_manuals_examples_run():
     page = (Path(__file__).parents[2] / "docs" / "interactions.md").read_text(encoding="utf-8")
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], {})
     scene, _, table, _ = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
-    assert parse_scene(tomllib.loads(scene + table), "page").fixtures[0].link == "front"
+    assert parse_scene(tomllib.loads(scene + table), "page").interactables["bell"]().link == "front"

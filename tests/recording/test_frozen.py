@@ -34,7 +34,6 @@ def test_the_take_holds_what_was_put_in():
     recording = Recording(TAKE)
     header, frame, state = recording.header, list(recording.frames())[-1], stored(TAKE)[-1]
     assert (header.format, header.name, header.first_time) == (1, "Zoë", pytest.approx(0.5, abs=0.02))
-    assert header.assets["scene"] == recording.scene.digest
     assert (frame.head.position, frame.controllers[0].trigger) == ((0.0, 1.6, 0.0), 0.75)
     assert (frame.skipped[0].device_time, frame.intent.stick) == (frame.device_time - 0.005, (0.0, 0.0))
     assert (frame.markers[0].names, frame.markers[0].body_names) == (("wand:tip",), ("wand",))

@@ -9,7 +9,7 @@ from xrapp.motion import floor
 from xrapp.rig.humanoid import CHEST, HEAD, HIPS, UPPER_CHEST
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Command, Frame
-from xrapp.world.scene import parse_scene
+from xrapp.world.scene_file import parse_scene
 from xrapp.world.world import World
 
 RATE = 90.0

@@ -15,7 +15,7 @@ from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.springs import ease
 from xrapp.tracking.frame import Command, Frame
-from xrapp.world.scene import parse_scene
+from xrapp.world.scene_file import parse_scene
 from xrapp.world.world import World
 
 TICK = 1 / 90

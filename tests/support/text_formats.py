@@ -22,7 +22,7 @@ from xrapp.formats.markers.files import read_trial
 from xrapp.net.keys import load_key
 from xrapp.recording.sources import read_frames
 from xrapp.stage.alignment import load_alignment
-from xrapp.world.scene import read_scene
+from xrapp.world.scene_file import read_scene
 from xrapp_drivers.simulator.script import read_script
 
 

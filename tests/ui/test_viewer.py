@@ -11,7 +11,7 @@ from xrapp.spatial.pose import Pose
 from xrapp.tools.view.subject import as_state
 from xrapp.ui import video, viewer
 from xrapp.ui.viewer import Viewer
-from xrapp.world.scene import demo_scene, parse_scene
+from xrapp.world.scene_file import demo_scene, parse_scene
 
 
 def watch(tmp_path, monkeypatch, realtime=False):

@@ -12,7 +12,7 @@ from xrapp.net.pose_codec import encode_pose
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Command, Frame, Intent
-from xrapp.world.scene import parse_scene
+from xrapp.world.scene_file import parse_scene
 from xrapp.world.world import World
 
 HEAD = Pose.on_floor(0.4, -0.3, 0.5) @ Pose((0.0, 1.6, 0.0))

@@ -20,7 +20,9 @@ from xrapp.recording.recorder import check_new
 from xrapp.settings import DEFAULT_NAME, RunSettings
 from xrapp.tracking.frame import Frame
 from xrapp.tracking.registry import split_spec
-from xrapp.world.scene import Scene, demo_scene, read_scene
+from xrapp.world.objects.start import starts_of
+from xrapp.world.scene import Scene
+from xrapp.world.scene_file import demo_scene, parse_scene, read_scene
 from xrapp.world.world import World
 
 
@@ -36,7 +38,7 @@ class Setup:
         self.settings = settings if self.replayed is None else _inherit(settings, self.replayed.header)
         self.name = self.settings.name or DEFAULT_NAME
         self.scene = self._scene()
-        ids = (each.id for things in (self.scene.doors, self.scene.fixtures) for each in things)
+        ids = self.scene.interactables
         self.settings = replace(self.settings, interactable_ids=(*ids, *settings.interactable_ids))
         self._check_start()
         self._check_outputs()
@@ -62,7 +64,7 @@ class Setup:
         settings = self.settings.as_json()
         for key in ("library", "avatar", "hand_mesh"):
             settings[key] = settings[key] and str(Path(settings[key]).resolve())
-        assets = self._assets(world.library)
+        assets = {"library": world.library.digest, "scene": self.scene.digest}
         ahead = 0.0 if math.isnan(frame.instant) else frame.instant - time.perf_counter()
         return Header(
             xrapp.__version__, time.time() + ahead, frame.time, name, self.scene.source, settings, assets
@@ -70,12 +72,13 @@ class Setup:
 
     def _check_start(self) -> None:
         """Refuse a name that the scene has no start for, since its owner would begin in the wrong place."""
-        settings, scene, names = self.settings, self.scene, self.scene.start_names
+        settings, starts = self.settings, starts_of(self.scene)
+        names = [start.name for start in starts.values() if start.name]
         is_replayed = self.replayed is not None and self.name == self.replayed.header.name
-        if not names or settings.observer or is_replayed or folded(self.name) in scene.starts:
+        if not names or settings.observer or is_replayed or folded(self.name) in starts:
             return
         place = settings.scene or "The recording's scene"
-        if "" in scene.starts:
+        if "" in starts:
             # P02 beside P01 is somebody else, but a name that differs in its accents was probably misread.
             alike = difflib.get_close_matches(self.name, names, n=1, cutoff=0.5)
             if alike and not (alike[0] + self.name).isascii():
@@ -124,17 +127,18 @@ class Setup:
         is_played = any(name in ("simulator", "openxr") and not argument for name, argument in self.inputs)
         return demo_scene() if is_played and settings.offers_demo else Scene()
 
-    def _assets(self, library: Library) -> dict[str, str]:
-        return {"library": library.digest, "scene": self.scene.digest}
+    def _has_scene_of(self, header: Header) -> bool:
+        """Compare with the scene itself, since the first release took its digest in another way."""
+        try:
+            return parse_scene(header.scene, "").digest == self.scene.digest
+        except XrappError:
+            return False
 
     def _warn_of_differences(self, recording: Recording, library: Library) -> None:
         header = recording.header
         changed = [f"xrapp {header.version}"] if header.version != xrapp.__version__ else []
-        changed += [
-            f"another {key}"
-            for key, digest in self._assets(library).items()
-            if header.assets.get(key) != digest
-        ]
+        changed += ["another library"] * (header.assets.get("library") != library.digest)
+        changed += ["another scene"] * (not self._has_scene_of(header))
         if changed:
             warn(
                 f"{recording.path} was recorded with {' and '.join(changed)}, so this replay may differ. "

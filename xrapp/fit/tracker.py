@@ -5,7 +5,7 @@ import numpy as np
 from xrapp.fit.model import Model
 from xrapp.fit.solver import Limits, Solver
 from xrapp.fit.sweep import BETTER, MIN_SEEN, is_suspect
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Stored, keys
 from xrapp.spatial.types import Floats
 
 HALF_LIFE = 0.012
@@ -17,11 +17,16 @@ HOLD = 2e-4
 ITERATIONS = 8
 RETRY_SECONDS = 0.1
 """At most one restart is tried in this time."""
-_ARRAYS = ("smoothed", "drift", "markers", "seen", "frames")
 
 
-class Tracker:
+class Tracker(Stored):
     """Follows one subject. Markers are (K, 3) in metres, in the model's order, with NaN for a hidden one."""
+
+    stored = keys(
+        "smoothed drift markers seen frames",
+        parameters="_solver.parameters",
+        scalars=["_settled", "_since_retry"],
+    )
 
     def __init__(self, model: Model, limits: Limits = "box") -> None:
         self._solver = solver = Solver(model, limits)
@@ -62,20 +67,6 @@ class Tracker:
         self._settled = min(self._settled + 1e-3 * dt, cost)
         frames, _, points = solver.motion(solver.parameters[None])
         self.markers, self.frames = points[0, : len(markers)], frames[0]
-
-    def snapshot(self) -> Snapshot:
-        arrays = {name: getattr(self, name).copy() for name in _ARRAYS}
-        return arrays | {
-            "parameters": self._solver.parameters.copy(),
-            "scalars": [self._settled, self._since_retry],
-        }
-
-    def restore(self, snapshot: Snapshot) -> None:
-        for name in _ARRAYS:
-            like = getattr(self, name)
-            setattr(self, name, np.array(snapshot[name], like.dtype).reshape(like.shape))
-        self._solver.parameters = np.array(snapshot["parameters"], float)
-        self._settled, self._since_retry = snapshot["scalars"]
 
     def _smooth(self, markers: Floats, dt: float) -> Floats:
         """Weigh each marker against its steady motion, by alpha-beta gains that rise with surprise."""

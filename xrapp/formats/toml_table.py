@@ -1,8 +1,7 @@
 """TOML files that people type, read so that each mistake names its file, its place and a remedy."""
 
-import math
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from xrapp.errors import XrappError, suggest
 from xrapp.files import folded, read_text
 from xrapp.formats.syntax import parse_toml
+from xrapp.formats.values import number, numbers
 
 MAX_TOML_BYTES = 4 << 20
 REQUIRED: Any = object()
@@ -39,6 +39,8 @@ class Table:
         self.place = place
         valid = list(keys or ())
         self.values: dict[str, Any] = {}
+        self.parsed: dict[str, Any] = {}
+        """What has been read so far and differs from its default, as checked, with the tables within."""
         for key, value in values.items():
             known = key if keys is None else _match(key, valid)
             if known is None:
@@ -55,41 +57,45 @@ class Table:
         return XrappError(f"{self.place}: {message}")
 
     def number(self, key: str, default: float = REQUIRED, low: float = -1e6, high: float = 1e6) -> float:
-        if self._absent(key, default):
-            return default
-        return self._check_number(key, self.values[key], low, high)
+        return self.checked(key, default, number, low, high)
 
     def numbers(
         self, key: str, count: int, default: Any = REQUIRED, low: float = -1e6, high: float = 1e6
     ) -> Any:
         """Return a tuple of `count` floats."""
-        if self._absent(key, default):
-            return default
-        value = self.values[key]
-        if not isinstance(value, list | tuple) or len(value) != count:
-            is_split = isinstance(value, list) and len(value) > count and all(type(x) is int for x in value)
-            hint = " Write decimals with a point, as in 1.5." if is_split else ""
-            raise self.error(f"{key} must be a list of {count} numbers, not {reprlib.repr(value)}.{hint}")
-        return tuple(self._check_number(key, each, low, high) for each in value)
+        return self.checked(key, default, numbers, count, low, high)
 
     def text(self, key: str, default: str = REQUIRED) -> str:
-        return self._typed(key, default, str, "text in quotes")
+        return self.checked(key, default, _typed, str, "text in quotes")
 
     def flag(self, key: str, default: bool = REQUIRED) -> bool:
-        return self._typed(key, default, bool, "true or false")
+        return self.checked(key, default, _typed, bool, "true or false")
 
     def choice(self, key: str, options: Iterable[str], default: str = REQUIRED) -> Any:
         """Return one of `options`, which the file may give in any letter case."""
-        if self._absent(key, default):
+        return self.checked(key, default, _chosen, list(options))
+
+    def checked(self, key: str, default: Any, check: Callable[..., Any], *limits: Any) -> Any:
+        """Return `check(key, value, *limits)`, where `check` is like those of `formats.values`."""
+        if key not in self.values:
+            if default is REQUIRED:
+                raise self.error(f"{key} is missing.")
             return default
-        valid, value = list(options), self.text(key)
-        if (known := _match(value, valid)) is None:
-            raise self.error(f"{key} cannot be {value[:80]!r}. {suggest(value[:80], valid)}")
-        return known
+        try:
+            value = check(key, self.values[key], *limits)
+        except XrappError as error:
+            raise self.error(str(error)) from None
+        if value != default:
+            self.parsed[key] = value
+        return value
 
     def table(self, key: str, keys: Iterable[str] | None) -> "Table":
         """Return the table `[key]`, which is empty if it is absent."""
-        return Table(self._typed(key, {}, dict, f"a table, [{key}]"), f"{self.place}, [{key}]", keys)
+        table = Table(
+            self.checked(key, {}, _typed, dict, f"a table, [{key}]"), f"{self.place}, [{key}]", keys
+        )
+        self.parsed[key] = table.parsed
+        return table
 
     def tables(self, key: str, keys: Iterable[str], most: int = 10_000) -> list["Table"]:
         """Return the tables `[[key]]`. A single `[key]` counts as one of them."""
@@ -100,26 +106,21 @@ class Table:
         if len(entries) > most:
             raise self.error(f"it has {len(entries):,} of [[{key}]], and the limit is {most:,}.")
         valid = list(keys)
-        return [Table(entry, f"{self.place}, [[{key}]] {n}", valid) for n, entry in enumerate(entries, 1)]
+        tables = [Table(entry, f"{self.place}, [[{key}]] {n}", valid) for n, entry in enumerate(entries, 1)]
+        self.parsed[key] = [table.parsed for table in tables]
+        return tables
 
-    def _absent(self, key: str, default: object) -> bool:
-        if key not in self.values and default is REQUIRED:
-            raise self.error(f"{key} is missing.")
-        return key not in self.values
 
-    def _typed(self, key: str, default: object, kind: type, wanted: str) -> Any:
-        if self._absent(key, default):
-            return default
-        if not isinstance(self.values[key], kind):
-            raise self.error(f"{key} must be {wanted}, not {reprlib.repr(self.values[key])}.")
-        return self.values[key]
+def _typed(key: str, value: object, kind: type, wanted: str) -> Any:
+    if not isinstance(value, kind):
+        raise XrappError(f"{key} must be {wanted}, not {reprlib.repr(value)}.")
+    return value
 
-    def _check_number(self, key: str, value: object, low: float, high: float) -> float:
-        if isinstance(value, bool) or not isinstance(value, int | float):
-            raise self.error(f"{key} must be a number, not {reprlib.repr(value)}.")
-        if not low <= value <= high or not math.isfinite(value):
-            raise self.error(f"{key} must be from {low:g} to {high:g}, not {value}.")
-        return float(value)
+
+def _chosen(key: str, value: Any, options: list[str]) -> str:
+    if (known := _match(_typed(key, value, str, "text in quotes"), options)) is None:
+        raise XrappError(f"{key} cannot be {value[:80]!r}. {suggest(value[:80], options)}")
+    return known
 
 
 def _match(name: str, valid: list[str]) -> str | None:

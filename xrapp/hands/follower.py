@@ -1,9 +1,11 @@
 """Decides what is shown of one hand, tick by tick, and raises its events."""
 
+from typing import Any
+
 from xrapp.hands.gestures import recognise, shape_of
 from xrapp.hands.hand import CONFIDENT, Gesture, Hand, HandStatus, ShownHand
 from xrapp.rig.humanoid import Side
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Stored, Via, frozen, keys
 from xrapp.spatial.pose import Pose
 
 HOLD_SECONDS = 0.25
@@ -13,12 +15,14 @@ FADE_SECONDS = 0.5
 _NAMES = {Gesture.PINCH: "pinch", Gesture.GRIP: "grip", Gesture.POINT: "point"}
 
 
-class HandFollower:
+class HandFollower(Stored):
     """Follows a tracked hand, else a posed one. With neither, the hand stays, fades and is gone.
 
     Events: `hand_found` (the first time too), `hand_lost`, and `pinch_`, `grip_` and `point_` with
     `start` or `end`. A gesture outlasts a loss until the hand has faded.
     """
+
+    stored = keys(hand=Via("_hand_values", frozen), gesture="_gesture", lost_for=Via("_lost_for", float))
 
     def __init__(self, side: Side) -> None:
         self.side = side
@@ -52,19 +56,14 @@ class HandFollower:
         if self._hand is not None:
             self._hand = self._hand.moved(by)
 
-    def snapshot(self) -> Snapshot:
+    @property
+    def _hand_values(self) -> list[Any] | None:
         hand = self._hand
-        return {
-            "hand": hand and [hand.joints.copy(), hand.scale, hand.valid, hand.confidence, hand.pinch],
-            "gesture": self._gesture.value,
-            "lost_for": self._lost_for,
-        }
+        return [hand.joints, hand.scale, hand.valid, hand.confidence, hand.pinch] if hand else None
 
-    def restore(self, snapshot: Snapshot) -> None:
-        hand = snapshot["hand"]
-        self._hand = Hand(self.side, hand[0].copy(), *hand[1:]) if hand else None
-        self._gesture = Gesture(snapshot["gesture"])
-        self._lost_for = snapshot["lost_for"]
+    @_hand_values.setter
+    def _hand_values(self, values: list[Any] | None) -> None:
+        self._hand = Hand(self.side, *values) if values else None
 
     def _change_gesture(self, gesture: Gesture, events: list[str]) -> None:
         if gesture != self._gesture:

@@ -9,8 +9,8 @@ from xrapp.interact.interactable import Say
 from xrapp.interact.leaves import HEIGHT, THICKNESS, DoorSpec
 from xrapp.interact.prop_grasp import is_closed
 from xrapp.motion import floor
-from xrapp.motion.memory import Memory
 from xrapp.rig.humanoid import GRIP_FROM_WRIST, Side
+from xrapp.snapshot import Stored, keys
 
 _GRASP = 0.12
 """Metres from a grip point within which a closed hand takes it."""
@@ -28,7 +28,9 @@ _SWINGING = 0.1
 _NOTHING = (-1, 0.0)
 
 
-class HandOnDoor(Memory):
+class HandOnDoor(Stored):
+    stored = keys("leaf lead face first_side second_side first_sunk second_sunk numb")
+
     def __init__(self, side: Side, spec: DoorSpec) -> None:
         self.leaf = -1
         """The one whose handle it holds."""

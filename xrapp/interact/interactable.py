@@ -1,7 +1,7 @@
 """Something that people can use. It says how; the character and the matcher do the rest."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,15 +10,17 @@ from xrapp.errors import XrappError
 from xrapp.hands.hand import INDEX_TIP, PALM, HandStatus, ShownHand
 from xrapp.interact.arrival import Motion
 from xrapp.interact.obstacles import Obstacle
-from xrapp.interact.plan import Action, Hold
+from xrapp.interact.plan import Action, Hold, Plan
 from xrapp.motion import floor
 from xrapp.motion.generated.signals import RATE
 from xrapp.rig.humanoid import Side
 from xrapp.snapshot import Snapshot
 from xrapp.spatial.types import Vec3
+from xrapp.tracking.shared import SharedObject
 
 if TYPE_CHECKING:
     from xrapp.world.shapes import Shape
+    from xrapp.world.tick import Tick
 
 Say: TypeAlias = Callable[..., None]
 """Raises an event: `say(name, **data)`."""
@@ -64,6 +66,10 @@ class Interactable:
 
     half_width = 0.05
     """Metres to each side of the point at which the probe still hits it."""
+    touch_radius = math.inf
+    """Metres across the floor from the point, beyond which `feel` need not be asked about a palm."""
+    can_open_others = True
+    """Whether a character may use it first, to open a door that it links to."""
 
     def __init__(self, id: str, point: Vec3, heading: float = 0.0, link: str = "") -> None:
         """`point` is in the world. At heading 0 its front looks to +Z. `link` names another one's id."""
@@ -94,6 +100,18 @@ class Interactable:
         """Return what walkers must go round."""
         return ()
 
+    def head_obstacles(self) -> Sequence[Obstacle]:
+        """Return what the stick may not carry a tracked head through."""
+        return self.obstacles()
+
+    def receive_shared(self, updates: Mapping[str, SharedObject], me: str) -> None:
+        """Take the room's updates, by their ids. `me` is the local person's name."""
+
+    def step_into(self, tick: "Tick", dt: float, gripped: tuple[bool, bool]) -> None:
+        """Step, and add what is seen and shared. `gripped` are the local character's hands on it."""
+        self.step(dt, tick.report)
+        tick.shapes += self.shapes()
+
     def snapshot(self) -> Snapshot:
         """Return what its next steps depend on, as numbers, text, lists and dicts."""
         return {}
@@ -112,7 +130,19 @@ class Interactable:
     def expect(self, say: Say) -> None:
         """Called when a character sets off for it, before `prepare`."""
 
-    def follow(self, values: Sequence[float], dt: float) -> None:
+    def find_openers(self, things: Iterable["Interactable"], place: complex) -> list["Interactable"]:
+        """Return those of `things` of which a character at `place` must use one first, nearest first."""
+        return []
+
+    def has_other_mover(self) -> bool:
+        """Return whether a peer or a tracked hand moves it, so that no character can."""
+        return False
+
+    def change_grip(self, plan: Plan, is_gripped: bool, say: Say) -> bool:
+        """Called as a character's contact begins or ends. Return whether they now hold it."""
+        return False
+
+    def follow_plan(self, values: Sequence[float], dt: float, is_gripped: bool) -> None:
         """Take this tick's row of the `Action.values` that it prepared."""
 
     def feel(self, dt: float, hands: Hands, say: Say) -> bool:
@@ -140,3 +170,16 @@ def touching(
     palms[:, side] = palm
     hold = Hold(np.full(frames, spot), np.full(frames, facing), palms, np.full((frames, 2), facing), fingers)
     return Action("press", palm, facing, hold)
+
+
+def ducking(visitor: Visitor, point: Vec3, heading: float) -> Iterator[Action]:
+    """Yield the actions of one who passes under `point`, the longer walk first."""
+    if point[1] < 0.75 * visitor.shoulder:
+        raise Refusal("unreachable: it is too low to duck under")
+    place = complex(point[0], point[2])
+    back = 1j * floor.turn(heading)
+    distance = ((visitor.motion.position - place) / back).real
+    back *= 1 if distance >= 0 else -1
+    for before, beyond in ((1.0, 1.3), (0.6, 0.8)):
+        corners = (place + back * min(before, max(abs(distance), 0.6)), place - back * beyond)
+        yield Action("duck", point, floor.heading_of(-back), corners=corners, speed=0.9)

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from xrapp.interact.arrival import Motion
-from xrapp.interact.door_ways import WAYS, door_actions
+from xrapp.interact.door_techniques import TECHNIQUES, door_actions
 from xrapp.interact.interactable import Interactable, Refusal, Visitor
 from xrapp.interact.leaves import DoorSpec
 from xrapp.interact.obstacles import clearances, stack, way_out
@@ -23,7 +23,7 @@ from xrapp.motion.matcher import INTERACTION
 from xrapp.motion.touches import COLUMNS, GAIT, INTERACTION_FEATURES, touches_of
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import HAND, HEAD, LOWER_ARM, UPPER_ARM
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Stored, Via, keys
 from xrapp.spatial.springs import ease
 from xrapp.spatial.types import Floats
 from xrapp.tracking.person import Person
@@ -39,7 +39,9 @@ _CROWN = 0.22
 """Metres that a ducking head's joint keeps below a beam."""
 
 
-class Interaction:
+class Interaction(Stored):
+    stored = keys("frame reach", plan=Via("plan", Plan.restored))
+
     def __init__(self, animator: Animator) -> None:
         animator.declare(_FEATURES, INTERACTION_FEATURES, __name__)
         self.animator = animator
@@ -119,19 +121,8 @@ class Interaction:
         """Compile or load the kernels of a reach, and run the planner's code once."""
         Reach().pose(0.01, Person("", body=Body.t_pose()), ((0.0, 1.0, -0.4, 0.0), None), 1.0)
         visitor = Visitor(Motion(2j, 0.0))
-        for action in door_actions(DoorSpec(""), [0.0], visitor, 1j, WAYS[:1]):
+        for action in door_actions(DoorSpec(""), [0.0], visitor, 1j, TECHNIQUES[:1]):
             make_plan(visitor.motion, action, stack([]), stack([]))
-
-    def snapshot(self) -> Snapshot:
-        return {
-            "plan": self.plan and self.plan.snapshot(),
-            "frame": self.frame,
-            "reach": self.reach.snapshot(),
-        }
-
-    def restore(self, snapshot: Snapshot) -> None:
-        self.plan, self.frame = snapshot["plan"] and Plan.restored(snapshot["plan"]), snapshot["frame"]
-        self.reach.restore(snapshot["reach"])
 
     def _known_first(self, actions: Iterable[Action]) -> Iterator[Action]:
         """Put off the actions whose hand and hinge no take shows: a user's clips may all use one hand."""

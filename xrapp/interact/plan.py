@@ -1,7 +1,6 @@
 """From what an object asks of a visitor to a plan: where the root and the hands should be, and when."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from xrapp.motion import floor
 from xrapp.motion.floor import Complexes
 from xrapp.motion.generated.signals import RATE, ease
 from xrapp.motion.touches import Touch, describe
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Snapshot, Stored, frozen, keys
 from xrapp.spatial.types import Floats, Vec3
 
 REACH_SECONDS = 0.65
@@ -54,13 +53,13 @@ class Action:
     """Seconds before they set off for those corners."""
     speed: float = SPEED
     values: Floats = field(default_factory=lambda: np.zeros((1, 0)))
-    """(V, K): the object's own timeline at 60 Hz from the first contact, for `Interactable.follow`."""
+    """(V, K): the object's own timeline at 60 Hz from the first contact, for `Interactable.follow_plan`."""
     failure: str = ""
     """Why the interaction fails once it is done, as at a locked door."""
 
 
 @dataclass(slots=True, eq=False)
-class Plan:
+class Plan(Stored):
     """All arrays have one row for each sixtieth of a second."""
 
     kind: str
@@ -80,19 +79,15 @@ class Plan:
     features: Floats
     """(T, 14): as `touches.describe`."""
 
+    stored = keys("kind point first last hands fingers failure course reaches values features")
+
     @property
     def positions(self) -> Complexes:
         return self.course[:, 0] + 1j * self.course[:, 1]
 
-    def snapshot(self) -> Snapshot:
-        values: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(self)}
-        return {name: v.copy() if isinstance(v, np.ndarray) else v for name, v in values.items()}
-
     @staticmethod
     def restored(snapshot: Snapshot) -> "Plan":
-        plan = Plan(**snapshot)
-        plan.point, plan.hands = tuple(snapshot["point"]), tuple(snapshot["hands"])
-        return plan
+        return Plan(**{str(attribute): frozen(snapshot[key]) for key, attribute in Plan.stored.items()})
 
 
 def make_plan(start: Motion, action: Action, fixed: Floats, moving: Floats) -> Plan | None:

@@ -1,14 +1,15 @@
 """One prop: where it is, what moves it, and how it follows the room when someone else does."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from xrapp.interact.ownership import Ownership
 from xrapp.interact.prop_flight import KINDS, fly
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Snapshot, Stored, keys
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.shared import SharedObject
@@ -32,7 +33,7 @@ class Mode(IntEnum):
     RESTING = 0
     HELD = 1
     OFFERED = 2
-    """Let go beside someone's hand. It waits in the air, since word of their grab may be on its way."""
+    """Let go beside someone's hand. It waits in the air, since news of their grab may be on its way."""
     FLYING = 3
     PLACED = 4
     """Put somewhere by a command, in this tick."""
@@ -44,7 +45,7 @@ IN_HAND = (Mode.HELD, Mode.OFFERED)
 
 
 @dataclass(slots=True, eq=False)
-class Prop:
+class Prop(Stored):
     id: str
     kind: "ShapeKind"
     size: Vec3
@@ -52,11 +53,7 @@ class Prop:
     pose: Pose
     """As it is shown."""
     mode: Mode = Mode.RESTING
-    is_mine: bool = False
-    """Whether this side moves it, and lists it for the room."""
-    owner: str = ""
-    """Who else moves it."""
-    grab: int = 0
+    ownership: Ownership = field(default_factory=Ownership)
     velocity: Vec3 = _ZERO
     spin: Vec3 = _ZERO
     seconds: float = 0.0
@@ -64,8 +61,14 @@ class Prop:
     gap: Pose = _NO_GAP
     """What is left of the world-space move and turn from the room's pose to the shown one."""
     is_calm: bool = True
-    heard: str = ""
-    """The room's last word, once there is nothing more to do about it."""
+
+    stored = keys(
+        "id kind size colour pose mode velocity spin seconds gap is_calm",
+        is_mine="ownership.is_mine",
+        owner="ownership.owner",
+        grab="ownership.grabs",
+        heard="ownership.adopted",
+    )
 
     @property
     def half(self) -> Vec3:
@@ -86,8 +89,9 @@ class Prop:
 
     def claim(self, mode: Mode) -> None:
         """Move it from here on. The room may still give it to someone who was quicker."""
-        self.grab += 1
-        self.is_mine, self.owner, self.gap, self.heard = True, "", _NO_GAP, ""
+        self.ownership.take(anew=True)
+        self.ownership.adopt(None)
+        self.gap = _NO_GAP
         self.enter(mode)
 
     def enter(self, mode: Mode, velocity: Vec3 = _ZERO, spin: Vec3 = _ZERO) -> None:
@@ -109,40 +113,37 @@ class Prop:
         """Each mode has a value of its own, so that no blend of two reads as a third."""
         values = np.array([*self.pose.position, *self.pose.rotation, *(self.mode == each for each in Mode)])
         held = self.mode not in (Mode.RESTING, Mode.FLYING)
-        return SharedObject(SHARED_PREFIX + self.id, name, values, held, self.grab, self.mode != Mode.CARRIED)
+        return SharedObject(
+            SHARED_PREFIX + self.id, name, values, held, self.ownership.grabs, self.mode != Mode.CARRIED
+        )
 
-    def hear(self, word: SharedObject, name: str, dt: float) -> bool:
-        """Follow the room's word, unless it is ours or older than our claim. Return whether it counted."""
-        summary = "" if word.owner else f"{word.grab} {word.values.tobytes().hex()}"
-        if word.owner == name or word.grab < self.grab or (summary and summary == self.heard):
+    def receive(self, update: SharedObject, me: str, dt: float) -> bool:
+        """Follow the room's update, unless it is ours, stale or settled. Return whether it counted."""
+        own = self.ownership
+        if update.grab < own.grabs or not (own.is_overruled_by(update, me) and own.is_news(update)):
             return False
-        self.grab, values = word.grab, word.values.tolist()
+        own.grabs, values = update.grab, update.values.tolist()
         pose = Pose.of(values[:3], values[3:7]) if len(values) == 7 + len(Mode) else None
         if pose is None or not pose.is_finite:
             return False
         mode = max(Mode, key=lambda each: values[7 + each])
-        if self.is_mine or word.owner != self.owner or mode == Mode.PLACED:
+        if own.is_mine or update.owner != own.owner or mode == Mode.PLACED:
             self._open_gap(pose, mode)
-        self.is_mine, self.owner, self.mode = False, word.owner, mode
+        own.yield_to(update)
+        self.mode = mode
         self._close_gap(dt)
         self.pose = Pose(self.gap.position) @ Pose(pose.position, (self.gap @ pose).rotation)
-        if not word.owner and mode in (*IN_HAND, Mode.FLYING):
+        if not update.owner and mode in (*IN_HAND, Mode.FLYING):
             self.claim(Mode.FLYING)  # Its owner has left.
-        elif not word.owner:
-            self.mode, self.heard = Mode.RESTING, summary if self.gap == _NO_GAP else ""
+        elif not update.owner:
+            self.mode = Mode.RESTING
+            own.adopt(update if self.gap == _NO_GAP else None)
         return True
-
-    def snapshot(self) -> Snapshot:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @staticmethod
     def restored(snapshot: Snapshot) -> "Prop":
-        values: Snapshot = {
-            key: tuple(each) if type(each) is list else each for key, each in snapshot.items()
-        }
-        prop = Prop(**values)
-        prop.pose, prop.gap = (Pose.restored(snapshot[key]) for key in ("pose", "gap"))
-        prop.mode = Mode(prop.mode)
+        prop = Prop("", "box", _ZERO, _ZERO, Pose())
+        prop.restore(snapshot)
         return prop
 
     def _open_gap(self, pose: Pose, mode: Mode) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from xrapp.hands.hand import INDEX_TIP, PALM, THUMB_TIP, Gesture, HandStatus, ShownHand
 from xrapp.interact.prop import Mode, Prop
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Stored, Via, keys
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec3
 
@@ -36,8 +36,15 @@ def distance(shown: ShownHand, prop: Prop) -> float:
     return min(prop.distance(palm), prop.distance((x, y, z)))
 
 
-class Grasp:
+class Grasp(Stored):
     """Several hands can be closed on one prop. The last to close moves it, and another once that opens."""
+
+    stored = keys(
+        "id leads",
+        offset="_offset",
+        seconds=["_closed_for", "_lost_for", "_found_for"],
+        trail=Via("_trail", lambda trail: [(time, Pose.restored(pose)) for time, pose in trail]),
+    )
 
     def __init__(self) -> None:
         self.id = ""
@@ -101,21 +108,6 @@ class Grasp:
         per_sine = math.copysign(2 * math.atan2(sine, abs(w)) / sine, w) if sine else 0.0
         move = (b - a for a, b in zip(start.position, end.position))
         return _scaled(move, 1 / slowed), _scaled(axis, per_sine / slowed)
-
-    def snapshot(self) -> Snapshot:
-        return {
-            "id": self.id,
-            "leads": self.leads,
-            "offset": self._offset,
-            "seconds": [self._closed_for, self._lost_for, self._found_for],
-            "trail": list(self._trail),
-        }
-
-    def restore(self, snapshot: Snapshot) -> None:
-        self.id, self.leads = snapshot["id"], snapshot["leads"]
-        self._offset = Pose.restored(snapshot["offset"])
-        self._closed_for, self._lost_for, self._found_for = snapshot["seconds"]
-        self._trail = [(time, Pose.restored(pose)) for time, pose in snapshot["trail"]]
 
 
 def _scaled(vector: Iterable[float], factor: float) -> Vec3:

@@ -11,7 +11,6 @@ from xrapp.hands.poses import POSES
 from xrapp.kernels import kernel
 from xrapp.motion import floor
 from xrapp.motion.arms import Arms
-from xrapp.motion.memory import Memory
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import (
     GRIP_FROM_WRIST,
@@ -24,6 +23,7 @@ from xrapp.rig.humanoid import (
     UPPER_ARM,
     UPPER_CHEST,
 )
+from xrapp.snapshot import Stored, keys
 from xrapp.spatial import scalar
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.springs import ease, spring_kernel
@@ -53,8 +53,10 @@ def wrist_at(palm: Sequence[float], normal: float, shoulder: Sequence[float]) ->
     return Pose(at_palm.apply(_WRIST_FROM_GRIP), at_palm.rotation)
 
 
-class Reach(Memory):
+class Reach(Stored):
     """It works on a finished pose, and goes on easing out when an interaction has been cancelled."""
+
+    stored = keys("arms lean lean_rate closed fingers is_active")
 
     def __init__(self) -> None:
         self.arms = Arms()

@@ -9,9 +9,8 @@ import numpy as np
 
 from xrapp.cache import cached_file
 from xrapp.interact.arrival import Motion
-from xrapp.interact.door_ways import WAYS, door_actions
-from xrapp.interact.fixtures import Beam
-from xrapp.interact.interactable import Interactable, Visitor
+from xrapp.interact.door_techniques import TECHNIQUES, door_actions
+from xrapp.interact.interactable import Interactable, Visitor, ducking
 from xrapp.interact.leaves import DoorSpec
 from xrapp.interact.obstacles import stack
 from xrapp.interact.plan import Action, Plan, make_plan
@@ -90,24 +89,24 @@ def _scenes(offsets: Floats) -> Iterator[tuple[str, Visitor, Action]]:
 
     # Heights are for the default humanoid, so that a small or a tall actor bends as much.
     tall = visitor(0, 0).shoulder / 1.415
-    for way in WAYS:
-        kind, leaves = ("double", 2) if way.hand is None else ("single", 1)
+    for technique in TECHNIQUES:
+        kind, leaves = ("double", 2) if technique.hand is None else ("single", 1)
         for degrees, metres, width, height in _APPROACHES:
-            if way.hand is None and degrees == -70:  # The mirror image of another take.
+            if technique.hand is None and degrees == -70:  # The mirror image of another take.
                 continue
-            opens = "back" if way.kind == "push" else "front"
+            opens = "back" if technique.kind == "push" else "front"
             spec = DoorSpec("", kind=kind, opens=opens, width=leaves * width, handle_height=height * tall)
             person = visitor(degrees, metres)
-            action = next(door_actions(spec, [0.0] * leaves, person, 1j, [way]))
-            hands = "both hands" if way.hand is None else f"{way.hand.label} hand"
-            yield f"{way.kind}, {hands}, from {degrees} degrees", person, action
+            action = next(door_actions(spec, [0.0] * leaves, person, 1j, [technique]))
+            hands = "both hands" if technique.hand is None else f"{technique.hand.label} hand"
+            yield f"{technique.kind}, {hands}, from {degrees} degrees", person, action
     for degrees, height in ((0, 1.15), (-60, 1.3), (60, 1.0)):
         person = visitor(degrees, 2.2)
         action = next(iter(Interactable("", (0, height * tall, 0)).prepare(person)))
         yield f"press, from {degrees} degrees", person, action
     for degrees, height in _BEAMS:
         person = visitor(degrees, 2.4)
-        yield f"duck to {height} m", person, next(iter(Beam("", (0, height * tall, 0)).prepare(person)))
+        yield f"duck to {height} m", person, next(ducking(person, (0.0, height * tall, 0.0), 0.0))
 
 
 def _perform(name: str, plan: Plan, visitor: Visitor, offsets: Floats, seed: int) -> Clip:

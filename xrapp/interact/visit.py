@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping
 
-from xrapp.interact.door import Door, SlidingDoor
 from xrapp.interact.floor_plan import FloorPlan
 from xrapp.interact.interactable import Interactable, Refusal, Say
 from xrapp.interact.interaction import Interaction
 from xrapp.motion.animator import Animator
 from xrapp.motion.goal import Guide
-from xrapp.rig.humanoid import Side
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Snapshot, Stored, keys
 from xrapp.tracking.person import Person
 
 _LOOK_SECONDS = 0.2
@@ -25,8 +23,12 @@ def touch(thing: Interactable, things: Mapping[str, Interactable], say: Say) -> 
         linked.react(say)
 
 
-class Visit:
+class Visit(Stored):
     """Each start is followed by exactly one of interaction_end, _failed, _cancelled and _replaced."""
+
+    stored = keys(
+        "interaction", progress=["target", "current", "seconds", "detours", "has_touched", "is_holding"]
+    )
 
     def __init__(self, animator: Animator, floor_plan: FloorPlan) -> None:
         self.interaction = Interaction(animator)
@@ -51,7 +53,8 @@ class Visit:
             self.stop("interaction_replaced", say)
         self.target, self.seconds, self.detours = thing.id, 0.0, 0
         say("interaction_start", id=thing.id)
-        self._begin(self._openers(thing) or [thing], name, say)
+        openers = thing.find_openers(self._things.values(), self.interaction.animator.base.position)
+        self._begin(openers or [thing], name, say)
 
     def stop(self, event: str, say: Say, **data: str) -> None:
         """Hand control back."""
@@ -65,7 +68,7 @@ class Visit:
             return None
         looks = self.seconds % _LOOK_SECONDS + dt >= _LOOK_SECONDS
         self.seconds += dt
-        is_taken = isinstance(thing, Door) and (thing.claim.owner or any(thing.held))
+        is_taken = thing.has_other_mover()
         if is_taken and interaction.frame <= interaction.plan.last and interaction.plan.kind != "pass":
             self.stop("interaction_failed", say, reason="in use: someone else took it")
         elif interaction.is_done and interaction.plan.failure:
@@ -90,42 +93,14 @@ class Visit:
                 self.has_touched = True
                 touch(thing, self._things, say)
             self._hold(thing, interaction.is_touching, say)
-            if not isinstance(thing, Door):
-                thing.follow(interaction.values(), dt)
-            elif not (thing.claim.owner or any(thing.held)):
-                thing.claim.take(any(self.held))
-                thing.follow(interaction.values(), dt)
+            if not thing.has_other_mover():
+                thing.follow_plan(interaction.values(), dt, any(self.held))
         interaction.pose(dt, person, self._others)
 
-    def snapshot(self) -> Snapshot:
-        progress = [self.target, self.current, self.seconds, self.detours, self.has_touched, self.is_holding]
-        return {"progress": progress, "interaction": self.interaction.snapshot()}
-
     def restore(self, snapshot: Snapshot) -> None:
-        self.target, self.current, self.seconds, self.detours, self.has_touched, self.is_holding = snapshot[
-            "progress"
-        ]
-        self.interaction.restore(snapshot["interaction"])
+        super().restore(snapshot)
         if self.target not in self._things or self.current not in self._things:
             self.target, self.current, self.interaction.plan = "", "", None
-
-    def _openers(self, thing: Interactable) -> list[Interactable]:
-        """Return the buttons that must open a door first, nearest first."""
-        if (
-            not isinstance(thing, Door)
-            or thing.is_open
-            or not (isinstance(thing, SlidingDoor) or thing.is_locked)
-        ):
-            return []
-        place = self.interaction.animator.base.position
-        buttons = [
-            each
-            for each in self._things.values()
-            if each.link == thing.id
-            and not isinstance(each, Door)
-            and thing.side_of(each.place) == thing.side_of(place)
-        ]
-        return sorted(buttons, key=lambda each: abs(each.place - place))
 
     def _begin(self, choices: list[Interactable], name: str, say: Say) -> None:
         self._leave(say)
@@ -149,11 +124,5 @@ class Visit:
         self.current, self.has_touched, self.interaction.plan = "", False, None
 
     def _hold(self, thing: Interactable, is_holding: bool, say: Say) -> None:
-        plan = self.interaction.plan
-        if plan is not None and isinstance(thing, Door) and is_holding != self.is_holding:
-            self.is_holding = is_holding
-            for side in Side:
-                if plan.hands[side]:
-                    say("door_grabbed" if is_holding else "door_released", id=thing.id, hand=side.label)
-            if is_holding and plan.failure:
-                say("door_locked", id=thing.id)
+        if (plan := self.interaction.plan) is not None and is_holding != self.is_holding:
+            self.is_holding = thing.change_grip(plan, is_holding, say)

@@ -18,7 +18,6 @@ from xrapp.motion.goal import MAX_SPEED, Goal, Guide
 from xrapp.motion.inspection import Inspection, in_world
 from xrapp.motion.library import RATE, Library
 from xrapp.motion.matcher import Matcher, Request
-from xrapp.motion.memory import Memory
 from xrapp.motion.playback import Player
 from xrapp.motion.root import Root
 from xrapp.motion.stature import Stature
@@ -29,7 +28,7 @@ from xrapp.motion.trail import HEADSET_FEATURES
 from xrapp.rig import humanoid
 from xrapp.rig.body import Body, Source
 from xrapp.rig.humanoid import HAND, HEAD, JOINT_COUNT
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Noted, Snapshot, Stored, keys
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.springs import ease
 from xrapp.spatial.types import Floats, Vec3
@@ -46,8 +45,13 @@ def _database(library: Library) -> Database:
     return Database(library)
 
 
-class Animator(Memory):
+class Animator(Stored):
     """Bodies of one library share its database and search trees, so only the first is slow to make."""
+
+    stored = keys(
+        "matcher stature base player steering follower head feet arms clip joints started",
+        library=Noted("_library.digest"),
+    )
 
     def __init__(self, library: Library) -> None:
         database = self._database = _database(library)
@@ -132,9 +136,6 @@ class Animator(Memory):
         other.step(0.01, Goal(head=other.step(0.0, Goal()).eyes, wrists=(wrist, wrist)))
         other.carry(Pose())
         other.snapshot()
-
-    def snapshot(self) -> Snapshot:
-        return {**super().snapshot(), "library": self._library.digest}
 
     def restore(self, snapshot: Snapshot) -> None:
         """Continue bit for bit. With another library, start afresh at the same spot and size."""

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from xrapp.kernels import kernel
-from xrapp.motion.memory import Memory
 from xrapp.rig import humanoid, ik
 from xrapp.rig.humanoid import HAND, LOWER_ARM, SHOULDER, UPPER_ARM, UPPER_CHEST
 from xrapp.rig.limits.anatomy import builtin_shoulders
 from xrapp.rig.limits.limit import Limit
 from xrapp.rig.limits.swivel import best_swivel
+from xrapp.snapshot import Stored, keys
 from xrapp.spatial import scalar
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.springs import ease_kernel as ease
@@ -26,7 +26,9 @@ _SWIVEL_SPEED = 5.0
 Shoulders = tuple[Limit, Limit]
 
 
-class Arms(Memory):
+class Arms(Stored):
+    stored = keys("swivels weights targets poles")
+
     def __init__(self, shoulders: Shoulders | None = None) -> None:
         self._shoulders = shoulders or builtin_shoulders()
         self.swivels = np.zeros((2, 2))

@@ -11,10 +11,10 @@ import numpy as np
 from xrapp.kernels import kernel
 from xrapp.motion import floor
 from xrapp.motion.legs import level, solve_leg
-from xrapp.motion.memory import Memory
 from xrapp.motion.root import Root
 from xrapp.rig import ik
 from xrapp.rig.humanoid import FOOT, HIPS, TOES, UPPER_LEG
+from xrapp.snapshot import Stored, keys
 from xrapp.spatial import scalar
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.springs import damp, spring
@@ -36,7 +36,9 @@ _HEEL = 0.05
 _TOE_TIP = 0.06
 
 
-class Feet(Memory):
+class Feet(Stored):
+    stored = keys("state placed stretch stretch_rate shear shear_rate sink sink_rate sink_goal speed")
+
     def __init__(self) -> None:
         self.state = np.zeros((2, _COLUMNS))
         self.placed = False

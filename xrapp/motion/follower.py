@@ -6,11 +6,11 @@ from typing import TypeAlias
 
 from xrapp.motion import floor
 from xrapp.motion.features import PATH_TIMES
-from xrapp.motion.memory import Memory
 from xrapp.motion.root import Root
 from xrapp.motion.steering import Path
 from xrapp.motion.trail import Trail
 from xrapp.rig.humanoid import HAND, HEAD
+from xrapp.snapshot import Stored, keys
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.scalar import FORWARD
 from xrapp.spatial.springs import damp, ease, spring
@@ -25,8 +25,13 @@ _GLANCE, _GLANCE_SECONDS = math.radians(10), 0.8
 """How much further the head may turn for a moment."""
 
 
-class Follower(Memory):
+class Follower(Stored):
     """Each `head` is the head joint's pose, and each `clip` (22, 7) the pose that is being played."""
+
+    stored = keys(
+        "trail base velocity walking hanging split swing height bob gliding backed slouch gaze gaze_rate "
+        "turn_rate strain catching_up"
+    )
 
     def __init__(self) -> None:
         self.trail = Trail()

@@ -12,8 +12,8 @@ from xrapp.motion.database import Database
 from xrapp.motion.features import Feature
 from xrapp.motion.index import Index
 from xrapp.motion.library import RATE
-from xrapp.motion.memory import Memory
 from xrapp.motion.playback import Player
+from xrapp.snapshot import Stored, keys
 from xrapp.spatial.springs import damp
 from xrapp.spatial.types import Floats
 
@@ -44,7 +44,9 @@ class Request(NamedTuple):
 _index = lru_cache(maxsize=8)(Index)
 
 
-class Matcher(Memory):
+class Matcher(Stored):
+    stored = keys("weights required excluded haste wait")
+
     def __init__(self, database: Database) -> None:
         self.weights = {STAY: 0.18}
         """Every declared feature's, by name."""

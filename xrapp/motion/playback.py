@@ -13,9 +13,9 @@ from xrapp.motion import floor
 from xrapp.motion.database import HIPS_ROW, POSE_ROWS, ROOT_ROW, Database
 from xrapp.motion.features import PATH_TIMES
 from xrapp.motion.library import RATE
-from xrapp.motion.memory import Memory
 from xrapp.motion.steering import Path
 from xrapp.rig.humanoid import JOINT_COUNT, PARENTS
+from xrapp.snapshot import Stored, keys
 from xrapp.spatial import scalar
 from xrapp.spatial.springs import damp, ease
 from xrapp.spatial.springs import spring_kernel as spring
@@ -27,8 +27,10 @@ _RATES = (0.7, 1.2)
 _CONTACT_LEAD = 3
 
 
-class Player(Memory):
+class Player(Stored):
     """A place in a database, and what is left of the jumps that led there."""
+
+    stored = keys("cursor rate wanted_rate speed hips sway gaps")
 
     def __init__(self, database: Database) -> None:
         self.cursor = 0.0

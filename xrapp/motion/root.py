@@ -1,11 +1,13 @@
 """The body's place on the floor."""
 
 from xrapp.motion import floor
-from xrapp.motion.memory import Memory
+from xrapp.snapshot import Stored, keys
 from xrapp.spatial.pose import Pose
 
 
-class Root(Memory):
+class Root(Stored):
+    stored = keys("position heading velocity")
+
     def __init__(self) -> None:
         self.position = 0j
         self.heading = 0.0

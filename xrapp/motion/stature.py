@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from xrapp.motion.memory import Memory
 from xrapp.rig.humanoid import FOOT, HAND, LOWER_ARM, LOWER_LEG, UPPER_ARM, rest_positions
+from xrapp.snapshot import Stored, keys
 from xrapp.spatial.springs import damp, spring
 from xrapp.spatial.types import Floats
 
@@ -20,8 +20,10 @@ _HALF_SPAN = 0.46
 """From the spine to a wrist in a T-pose, as a share of the head joint's height."""
 
 
-class Stature(Memory):
+class Stature(Stored):
     """Heights are the head joint's, which unlike the eyes' do not change with a nod."""
+
+    stored = keys("height shown growth level calm state roamed doubt former held seated human human_rate")
 
     def __init__(self, offsets: Floats, height: float) -> None:
         """Start from a library's skeleton, whose head joint stands at `height`."""

@@ -9,8 +9,8 @@ from xrapp.motion import floor
 from xrapp.motion.database import Database
 from xrapp.motion.features import PATH_TIMES
 from xrapp.motion.goal import Waypoints
-from xrapp.motion.memory import Memory
 from xrapp.motion.root import Root
+from xrapp.snapshot import Stored, keys
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.springs import ease, spring, spring_integral
 
@@ -51,8 +51,12 @@ class Paces:
 _paces_of = lru_cache(maxsize=2)(Paces)
 
 
-class Steering(Memory):
+class Steering(Stored):
     """Springs from the stick to a course. The root goes with the clip, but never far from that course."""
+
+    stored = keys(
+        "goal velocity acceleration pace_goal pace pace_acceleration facing heading turn_rate position"
+    )
 
     def __init__(self, database: Database) -> None:
         self.goal = self.velocity = self.acceleration = 0j

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from xrapp.motion.memory import Memory
 from xrapp.motion.root import Root
+from xrapp.snapshot import Stored, keys
 from xrapp.spatial import scalar
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.springs import ease
@@ -11,8 +11,10 @@ from xrapp.spatial.springs import ease
 _BLEND_SECONDS = 0.4
 
 
-class TrackedHead(Memory):
+class TrackedHead(Stored):
     """All poses are the head joint's."""
+
+    stored = keys("present blend ghost drift")
 
     def __init__(self) -> None:
         self.present = False

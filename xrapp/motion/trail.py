@@ -9,8 +9,8 @@ from xrapp.kernels import kernel
 from xrapp.motion import floor
 from xrapp.motion.database import Database
 from xrapp.motion.features import STICK_FEATURES, Feature, path_directions, path_positions
-from xrapp.motion.memory import Memory
 from xrapp.rig.humanoid import HAND, HEAD
+from xrapp.snapshot import Stored, keys
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.scalar import put
 from xrapp.spatial.types import Floats, Vec3
@@ -43,8 +43,10 @@ _MEASURES: dict[str, tuple[float, Callable[[Floats], Floats]]] = {
 }
 
 
-class Trail(Memory):
+class Trail(Stored):
     """Where the head and the wrists have been, in the world."""
+
+    stored = keys("rows count time")
 
     def __init__(self) -> None:
         self.rows = np.zeros((_SLOTS, 10))

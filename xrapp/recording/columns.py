@@ -20,7 +20,7 @@ from xrapp.tracking.person import Person
 from xrapp.tracking.stream import Stream
 from xrapp.tracking.streams import SHOWN
 from xrapp.tracking.streams.markers import FITTED, MARKERS
-from xrapp.world.records import OBJECTS
+from xrapp.world.scene_file import OBJECTS
 from xrapp.world.state import Event, State
 
 T = TypeVar("T")

@@ -12,7 +12,9 @@ from xrapp.tracking.shared import SharedObject
 from xrapp.tracking.stream import Stream
 from xrapp.tracking.streams import MEASURED, SHOWN
 from xrapp.tracking.streams.markers import FITTED, MARKERS
-from xrapp.world.records import DOORS, LABEL, PROPS, SHAPE
+from xrapp.world.objects.door import DOORS
+from xrapp.world.objects.prop import PROPS
+from xrapp.world.shapes import LABEL, SHAPE
 from xrapp.world.state import Event, State, timed
 
 _PERSON = Record(

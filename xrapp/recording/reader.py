@@ -19,7 +19,8 @@ from xrapp.recording.header import FRAME_TOPIC, METADATA_NAME, SNAPSHOT_TOPIC, S
 from xrapp.recording.schemas import parse_schema
 from xrapp.tracking.fields import Record
 from xrapp.tracking.frame import Command, Frame
-from xrapp.world.scene import Scene, parse_scene
+from xrapp.world.scene import Scene
+from xrapp.world.scene_file import parse_scene
 from xrapp.world.state import Event, State
 
 _CHANNELS = {1: SNAPSHOT_TOPIC, 2: FRAME_TOPIC, 3: STATE_TOPIC}

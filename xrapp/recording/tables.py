@@ -23,7 +23,7 @@ from xrapp.spatial.types import Bools
 from xrapp.tracking.stream import Stream, Table
 from xrapp.tracking.streams import MEASURED, SHOWN
 from xrapp.tracking.streams.markers import FITTED, MARKERS
-from xrapp.world.records import OBJECTS
+from xrapp.world.scene_file import OBJECTS
 
 _Rows: TypeAlias = tuple[dict[str, Cells], Bools]
 _ALWAYS = ("hands", "events")

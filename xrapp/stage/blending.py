@@ -1,12 +1,13 @@
 """Differences between poses of the humanoid, and the inertialisation that hides a change of source."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from xrapp.kernels import kernel
 from xrapp.rig.humanoid import JOINT_COUNT, PARENTS
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Stored, Via, keys
 from xrapp.spatial import scalar
 from xrapp.spatial.springs import spring
 from xrapp.spatial.types import Floats
@@ -17,7 +18,6 @@ SECONDS = 1.0
 _MAX_RATE = 12.0
 """Radians or metres a second: a faster change is a fault, and is not carried on."""
 _ZERO: Floats = np.zeros(3)
-_STATE = ("shown", "before", "offsets", "source", "gap", "rate", "growth", "left", "period")
 
 
 @kernel
@@ -55,8 +55,21 @@ def displace(joints: Floats, offsets: Floats, gap: Floats) -> Floats:
     return out
 
 
-class Inertialiser:
+def _rows(columns: int) -> Callable[[Any], Floats]:
+    """Kernels check no bounds, so a stored array of another shape is refused."""
+    return lambda stored: np.array(stored, float).reshape(JOINT_COUNT, columns)
+
+
+class Inertialiser(Stored):
     """Inertialisation: after a cut the body goes on as it moved, and its gap to the source dies away."""
+
+    stored = keys(
+        "gap rate growth left period",
+        shown=Via("shown", _rows(7)),
+        before=Via("before", _rows(7)),
+        offsets=Via("offsets", _rows(3)),
+        source=Via("source", _rows(7)),
+    )
 
     def __init__(self) -> None:
         self.shown: Any = None
@@ -100,21 +113,6 @@ class Inertialiser:
         self.before = joints if self.shown is None else self.shown
         self.shown, self.offsets, self.period = joints, offsets, dt
 
-    def snapshot(self) -> Snapshot:
-        return {key: copied(getattr(self, key)) for key in _STATE}
-
-    def restore(self, snapshot: Snapshot) -> None:
-        for key in _STATE:
-            setattr(self, key, copied(snapshot[key], np.shape(getattr(self, key)) or _SHAPES.get(key)))
-
     @staticmethod
     def _clipped(change: Floats, dt: float) -> Floats:
         return np.clip(change / dt, -_MAX_RATE, _MAX_RATE) if dt > 0 else 0 * change
-
-
-_SHAPES = {"offsets": (JOINT_COUNT, 3), **dict.fromkeys(("shown", "before", "source"), (JOINT_COUNT, 7))}
-
-
-def copied(value: Any, shape: tuple[int, ...] | None = None) -> Any:
-    """Copy an array for a snapshot or from one. Kernels check no bounds, so a wrong `shape` is refused."""
-    return np.array(value, float).reshape(shape or value.shape) if isinstance(value, np.ndarray) else value

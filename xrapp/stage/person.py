@@ -12,11 +12,11 @@ from xrapp.motion.library import Library
 from xrapp.rig import humanoid
 from xrapp.rig.body import Body, Source
 from xrapp.rig.humanoid import FOOT, HAND, HEAD, JOINT_COUNT
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Nested, Snapshot, Stored, keys
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.springs import damp
 from xrapp.spatial.types import Floats
-from xrapp.stage.blending import Inertialiser, copied, difference, displace
+from xrapp.stage.blending import Inertialiser, difference, displace
 from xrapp.stage.joining import join
 from xrapp.stage.subject import Subject
 from xrapp.tracking.markers import MarkerFrame
@@ -32,15 +32,19 @@ _APART = (0.35, 0.5)
 """Metres between the fitted and the tracked eyes, within which they become one person and stay one."""
 _TO_HEAD = Pose(humanoid.EYES_FROM_HEAD).inverse()
 _STILL = np.zeros((JOINT_COUNT + 1, 3))
-_NUMBERS = ("seen_at", "is_fitted", "is_cut", "has_head", "is_own_size", "away")
-_ARRAYS = ("velocity", "drift", "grips")
 
 
-class StagePerson:
+class StagePerson(Stored):
     """Shows one subject as a `Person`.
 
     It works in tracking space, so a move of the origin disturbs nothing.
     """
+
+    stored = keys(
+        "subject seen_at is_fitted is_cut has_head is_own_size away velocity drift grips",
+        glide="inertialiser",
+        idler=Nested("_idler"),
+    )
 
     def __init__(self, subject: Subject, library: Library) -> None:
         self.subject, self.inertialiser, self._library = subject, Inertialiser(), library
@@ -155,22 +159,9 @@ class StagePerson:
         elif self.is_fitted:
             me.hands = (_on_body(me.hands[0], body), _on_body(me.hands[1], body))
 
-    def snapshot(self) -> Snapshot:
-        return {
-            "subject": self.subject.snapshot(),
-            "glide": self.inertialiser.snapshot(),
-            "idler": self._idler and self._idler.snapshot(),
-            **{key: copied(getattr(self, key)) for key in _NUMBERS + _ARRAYS},
-        }
-
     def restore(self, snapshot: Snapshot) -> None:
-        self.subject.restore(snapshot["subject"])
-        self.inertialiser.restore(snapshot["glide"])
         self._idler = Animator(self._library) if snapshot["idler"] else None
-        if self._idler is not None:
-            self._idler.restore(snapshot["idler"])
-        for key in _NUMBERS + _ARRAYS:
-            setattr(self, key, copied(snapshot[key], np.shape(getattr(self, key))))
+        super().restore(snapshot)
 
     def _blend(
         self, now: float, dt: float, matched: Body | None, is_local: bool

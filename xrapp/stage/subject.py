@@ -21,15 +21,17 @@ from xrapp.kernels import kernel
 from xrapp.rig.body import Source
 from xrapp.rig.humanoid import TOES
 from xrapp.rig.retargeting.placement import TOE_HEIGHT
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Stored, keys
 from xrapp.spatial import scalar
 from xrapp.spatial.types import Floats, Ints
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.trial import label_of, subject_of
 
 
-class Subject:
+class Subject(Stored):
     """Made from plain data, so that a recording holds all of it."""
+
+    stored = keys("labeller tracker frames")
 
     def __init__(
         self, name: str, model: Mapping[str, Any], limits: str | Mapping[str, Any] = "box", asks: bool = False
@@ -109,18 +111,6 @@ class Subject:
         self.frames = other.frames
         if self.labels == other.labels:
             self.tracker.markers, self.tracker.seen = other.tracker.markers, other.tracker.seen
-
-    def snapshot(self) -> Snapshot:
-        return {
-            "labeller": self.labeller.snapshot(),
-            "tracker": self.tracker.snapshot(),
-            "frames": self.frames.copy(),
-        }
-
-    def restore(self, snapshot: Snapshot) -> None:
-        self.labeller.restore(snapshot["labeller"])
-        self.tracker.restore(snapshot["tracker"])
-        self.frames = np.array(snapshot["frames"], float).reshape(self.frames.shape)
 
     def _find_columns(self, names: tuple[str, ...]) -> Ints:
         if names is not self._columns[0] and names != self._columns[0]:

@@ -8,14 +8,15 @@ from typing import Any, Literal, TypeAlias
 from numpy.typing import ArrayLike
 
 from xrapp.errors import XrappError, suggest
+from xrapp.formats.values import identifier, number, numbers, pose_of
 from xrapp.motion.goal import MAX_SPEED
 from xrapp.net.messages import MAX_PLAYERS
 from xrapp.rig.humanoid import Side
 from xrapp.study.script import ScriptLink, as_json
-from xrapp.world.arguments import number, numbers, pose_of, shape_of, words
+from xrapp.world.objects.prop import Props, PropSpec
 from xrapp.world.parts.interactions import Interactions
-from xrapp.world.parts.props import Props
 from xrapp.world.parts.stimuli import Stimuli, label_of
+from xrapp.world.shapes import shape_of
 from xrapp.world.state import State
 
 HandName: TypeAlias = Literal["left", "right"] | Side
@@ -30,7 +31,7 @@ class Actions:
         self._link, self._world = link, link.loop.world
         self._kinds: dict[str, str] = {}
         """`prop` or `shape` for each id that was added since the last tick, and "" for each removed."""
-        self._may_be_gone = set(self._world.scene.props)
+        self._may_be_gone = {prop.id for prop in self._world.scene.all(PropSpec)}
 
     def add(
         self,
@@ -45,7 +46,7 @@ class Actions:
     ) -> None:
         """Add a prop, which the room shares. A `fixed` object is seen only here, and no hand moves it."""
         made, kind = shape_of(shape, position, rotation, size, colour), "shape" if fixed else "prop"
-        if (before := self._kind(words("id", id))) and before != kind:
+        if (before := self._kind(identifier("id", id))) and before != kind:
             self.remove(id)
         look = {"shape": shape, "size": made.size, "colour": made.colour}
         self._link.send(
@@ -61,7 +62,7 @@ class Actions:
 
     def remove(self, id: str) -> None:
         """Remove an object. Someone else in the room may have done so already."""
-        if self._kind(words("id", id)) or id not in self._may_be_gone:
+        if self._kind(identifier("id", id)) or id not in self._may_be_gone:
             self._link.send(f"remove_{self._known_kind(id)}", id=id)
         self._kinds[id] = ""
 
@@ -77,7 +78,7 @@ class Actions:
         """Show text here, in place of any with the same id. Without a position it stays in view."""
         label = label_of(text, position, height, colour)._asdict()
         self._link.send(
-            "show_text", id=words("id", id), **label | ({"position": None} if position is None else {})
+            "show_text", id=identifier("id", id), **label | ({"position": None} if position is None else {})
         )
 
     def play(self, file: str | os.PathLike[str], volume: float = 1.0) -> None:
@@ -101,7 +102,7 @@ class Actions:
 
     def mark(self, label: str, /, **data: Any) -> None:
         """Raise a `mark` event, here and for the whole room, and so in everyone's recording."""
-        self._link.send("mark", label=words("label", label), **_own_data(data, "label"))
+        self._link.send("mark", label=identifier("label", label), **_own_data(data, "label"))
 
     def describe(self, **details: Any) -> None:
         """Put a participant's details into this and every later recording of this run. No peer gets them."""
@@ -111,7 +112,7 @@ class Actions:
 
     def send(self, topic: str, data: Any = None) -> None:
         """Send a message to everyone else in the room, who get it once as a `message` event."""
-        self._link.send("message_sent", topic=words("topic", topic), data=as_json("data", data))
+        self._link.send("message_sent", topic=identifier("topic", topic), data=as_json("data", data))
 
     def share(self, /, **values: Any) -> None:
         """Put values into everyone's `shared`, also of those who join later. None removes one."""
@@ -119,7 +120,7 @@ class Actions:
 
     def start_recording(self, label: str = "xrapp") -> None:
         """Record to a new file whose name begins with `label`. An observer starts everyone's recording."""
-        self._link.send("record", on=True, label=words("label", label))
+        self._link.send("record", on=True, label=identifier("label", label))
 
     def stop_recording(self) -> None:
         """Finish the recording. An observer stops everyone's."""
@@ -156,7 +157,7 @@ class Actions:
     def interact(self, id: str) -> None:
         """Have the character go to a door or another interactable, and use it."""
         things = self._world.part(Interactions).things
-        if words("id", id) not in things:
+        if identifier("id", id) not in things:
             raise XrappError(f"Nothing that can be used has the id {id!r}. {suggest(id, things)}")
         self.walk((0.0, 0.0))
         self._link.send("interact", id=id)
@@ -193,7 +194,7 @@ class Actions:
         return dict.fromkeys(props, "prop") | dict.fromkeys(shapes, "shape") | self._kinds
 
     def _known_kind(self, id: str) -> str:
-        if kind := self._kind(words("id", id)):
+        if kind := self._kind(identifier("id", id)):
             return kind
         known = (each for each, kind in self._all_kinds().items() if kind)
         raise XrappError(f"There is no object {id!r}. {suggest(id, known)}")
@@ -208,7 +209,7 @@ def hand_label(hand: str | Side, valid: tuple[str, ...]) -> str:
 
 def _tags(given: str | Iterable[str]) -> list[str]:
     is_one = isinstance(given, str) or not isinstance(given, Iterable)
-    return sorted(words("A tag", tag) for tag in ([given] if is_one else given))
+    return sorted(identifier("A tag", tag) for tag in ([given] if is_one else given))
 
 
 def _own_data(data: dict[str, Any], *reserved: str) -> dict[str, Any]:

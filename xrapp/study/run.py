@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from xrapp.errors import XrappError
+from xrapp.formats.values import identifier, number
 from xrapp.hands.hand import JOINT_COUNT, HandStatus
 from xrapp.interact.interactable import Interactable
 from xrapp.spatial.types import Floats
@@ -19,7 +20,6 @@ from xrapp.study.script import ScriptLink, ScriptSettings, as_json
 from xrapp.tracking.driver import Driver
 from xrapp.tracking.person import Person
 from xrapp.ui.roster import lost_parts
-from xrapp.world.arguments import number, words
 from xrapp.world.parts.interactions import Interactions
 from xrapp.world.parts.room import Room
 from xrapp.world.state import Event, State
@@ -141,7 +141,7 @@ class Run(Actions):
 
         The rest of the present tick's events count, after any that an earlier call returned.
         """
-        words("name", name)
+        identifier("name", name)
         if not self._has_own_events:
             warn_if_unknown(name)
         end = self._deadline(timeout)

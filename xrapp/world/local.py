@@ -11,23 +11,31 @@ from xrapp.motion.animator import Animator
 from xrapp.motion.goal import Goal
 from xrapp.motion.library import Library
 from xrapp.rig.humanoid import SIDES, Side
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Nested, Noted, Snapshot, Stored, keys
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec2
 from xrapp.tracking.frame import Button, Frame, Intent
 from xrapp.tracking.person import Person
 from xrapp.world import barriers
-from xrapp.world.part import Tick
+from xrapp.world.tick import Tick
 
 _STILL = Intent()
 _HOME = Pose()
 
 
-class LocalPerson:
+class LocalPerson(Stored):
     """With a tracked head, the stick carries the origin and the body follows the head.
 
     Without one the stick walks the body as a character, and the origin goes along with it.
     """
+
+    stored = keys(
+        "origin jumps animator",
+        is_steered="_is_steered",
+        hands=Nested("_followers"),
+        root=Noted("animator.root"),
+        library=Noted("library.digest"),
+    )
 
     def __init__(self, name: str, library: Library, floor_plan: FloorPlan, avatar: str = "") -> None:
         self.name, self.avatar = name, avatar
@@ -111,26 +119,13 @@ class LocalPerson:
         for side in Side:
             HandFollower(side).step(0.0, controller_hand(side, _HOME, 0.5, 0.5, True).moved(_HOME))
 
-    def snapshot(self) -> Snapshot:
-        return {
-            "origin": self.origin,
-            "root": self.animator.root,
-            "jumps": self.jumps,
-            "is_steered": self._is_steered,
-            "hands": [follower.snapshot() for follower in self._followers],
-            "library": self.library.digest,
-            "animator": self.animator.snapshot(),
-        }
-
     def restore(self, snapshot: Snapshot) -> None:
         """With another library than the snapshot's, the body starts afresh on the same spot."""
-        self.origin, root = (Pose.restored(snapshot[key]) for key in ("origin", "root"))
-        self.jumps, self._is_steered = snapshot["jumps"], snapshot["is_steered"]
-        for follower, stored in zip(self._followers, snapshot["hands"]):
-            follower.restore(stored)
         if snapshot["library"] == self.library.digest:
-            self.animator.restore(snapshot["animator"])
+            super().restore(snapshot)
         else:
+            super().restore({key: value for key, value in snapshot.items() if key != "animator"})
+            root = Pose.restored(snapshot["root"])
             self.animator.place(root.position[0], root.position[2], root.heading)
 
     def _velocity(self, intent: Intent, frame: Frame) -> Vec2:

@@ -1,195 +1,150 @@
-"""A scene: a floor, and what a TOML file lists on it."""
+"""A scene: a floor and the objects on it, and what a kind of object declares."""
 
 import hashlib
+import json
 import math
-from dataclasses import dataclass, field, replace
-from pathlib import Path, PureWindowsPath
-from typing import Any
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
-from xrapp.errors import XrappError
-from xrapp.files import check_readable, find_file, folded
-from xrapp.formats.toml_table import Table, read_toml
-from xrapp.interact.leaves import DoorSpec
-from xrapp.interact.obstacles import Obstacle
+from xrapp.errors import suggest
+from xrapp.formats.toml_table import REQUIRED, Table
+from xrapp.formats.values import MAX_METRES, identifier
+from xrapp.interact.interactable import Interactable
+from xrapp.interact.obstacles import Obstacle, between
+from xrapp.motion import floor
 from xrapp.spatial.pose import Pose
-from xrapp.world import fittings
-from xrapp.world.fitting_shapes import WALL_COLOUR, beam_shapes, door_surround
-from xrapp.world.fittings import CharacterSpec, FixtureSpec
-from xrapp.world.footprints import footprint
-from xrapp.world.scene_values import MAX_METRES, by_id, read_colour, read_heading, read_spot
+from xrapp.spatial.types import Vec3
+from xrapp.tracking.stream import Stream
 from xrapp.world.shapes import Shape
 
-_KEYS = ("wall", "table", "model", "mirror", "prop", "start", "door", "button", "beam", "character")
-_WALL_KEYS = ("from", "to", "height", "thickness", "colour", "interact")
-_TABLE_KEYS = ("position", "heading", "size", "height", "colour", "interact")
-_MODEL_KEYS = ("file", "position", "heading", "scale", "footprint", "interact")
-_MIRROR_KEYS = ("position", "heading", "size", "interact")
-_PROP_KEYS = ("id", "position", "heading", "size", "shape", "colour")
+T = TypeVar("T")
+
+_THIN = 0.2
+"""Metres. The corners of a thinner box are too small to matter, so one line stands for it."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Scene:
-    """Build one with `read_scene` or `parse_scene`. The default is a bare floor."""
+    """The default is a bare floor. Each kind adds its objects in `parse_scene`, and nothing changes after."""
 
     solids: tuple[Shape, ...] = ()
     """Walls and furniture."""
     models: tuple[Shape, ...] = ()
     mirrors: tuple[Shape, ...] = ()
     """Boxes whose +Z face reflects."""
-    props: dict[str, Shape] = field(default_factory=dict)
-    """Small things that can be picked up, by id, where they begin."""
-    starts: dict[str, Pose] = field(default_factory=dict)
-    """Where each person's tracking space begins, by name. The name "" stands for everyone else."""
-    start_names: tuple[str, ...] = field(default=(), repr=False, compare=False)
-    """Those names as the file spells them."""
-    doors: tuple[DoorSpec, ...] = ()
-    fixtures: tuple[FixtureSpec, ...] = ()
-    """Buttons, beams, and the points at which other objects can be used."""
-    characters: tuple[CharacterSpec, ...] = ()
     obstacles: tuple[Obstacle, ...] = ()
     """What nobody walks through and never moves."""
-    source: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
-    """The parsed TOML with absolute paths, from which `parse_scene` makes this scene again."""
+    interactables: dict[str, Callable[[], Interactable]] = field(default_factory=dict)
+    """By id, what makes each anew for a World."""
+    objects: list[object] = field(default_factory=list)
+    """All else that the kinds have read, for `all`."""
+    source: dict[str, Any] = field(default_factory=dict, repr=False)
+    """The TOML with absolute paths, from which `parse_scene` makes this scene again."""
+    parsed: dict[str, Any] = field(default_factory=dict, repr=False)
+    """The checked values that differ from their defaults, under the file's keys."""
+    _linking: list[Table] = field(default_factory=list, repr=False)
+
+    @property
+    def digest(self) -> str:
+        """Equal for equal scenes, however they are typed, and whatever keys and kinds later versions add."""
+        return hashlib.sha256(json.dumps(_canonical(self.parsed), sort_keys=True).encode()).hexdigest()
+
+    def all(self, kind: type[T]) -> list[T]:
+        return [each for each in self.objects if isinstance(each, kind)]
 
     def shapes(self) -> tuple[Shape, ...]:
         """Return all that never moves."""
         return self.solids + self.models
 
-    def start(self, name: str) -> Pose | None:
-        return self.starts.get(folded(name), self.starts.get(""))
+    def add_solids(self, shapes: Iterable[Shape], blocking: Iterable[Shape]) -> None:
+        """Add shapes that are drawn and carry props, and upright boxes that walkers go round."""
+        self.solids += tuple(shapes)
+        self.obstacles += tuple(obstacle for box in blocking for obstacle in _footprint(box))
 
-    @property
-    def digest(self) -> str:
-        """Equal for equal scenes, however the file is laid out and wherever its models lie."""
-        models = tuple(
-            shape._replace(model=folded(PureWindowsPath(shape.model).name)) for shape in self.models
-        )
-        return hashlib.sha256(repr(replace(self, models=models)).encode()).hexdigest()
+    def add_interactable(self, table: Table, kind: Callable[..., Interactable], *arguments: Any) -> None:
+        """Add `kind(id, *arguments, link)`, with the table's `id` and `link`."""
+        self.add_factory(table, partial(kind, table.text("id"), *arguments, table.text("link", "")))
 
+    def add_factory(self, table: Table, make: Callable[[], Interactable]) -> None:
+        """Add what `make` returns, under the table's `id`."""
+        self.interactables[_new_id(table, "id", self.interactables)] = make
+        if "link" in table:
+            self._linking.append(table)
 
-def demo_scene() -> Scene:
-    return read_scene(Path(__file__).with_name("demo.toml"))
+    def check_id(self, table: Table, id: str) -> None:
+        if id not in self.interactables:
+            raise table.error(
+                f"nothing that can be used has the id {id!r}. {suggest(id, self.interactables)}"
+            )
 
-
-def read_scene(path: Path) -> Scene:
-    """Read and check a scene file."""
-    table = read_toml(path, _KEYS)
-    if "model" in table:
-        models = table.tables("model", _MODEL_KEYS)
-        for model in models:
-            model.values["file"] = str(_find_model(model, path.parent).resolve())
-        table.values["model"] = [model.values for model in models]
-    return parse_scene(table.values, str(path))
-
-
-def parse_scene(source: dict[str, Any], place: str) -> Scene:
-    """Make a scene from parsed TOML that came from `place`."""
-    table = Table(source, place, _KEYS)
-    walls, tables = table.tables("wall", _WALL_KEYS), table.tables("table", _TABLE_KEYS)
-    models, mirrors = (
-        table.tables("model", _MODEL_KEYS, most=1000),
-        table.tables("mirror", _MIRROR_KEYS, most=4),
-    )
-    starts = table.tables("start", ("name", "position", "heading"))
-    partitions = list(map(_wall, walls))
-    hosts = [
-        *((each, shape.pose) for each, shape in zip(walls, partitions)),
-        *((each, read_spot(each)) for each in tables + mirrors),
-        *((each, _model(each).pose) for each in models),
-    ]
-    doors, fixtures, characters = fittings.read_fittings(table, hosts)
-    furniture = [_table(each) for each in tables]
-    solids = [*partitions, *(shape for shapes in furniture for shape in shapes)]
-    blocking = [*partitions, *(shapes[0] for shapes in furniture), *map(_mirror, mirrors)]
-    blocking += [_footprint(each) for each in models if "footprint" in each]
-    built = [door_surround(door, doors) for door in doors]
-    built += [beam_shapes(each) for each in fixtures if each.kind == "beam"]
-    for standing, others in built:
-        solids += standing + others
-        blocking += standing
-    return Scene(
-        solids=tuple(solids),
-        models=tuple(map(_model, models)),
-        mirrors=tuple(map(_mirror, mirrors)),
-        props={name: _prop(each) for name, each in by_id(table.tables("prop", _PROP_KEYS, most=256)).items()},
-        starts=_starts(starts),
-        start_names=tuple(filter(None, (each.text("name", "") for each in starts))),
-        doors=doors,
-        fixtures=fixtures,
-        characters=characters,
-        obstacles=tuple(obstacle for shape in blocking for obstacle in footprint(shape)),
-        source=source,
-    )
+    def check_links(self) -> None:
+        for table in self._linking:
+            self.check_id(table, table.text("link"))
 
 
-def _find_model(table: Table, folder: Path) -> Path:
-    name = table.text("file")
-    if any(sign in name for sign in "\b\t\n\f\r"):
-        raise table.error(f"file is {name!r}, since \\ begins an escape. Write / in place of \\ in a path.")
-    try:
-        check_readable(file := find_file(folder, name))
-    except XrappError as error:
-        raise table.error(str(error)) from None
-    return file
+class Kind(NamedTuple):
+    """A kind of object. Its module in `objects/` has one as `KIND`."""
+
+    key: str | None
+    """At the top of a scene file. None for a kind that stands within other tables."""
+    read: Callable[[Table, Scene], None]
+    """It takes the whole file, and adds its own objects to the scene."""
+    stream: Stream | None = None
+    """What a recording holds of each in every tick."""
+    locate: Callable[[Table, Path], None] | None = None
+    """It makes the names of files absolute, given the scene's folder."""
 
 
-def _starts(tables: list[Table]) -> dict[str, Pose]:
-    starts = {}
+def read_spot(table: Table) -> Pose:
+    x, z = table.numbers("position", 2, low=-MAX_METRES, high=MAX_METRES)
+    return Pose.on_floor(x, z, read_heading(table))
+
+
+def read_heading(table: Table) -> float:
+    return math.radians(table.number("heading", 0.0))
+
+
+def read_colour(table: Table, default: Vec3) -> Vec3:
+    return table.numbers("colour", 3, default, 0.0, 1.0)
+
+
+def read_position(table: Table) -> Vec3:
+    return table.numbers("position", 3, low=-MAX_METRES, high=MAX_METRES)
+
+
+def by_id(tables: list[Table], key: str = "id") -> dict[str, Table]:
+    found: dict[str, Table] = {}
     for table in tables:
-        name = table.text("name", "")
-        if folded(name) in starts:
-            raise table.error(f"an earlier start has the name {name!r} too. Give each its own.")
-        starts[folded(name)] = read_spot(table)
-    return starts
+        found[_new_id(table, key, found)] = table
+    return found
 
 
-def _wall(table: Table) -> Shape:
-    (x0, z0), (x1, z1) = (table.numbers(key, 2, low=-MAX_METRES, high=MAX_METRES) for key in ("from", "to"))
-    if (x0, z0) == (x1, z1):
-        raise table.error("from and to are the same point.")
-    height, thickness = table.number("height", 2.6, 0.01, 100), table.number("thickness", 0.12, 0.001, 100)
-    foot = Pose.on_floor((x0 + x1) / 2, (z0 + z1) / 2, math.atan2(z0 - z1, x1 - x0))
-    size = (math.hypot(x1 - x0, z1 - z0), height, thickness)
-    return Shape("box", foot @ Pose((0.0, height / 2, 0.0)), size, read_colour(table, WALL_COLOUR))
+def _new_id(table: Table, key: str, taken: Collection[str]) -> str:
+    if (name := table.checked(key, REQUIRED, identifier)) in taken:
+        raise table.error(f"the {key} {name!r} is taken. Give each its own.")
+    return name
 
 
-def _table(table: Table) -> list[Shape]:
-    spot, (width, depth) = read_spot(table), table.numbers("size", 2, (1.2, 0.7), 0.15, 100)
-    height, colour = table.number("height", 0.75, 0.1, 10), read_colour(table, (0.66, 0.5, 0.35))
-    top, leg = 0.04, 0.05
-    feet = [(x * (width / 2 - leg), z * (depth / 2 - leg)) for x in (-1, 1) for z in (-1, 1)]
-    return [
-        Shape("box", spot @ Pose((0.0, height - top / 2, 0.0)), (width, top, depth), colour),
-        *(
-            Shape("box", spot @ Pose((x, (height - top) / 2, z)), (leg, height - top, leg), colour)
-            for x, z in feet
-        ),
-    ]
+def _footprint(box: Shape) -> list[Obstacle]:
+    along, across = box.size[0] / 2 + 0j, box.size[2] / 2 * 1j
+    if abs(across) > abs(along):
+        along, across = across, along
+    radius = abs(across)
+    if 2 * radius <= _THIN:
+        end = along * (1 - radius / abs(along))
+        return [between(floor.moved(-end, box.pose), floor.moved(end, box.pose), radius)]
+    corners = [floor.moved(a * along + b * across, box.pose) for a, b in ((1, 1), (1, -1), (-1, -1), (-1, 1))]
+    return [between(corners[index - 1], corner, 0.0) for index, corner in enumerate(corners)]
 
 
-def _model(table: Table) -> Shape:
-    position = table.numbers("position", 3, (0.0, 0.0, 0.0), -MAX_METRES, MAX_METRES)
-    turn = Pose.on_floor(0, 0, read_heading(table)).rotation
-    scale = table.number("scale", 1.0, 1e-6)
-    return Shape("model", Pose(position, turn), (scale, scale, scale), (1.0, 1.0, 1.0), table.text("file"))
-
-
-def _footprint(table: Table) -> Shape:
-    width, depth = table.numbers("footprint", 2, low=0.01, high=100)
-    return Shape("box", _model(table).pose, (width, 0.0, depth))
-
-
-def _mirror(table: Table) -> Shape:
-    width, height = table.numbers("size", 2, (1.4, 2.0), 0.05, 100)
-    return Shape("box", read_spot(table) @ Pose((0.0, 0.05 + height / 2, 0.0)), (width, height, 0.02))
-
-
-def _prop(table: Table) -> Shape:
-    position = table.numbers("position", 3, low=-MAX_METRES, high=MAX_METRES)
-    turn = Pose.on_floor(0, 0, read_heading(table)).rotation
-    if isinstance(table.values.get("size"), list):
-        size = table.numbers("size", 3, low=0.001, high=10)
-    else:
-        size = (table.number("size", 0.06, 0.001, 10),) * 3
-    kind = table.choice("shape", ("box", "sphere", "cylinder"), "box")
-    return Shape(kind, Pose(position, turn), size, read_colour(table, (0.9, 0.45, 0.15)))
+def _canonical(value: Any) -> Any:
+    """Leave out the kinds and tables that hold nothing, and the sign of zero."""
+    if isinstance(value, dict):
+        entries = {key: _canonical(each) for key, each in value.items()}
+        return {key: each for key, each in entries.items() if each not in ([], {})}
+    if isinstance(value, list | tuple):
+        return list(map(_canonical, value))
+    return value + 0.0 if isinstance(value, float) else value

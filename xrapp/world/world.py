@@ -1,52 +1,67 @@
 """The World: a Frame goes in and a State comes out, with no clock, file, socket or chance in between."""
 
-import importlib
 import math
-import pkgutil
 from collections.abc import Callable
-from typing import TypeVar
 
 from xrapp import snapshot as snapshots
 from xrapp.errors import XrappError, suggest
-from xrapp.interact.floor_plan import FloorPlan
 from xrapp.motion.inspection import Inspection
 from xrapp.motion.library import Library
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Snapshot, Stored, keys
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.person import Person
-from xrapp.world import parts
-from xrapp.world.local import LocalPerson
-from xrapp.world.part import Part, Tick
+from xrapp.world.objects.prop import Props
+from xrapp.world.objects.start import start_of
+from xrapp.world.part import Context, Part
+from xrapp.world.parts.colocation import Colocation
+from xrapp.world.parts.interactions import Interactions
+from xrapp.world.parts.joint_limits import JointLimits
+from xrapp.world.parts.notices import Notices
+from xrapp.world.parts.room import Room
+from xrapp.world.parts.stage import Stage
+from xrapp.world.parts.stimuli import Stimuli
+from xrapp.world.parts.travel import Travel
+from xrapp.world.parts.walking import Walking
 from xrapp.world.scene import Scene
 from xrapp.world.state import State, timed
+from xrapp.world.tick import Tick
 
-P = TypeVar("P", bound=Part)
+PARTS: tuple[type[Part], ...] = (
+    Travel,
+    JointLimits,
+    Notices,
+    Colocation,
+    Room,
+    Walking,
+    Stage,
+    Interactions,
+    Stimuli,
+    Props,
+)
+"""They run in this order: people are posed before they touch things, and props land on what is shown."""
 
 
-class World:
+class World(Context, Stored):
     """Equal Frames give equal States, bit for bit on one machine."""
+
+    stored = keys("time me")
 
     def __init__(
         self, scene: Scene, library: Library, name: str = "me", avatar: str = "", observer: bool = False
     ) -> None:
-        self.scene, self.library, self.observer = scene, library, observer
-        self.floor_plan = FloorPlan(scene.obstacles)
-        self.me = LocalPerson(name, library, self.floor_plan, avatar)
+        super().__init__(scene, library, name, avatar, observer)
         self.time = math.nan
         """Of the last Frame."""
-        if (start := scene.start(name)) is not None:
+        if (start := start_of(scene, name)) is not None:
             self.me.place(start)
-        self.parts = [kind(self) for kind in _part_kinds()]
+        self.parts = {kind.name: kind(self) for kind in PARTS}
         self._handlers: dict[str, Callable[..., None]] = {
             "rename": self._rename,
             "calibrate_height": lambda tick: self.me.animator.calibrate_height(),
             "weights": lambda tick, weights: self.me.animator.set_weights(weights),
             "tags": lambda tick, **tags: self.me.animator.set_tags(**tags),
-            **{name: handler for part in self.parts for name, handler in part.commands().items()},
+            **{name: handler for part in self.parts.values() for name, handler in part.commands().items()},
         }
-
-    def part(self, kind: type[P]) -> P:
-        return next(part for part in self.parts if isinstance(part, kind))
 
     def step(self, frame: Frame) -> State:
         """Advance to `frame.time`."""
@@ -60,10 +75,10 @@ class World:
         self.time = frame.time
         if not self.observer:
             self.me.sense(tick)
-            for part in self.parts:
+            for part in self.parts.values():
                 part.steer(tick)
             self.me.move(tick)
-        for part in self.parts:
+        for part in self.parts.values():
             part.step(tick)
         return State(
             frame.time,
@@ -83,14 +98,13 @@ class World:
 
     def snapshot(self) -> Snapshot:
         """Return all that the next step depends on, besides what this World was made from."""
-        return {"time": self.time, "me": self.me.snapshot(), **{p.name: p.snapshot() for p in self.parts}}
+        return super().snapshot() | {name: part.snapshot() for name, part in self.parts.items()}
 
     def restore(self, snapshot: Snapshot) -> None:
-        self.time = snapshot["time"]
-        self.me.restore(snapshot["me"])
-        for part in self.parts:
-            if part.name in snapshot:
-                part.restore(snapshot[part.name])
+        super().restore(snapshot)
+        for name, part in self.parts.items():
+            if name in snapshot:
+                part.restore(snapshot[name])
 
     def inspect_motion(self) -> Inspection | None:
         return None if self.observer else self.me.animator.inspect()
@@ -98,7 +112,7 @@ class World:
     def warm_up(self) -> None:
         """Compile or load every kernel that a step can reach."""
         self.me.warm_up()
-        for part in self.parts:
+        for part in self.parts.values():
             part.warm_up()
 
     def _obey(self, tick: Tick, command: Command) -> None:
@@ -116,10 +130,3 @@ class World:
 
     def _rename(self, tick: Tick, name: str) -> None:
         self.me.name = tick.me.name = str(name)
-
-
-def _part_kinds() -> list[type[Part]]:
-    for module in pkgutil.iter_modules(parts.__path__):
-        importlib.import_module(f"{parts.__name__}.{module.name}")
-    kinds = [kind for kind in Part.__subclasses__() if kind.__module__.startswith(parts.__name__)]
-    return sorted(kinds, key=lambda kind: (kind.order, kind.name))

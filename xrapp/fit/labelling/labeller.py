@@ -8,7 +8,7 @@ from xrapp.fit.labelling.matching import REWARD, SPREAD, assign, gather, surpris
 from xrapp.fit.labelling.search import CloudSearch, Question
 from xrapp.fit.model import Model
 from xrapp.kernels import kernel
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Snapshot, Stored, Via, keys
 from xrapp.spatial import scalar
 from xrapp.spatial.types import Bools, Floats, Ints
 
@@ -30,12 +30,20 @@ STAGE_TRUST = 4.0
 _MOST_SLIP = 0.03
 
 
-class Labeller:
+class Labeller(Stored):
     """Follows one calibrated subject. Equal input gives equal output, also after `restore`.
 
     A search takes as long as thirty frames. With `asks`, the labeller makes none among unlabelled points: it
     sets `question`, goes on following, and takes the result of `CloudSearch.answer` through `hear`.
     """
+
+    stored = keys(
+        "pose chosen",
+        tracks="_tracks",
+        timers=["unseen", "_wait", "_patience", "_attempt", "asked"],
+        since="_since",
+        answer=Via("_answer", np.array),
+    )
 
     def __init__(self, model: Model, asks: bool = False) -> None:
         self._search, self._asks = CloudSearch(model), asks
@@ -120,32 +128,19 @@ class Labeller:
         self._follow(0.01, points, self.chosen)
         self.restore(before)
 
-    def snapshot(self) -> Snapshot:
-        return {
-            "pose": self.pose.copy(),
-            "chosen": self.chosen.copy(),
-            "tracks": self._tracks.copy(),
-            "timers": [self.unseen, self._wait, self._patience, self._attempt, self.asked],
-            "since": [[dt, points.copy(), given.copy()] for dt, points, given in self._since],
-            "answer": None if self._answer is None else self._answer.copy(),
-        }
-
     def restore(self, snapshot: Snapshot) -> None:
+        super().restore(snapshot)
         # Kernels check no bounds, so a shape that does not suit the model is refused here.
-        self.chosen = np.array(snapshot["chosen"], int).reshape(self.chosen.shape)
-        self._tracks = np.array(snapshot["tracks"], float).reshape(self._tracks.shape)
-        self.unseen, self._wait, self._patience, self._attempt, self.asked = snapshot["timers"]
         self._since = [
             (
                 dt,
                 np.array(points, float).reshape(-1, 3),
                 np.minimum(given, len(points) - 1).reshape(len(self.chosen)),
             )
-            for dt, points, given in snapshot["since"]
+            for dt, points, given in self._since
         ]
-        answer = snapshot["answer"]
-        self._answer = None if answer is None else np.array(answer, float).reshape(self.pose.shape)
-        self._take(np.array(snapshot["pose"], float).reshape(self.pose.shape))
+        self._answer = None if self._answer is None else self._answer.astype(float).reshape(self.pose.shape)
+        self._take(self.pose)
 
     def _follow(self, dt: float, points: Floats, given: Ints) -> None:
         """Pair by each marker's own track, fit, and pair again by the skeleton too."""

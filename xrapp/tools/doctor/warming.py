@@ -37,7 +37,7 @@ from xrapp.stage.models import warm_up_calibration
 from xrapp.tools.convert import convert
 from xrapp.tools.offline import bake, fit_markers
 from xrapp.tracking.trial import Trial
-from xrapp.world.scene import demo_scene
+from xrapp.world.scene_file import demo_scene
 
 
 def warm_cache() -> None:

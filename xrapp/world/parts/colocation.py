@@ -8,24 +8,22 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from xrapp.errors import XrappError
+from xrapp.formats.values import number, numbers
 from xrapp.hands.hand import INDEX_TIP, Gesture, HandStatus
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import Side
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Via, frozen, keys
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec3
-from xrapp.world.arguments import number, numbers
-from xrapp.world.part import Part, Tick
+from xrapp.world.part import Context, Part
 from xrapp.world.parts.stimuli import before_the_eyes
 from xrapp.world.shapes import Label, Shape
-
-if TYPE_CHECKING:
-    from xrapp.world.world import World
+from xrapp.world.tick import Tick
 
 DWELL_SECONDS = 1.0
 LEAST_APART = 0.3
@@ -37,9 +35,17 @@ _GREEN = (0.3, 0.9, 0.4)
 
 
 class Colocation(Part):
-    name, order = "colocation", 2
+    name = "colocation"
+    stored = keys(
+        goal=Via("_goal", list),
+        touched=Via("_touched", lambda points: list(frozen(points))),
+        dwells="_dwells",
+        points="_points",
+        origin=Via("_origin", Pose.restored),
+        result=["_result", "_shown_until"],
+    )
 
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: Context) -> None:
         super().__init__(world)
         self._goal: list[float] | None = None
         """While the person is touching: the world's x and z for the middle, and the heading."""
@@ -70,22 +76,6 @@ class Colocation(Part):
             self._tell(tick, "You have moved the world, and are no longer lined up")
         if tick.frame.time < self._shown_until:
             tick.labels.append(Label(self._result, before_the_eyes(tick.me, -0.3)))
-
-    def snapshot(self) -> Snapshot:
-        return {
-            "goal": self._goal,
-            "touched": list(self._touched),
-            "dwells": list(self._dwells),
-            "points": dict(self._points),
-            "origin": self._origin,
-            "result": [self._result, self._shown_until],
-        }
-
-    def restore(self, snapshot: Snapshot) -> None:
-        self._goal, self._dwells = snapshot["goal"], list(snapshot["dwells"])
-        self._touched, self._points = list(map(tuple, snapshot["touched"])), dict(snapshot["points"])
-        self._origin = snapshot["origin"] and Pose.restored(snapshot["origin"])
-        self._result, self._shown_until = snapshot["result"]
 
     def _ask(self, tick: Tick, x: float = 0.0, z: float = 0.0, heading: float = 0.0) -> None:
         tick.say("colocation_asked", x=number("x", x), z=number("z", z), heading=number("heading", heading))

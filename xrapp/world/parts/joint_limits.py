@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from xrapp.fit.limits.choice import choose_limits
 from xrapp.formats.limits_file import limit_from_data, limit_to_data
 from xrapp.rig.limits.anatomy import builtin_shoulders
 from xrapp.rig.limits.joints import SHOULDERS
 from xrapp.rig.limits.kinds import UNLIMITED
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import keys
 from xrapp.tracking.frame import Command
-from xrapp.world.part import Part, Tick
-
-if TYPE_CHECKING:
-    from xrapp.world.world import World
+from xrapp.world.part import Context, Part
+from xrapp.world.tick import Tick
 
 
 def limits_command(choice: str | Path) -> Command:
@@ -28,9 +26,10 @@ def limits_command(choice: str | Path) -> Command:
 class JointLimits(Part):
     """The command `limits` takes `shoulders`: for each side `limit_to_data`, or None for the built-in one."""
 
-    name, order = "limits", 1
+    name = "limits"
+    stored = keys(shoulders="_data")
 
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: Context) -> None:
         super().__init__(world)
         self._take((None, None))
 
@@ -41,15 +40,13 @@ class JointLimits(Part):
         # Each tick, because the person gets a new animator with each new library.
         self.world.me.animator.limit_shoulders(self._shoulders)
 
-    def snapshot(self) -> Snapshot:
-        return {
-            "shoulders": [
-                limit_to_data(each) if own else None for each, own in zip(self._shoulders, self._is_own)
-            ]
-        }
+    @property
+    def _data(self) -> Sequence[Mapping[str, Any] | None]:
+        return [limit_to_data(each) if own else None for each, own in zip(self._shoulders, self._is_own)]
 
-    def restore(self, snapshot: Snapshot) -> None:
-        self._take(snapshot.get("shoulders", (None, None)))
+    @_data.setter
+    def _data(self, shoulders: Sequence[Mapping[str, Any] | None]) -> None:
+        self._take(shoulders)
 
     def _take(self, shoulders: Sequence[Mapping[str, Any] | None]) -> None:
         pairs = zip(shoulders, builtin_shoulders(), strict=True)

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from xrapp.world.part import Part, Tick
+from xrapp.world.part import Part
 from xrapp.world.state import Event
+from xrapp.world.tick import Tick
 
 _OWN = ("mark", "message_sent", "room_changed", "record", "recording_status", "haptic", "undelivered")
 """These get the local person's name, and so reach the whole room."""
@@ -14,7 +15,7 @@ _REPORTED = ("message", "peer_joined", "peer_left", "room_status", "device_statu
 
 
 class Notices(Part):
-    name, order = "notices", 1
+    name = "notices"
 
     def commands(self) -> dict[str, Callable[..., None]]:
         return {

@@ -2,22 +2,21 @@
 
 import json
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from xrapp.errors import XrappError
-from xrapp.snapshot import Snapshot
-from xrapp.world.part import Part, Tick
-
-if TYPE_CHECKING:
-    from xrapp.world.world import World
+from xrapp.snapshot import keys
+from xrapp.world.part import Context, Part
+from xrapp.world.tick import Tick
 
 MAX_SHARED_BYTES = 256_000
 
 
 class Room(Part):
-    name, order = "room", 2
+    name = "room"
+    stored = keys("shared", identity="_identity")
 
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: Context) -> None:
         super().__init__(world)
         self.shared: dict[str, str] = {}
         """Each value as JSON."""
@@ -26,12 +25,6 @@ class Room(Part):
 
     def commands(self) -> dict[str, Callable[..., None]]:
         return {"share": self._share, "room_shared": self._set, "room_identity": self._identify}
-
-    def snapshot(self) -> Snapshot:
-        return {"shared": dict(self.shared), "identity": dict(self._identity)}
-
-    def restore(self, snapshot: Snapshot) -> None:
-        self.shared, self._identity = dict(snapshot["shared"]), dict(snapshot["identity"])
 
     def _share(self, tick: Tick, /, **values: Any) -> None:
         texts = self.shared | {key: json.dumps(value) for key, value in values.items()}

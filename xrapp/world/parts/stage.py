@@ -3,24 +3,22 @@
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from xrapp.snapshot import Snapshot
+from xrapp.formats.values import identifier, number, pose_of
+from xrapp.snapshot import Snapshot, Via, frozen, keys
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats
 from xrapp.stage.state import StageState
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.trial import label_of, subject_of
-from xrapp.world.arguments import number, pose_of, words
-from xrapp.world.part import Part, Tick
-from xrapp.world.parts.props import Props
+from xrapp.world.objects.prop import Props
+from xrapp.world.part import Context, Part
 from xrapp.world.shapes import Label
 from xrapp.world.state import Event
-
-if TYPE_CHECKING:
-    from xrapp.world.world import World
+from xrapp.world.tick import Tick
 
 STALE_SECONDS = 0.25
 """Markers are shown for this long after a stage falls silent."""
@@ -33,9 +31,21 @@ class Stage(Part):
     Slow work is the app's. Its results arrive as commands of plain data, and stay in the snapshot.
     """
 
-    name, order = "stage", 10
+    name = "stage"
+    stored = keys(
+        settings=[
+            Via("state.local", str),
+            "state.pose",
+            "state.delay",
+            "state.shift",
+            "_notice",
+            Via(
+                "_mounts", lambda mounts: {id: (body, Pose.restored(at)) for id, (body, at) in mounts.items()}
+            ),
+        ]
+    )
 
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: Context) -> None:
         super().__init__(world)
         self.state = StageState()
         self._notice: tuple[str, float] = ("", 0.0)
@@ -90,32 +100,17 @@ class Stage(Part):
             tick.labels.append(Label(text, tick.me.head.apply((0.0, -0.25, -1.2)), 0.035))
 
     def snapshot(self) -> Snapshot:
-        return {
-            "subjects": [[each.subject.definition, each.snapshot()] for each in self.state.people.values()],
-            "newest": self.state.newest and asdict(self.state.newest),
-            "settings": [
-                self.state.local,
-                self.state.pose,
-                self.state.delay,
-                self.state.shift,
-                self._notice,
-                dict(self._mounts),
-            ],
-        }
+        subjects = [[each.subject.definition, each.snapshot()] for each in self.state.people.values()]
+        newest = self.state.newest and asdict(self.state.newest)
+        return super().snapshot() | {"subjects": subjects, "newest": newest}
 
     def restore(self, snapshot: Snapshot) -> None:
+        super().restore(snapshot)
         self.state.people = {}
         for definition, stored in snapshot["subjects"]:
             self.state.add_subject(definition, self.world.library).restore(stored)
         newest = snapshot["newest"]
-        self.state.newest = newest and MarkerFrame(
-            **newest | {k: tuple(newest[k]) for k in ("names", "body_names")}
-        )
-        self.state.local, pose, self.state.delay, self.state.shift, (text, until), mounts = snapshot[
-            "settings"
-        ]
-        self.state.pose, self._notice = Pose.restored(pose), (text, until)
-        self._mounts = {id: (body, Pose.restored(at)) for id, (body, at) in mounts.items()}
+        self.state.newest = newest and MarkerFrame(**{key: frozen(each) for key, each in newest.items()})
 
     def _show_markers(self, tick: Tick, frame: MarkerFrame, stage: Pose) -> None:
         turn = stage.matrix()[:3, :3].T
@@ -183,7 +178,7 @@ class Stage(Part):
         self, tick: Tick, id: str, body: str, position: Any = (0, 0, 0), rotation: Any = (0, 0, 0, 1)
     ) -> None:
         """Put a prop at a pose in a rigid body's space. An empty `body` lets it go."""
-        self.world.part(Props).carry(words("id", id), None)
+        self.world.part(Props).carry(identifier("id", id), None)
         self._mounts[id] = (str(body), pose_of(position, rotation))
 
 

@@ -1,19 +1,17 @@
 """Text and fixed shapes that a script shows to the local person alone."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from xrapp.errors import XrappError, suggest
-from xrapp.snapshot import Snapshot
+from xrapp.formats.values import identifier, number, numbers, pose_of
+from xrapp.snapshot import Snapshot, Via, frozen, keys
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec3
 from xrapp.tracking.person import Person
-from xrapp.world.arguments import colour_of, number, numbers, pose_of, shape_of, words
-from xrapp.world.part import Part, Tick
-from xrapp.world.shapes import Label, Shape
-
-if TYPE_CHECKING:
-    from xrapp.world.world import World
+from xrapp.world.part import Context, Part
+from xrapp.world.shapes import Label, Shape, colour_of, shape_of
+from xrapp.world.tick import Tick
 
 MAX_SHOWN = 1024
 MAX_LETTERS = 2000
@@ -35,10 +33,19 @@ def label_of(text: Any, position: Any, height: Any, colour: Any) -> Label:
     return Label(text, place, number("height", height, 0.001, 10), colour_of(colour))
 
 
-class Stimuli(Part):
-    name, order = "stimuli", 29
+def _restored_shapes(stored: Snapshot) -> dict[str, Shape]:
+    return {id: Shape(kind, Pose.restored(pose), *frozen(rest)) for id, (kind, pose, *rest) in stored.items()}
 
-    def __init__(self, world: "World") -> None:
+
+class Stimuli(Part):
+    name = "stimuli"
+    stored = keys(
+        shapes=Via("shapes", _restored_shapes),
+        labels=Via("_labels", lambda labels: {id: label_of(*label) for id, label in labels.items()}),
+        following="_following",
+    )
+
+    def __init__(self, world: Context) -> None:
         super().__init__(world)
         self.shapes: dict[str, Shape] = {}
         self._labels: dict[str, Label] = {}
@@ -58,19 +65,8 @@ class Stimuli(Part):
         tick.shapes += self.shapes.values()
         tick.labels += self._labels.values()
 
-    def snapshot(self) -> Snapshot:
-        return {"shapes": dict(self.shapes), "labels": dict(self._labels), "following": list(self._following)}
-
-    def restore(self, snapshot: Snapshot) -> None:
-        self.shapes = {
-            id: Shape(kind, Pose.restored(pose), tuple(size), tuple(colour))
-            for id, (kind, pose, size, colour, _) in snapshot["shapes"].items()
-        }
-        self._labels = {id: label_of(*label) for id, label in snapshot["labels"].items()}
-        self._following = list(snapshot["following"])
-
     def _add(self, tick: Tick, id: str, **look: Any) -> None:
-        self._make_room(words("id", id), self.shapes)
+        self._make_room(identifier("id", id), self.shapes)
         self.shapes[id] = shape_of(**look)
 
     def _move(self, tick: Tick, id: str, position: Any, rotation: Any = None) -> None:
@@ -84,7 +80,7 @@ class Stimuli(Part):
 
     def _show_text(self, tick: Tick, id: str, text: str, position: Any, height: float, colour: Any) -> None:
         label = label_of(text, position, height, colour)
-        self._make_room(words("id", id), self._labels)
+        self._make_room(identifier("id", id), self._labels)
         self._following = [each for each in self._following if each != id]
         self._labels[id] = label
         if not text:

@@ -5,11 +5,13 @@ from collections.abc import Callable
 
 from xrapp.errors import XrappError
 from xrapp.spatial.pose import Pose
-from xrapp.world.part import Part, Tick
+from xrapp.world.objects.start import start_of
+from xrapp.world.part import Part
+from xrapp.world.tick import Tick
 
 
 class Travel(Part):
-    name, order = "travel", 0
+    name = "travel"
 
     def commands(self) -> dict[str, Callable[..., None]]:
         return {
@@ -31,7 +33,7 @@ class Travel(Part):
         self._jump(tick, "teleport", _spot(x, z, self.world.me.standpoint(tick.frame).heading))
 
     def _recentre(self, tick: Tick) -> None:
-        self._jump(tick, "recentre", self.world.scene.start(self.world.me.name) or Pose())
+        self._jump(tick, "recentre", start_of(self.world.scene, self.world.me.name) or Pose())
 
     def _set_origin(self, tick: Tick, x: float, z: float, heading: float, cause: str = "set_origin") -> None:
         self.world.me.move_origin(_spot(x, z, heading))

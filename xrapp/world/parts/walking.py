@@ -2,21 +2,19 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
+from xrapp.formats.values import number, numbers
 from xrapp.motion.goal import MAX_SPEED
-from xrapp.snapshot import Snapshot
-from xrapp.world.arguments import number, numbers
-from xrapp.world.part import Part, Tick
-
-if TYPE_CHECKING:
-    from xrapp.world.world import World
+from xrapp.snapshot import keys
+from xrapp.world.part import Context, Part
+from xrapp.world.tick import Tick
 
 
 class Walking(Part):
-    name, order = "walking", 3
+    name = "walking"
+    stored = keys(velocity="_velocity", face="_face")
 
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: Context) -> None:
         super().__init__(world)
         self._velocity, self._face = (0.0, 0.0), math.nan
 
@@ -27,12 +25,6 @@ class Walking(Part):
         goal = tick.goal
         if goal.head is None and goal.velocity == (0.0, 0.0) and math.isnan(goal.facing):
             goal.velocity, goal.facing = self._velocity, self._face
-
-    def snapshot(self) -> Snapshot:
-        return {"velocity": self._velocity, "face": self._face}
-
-    def restore(self, snapshot: Snapshot) -> None:
-        self._velocity, self._face = tuple(snapshot["velocity"]), snapshot["face"]
 
     def _walk(self, tick: Tick, velocity: list[float], face: float | None = None) -> None:
         self._velocity = numbers("velocity", velocity, 2, -MAX_SPEED, MAX_SPEED)

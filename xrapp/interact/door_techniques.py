@@ -30,7 +30,7 @@ _WIDE_GAP = 0.64
 """Metres between the edges of two leaves that stand ajar, from which nobody bothers to open them further."""
 
 
-class Way(NamedTuple):
+class Technique(NamedTuple):
     kind: str
     hand: Side | None
     """None takes a double door's two handles."""
@@ -46,13 +46,13 @@ class Way(NamedTuple):
     """Seconds for which the person then lets the leaf swing clear."""
 
 
-WAYS = (
-    Way("push", Side.RIGHT, 56, 1.1, (-0.17 + 0.36j, -0.15 + 0.37j, 0.02 + 0.38j), (0, 8, 18)),
-    Way("push", Side.LEFT, 62, 1.15, (-0.09 + 0.34j, -0.14 + 0.35j, 0.04 + 0.35j), (-24, -18, 0)),
-    Way("pull", Side.LEFT, 42, 0.9, (0.21 + 0.32j, 0.33 + 0.23j, 0.41 + 0.08j), (22, 36, 46), 0.15),
-    Way("pull", Side.RIGHT, 46, 1.1, (-0.14 + 0.36j, -0.04 + 0.37j, 0.08 + 0.37j), (0, 20, 42), 0.25),
-    Way("push", None, 42, 1.0, (0.38j, 0.37j, 0.35j)),
-    Way("pull", None, 42, 1.1, (0.38j, 0.37j, 0.33j), wait=0.35),
+TECHNIQUES = (
+    Technique("push", Side.RIGHT, 56, 1.1, (-0.17 + 0.36j, -0.15 + 0.37j, 0.02 + 0.38j), (0, 8, 18)),
+    Technique("push", Side.LEFT, 62, 1.15, (-0.09 + 0.34j, -0.14 + 0.35j, 0.04 + 0.35j), (-24, -18, 0)),
+    Technique("pull", Side.LEFT, 42, 0.9, (0.21 + 0.32j, 0.33 + 0.23j, 0.41 + 0.08j), (22, 36, 46), 0.15),
+    Technique("pull", Side.RIGHT, 46, 1.1, (-0.14 + 0.36j, -0.04 + 0.37j, 0.08 + 0.37j), (0, 20, 42), 0.25),
+    Technique("push", None, 42, 1.0, (0.38j, 0.37j, 0.35j)),
+    Technique("pull", None, 42, 1.1, (0.38j, 0.37j, 0.33j), wait=0.35),
 )
 
 
@@ -91,7 +91,11 @@ class _View(NamedTuple):
 
 
 def door_actions(
-    spec: DoorSpec, angles: Sequence[float], visitor: Visitor, back: complex, ways: Sequence[Way] = WAYS
+    spec: DoorSpec,
+    angles: Sequence[float],
+    visitor: Visitor,
+    back: complex,
+    techniques: Sequence[Technique] = TECHNIQUES,
 ) -> Iterator[Action]:
     """Yield the ways through a door whose leaves stand at `angles`, from the side that `back` points to."""
     views = [_View(leaf, back) for leaf in spec.leaves]
@@ -109,10 +113,10 @@ def door_actions(
             if angles[index] >= PASSABLE:
                 yield _passage(spec, views[index], angles, visitor, _lane(views[index].leaf), beyond)
         options = [
-            _opening(spec, views, indices, angles, visitor, way, beyond)
-            for way in ways
-            if way.kind == kind
-            for indices in ([(0, 1)] * pair if way.hand is None else [(index,) for index in wide])
+            _opening(spec, views, indices, angles, visitor, technique, beyond)
+            for technique in techniques
+            if technique.kind == kind
+            for indices in ([(0, 1)] * pair if technique.hand is None else [(index,) for index in wide])
             if max(angles[i] for i in indices) < PASSABLE and np.ptp([angles[i] for i in indices]) < 0.35
         ]
         yield from sorted(options, key=lambda action: _effort(action, visitor))
@@ -166,14 +170,14 @@ def _opening(
     indices: tuple[int, ...],
     angles: Sequence[float],
     visitor: Visitor,
-    way: Way,
+    technique: Technique,
     beyond: float,
 ) -> Action:
     view = views[indices[0]]
     width, ajar = view.leaf.width, max(angles[i] for i in indices)
-    nominal = math.radians(way.release)
-    release = max(nominal, ajar + math.radians(8 if way.hand is None else 14))
-    seconds = way.seconds * math.sqrt(width / 0.9) * (0.4 + 0.6 * (release - ajar) / nominal)
+    nominal = math.radians(technique.release)
+    release = max(nominal, ajar + math.radians(8 if technique.hand is None else 14))
+    seconds = technique.seconds * math.sqrt(width / 0.9) * (0.4 + 0.6 * (release - ajar) / nominal)
     frames = round((_GRASP_SECONDS + seconds) * RATE) + 1
     times = np.arange(frames + 3 * round(RATE)) / RATE - (frames - 1) / RATE
     share = np.clip(1 + times / seconds, 0, 1)
@@ -185,7 +189,10 @@ def _opening(
         coast = left * (1 - np.exp(-np.maximum(times, 0) * 1.5 * turned / seconds / left))
         values[:, index] += turned * share**2 * (1.5 - 0.5 * share) + coast
         own, held = views[index], values[:frames, index]
-        side, grips = own.hand(Side.LEFT if way.hand is None else way.hand), own.to_world(own.grips(held))
+        side, grips = (
+            own.hand(Side.LEFT if technique.hand is None else technique.hand),
+            own.to_world(own.grips(held)),
+        )
         palms[:, side] = np.column_stack([grips.real, np.full(frames, spec.handle_height), grips.imag])
         normals[:, side] = own.facing - own.handedness * own.swing * held
     mean = values[:frames, indices].mean(axis=1)
@@ -194,15 +201,15 @@ def _opening(
     shares = np.column_stack(
         [(2 * phase - 1) * (phase - 1), 4 * phase * (1 - phase), phase * (2 * phase - 1)]
     )
-    further *= way.hand is not None
-    stance = shares @ np.array(way.offsets) * np.exp(1j * further)
+    further *= technique.hand is not None
+    stance = shares @ np.array(technique.offsets) * np.exp(1j * further)
     roots = view.grips(mean) + stance * visitor.stance(spec.handle_height)
     lane = _lane(view.leaf)
-    if way.hand is None:
+    if technique.hand is None:
         # Hands that are far apart reach less far ahead.
         apart = np.maximum(width - view.grips(mean).real - 0.35, 0.0)
         roots, lane = width + 1j * (roots.imag - 0.7 * apart), width
-    headings = view.facing + view.handedness * (np.radians(shares @ np.array(way.headings)) - further)
+    headings = view.facing + view.handedness * (np.radians(shares @ np.array(technique.headings)) - further)
     end = complex(lane, -_depth(view, beyond))
     if view.swing > 0:
         corners = view.corners(complex(max(lane, roots[-1].real - 0.4), 0.35), complex(lane, -0.1), end)
@@ -210,4 +217,4 @@ def _opening(
         corners = view.corners(complex(roots[-1].real, min(end.imag, roots[-1].imag - 0.2)))
     x, y, z = np.nanmean(palms[0], axis=0).tolist()
     hold = Hold(view.to_world(roots), headings, palms, normals)
-    return Action(way.kind, (x, y, z), view.facing, hold, corners, way.wait, values=values)
+    return Action(technique.kind, (x, y, z), view.facing, hold, corners, technique.wait, values=values)

@@ -1,28 +1,30 @@
-"""Small things that hands pick up, pass on and throw."""
+"""`[[prop]]`: small things that hands pick up, pass on and throw."""
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xrapp.errors import XrappError, suggest
+from xrapp.formats.toml_table import Table
+from xrapp.formats.values import extents, identifier, pose_of
 from xrapp.hands.hand import ShownHand
 from xrapp.interact.prop import IN_HAND, SHARED_PREFIX, Mode, Prop
 from xrapp.interact.prop_flight import FLOOR
 from xrapp.interact.prop_grasp import REACH, Grasp, distance, is_closed
 from xrapp.rig.humanoid import SIDES
-from xrapp.snapshot import Snapshot
+from xrapp.snapshot import Nested, Snapshot, keys
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats
-from xrapp.world.arguments import pose_of, shape_of, words
-from xrapp.world.part import Part, Tick
-from xrapp.world.prop_news import changes_in, described, recorded_changes_in
-from xrapp.world.shapes import Shape
+from xrapp.tracking import stream as streams
+from xrapp.tracking.fields import POSE, Column, Many, One, Record, Text
+from xrapp.tracking.frame import Command
+from xrapp.world.part import Context, Part
+from xrapp.world.scene import Kind, Scene, by_id, read_colour, read_heading, read_position
+from xrapp.world.shapes import BUILT_IN, Shape, shape_of
 from xrapp.world.state import PropState
-
-if TYPE_CHECKING:
-    from xrapp.world.world import World
+from xrapp.world.tick import Tick
 
 MAX_PROPS = 256
 
@@ -32,14 +34,22 @@ _OFFER_SECONDS, _TAKEN_SECONDS = 0.5, 1.5
 """How long it then waits, and how long after their hand was seen closed on it."""
 
 
+class PropSpec(NamedTuple):
+    id: str
+    shape: Shape
+    """Where it begins."""
+
+
 class Props(Part):
     """A prop stays where it is put, even in the air, until a hand has had it."""
 
-    name, order = "props", 30
+    name = "props"
+    stored = keys(grasps=Nested("_grasps"), jumps="_jumps", clasped="_clasped")
 
-    def __init__(self, world: "World") -> None:
+    def __init__(self, world: Context) -> None:
         super().__init__(world)
-        self.props = {id: _prop(id, shape) for id, shape in world.scene.props.items()}
+        self._listed = dict(world.scene.all(PropSpec))
+        self.props = {id: _prop(id, shape) for id, shape in self._listed.items()}
         self._grasps = [Grasp() for _ in SIDES]
         self._jumps = world.me.jumps
         self._clasped: dict[str, float] = {}
@@ -54,16 +64,16 @@ class Props(Part):
             "add_prop": self._add,
             "move_prop": self._move,
             "remove_prop": self._remove,
-            "room_prop": lambda tick, id, look: self._follow(changes_in(id, look)),
+            "room_prop": lambda tick, id, look: self._follow(_changes_in(id, look)),
         }
 
     def carry(self, id: str, pose: Pose | None) -> None:
         """Put a prop at a tracked body's world pose. No hand can move it until the pose is None."""
         prop = self._find(id)
         if pose is None:
-            if prop.is_mine and prop.mode == Mode.CARRIED:
+            if prop.ownership.is_mine and prop.mode == Mode.CARRIED:
                 prop.enter(Mode.RESTING)
-        elif pose.is_finite and (prop.is_mine or prop.mode != Mode.CARRIED):
+        elif pose.is_finite and (prop.ownership.is_mine or prop.mode != Mode.CARRIED):
             if prop.mode != Mode.CARRIED:
                 self._claim(prop, Mode.CARRIED)
             prop.move_to(pose)
@@ -71,12 +81,14 @@ class Props(Part):
     def step(self, tick: Tick) -> None:
         for command in tick.frame.commands:
             if command.name == "peer_event" and "prop" in command.text:
-                self._follow(recorded_changes_in(command))
-        for word in tick.frame.shared:
+                self._follow(_recorded_changes_in(command))
+        for update in tick.frame.shared:
             prop = (
-                self.props.get(word.id[len(SHARED_PREFIX) :]) if word.id.startswith(SHARED_PREFIX) else None
+                self.props.get(update.id[len(SHARED_PREFIX) :])
+                if update.id.startswith(SHARED_PREFIX)
+                else None
             )
-            if prop is not None and prop.hear(word, tick.me.name, tick.dt):
+            if prop is not None and prop.receive(update, tick.me.name, tick.dt):
                 self._note(prop)
         self._step_hands(tick)
         for prop in list(self._mine.values()):
@@ -88,24 +100,17 @@ class Props(Part):
         tick.shapes += self._lists[1]
 
     def snapshot(self) -> Snapshot:
-        return {
-            "scene": list(self.world.scene.props),
-            "props": [prop.snapshot() for prop in self.props.values()],
-            "mine": list(self._mine),
-            "grasps": [grasp.snapshot() for grasp in self._grasps],
-            "jumps": self._jumps,
-            "clasped": dict(self._clasped),
-        }
+        props = [prop.snapshot() for prop in self.props.values()]
+        return super().snapshot() | {"scene": list(self._listed), "props": props, "mine": list(self._mine)}
 
     def restore(self, snapshot: Snapshot) -> None:
-        scene, earlier = self.world.scene.props, snapshot["scene"]
-        stored = (Prop.restored(each) for each in snapshot["props"])
-        self.props = {prop.id: prop for prop in stored if prop.id in scene or prop.id not in earlier}
-        self.props |= {id: _prop(id, shape) for id, shape in scene.items() if id not in earlier}
+        """The props that the two scenes do not share are this one's."""
+        super().restore(snapshot)
+        listed, earlier = self._listed, snapshot["scene"]
+        props = map(Prop.restored, snapshot["props"])
+        self.props = {prop.id: prop for prop in props if prop.id in listed or prop.id not in earlier}
+        self.props |= {id: _prop(id, shape) for id, shape in listed.items() if id not in earlier}
         self._mine = {id: self.props[id] for id in snapshot["mine"] if id in self.props}
-        for grasp, each in zip(self._grasps, snapshot["grasps"]):
-            grasp.restore(each)
-        self._jumps, self._clasped = snapshot["jumps"], dict(snapshot["clasped"])
         self._shown, self._lists = {}, None
 
     def warm_up(self) -> None:
@@ -118,10 +123,10 @@ class Props(Part):
             if not grasp.id:
                 continue
             prop = self.props.get(grasp.id)
-            grasp.leads &= prop is not None and prop.is_mine and prop.mode == Mode.HELD
+            grasp.leads &= prop is not None and prop.ownership.is_mine and prop.mode == Mode.HELD
             if prop is not None and grasp.leads:
                 grasp.move(shown, prop, tick.frame.time, has_jumped)
-                prop.grab += has_jumped  # A room blends no two poses whose counts differ.
+                prop.ownership.grabs += has_jumped  # A room blends no two poses whose counts differ.
             if grasp.lets_go(shown, prop):
                 if prop is not None and grasp.leads:
                     self._let_go(tick, prop, grasp)
@@ -140,7 +145,7 @@ class Props(Part):
     def _take(self, prop: Prop, grasp: Grasp, shown: ShownHand) -> None:
         if prop.mode == Mode.CARRIED:
             return
-        if prop.is_mine and prop.mode in IN_HAND:
+        if prop.ownership.is_mine and prop.mode in IN_HAND:
             prop.enter(Mode.HELD)
         else:
             self._claim(prop, Mode.HELD)
@@ -171,7 +176,7 @@ class Props(Part):
             prop.fall(self._obstacles(tick, prop), tick.dt)
         tick.shared.append(prop.listed(tick.me.name))
         if prop.mode in (Mode.RESTING, Mode.PLACED):
-            prop.mode, prop.is_mine = Mode.RESTING, False
+            prop.mode, prop.ownership.is_mine = Mode.RESTING, False
         self._note(prop)
 
     def _is_clasped(self, tick: Tick, prop: Prop, seconds: float) -> bool:
@@ -208,13 +213,15 @@ class Props(Part):
         """Keep track of a prop that has changed."""
         self._shown.pop(prop.id, None)
         self._lists = None
-        if prop.is_mine:
+        if prop.ownership.is_mine:
             self._mine[prop.id] = prop
         else:
             self._mine.pop(prop.id, None)
 
     def _show(self, prop: Prop, tick: Tick) -> tuple[PropState, Shape]:
-        holder = (tick.me.name if prop.is_mine else prop.owner) if prop.mode in IN_HAND else ""
+        holder = (
+            (tick.me.name if prop.ownership.is_mine else prop.ownership.owner) if prop.mode in IN_HAND else ""
+        )
         if prop.mode == Mode.CARRIED and any(grasp.id == prop.id for grasp in self._grasps):
             holder = tick.me.name
         self._shown[prop.id] = (
@@ -229,14 +236,14 @@ class Props(Part):
         return self.props[id]
 
     def _add(self, tick: Tick, id: str, **look: Any) -> None:
-        prop = self._create(words("id", id), shape_of(**look))
+        prop = self._create(identifier("id", id), shape_of(**look))
         self._move(tick, id, *prop.pose)
-        tick.say("prop_added", **described(prop))
+        tick.say("prop_added", **_described(prop))
 
     def _create(self, id: str, shape: Shape) -> Prop:
         prop = _prop(id, shape)
         if id in self.props:
-            prop.grab = self.props[id].grab
+            prop.ownership.grabs = self.props[id].ownership.grabs
         elif len(self.props) >= MAX_PROPS:
             raise XrappError(f"There are {MAX_PROPS} props already, which is the limit. Remove some.")
         self.props[id] = prop
@@ -246,19 +253,19 @@ class Props(Part):
     def _move(self, tick: Tick, id: str, position: Any, rotation: Any = None) -> None:
         prop = self._find(id)
         pose = pose_of(position, prop.pose.rotation if rotation is None else rotation)
-        counts = (word.grab for word in tick.frame.shared if word.id == SHARED_PREFIX + id)
-        prop.grab = max(prop.grab, next(counts, 0))
+        counts = (update.grab for update in tick.frame.shared if update.id == SHARED_PREFIX + id)
+        prop.ownership.grabs = max(prop.ownership.grabs, next(counts, 0))
         self._claim(prop, Mode.PLACED)
         prop.move_to(pose)
 
     def _remove(self, tick: Tick, id: str) -> None:
-        if id in self.props:  # A peer's word of the same may have come first.
+        if id in self.props:  # A peer's news of the same may have come first.
             self._forget(self.props[id])
             tick.say("prop_removed", id=id)
 
     def _forget(self, prop: Prop) -> None:
         self._drop_what_lies_on(prop)
-        prop.is_mine = False
+        prop.ownership.is_mine = False
         self._note(self.props.pop(prop.id))
         self._clasped.pop(prop.id, None)
 
@@ -290,3 +297,56 @@ def _hands_near(tick: Tick, prop: Prop) -> list[ShownHand]:
     return [
         shown for shown in hands if math.dist(shown.hand.joints[0, :3].tolist(), prop.pose.position) < reach
     ]
+
+
+def _described(prop: Prop) -> dict[str, Any]:
+    position, rotation = ([round(value, 5) for value in each] for each in prop.pose)
+    look = {"shape": prop.kind, "size": prop.size, "colour": prop.colour}
+    return {"id": prop.id, "position": position, "rotation": rotation, **look}
+
+
+def _changes_in(id: Any, look: Any) -> dict[str, Shape | None]:
+    """Return a prop's shape, or None if it is removed. A peer's nonsense changes nothing."""
+    try:
+        return {identifier("id", id): None if look is None else shape_of(**look)}
+    except (XrappError, TypeError):
+        return {}
+
+
+def _recorded_changes_in(command: Command) -> dict[str, Shape | None]:
+    """The same for a recording made under version 1 of the protocol, where peers' events carried props."""
+    arguments = command.arguments
+    if "origin" in arguments:
+        return {}
+    try:
+        name, data = arguments["name"], arguments["data"]
+        added = {"prop_added": [data], "props_known": data.get("added", ())}.get(name, ())
+        removed = {"prop_removed": [data.get("id")], "props_known": data.get("removed", ())}.get(name, ())
+        changes: dict[str, Shape | None] = {}
+        for look in added:
+            look.pop("person", None)
+            changes |= _changes_in(look.pop("id"), look)
+        for id in removed:
+            changes |= _changes_in(id, None)
+    except (TypeError, KeyError, AttributeError):
+        return {}
+    return changes
+
+
+def _read(document: Table, scene: Scene) -> None:
+    tables = document.tables("prop", ("id", "position", "heading", "size", "shape", "colour"), MAX_PROPS)
+    for id, table in by_id(tables).items():
+        pose = Pose(read_position(table), Pose.on_floor(0, 0, read_heading(table)).rotation)
+        size = table.checked("size", (0.06, 0.06, 0.06), extents, 3, 0.001, 10)
+        shape = Shape(
+            table.choice("shape", BUILT_IN, "box"), pose, size, read_colour(table, (0.9, 0.45, 0.15))
+        )
+        scene.objects.append(PropSpec(id, shape))
+
+
+_PROP = Record(
+    "Prop", PropState, (Text("id"), One("pose", POSE), Text("holder", column=Column("holder", ("holder",))))
+)
+PROPS = streams.Stream("prop", Many("props", _PROP, recurs=True), (streams.Table("props", _PROP.columns),))
+
+KIND = Kind("prop", _read, PROPS)
