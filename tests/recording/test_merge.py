@@ -1,75 +1,219 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
-from bad_link import BAD_WIFI
+from bad_link import BAD_WIFI, Weather
 from simulated_network import SimulatedNetwork
 from takes import arrays, write_take
 
 from xrapp.errors import XrappError, XrappWarning
+from xrapp.motion.generated.library import default_library
+from xrapp.recording.header import Header
+from xrapp.recording.merge_copies import Sighting, align
+from xrapp.recording.recorder import Recorder
 from xrapp.spatial.pose import Pose
-from xrapp.tracking.frame import Frame
+from xrapp.tools.convert import convert
+from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.person import Person
 from xrapp.tracking.shared import SharedObject
+from xrapp.world.parts.room import Room
+from xrapp.world.scene import Scene
 from xrapp.world.state import Event, PropState, State
+from xrapp.world.world import World
 
 SPEED = 2.0
+pytestmark = pytest.mark.filterwarnings("ignore:The host or relay|Marks and messages|.* come from others")
+
+
+class Walker:
+    """Someone whose head moves with the true time, and who marks that time each second."""
+
+    def __init__(self, network, name, weather=BAD_WIFI, **options):
+        self.network, self.name, self.driver = network, name, network.join(name, weather, **options)
+        self.world = World(Scene(), default_library(), name, observer=True)
+        self.zero, self.ticks, self.marks = self.driver.port.now(), [], []
+
+    def tick(self):
+        true = self.network.time
+        frame = Frame(self.driver.port.now() - self.zero, instant=true)
+        if len(self.ticks) % 45 == 20:
+            self.marks.append(true - 0.005)
+            frame.commands = (replace(Command.of("mark", label="again"), time=frame.time - 0.005),)
+        self.driver.read(frame)
+        snapshot = {"room": self.world.part(Room).snapshot()}
+        head = None if self.driver.session.request.observer else Pose((SPEED * true, 1.6, 0.0))
+        frame.head, frame.device_time = head, true
+        state = replace(self.world.step(frame), me=Person(self.name, head, time=frame.time))
+        self.driver.observe(state)
+        self.ticks.append((true, snapshot, frame, state))
+
+    def save(self, path, start=0.0, end=np.inf):
+        """Record the ticks between two true times."""
+        ticks = [tick[1:] for tick in self.ticks if start <= tick[0] <= end]
+        recorder = Recorder(path, Header("test", 1.8e9, ticks[0][1].time, self.name), live=False)
+        for snapshot, frame, state in ticks:
+            recorder.before_step(snapshot.copy)
+            recorder.after_step(frame, state)
+        recorder.close()
+        return path
+
+
+def walk(network, walkers, until):
+    while network.time < until:
+        for walker, wait in zip(walkers, (0.0102, 0.007, 0.005)):
+            network.advance(wait * 0.0222 / sum((0.0102, 0.007, 0.005)[: len(walkers)]))
+            walker.tick()
+
+
+def marks_of(merged, person):
+    data = [json.loads(text) for text in merged["events/data"]]
+    return (merged["events/name"] == "mark") & [each.get("person") == person for each in data]
+
+
+def sources_of(merged, person):
+    theirs = merged["sources/person"] == person
+    return list(zip(merged["sources/file"][theirs].tolist(), merged["sources/kind"][theirs].tolist()))
 
 
 @pytest.fixture(scope="module")
 def takes(tmp_path_factory):
-    """Two people whose heads move with the true time, on clocks that are an hour apart and drift."""
+    """Two people on bad Wi-Fi, with clocks that are an hour apart and drift."""
     network, folder = SimulatedNetwork(seed=3), tmp_path_factory.mktemp("room")
-    drivers = {
-        "ann": network.join("ann", BAD_WIFI),
-        "bob": network.join("bob", BAD_WIFI, clock_offset=3600, drift=50e-6),
+    ann, bob = Walker(network, "ann"), Walker(network, "bob", clock_offset=3600, drift=50e-6)
+    walk(network, [ann, bob], 41)
+    return [ann.save(folder / "ann.mcap", end=36), bob.save(folder / "bob.mcap", 3)], ann, bob
+
+
+@pytest.fixture(scope="module")
+def crash(tmp_path_factory):
+    """The relay starts again at 4 s with another clock. Bob crashes at 10 s, and is back by 12 s."""
+    network, folder, link = SimulatedNetwork(), tmp_path_factory.mktemp("crash"), Weather(0, 0.02, 0.001)
+    eve, ann = Walker(network, "eve", link, observer=True), Walker(network, "ann", link, clock_offset=70)
+    bob = Walker(network, "bob", link, clock_offset=3600)
+    walk(network, [eve, ann, bob], 4)
+    network.restart_relay(epoch=-100.0)
+    walk(network, [eve, ann, bob], 10)
+    bob.driver.port.close()
+    walk(network, [eve, ann], 11.6)
+    again = Walker(network, "bob", link, clock_offset=5)
+    walk(network, [eve, ann, again], 16)
+    files = {
+        "eve": eve.save(folder / "eve.mcap"),
+        "ann": ann.save(folder / "ann.mcap"),
+        "ann-take": ann.save(folder / "ann-take.mcap", 2, 8),
+        "bob-1": bob.save(folder / "bob-1.mcap", end=8.5),
+        "bob-2": again.save(folder / "bob-2.mcap", 13.5),
     }
-    spans, states = {"ann": (0, 35), "bob": (2, 40)}, {"ann": [], "bob": []}
-    zeros, began = {name: driver.port.now() for name, driver in drivers.items()}, network.time
-    for _ in range(40 * 45):
-        for (name, driver), wait in zip(drivers.items(), (0.0152, 0.007)):
-            network.advance(wait)
-            frame, true = Frame(driver.port.now() - zeros[name]), network.time - began
-            driver.read(frame)
-            events = [Event.of("mark", person=name, label=true)] if len(states[name]) == 500 else []
-            events += [
-                Event.of(c.arguments["name"], person=c.arguments["sender"])
-                for c in frame.commands
-                if c.name == "peer_event"
-            ]
-            me = Person(name, Pose((SPEED * true, 1.6, 0.0)), time=frame.time)
-            state = State(frame.time, Pose(), me, frame.peers, tuple(events), room_time=frame.room_time)
-            driver.observe(state)
-            if spans[name][0] <= true <= spans[name][1]:
-                states[name].append(state)
-    return [write_take(folder / f"{name}.mcap", states[name], name=name) for name in states]
+    return files, ann.marks, bob.marks + again.marks
 
 
 def test_merged_recordings_line_up_within_2_ms(takes):
-    merged = arrays(*takes)
+    merged = arrays(*takes[0])
     ann, bob = (merged[key][:, 0] / SPEED for key in ("head/position", "peer/bob/head/position"))
-    both = (merged["time"] > 2.1) & (merged["time"] < 34.9)
+    both = (ann > 3.1) & (ann < 35.9)
     assert np.abs(ann - bob)[both].max() < 0.002
-    assert merged["time"][[0, -1]] == pytest.approx([0, 40], abs=0.1)
+    assert merged["time"][[0, -1]] == pytest.approx([0, 41 - ann[0]], abs=0.1)
     assert (np.diff(merged["time"]) > 0).all()
 
 
-def test_each_event_comes_once_from_its_own_persons_file(takes):
-    merged = arrays(*takes)
-    assert len(merged["events/name"]) == 2
-    assert all('"label"' in data for data in merged["events/data"])
+def test_each_mark_comes_once_and_from_its_own_persons_file_where_there_is_one(takes):
+    files, ann, bob = takes
+    merged = arrays(*files)
+    for walker, is_own in ((ann, np.less(ann.marks, 36)), (bob, np.greater(bob.marks, 3))):
+        theirs = marks_of(merged, walker.name)
+        errors = merged["events/time"][theirs] + ann.ticks[0][0] - walker.marks
+        assert np.abs(errors[is_own]).max() < 0.002 and np.abs(errors).max() < 0.003
+        assert (merged["events/file"][theirs] == f"{walker.name}.mcap").tolist() == is_own.tolist()
 
 
-def test_recordings_that_do_not_belong_together_are_refused(takes, tmp_path):
-    with pytest.raises(XrappError, match="both recordings of 'ann'"):
-        arrays(takes[0], takes[0])
-    later = write_take(tmp_path / "cy.mcap", [State(0.0, Pose(), Person("cy"))], name="cy", utc_start=1.9e9)
-    with (
-        pytest.raises(XrappError, match="after the others end"),
-        pytest.warns(XrappWarning, match="not recorded in a room"),
-    ):
-        arrays(takes[0], later)
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("ann", "bob-1", "bob-2", "eve", "ann-take"),
+        ("bob-2", "ann-take", "eve", "bob-1"),
+        ("eve", "bob-1"),
+        ("eve", "bob-2"),
+        ("eve", "eve"),
+    ],
+)
+def test_any_set_of_files_has_every_mark_and_pose_at_its_time_through_a_crash_and_a_restart(crash, names):
+    files, anns, bobs = crash
+    merged = arrays(*(files[name] for name in names))
+    zero = anns[0] - merged["events/time"][marks_of(merged, "ann")][0]
+    for person, marks in (("ann", anns), ("bob", bobs)):
+        assert merged["events/time"][marks_of(merged, person)] + zero == pytest.approx(marks, abs=0.002)
+    assert np.ptp(merged["events/own_time"][marks_of(merged, "bob")] - bobs) < 0.002
+    true = merged["time"] + zero
+    bob = merged["head/position" if merged["name"] == "bob" else "peer/bob/head/position"][:, 0] / SPEED
+    assert np.nanmax(np.abs(bob - true)) < 0.002
+    assert np.isfinite(bob[((true > 7) & (true < 9.9)) | ((true > 12.2) & (true < 15.8))]).all()
+    assert np.isnan(bob[(true > 10.1) & (true < 11.6)]).all()
+
+
+def test_a_merge_says_which_file_each_stretch_came_from(crash, tmp_path):
+    files = [crash[0][name] for name in ("eve", "bob-1", "bob-2")]
+    with pytest.warns(XrappWarning, match=r"3\.\d s of 'bob' come from others"):
+        merged = arrays(*files)
+    seen = ("eve.mcap", "received")
+    assert sources_of(merged, "bob") == [("bob-1.mcap", "own"), seen, seen, ("bob-2.mcap", "own")]
+    bobs = merged["sources/person"] == "bob"
+    lengths = merged["sources/end"][bobs] - merged["sources/start"][bobs]
+    assert lengths[1:] == pytest.approx([1.5, 1.7, 2.5], abs=0.25)
+    convert(files, tmp_path / "all.csv")
+    lines = (tmp_path / "all.sources.csv").read_text("utf-8-sig").splitlines()
+    assert lines[0] == "person,start_s,end_s,file,kind" and len(lines) == 1 + len(merged["sources/file"])
+
+
+def test_a_raw_merge_has_each_sample_of_each_run_once(crash):
+    files = crash[0]
+    merged = arrays(*(files[name] for name in ("ann-take", "bob-2", "ann", "bob-1")), raw=True)
+    assert len(merged["head/time"]) == len(arrays(files["ann"], raw=True)["head/time"])
+    lags = [merged[f"{each}head/time"] - merged[f"{each}head/device_time"] for each in ("", "peer/bob/")]
+    assert np.ptp(np.concatenate(lags)) < 0.002 and (np.diff(merged["peer/bob/head/time"]) > 0).all()
+    assert sources_of(merged, "bob") == [("bob-1.mcap", "own"), ("bob-2.mcap", "own")]
+
+
+@pytest.mark.parametrize(
+    "names", [("observer", "before", "after"), ("after", "observer"), ("before", "observer")]
+)
+def test_first_release_files_of_someone_who_crashed_merge_whole(names):
+    """Nobody had a name, and `me-2` marked the same thing six times. Its first file lacks the last two."""
+    merged = arrays(*(Path(__file__).with_name(f"room_v1_{name}.mcap") for name in names))
+    labels = [json.loads(text)["label"] for text in merged["events/data"][marks_of(merged, "me-2")]]
+    assert labels == ["again"] * 6 + ["back"]
+    head = merged["head/position" if merged["name"] == "me-2" else "peer/me-2/head/position"][:, 0]
+    assert np.isfinite(head).sum() == pytest.approx((2.1 + 0.6) * 20, abs=6)
+
+
+def test_copies_without_numbers_are_told_apart_by_their_order_and_times():
+    own = [Sighting(time, content, False) for time, content in zip((1.0, 2.0, 3.0, 4.0), "aaba")]
+    arrivals = [Sighting(time, content, True) for time, content in zip((2.1, 7.0, 7.0, 7.0, 8.1), "abaab")]
+    merged, new = align(own, arrivals, (1.5, 9.0), lambda time: time < 4.5)
+    assert new == [3, 4] and merged == own + arrivals[3:]
+
+
+@pytest.mark.parametrize("size", [0, 300])
+def test_a_file_that_a_crash_left_without_a_tick_stops_no_merge(takes, tmp_path, size):
+    (tmp_path / "cut.mcap").write_bytes(takes[0][0].read_bytes()[:size])
+    with pytest.warns(XrappWarning, match=r"cut\.mcap .* goes on without it"):
+        assert arrays(tmp_path / "cut.mcap", takes[0][1])["name"] == "bob"
+
+
+@pytest.mark.filterwarnings("ignore:.*not recorded in a room")
+def test_recordings_that_do_not_belong_together_are_refused(tmp_path):
+    def take(file, name, utc_start):
+        states = [State(time / 10, Pose(), Person(name)) for time in range(9)]
+        return write_take(tmp_path / f"{file}.mcap", states, name=name, utc_start=utc_start)
+
+    first = take("a", "ann", 1.8e9)
+    with pytest.raises(XrappError, match="both recordings of 'ann' at one time"):
+        arrays(first, take("b", "ann", 1.8e9 + 0.1))
+    with pytest.raises(XrappError, match="Merge recordings of one session"):
+        arrays(first, take("c", "cy", 1.9e9))
+    with pytest.warns(XrappWarning, match="nothing in it shows that it is of the same session"):
+        arrays(first, take("d", "cy", 1.8e9 + 60))
 
 
 def test_a_prop_comes_from_whoever_grabbed_it_last(tmp_path):

@@ -68,7 +68,8 @@ class RoomClock:
             self._exchanges.clear()
             self._fit()
         elif not self._blocks:
-            self._line = (received, float(_summarise(self._exchanges)[1, 1]), 0.0)
+            _, there, back = (sorted(each)[:4] for each in zip(*self._exchanges))
+            self._line = (received, (sum(there) - sum(back)) / (2 * len(there)), 0.0)
 
     def offset(self, local_time: float) -> float:
         """Return the best estimate of the room's clock less ours, or NaN before the first exchange."""

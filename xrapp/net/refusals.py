@@ -35,10 +35,9 @@ def explain_undelivered(notice: dict[str, Any], my_name: str) -> str:
     cause = causes.get(str(notice.get("reason")))
     if my_name not in (sender, receiver) or not cause or not isinstance(labels, list):
         return ""
-    return (
-        f"{notice.get('count')!r} marks and messages from {sender!r} did not reach {receiver!r}, {cause}"
-        + (f": {listed(labels)}." if labels else ".")
-    )
+    which = f": {listed(labels)}" if labels else ""
+    count = notice.get("count")
+    return f"Marks and messages from {sender!r} did not reach {receiver!r}, {cause}. {count!r} in all{which}."
 
 
 def listed(labels: Sequence[str]) -> str:

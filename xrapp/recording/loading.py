@@ -10,15 +10,17 @@ from xrapp.errors import XrappError, suggest, warn
 from xrapp.formats.clips.files import read_clips
 from xrapp.formats.markers.arrays import trial_arrays
 from xrapp.formats.markers.files import read_trial
-from xrapp.formats.npz import check_kind, kind_of, read_npz
+from xrapp.formats.npz import check_kind, kind_of, read_npz, text_array
 from xrapp.hands.hand import CONFIDENT, ShownHand
 from xrapp.motion.library import load_library
 from xrapp.progress import progress
 from xrapp.recording.body_clip import clip_columns
 from xrapp.recording.columns import collector_paused, escape, event_arrays, state_columns
 from xrapp.recording.kinds import Kind, find_kind
-from xrapp.recording.merge import line_up, merged_events, merged_states
-from xrapp.recording.raw import raw_columns
+from xrapp.recording.merge import Stretch, merged_frames, merged_states, source_arrays, warn_of_received
+from xrapp.recording.merge_events import merged_events
+from xrapp.recording.merge_tracks import Session, line_up
+from xrapp.recording.raw import RawColumns, raw_columns
 from xrapp.recording.reader import Recording
 from xrapp.recording.sources import read_frames
 from xrapp.recording.spool import Columns, Spool
@@ -44,10 +46,9 @@ def read_columns(
     """Return the arrays of a file, or of several recordings merged. They last as long as `spool`."""
     path = paths[0]
     if len(paths) > 1:
-        hints = {each.suffix.lower(): "Convert it by itself." for each in paths}
-        for each in paths:
-            find_kind(each, (Kind.RECORDING,), "merges", hints)
-        return _merged([Recording(each) for each in paths], spool, raw)
+        for other in (each for each in paths if not Kind.RECORDING.includes(each)):
+            find_kind(other, (Kind.RECORDING,), "merges", {other.suffix.lower(): "Convert it by itself."})
+        return _merged(paths, spool, raw)
     match find_kind(path, _CONVERTED, "converts"):
         case Kind.RECORDING:
             return _recorded(Recording(path), spool, raw)
@@ -70,7 +71,7 @@ def _recorded(recording: Recording, spool: Spool, raw: bool) -> Columns:
     name, start = recording.path.name, recording.start
     if raw:
         frames = _timed(recording.frames(), name, start, recording.end)
-        columns = raw_columns(frames, spool, lambda times: times - start, "", recording.header.is_real_time)
+        columns = raw_columns(frames, spool, lambda times: times - start, recording.header.is_real_time)
         columns |= event_arrays([(time - start, event) for time, event in recording.events()])
     else:
         states = _timed(recording.states(scenery=False), name, start, recording.end)
@@ -83,24 +84,37 @@ def _recorded(recording: Recording, spool: Spool, raw: bool) -> Columns:
 
 
 @collector_paused()
-def _merged(recordings: list[Recording], spool: Spool, raw: bool) -> Columns:
+def _merged(paths: Sequence[Path], spool: Spool, raw: bool) -> Columns:
     with progress("Lining the recordings up"):
-        tracks, room_zero = line_up(recordings)
-    columns: Columns = {}
+        session = line_up(paths)
+    first, stretches = session.tracks[0], list[Stretch]()
     if raw:
-        for track in tracks:
-            source, prefix = track.recording, "" if track is tracks[0] else f"peer/{escape(track.name)}/"
-            frames = _timed(source.frames(), source.path.name, source.start, source.end)
-            columns |= raw_columns(frames, spool, track.common, prefix, source.header.is_real_time)
+        columns = _merged_raw(session, spool, stretches)
     else:
-        start, end = min(track.span[0] for track in tracks), max(track.span[1] for track in tracks)
-        states = _timed(merged_states(tracks, room_zero), "the recordings", start, end)
-        columns = state_columns(states, spool, start)
-    events = merged_events(tracks)
-    columns |= event_arrays([(time, event) for time, event, _ in events])
-    columns["events/own_time"] = np.array([own for _, _, own in events], float)
-    utc_start = recordings[0].header.utc_start - tracks[0].span[0]
-    return columns | {"name": np.array(tracks[0].name), "utc_start": np.array(utc_start)}
+        end = max(track.span[1] for track in session.tracks)
+        columns = state_columns(_timed(merged_states(session, stretches), "the recordings", 0.0, end), spool)
+        warn_of_received(stretches)
+    events = merged_events(session)
+    return {
+        **columns,
+        **event_arrays([(each.event.time, each.event) for each in events]),
+        "events/own_time": np.array([each.own_time for each in events], float),
+        "events/file": text_array([each.file for each in events]),
+        **source_arrays(stretches),
+        "name": np.array(first.name),
+        "utc_start": np.array(first.recording.header.utc_start - first.span[0]),
+    }
+
+
+def _merged_raw(session: Session, spool: Spool, stretches: list[Stretch]) -> Columns:
+    people: dict[str, RawColumns] = {}
+    for run in sorted({track.run for track in session.tracks}, key=lambda run: run.span):
+        prefix = "" if run.name == session.tracks[0].name else f"peer/{escape(run.name)}/"
+        start, end = min(track.own[0] for track in run.tracks), max(track.own[-1] for track in run.tracks)
+        frames = _timed(merged_frames(run, stretches), f"{run.name}'s recordings", start, end)
+        is_real_time = run.tracks[0].recording.header.is_real_time
+        people.setdefault(run.name, RawColumns(spool, prefix)).add(frames, run.common, is_real_time)
+    return {key: column for each in people.values() for key, column in each.columns().items()}
 
 
 def _timed(ticks: Iterable[T], name: str, start: float, end: float) -> Iterator[T]:

@@ -1,167 +1,185 @@
-"""Several recordings of one room on one clock, each person from their own file."""
+"""A room's recordings as one row of States, with each person from the best file of each moment."""
 
 import math
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xrapp.errors import XrappError, warn
+from xrapp.errors import warn
+from xrapp.formats.npz import Arrays, text_array
 from xrapp.recording.blending import LONGEST_BRIDGE, blend_people, blend_poses
-from xrapp.recording.reader import Recording
+from xrapp.recording.merge_tracks import Run, Session, Track
 from xrapp.spatial.types import Floats
+from xrapp.tracking.frame import Frame
 from xrapp.tracking.person import Person
-from xrapp.world.state import Event, State
+from xrapp.world.state import State
 
-_MEDIAN_SECONDS = 20.0
-"""The room's clock is estimated live, and poorly at first. Afterwards a running median does better."""
 _FASTEST_PROP = 20.0
 """Metres a second. A faster one was put there, and was never in between."""
-_LATE_SHARE = 0.02
-_PRIVATE_EVENTS = ("details", "sound", "message", "device_status", "command_failed")
+_LONGEST_DELAY = 1.0
+"""Seconds by which a peer may be shown late."""
+_WORTH_A_WARNING = 1.0
+"""Seconds. Takes that an observer starts always differ by a little."""
+_STALL_MARGIN = 0.15
+"""Seconds. This near the edge of a gap in someone's own file, the others have only guessed at them."""
 
 
-class Track:
-    """One recording, and its ticks on the common clock."""
+@dataclass(slots=True)
+class Stretch:
+    """Ticks in a row for which one person came from one file."""
 
-    def __init__(self, recording: Recording) -> None:
-        self.recording, self.name = recording, recording.header.name
-        outlines = list(recording.outlines())
-        self.events = [(time, event) for time, _, events in outlines for event in events]
-        self.own, room = np.array([outline[:2] for outline in outlines]).T
-        known = np.isfinite(room)
-        self.has_room_clock = bool(known.any())
-        self.offsets = np.full(len(room), recording.header.utc_start - recording.start)
-        """(T,) seconds: the common clock less this recording's."""
-        self._times, self._room = self.own[known], (room - self.own)[known]
-
-    def use_room_clock(self) -> None:
-        middles = np.arange(self._times[0], self._times[-1] + 1)
-        reach = np.array([[-_MEDIAN_SECONDS / 2], [_MEDIAN_SECONDS / 2]])
-        firsts, lasts = np.searchsorted(self._times, middles + reach)
-        medians = [(at, np.median(self._room[a:b])) for at, a, b in zip(middles, firsts, lasts) if a < b]
-        self.offsets = np.interp(self.own, *np.array(medians).T)
-        errors = np.abs(np.interp(self._times, self.own, self.offsets) - self._room)
-        if (share := np.mean(errors > LONGEST_BRIDGE)) > _LATE_SHARE:
-            warn(
-                f"The run that made {self.recording.path} did not keep time: {share:.0%} of its ticks lie "
-                f"up to {errors.max():.1f} s from their place on the common clock. Lighten its load."
-            )
-
-    @property
-    def span(self) -> tuple[float, float]:
-        """Its first and last tick on the common clock."""
-        return float(self.own[0] + self.offsets[0]), float(self.own[-1] + self.offsets[-1])
-
-    def common(self, own: Floats) -> Floats:
-        return own + np.interp(own, self.own, self.offsets)
+    person: str
+    start: float
+    end: float
+    file: str
+    is_own: bool
+    """Otherwise the file has them as the network delivered them."""
 
 
-def line_up(recordings: Sequence[Recording]) -> tuple[list[Track], float]:
-    """Return the recordings on a clock that starts with the earliest, and the room's time then."""
-    tracks = [Track(recording) for recording in recordings]
-    for index, track in enumerate(tracks):
-        if twin := next((other for other in tracks[:index] if other.name == track.name), None):
-            raise XrappError(
-                f"{twin.recording.path} and {track.recording.path} are both recordings of {track.name!r}. "
-                "Merge one recording of each person."
-            )
-    if outside := [str(track.recording.path) for track in tracks if not track.has_room_clock]:
-        warn(f"{', '.join(outside)} was not recorded in a room, so the computers' clocks line the files up.")
-    else:
-        for track in tracks:
-            track.use_room_clock()
-    zero = min(track.span[0] for track in tracks)
-    for track in tracks:
-        track.offsets -= zero
-    spans = sorted((track.span, str(track.recording.path)) for track in tracks)
-    for index, ((start, _), path) in enumerate(spans[1:], 1):
-        if (gap := start - max(end for (_, end), _ in spans[:index])) > 0:
-            raise XrappError(
-                f"{path} begins {gap:,.1f} s after the others end. Merge recordings of one session."
-            )
-    return tracks, np.nan if outside else zero
+def source_arrays(stretches: Sequence[Stretch]) -> Arrays:
+    ordered = sorted(stretches, key=lambda each: (each.person, each.start))
+    return {
+        "sources/person": text_array([each.person for each in ordered]),
+        "sources/start": np.array([each.start for each in ordered], float),
+        "sources/end": np.array([each.end for each in ordered], float),
+        "sources/file": text_array([each.file for each in ordered]),
+        "sources/kind": text_array(["own" if each.is_own else "received" for each in ordered]),
+    }
 
 
-def merged_events(tracks: Sequence[Track]) -> list[tuple[float, Event, float]]:
-    """Return each event between its times on the common clock and on its own file's.
-
-    A person's come from their file, and the rest from the first. What only one machine knows of gets the
-    name of that file's person.
-    """
-    names, events = [track.name for track in tracks], []
-    for track in tracks:
-        for time, event in track.events:
-            person = event.data.get("person")
-            if person is None and event.name in _PRIVATE_EVENTS:
-                person, event = track.name, Event.of(event.name, **event.data | {"person": track.name})
-            if person == track.name or (track is tracks[0] and person not in names):
-                events.append((float(track.common(np.array(time))), event, time - track.recording.start))
-    return sorted(events, key=lambda timed: timed[0])
+def warn_of_received(stretches: Sequence[Stretch]) -> None:
+    seconds: dict[str, float] = defaultdict(float)
+    for each in stretches:
+        seconds[each.person] += 0.0 if each.is_own else each.end - each.start
+    recorded = {each.person for each in stretches if each.is_own}
+    for person in sorted(each for each in recorded if seconds[each] > _WORTH_A_WARNING):
+        warn(
+            f"{seconds[person]:,.1f} s of {person!r} come from others' files, as the network delivered them, "
+            "since their own files lack those. `sources` in the output lists each stretch."
+        )
 
 
-def merged_states(tracks: Sequence[Track], room_zero: float) -> Iterator[State]:
-    """Yield States on the first track's ticks, and on the others' where it has none.
+def merged_frames(run: Run, stretches: list[Stretch]) -> Iterator[Frame]:
+    """Yield each tick of a run once, however many of its files hold it. Add to `stretches`."""
+    last = -math.inf
+    for track in sorted(run.tracks, key=lambda each: each.span):
+        if track.own[-1] > last:
+            start = float(track.times[np.searchsorted(track.own, last, "right")])
+            stretches.append(Stretch(run.name, start, track.span[1], track.recording.path.name, True))
+            yield from (frame for frame in track.recording.frames() if frame.time > last)
+            last = float(track.own[-1])
+
+
+def merged_states(session: Session, stretches: list[Stretch]) -> Iterator[State]:
+    """Yield States on the best track's ticks, and on the others' where it has none. Add to `stretches`.
 
     The first track's person is the local one. Doors and props come from whoever grabbed them last.
     """
-    cursors = [_Cursor(track) for track in tracks]
-    movers: dict[str, tuple[int, _Cursor]] = {}
-    for time in _ticks(tracks).tolist():
+    local, runs = session.tracks[0].name, list(session.runs.values())
+    waiting = deque(sorted(enumerate(session.tracks), key=lambda each: each[1].span))
+    cursors: list[_Cursor] = []
+    movers: dict[str, tuple[int, Run]] = {}
+    current: dict[str, tuple[_Cursor, Stretch]] = {}
+    before = -math.inf
+    for time in _ticks(session.tracks).tolist():
+        while waiting and waiting[0][1].span[0] <= time:
+            cursors = sorted([*cursors, _Cursor(*waiting.popleft(), runs)], key=lambda each: each.rank)
+        cursors = [cursor for cursor in cursors if time <= cursor.end]
         states = [(cursor, state) for cursor in cursors if (state := cursor.at(time)) is not None]
-        first = states[0][1]
-        people = {person.name: person for _, state in reversed(states) for person in state.others}
-        people |= {cursor.track.name: state.me for cursor, state in states}
-        doors, props = {door.id: door for door in first.doors}, {prop.id: prop for prop in first.props}
-        for cursor, state in states:
-            for shared in state.shared:
-                if shared.id not in movers or shared.grab > movers[shared.id][0]:
-                    movers[shared.id] = (shared.grab, cursor)
-        for cursor, state in states:
-            moved = {key for key, (_, mover) in movers.items() if mover is cursor}
-            doors |= {door.id: door for door in state.doors if f"door/{door.id}" in moved}
-            props |= {prop.id: prop for prop in state.props if f"prop/{prop.id}" in moved}
-        held = {door.id: door.held for door in first.doors} if states[0][0] is cursors[0] else {}
+        people = _people(cursors, states, time)
+        last, current = current if time - before <= LONGEST_BRIDGE else {}, {}
+        for name, (_, cursor, is_own) in people.items():
+            if name in last and last[name][0] is cursor:
+                current[name] = last[name]
+                last[name][1].end = time
+            else:
+                stretches.append(Stretch(name, time, time, cursor.track.recording.path.name, is_own))
+                current[name] = (cursor, stretches[-1])
+        before = time
         yield replace(
-            first,
+            _with_objects(states, movers, local),
             time=time,
-            room_time=room_zero + time,
-            me=people.pop(tracks[0].name, Person(tracks[0].name)),
-            others=tuple(people.values()),
-            doors=tuple(replace(door, held=held.get(key, (False, False))) for key, door in doors.items()),
-            props=tuple(props.values()),
+            room_time=session.room_zero + time,
+            me=people.pop(local)[0] if local in people else Person(local),
+            others=tuple(person for person, _, _ in people.values()),
             events=(),
         )
 
 
+def _people(
+    cursors: Sequence["_Cursor"], states: Sequence[tuple["_Cursor", State]], time: float
+) -> dict[str, tuple[Person, "_Cursor", bool]]:
+    """Return each person by name, with where they came from and whether that is their own file."""
+    people: dict[str, tuple[Person, _Cursor, bool]] = {}
+    for cursor, state in states:
+        people.setdefault(state.me.name, (state.me, cursor, True))
+    stalled = {cursor.track.name for cursor in cursors if cursor.is_near_a_tick(time)}
+    for cursor, state in states:
+        for name in [other.name for other in state.others]:
+            if name not in people and name not in stalled and (person := cursor.view(name, time)):
+                people[name] = (person, cursor, False)
+    return people
+
+
+def _with_objects(
+    states: Sequence[tuple["_Cursor", State]], movers: dict[str, tuple[int, Run]], local: str
+) -> State:
+    """Return the best State, with each door and prop as its last mover has it. Update `movers`."""
+    first = states[0][1]
+    doors, props = {door.id: door for door in first.doors}, {prop.id: prop for prop in first.props}
+    present = [cursor.track.run for cursor, _ in states]
+    for cursor, state in states:
+        for shared in state.shared:
+            grab, mover = movers.get(shared.id, (0, None))
+            if mover not in present or shared.grab > grab:
+                movers[shared.id] = (shared.grab, cursor.track.run)
+    for cursor, state in states:
+        for kind, merged, things in (("door", doors, state.doors), ("prop", props, state.props)):
+            for thing in things:
+                if movers.get(f"{kind}/{thing.id}", (0, None))[1] is cursor.track.run:
+                    merged[thing.id] = thing  # type: ignore[assignment]
+    held = {door.id: door.held for door in first.doors} if first.me.name == local else {}
+    return replace(
+        first,
+        doors=tuple(replace(door, held=held.get(key, (False, False))) for key, door in doors.items()),
+        props=tuple(props.values()),
+    )
+
+
 def _ticks(tracks: Sequence[Track]) -> Floats:
-    ticks = tracks[0].common(tracks[0].own)
+    ticks = tracks[0].times
     for track in tracks[1:]:
-        others = track.common(track.own)
         bounds = np.concatenate([[-np.inf], ticks, [np.inf]])
-        after = np.searchsorted(bounds, others)
-        ticks = np.union1d(ticks, others[bounds[after] - bounds[after - 1] > LONGEST_BRIDGE])
+        after = np.searchsorted(bounds, track.times)
+        ticks = np.union1d(ticks, track.times[bounds[after] - bounds[after - 1] > LONGEST_BRIDGE])
     return ticks
 
 
 class _Cursor:
     """Walks through a track's States as the common time rises."""
 
-    def __init__(self, track: Track) -> None:
-        self.track = track
-        self._states = zip(track.common(track.own).tolist(), track.recording.states(scenery=False))
-        self._before: tuple[float, State] | None = None
-        self._after = next(self._states, None)
+    def __init__(self, rank: int, track: Track, runs: Sequence[Run]) -> None:
+        self.rank, self.track, self.end = rank, track, track.span[1]
+        self._runs = runs
+        self._states = zip(track.times.tolist(), track.recording.states(scenery=False))
+        self._window: deque[tuple[float, State]] = deque()
+        """From the last State at or before the present time, to as far as anyone has looked ahead."""
+        self._passed = 0
+        self._views: dict[str, _View] = {}
 
     def at(self, time: float) -> State | None:
         """Return the State nearest to `time`, with the person and the props moved to that very moment."""
-        while self._after is not None and self._after[0] <= time:
-            self._before, self._after = self._after, next(self._states, None)
-        if self._before is None or self._before[0] == time:
-            return self._before and self._before[1]
-        if self._after is None or self._after[0] - self._before[0] > LONGEST_BRIDGE:
+        while self._read(1) and self._window[1][0] <= time:
+            self._window.popleft()
+            self._passed += 1
+        start, a = self._window[0]
+        if start == time:
+            return a
+        end, b = self._window[1]
+        if end - start > LONGEST_BRIDGE:
             return None
-        (start, a), (end, b) = self._before, self._after
         share = (time - start) / (end - start)
         near = a if share < 0.5 else b
         if a.me.jumps != b.me.jumps:
@@ -175,3 +193,69 @@ class _Cursor:
             for p in near.props
         ]
         return replace(near, me=blend_people(a.me, b.me, share), props=tuple(props))
+
+    def is_near_a_tick(self, time: float) -> bool:
+        """Call `at` first."""
+        return time - self._window[0][0] < _STALL_MARGIN or self._window[1][0] - time < _STALL_MARGIN
+
+    def view(self, name: str, time: float) -> Person | None:
+        """Return someone else as they were at `time`, which this file showed a little later."""
+        if name not in self._views:
+            self._views[name] = _View([run for run in self._runs if run.name == name])
+        view = self._views[name]
+        view.read = max(view.read, self._passed)
+        while not view.has_reached(time) and self._read(index := view.read - self._passed):
+            shown, state = self._window[index]
+            if shown > time + _LONGEST_DELAY:
+                break
+            view.read += 1
+            view.add(shown, next((other for other in state.others if other.name == name), None))
+        return view.at(time)
+
+    def _read(self, index: int) -> bool:
+        """Make the window reach `index`, if the file does."""
+        while len(self._window) <= index and (following := next(self._states, None)):
+            self._window.append(following)
+        return len(self._window) > index
+
+
+class _View:
+    """One person as a file has shown them, by the common time at which they were so."""
+
+    def __init__(self, runs: Sequence[Run]) -> None:
+        self.read = 0
+        """How many of the file's States have been looked at."""
+        self._runs = runs
+        self._samples: deque[tuple[float, Person]] = deque()
+        self._own_time = math.nan
+
+    def has_reached(self, time: float) -> bool:
+        return bool(self._samples) and self._samples[-1][0] >= time
+
+    def add(self, shown: float, person: Person | None) -> None:
+        """Someone whose poses have stopped is shown frozen, which is no measurement."""
+        if (
+            person is None
+            or person.time == self._own_time
+            or not any((person.head, person.body, *person.hands))
+        ):
+            return
+        self._own_time = person.time
+        times = (float(run.common(person.time)) for run in self._runs)
+        time = next((each for each in times if -LONGEST_BRIDGE < shown - each < _LONGEST_DELAY), shown)
+        if not self.has_reached(time):
+            self._samples.append((time, person))
+
+    def at(self, time: float) -> Person | None:
+        while len(self._samples) > 1 and self._samples[1][0] <= time:
+            self._samples.popleft()
+        if not self.has_reached(time) or self._samples[0][0] > time:
+            return None
+        start, a = self._samples[0]
+        if start == time:
+            return a
+        end, b = self._samples[1]
+        share = (time - start) / (end - start)
+        if end - start > LONGEST_BRIDGE:
+            return None
+        return blend_people(a, b, share) if a.jumps == b.jumps else a if share < 0.5 else b

@@ -53,24 +53,35 @@ class Measurements:
         }
 
 
+class RawColumns:
+    """One person's streams, from one run of theirs or from several in turn."""
+
+    def __init__(self, spool: Spool, prefix: str = "") -> None:
+        self._spool, self._prefix = spool, prefix
+        self._streams = {key: StreamColumns(stream, key) for key, stream in _STREAMS.items()}
+
+    def add(self, frames: Iterable[Frame], clock: Callable[[Any], Any], is_real_time: bool) -> None:
+        """`clock` takes the ticks' times to those of the output."""
+        measurements, prefix = Measurements(frames, is_real_time), self._prefix
+        for block in in_blocks(measurements):
+            for key in dict.fromkeys(key for key, _ in block):
+                stream = self._streams[key]
+                arrays = stream.complete(stream.arrays([s for each, s in block if each == key]))
+                self._spool.add({prefix + name: values for name, values in arrays.items()})
+        for key, (times, stamps) in measurements.times().items():
+            self._spool.add({f"{prefix}{key}/time": clock(times), f"{prefix}{key}/device_time": stamps})
+
+    def columns(self) -> Columns:
+        constants = {f"{s.key}/{k}": np.array(names) for s in MEASURED for k, names in s.constants.items()}
+        streams = self._streams.values()
+        labels = {self._prefix + key: names for each in streams for key, names in each.names().items()}
+        return {**self._spool.arrays, **constants, **labels}
+
+
 def raw_columns(
-    frames: Iterable[Frame],
-    spool: Spool,
-    clock: Callable[[Any], Any],
-    prefix: str = "",
-    is_real_time: bool = False,
+    frames: Iterable[Frame], spool: Spool, clock: Callable[[Any], Any], is_real_time: bool = False
 ) -> Columns:
-    """Return each stream's arrays under `prefix`. `clock` takes the ticks' times to those of the output."""
-    measurements = Measurements(frames, is_real_time)
-    streams = {key: StreamColumns(stream, key) for key, stream in _STREAMS.items()}
-    for block in in_blocks(measurements):
-        for key in dict.fromkeys(key for key, _ in block):
-            arrays = streams[key].complete(streams[key].arrays([s for each, s in block if each == key]))
-            spool.add({prefix + name: values for name, values in arrays.items()})
-    for key, (times, stamps) in measurements.times().items():
-        spool.add({f"{prefix}{key}/time": clock(times), f"{prefix}{key}/device_time": stamps})
-    constants = {f"{s.key}/{key}": np.array(names) for s in MEASURED for key, names in s.constants.items()}
-    labels = {
-        prefix + key: names for each in streams.values() for key, names in each.names(bool(prefix)).items()
-    }
-    return {**spool.arrays, **constants, **labels}
+    """Return the arrays of one run."""
+    raw = RawColumns(spool)
+    raw.add(frames, clock, is_real_time)
+    return raw.columns()

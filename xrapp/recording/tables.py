@@ -115,6 +115,12 @@ def _events(block: _Block) -> _Rows:
     return cells | {"data": Cells(texts[:, None])}, np.ones((len(names), 1), bool)
 
 
+def _sources(block: _Block) -> _Rows:
+    headers = {"person": "person", "start_s": "start", "end_s": "end", "file": "file", "kind": "kind"}
+    cells = {header: Cells(block[key][:, None]) for header, key in headers.items()}
+    return cells, np.ones((len(block["file"]), 1), bool)
+
+
 def _pattern(stream: Stream, table: Table) -> str:
     item = "(?P<item>[^/]+)/" if stream in OBJECTS else "(?P<item>left|right)/" if stream.is_paired else ""
     return f"{stream.key}/{item}{table.columns[0].key}"
@@ -127,5 +133,6 @@ _TABLES: dict[str, tuple[str, Callable[[_Block], _Rows]]] = {
         for table in stream.tables
     },
     "events": ("events/name", _events),
+    "sources": ("sources/file", _sources),
 }
 """For each table, the pattern of its first array's key, and what makes its rows."""
