@@ -133,7 +133,7 @@ def test_the_doctor_misses_only_a_runtime(first_report):
 
 def test_the_doctor_finds_the_runtime_in_the_registry(windows, capture):
     report = verdicts(windows.python(SCRIPTS / "headset.py", capture, "doctor"))
-    assert re.fullmatch(r"ok Test runtime .*runtime\.json", report["Runtime"])
+    assert re.fullmatch(r"ok Oculus .*runtime\.json", report["Runtime"])
     assert report["Session"].startswith("ok")
     assert not [line for line in report.values() if line.startswith("missing")]
 
@@ -151,6 +151,10 @@ def test_a_pc_without_the_cpp_runtime_is_told_what_to_install(windows):
 def test_the_headset_gets_each_picture_that_it_asks_for(headset_run):
     assert "was shown 60 pictures, and no rule was broken" in headset_run
     assert "warning" not in headset_run
+
+
+def test_the_performance_counter_gives_the_ticks_the_headsets_period(take):
+    np.testing.assert_allclose(np.diff(xrapp.load(take)["time"]), 1 / 90, atol=1e-6)
 
 
 def test_the_recorded_hands_are_within_a_tenth_of_a_millimetre(take, capture):
@@ -193,9 +197,10 @@ def test_a_second_process_sees_the_same_person(take):
     body = np.median(np.abs(expected - [person.body.positions.ravel() for person in shown]).max(axis=1))
     fingertips = fingertip_errors(sent, shown)
     print(
-        f"The peer's body is a median {body * 1000:.2f} mm off, fingertips {fingertips.mean() * 1000:.2f} mm"
+        f"The peer's body is {body * 1000:.2f} mm off, and fingertips {np.median(fingertips) * 1000:.2f} mm"
     )
-    assert body < 0.001 and len(fingertips) > 1000 and fingertips.mean() < 0.001
+    # These are medians, because Zoë's machine is slower than her clock and Bob must often guess ahead.
+    assert body < 0.001 and len(fingertips) > 1000 and np.median(fingertips) < 0.0005
 
 
 def test_a_conversion_holds_what_linux_reads_from_the_recording(windows, take):

@@ -36,7 +36,7 @@ def load_pyopenxr() -> None:
     """Import `xr`, or raise an XrappError with the cause and its remedy."""
     # The loader would print several lines of its own before our one message.
     os.environ.setdefault("XR_LOADER_DEBUG", "none")
-    if is_elevated() and os.environ.pop("XR_RUNTIME_JSON", None):
+    if is_elevated() and os.environ.pop("XR_RUNTIME_JSON", ""):
         # The loader ignores it then, so no message may name it as the active runtime.
         warn(
             "XR_RUNTIME_JSON has no effect as administrator. Start xrapp from an ordinary terminal to use it."
