@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from xrapp.errors import XrappError, suggest
 from xrapp.files import folded, read_text
 from xrapp.formats.syntax import parse_toml
@@ -85,7 +87,7 @@ class Table:
             value = check(key, self.values[key], *limits)
         except XrappError as error:
             raise self.error(str(error)) from None
-        if value != default:
+        if value != (tuple(default) if isinstance(default, list | np.ndarray) else default):
             self.parsed[key] = value
         return value
 
