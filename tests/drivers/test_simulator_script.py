@@ -141,7 +141,7 @@ def test_script_is_the_same_from_any_editor(script):
         ("[[step]]\nmove = [1, 0]", "seconds is missing"),
         ("[[step]]\nseconds = -1", "seconds must be a number from 0"),
         ("[[step]]\nseconds = nan", "seconds must be a number from 0"),
-        ("[[step]]\nseconds = 1\nmove = [1, 0, 0]", "list of 2"),
+        ("[[step]]\nseconds = 1\nmove = [1, 0, 0]", "move must be 2 numbers"),
         ("[[step]]\nseconds = 1\nmove = [120, 0]", "from -20 to 20"),
         ("[[step]]\nseconds = 1\ninteract = 'a'", "step of its own"),
         ("[[step]]\nseconds = 1\nleft = { pose = 'fsit' }", r"\[left\].*Did you mean 'fist'"),

@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 from takes import RECORDINGS
 
 from xrapp.errors import XrappError
+from xrapp.formats.toml_table import Table
 from xrapp.world.scene_file import demo_scene, parse_scene, read_scene
 
 DEMO = (RECORDINGS.parent / "xrapp" / "world" / "demo.toml").read_text(encoding="utf-8")
@@ -41,3 +43,9 @@ def test_a_scene_has_one_digest_however_it_is_typed(tmp_path):
 def test_an_empty_scene_is_a_floor(tmp_path):
     (tmp_path / "s.toml").touch()
     assert read_scene(tmp_path / "s.toml").shapes() == ()
+
+
+def test_a_default_may_be_an_array_and_only_other_values_count_as_parsed():
+    table = Table({"same": [0, 0], "other": [0, 1]}, "s.toml", None)
+    assert [table.numbers(key, 2, np.zeros(2)) for key in ("same", "other")] == [(0, 0), (0, 1)]
+    assert table.parsed == {"other": (0, 1)}

@@ -1,4 +1,4 @@
-"""The local person: their tracking space, hands and body."""
+"""The local person: their tracking space, hands and body, which the stick takes through no wall."""
 
 import math
 from functools import cached_property
@@ -6,21 +6,29 @@ from functools import cached_property
 from xrapp.hands.follower import HandFollower
 from xrapp.hands.hand import Hand, ShownHand
 from xrapp.hands.poses import controller_hand
+from xrapp.interact import obstacles
 from xrapp.interact.floor_plan import FloorPlan
+from xrapp.interact.obstacles import BODY
+from xrapp.motion import floor
 from xrapp.motion.animator import Animator
 from xrapp.motion.goal import Goal
 from xrapp.motion.library import Library
 from xrapp.rig.humanoid import SIDES, Side
 from xrapp.snapshot import Nested, Noted, Snapshot, Stored, keys
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.types import Vec2
+from xrapp.spatial.types import Vec2, Vec3
 from xrapp.tracking.frame import Button, Frame, Intent
 from xrapp.tracking.person import Person
-from xrapp.world import barriers
 from xrapp.world.tick import Tick
 
 _STILL = Intent()
 _HOME = Pose()
+_HEAD = 0.18
+"""Metres that the stick keeps a tracked head from a surface."""
+_SQUEEZED = 0.2
+"""A character who cuts a corner closer than this many metres is eased out."""
+_EASING = 0.04
+_BRAKING_SECONDS = 0.12
 
 
 class LocalPerson(Stored):
@@ -91,7 +99,7 @@ class LocalPerson(Stored):
         velocity = self._velocity(intent, frame)
         if head is not None:
             if velocity != (0.0, 0.0):
-                velocity = barriers.carry_head(self._floor_plan, (self.origin @ head).position, velocity, dt)
+                velocity = _carry_head(self._floor_plan, (self.origin @ head).position, velocity, dt)
                 self._carry_hands(Pose((velocity[0] * dt, 0.0, velocity[1] * dt)) @ self.origin)
             head = head if self.origin == _HOME else self.origin @ head
         left, right = self._follow(tick, SIDES[0]), self._follow(tick, SIDES[1])
@@ -107,7 +115,7 @@ class LocalPerson(Stored):
         self._is_steered = goal.head is None and (self._is_steered or is_asked)
         before = self.animator.root if self._is_steered else None
         if self._is_steered and goal.guide is None:
-            barriers.hold_back(self._floor_plan, self.animator, goal, tick.dt)
+            _hold_back(self._floor_plan, self.animator, goal, tick.dt)
         body = tick.me.body = self.animator.step(tick.dt, goal)
         tick.me.head = tick.me.head or body.eyes
         if before is not None:
@@ -115,7 +123,9 @@ class LocalPerson(Stored):
 
     def warm_up(self) -> None:
         self.animator.warm_up()
-        barriers.warm_up(self._floor_plan)
+        if len(walls := self._floor_plan.walls) or self._floor_plan.things:
+            obstacles.slide(0j, 0j, 0j, BODY, 1.0, walls)
+            obstacles.way_out(0j, BODY, walls)
         for side in Side:
             HandFollower(side).step(0.0, controller_hand(side, _HOME, 0.5, 0.5, True).moved(_HOME))
 
@@ -156,6 +166,32 @@ class LocalPerson(Stored):
 
     def _to_world(self, hand: Hand | None) -> Hand | None:
         return hand if hand is None or self.origin == _HOME else hand.moved(self.origin)
+
+
+def _carry_head(plan: FloorPlan, head: Vec3, velocity: Vec2, dt: float) -> Vec2:
+    """Return the part of the stick's `velocity` that a tracked head may follow."""
+    if not len(rows := plan.for_heads()) or dt <= 0:
+        return velocity
+    place = complex(head[0], head[2])
+    allowed = obstacles.slide(place, place, complex(*velocity), _HEAD, max(dt, 0.05), rows)
+    return allowed.real, allowed.imag
+
+
+def _hold_back(plan: FloorPlan, animator: Animator, goal: Goal, dt: float) -> None:
+    """Change the `goal` of a character so that it slows down before a wall, and slides along it."""
+    if not len(rows := plan.for_bodies()):
+        return
+    steering, wanted = animator.steering, complex(*goal.velocity)
+    seconds = max(dt, _BRAKING_SECONDS)
+    allowed = obstacles.slide(steering.position, steering.resting_place, wanted, BODY, seconds, rows)
+    if allowed != wanted:
+        goal.velocity = allowed.real, allowed.imag
+        if math.isnan(goal.facing) and abs(allowed) < 0.4 * abs(wanted):
+            goal.facing = floor.heading_of(wanted)
+    if move := obstacles.way_out(animator.base.position, _SQUEEZED, rows):
+        move = floor.soft_limit(move * min(dt / _EASING, 1.0), 2 * dt + 1e-9)
+        steering.position += move
+        animator.base.position += move
 
 
 def _upright(pose: Pose) -> Pose:

@@ -7,14 +7,7 @@ from xrapp.errors import XrappError, suggest
 from xrapp.formats.values import extents, numbers, pose_of
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Quat, Vec3
-from xrapp.tracking.fields import (
-    Choice,
-    Number,
-    Point,
-    Record,
-    Rotation,
-    Text,
-)
+from xrapp.tracking.fields import Choice, Number, Point, Record, Rotation, Text
 
 ShapeKind = Literal["box", "sphere", "cylinder", "model"]
 

@@ -25,16 +25,7 @@ from xrapp.spatial.pose import Pose
 from xrapp.spatial.springs import damp
 from xrapp.spatial.types import Vec3
 from xrapp.tracking import stream as streams
-from xrapp.tracking.fields import (
-    Column,
-    Derived,
-    Many,
-    Number,
-    Point,
-    Record,
-    Text,
-    point_column,
-)
+from xrapp.tracking.fields import Column, Derived, Many, Number, Point, Record, Text, point_column
 from xrapp.tracking.shared import SharedObject
 from xrapp.world.objects import wall
 from xrapp.world.scene import Kind, Scene, read_colour, read_heading, read_spot

@@ -24,10 +24,8 @@ def _wall(table: Table) -> Shape:
     (x0, z0), (x1, z1) = (table.numbers(key, 2, low=-MAX_METRES, high=MAX_METRES) for key in ("from", "to"))
     if (x0, z0) == (x1, z1):
         raise table.error("from and to are the same point.")
-    height, thickness = (
-        table.number("height", HEIGHT, 0.01, 100),
-        table.number("thickness", THICKNESS, 0.001, 100),
-    )
+    height = table.number("height", HEIGHT, 0.01, 100)
+    thickness = table.number("thickness", THICKNESS, 0.001, 100)
     foot = Pose.on_floor((x0 + x1) / 2, (z0 + z1) / 2, math.atan2(z0 - z1, x1 - x0))
     size = (math.hypot(x1 - x0, z1 - z0), height, thickness)
     return Shape("box", foot @ Pose((0.0, height / 2, 0.0)), size, read_colour(table, COLOUR))
