@@ -170,6 +170,8 @@ def test_the_recorded_hands_are_within_a_tenth_of_a_millimetre(take, capture):
     assert len(errors) > 1400 and max(errors) < 1e-4
 
 
+# Each system generates the built-in library, and the two differ in their last bits.
+@pytest.mark.filterwarnings("ignore:.*recorded with another library")
 def test_the_body_is_matched_as_it_is_on_linux(take):
     arrays = xrapp.load(take)
     body, names = arrays["body/positions"][1:], list(arrays["body/names"])
