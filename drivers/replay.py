@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from xrapp.errors import XrappError
-from xrapp.recording import blending
 from xrapp.recording.sources import read_frames
+from xrapp.spatial import blend
+from xrapp.tracking.blending import blend_readings
 from xrapp.tracking.driver import Driver, DriverOptions
 from xrapp.tracking.frame import Command, Frame, Reading
 
@@ -56,7 +57,7 @@ class ReplayDriver(Driver):
         self._is_spent = False
 
     def start(self, window: Any | None) -> None:
-        blending.warm_up()
+        blend.warm_up()
 
     def next_time(self) -> float | None:
         if self._next is None:
@@ -115,4 +116,4 @@ class ReplayDriver(Driver):
         if after is None or due < before.time + _ROUNDING or any(c.name == "restore" for c in after.commands):
             return None
         seconds = after.time - before.time
-        return blending.blend_readings(before.reading, after.reading, (due - before.time) / seconds, seconds)
+        return blend_readings(before.reading, after.reading, (due - before.time) / seconds, seconds)

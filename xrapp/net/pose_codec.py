@@ -3,11 +3,9 @@
 import math
 import struct
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
-from xrapp.hands import hand as hand_model
 from xrapp.hands.hand import Gesture, HandStatus, ShownHand
 from xrapp.kernels import kernel
 from xrapp.net import wire
@@ -39,12 +37,8 @@ from xrapp.rig import humanoid
 from xrapp.rig.body import Body, Source
 from xrapp.spatial.scalar import add, put, quat_at, rotate, scale, sub, vec_at
 from xrapp.spatial.types import Floats, Vec3
+from xrapp.tracking.blending import BODY_ROW, HAND_ROWS, HEAD_ROW, ROW_COUNT, HandLook, Keyframe
 from xrapp.tracking.person import Person
-
-HEAD_ROW = 0
-HAND_ROWS = (1, 1 + hand_model.JOINT_COUNT)
-BODY_ROW = 1 + 2 * hand_model.JOINT_COUNT
-ROW_COUNT = BODY_ROW + humanoid.JOINT_COUNT
 
 _HAS_HEAD, _HAS_BODY, _HAS_ANCHOR = 1, 2, 4
 _HAS_HAND, _IS_GENERAL = (8, 16), (32, 64)
@@ -79,27 +73,6 @@ _STATUSES = (*HandStatus, HandStatus.LOST)
 _GESTURES = tuple(map(Gesture, range(8)))
 
 
-class HandLook(NamedTuple):
-    """All of a `ShownHand` but its joints."""
-
-    status: HandStatus
-    opacity: float
-    gestures: Gesture
-    traits: tuple[float, bool, float, float]
-    """Scale, validity, confidence and pinch strength."""
-
-
-class DecodedPose(NamedTuple):
-    time: float
-    jumps: int
-    has_head: bool
-    hands: tuple[HandLook | None, ...]
-    source: Bytes | None
-    """The body's, or None without a body."""
-    rows: Floats
-    """(75, 7) float32: head, hands and body in the world, but fingers in their wrist's space."""
-
-
 def encode_pose(stamp: float, time: float, person: Person) -> bytes:
     """Return `person` at `time` on their own time line and `stamp` on their clock.
 
@@ -121,7 +94,7 @@ def check_pose(data: bytes) -> float:
     return wire.unpack_time(data)
 
 
-def decode_pose(data: bytes, offsets: Floats) -> DecodedPose:
+def decode_pose(data: bytes, offsets: Floats) -> Keyframe:
     """Decode a checked pose. `offsets` (22, 3) float32 are the sender's proportions."""
     jumps, flags = _HEADER.unpack_from(data)
     starts, anchor = _STARTS[flags], _NO_ANCHOR
@@ -133,7 +106,7 @@ def decode_pose(data: bytes, offsets: Floats) -> DecodedPose:
     left = _look_at(data, starts[1]) if flags & _HAS_HAND[0] else None
     right = _look_at(data, starts[2]) if flags & _HAS_HAND[1] else None
     time = wire.unpack_time(data, wire.TIME_BYTES)
-    return DecodedPose(
+    return Keyframe(
         time, jumps, bool(flags & _HAS_HEAD), (left, right), source if flags & _HAS_BODY else None, rows
     )
 

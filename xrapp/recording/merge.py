@@ -9,9 +9,10 @@ import numpy as np
 
 from xrapp.errors import warn
 from xrapp.formats.npz import Arrays, text_array
-from xrapp.recording.blending import LONGEST_BRIDGE, blend_people, blend_poses
 from xrapp.recording.merge_tracks import Run, Session, Track
+from xrapp.spatial import blend
 from xrapp.spatial.types import Floats
+from xrapp.tracking.blending import LONGEST_BRIDGE, blend_people
 from xrapp.tracking.frame import Frame
 from xrapp.tracking.person import Person
 from xrapp.world.state import State
@@ -184,14 +185,13 @@ class _Cursor:
         near = a if share < 0.5 else b
         if a.me.jumps != b.me.jumps:
             return near
-        ends = [{prop.id: prop.pose for prop in state.props} for state in (a, b)]
-        for key in ends[0].keys() & ends[1].keys():
-            if math.dist(ends[0][key].position, ends[1][key].position) > _FASTEST_PROP * (end - start):
-                del ends[0][key]
-        props = [
-            replace(p, pose=blend_poses(ends[0].get(p.id), ends[1].get(p.id), share) or p.pose)
-            for p in near.props
-        ]
+        starts, ends = ({prop.id: prop.pose for prop in state.props} for state in (a, b))
+        moved = {
+            key: blend.poses(starts[key], ends[key], share)
+            for key in starts.keys() & ends.keys()
+            if math.dist(starts[key].position, ends[key].position) <= _FASTEST_PROP * (end - start)
+        }
+        props = [replace(prop, pose=moved.get(prop.id, prop.pose)) for prop in near.props]
         return replace(near, me=blend_people(a.me, b.me, share), props=tuple(props))
 
     def is_near_a_tick(self, time: float) -> bool:

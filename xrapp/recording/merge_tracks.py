@@ -18,9 +18,9 @@ from mcap.writer import MCAP0_MAGIC
 from xrapp import snapshot
 from xrapp.errors import XrappError, warn
 from xrapp.recording import chunks
-from xrapp.recording.blending import LONGEST_BRIDGE
 from xrapp.recording.reader import Recording
 from xrapp.spatial.types import Floats
+from xrapp.tracking.blending import LONGEST_BRIDGE
 from xrapp.tracking.frame import Command
 from xrapp.world.state import Event
 

@@ -39,6 +39,8 @@ class Stream:
     _: KW_ONLY
     complete: Callable[[Arrays, str], None] | None = None
     """Changes a block of its holder's arrays in place, given the prefix of this stream's keys there."""
+    blend: Callable[[Any, Any, float, float], Any] | None = None
+    """Takes the place of `between`, where blending each field by itself would not do."""
     constants: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Arrays of names that go with it."""
     label_arrays: Callable[[str, list[str]], Mapping[str, Sequence[str]]] = _label_array
@@ -56,6 +58,10 @@ class Stream:
     def keys(self) -> tuple[str, ...]:
         """Its key, or its left and right one."""
         return (f"{self.key}/left", f"{self.key}/right") if self.is_paired else (self.key,)
+
+    def between(self, a: Any, b: Any, share: float, seconds: float) -> Any:
+        """Return the sample at `share` of the way from `a` to `b`, which is `seconds` later."""
+        return self.record.between(a, b, share) if self.blend is None else self.blend(a, b, share, seconds)
 
     def samples(self, holder: object) -> tuple[Any, ...]:
         """Return the holder's sample, or None, for each of `keys`."""

@@ -1,12 +1,14 @@
 """Hand-held controllers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntFlag
 from typing import Any
 
+from xrapp.spatial import blend
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.fields import POSE, SIDE, Column, Number, One, Pair, Record
 from xrapp.tracking.stream import Stream, Table
+from xrapp.tracking.streams.hands import FASTEST
 
 
 class Button(IntFlag):
@@ -36,6 +38,13 @@ def _controller(side: int, buttons: int, **fields: Any) -> Controller:
     return Controller(buttons=Button(buttons), **fields)
 
 
+def _blend(a: Controller, b: Controller, share: float, seconds: float) -> Controller:
+    """A press counts from its own sample, so only the poses move."""
+    if blend.is_jump(a.grip, b.grip, seconds, FASTEST):
+        return a
+    return replace(a, grip=blend.poses(a.grip, b.grip, share), aim=blend.poses(a.aim, b.aim, share))
+
+
 _CONTROLLER = Record(
     "Controller",
     _controller,
@@ -54,4 +63,5 @@ CONTROLLERS = Stream(
     "controller",
     Pair("controllers", _CONTROLLER),
     (Table("controllers", tuple(map(_CONTROLLER.column, _IN_TABLE))),),
+    blend=_blend,
 )

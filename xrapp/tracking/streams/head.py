@@ -9,6 +9,8 @@ from xrapp.rig.body import Source
 from xrapp.tracking.fields import POSE, Column, Maybe
 from xrapp.tracking.stream import Arrays, Stream, Table
 
+FASTEST = (8.0, 12.0)
+"""Metres and radians a second. A head that goes faster was put there, and was never in between."""
 _TRACKED = Column("tracked", ("source",), words=("inferred", "tracked"), assumed=True)
 
 

@@ -1,0 +1,137 @@
+"""Readings and people between two moments. `share` runs from 0 at the first to 1 at the second."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xrapp.hands.hand import JOINT_COUNT, WRIST, Gesture, Hand, HandStatus, ShownHand
+from xrapp.kernels import kernel
+from xrapp.rig import humanoid
+from xrapp.rig.body import Body
+from xrapp.rig.humanoid import SIDES
+from xrapp.spatial import blend
+from xrapp.spatial.pose import Pose
+from xrapp.spatial.scalar import add, lerp, mul, nlerp, put, quat_at, rotate, vec_at
+from xrapp.spatial.types import Floats
+from xrapp.tracking.frame import Reading
+from xrapp.tracking.person import Person
+from xrapp.tracking.streams import MEASURED
+from xrapp.tracking.streams.head import FASTEST
+
+LONGEST_BRIDGE = 0.25
+"""Seconds between two ticks beyond which a file has a gap."""
+HEAD_ROW = 0
+HAND_ROWS = (1, 1 + JOINT_COUNT)
+BODY_ROW = 1 + 2 * JOINT_COUNT
+ROW_COUNT = BODY_ROW + humanoid.JOINT_COUNT
+
+
+def blend_readings(a: Reading, b: Reading, share: float, seconds: float) -> Reading:
+    """Move `a` towards `b`, which is `seconds` later. What is lost or jumps on the way stays as in `a`."""
+    # A head that jumps is a teleport, a snap turn or a recentre, which moves all else with it.
+    if seconds > LONGEST_BRIDGE or (a.head and b.head and blend.is_jump(a.head, b.head, seconds, FASTEST)):
+        return a
+    blended = Reading(a.device_time)
+    for stream in MEASURED:
+        pairs = zip(stream.samples(a), stream.samples(b))
+        samples = [stream.between(p, q, share, seconds) if p and q else p for p, q in pairs]
+        setattr(blended, stream.slot.keyword, stream.held(samples))
+    return blended
+
+
+class HandLook(NamedTuple):
+    """All of a `ShownHand` but its joints."""
+
+    status: HandStatus
+    opacity: float
+    gestures: Gesture
+    traits: tuple[float, bool, float, float]
+    """Scale, validity, confidence and pinch strength."""
+
+
+class Keyframe(NamedTuple):
+    """A person at one moment, laid out so that one kernel blends two. A room and a merge both use it."""
+
+    time: float
+    jumps: int
+    has_head: bool
+    hands: tuple[HandLook | None, ...]
+    source: NDArray[np.uint8] | None
+    """The body's, or None without a body."""
+    rows: Floats
+    """(75, 7) float32: head, hands and body in the world, but fingers in their wrist's space."""
+
+    @staticmethod
+    def of(person: Person) -> "Keyframe":
+        rows, looks, head, body = np.zeros((ROW_COUNT, 7), np.float32), [], person.head, person.body
+        for first, shown in zip(HAND_ROWS, person.hands):
+            if shown is not None:
+                hand = shown.hand
+                rows[first : first + JOINT_COUNT] = hand.wrist.inverse().apply_rows(hand.joints)
+                rows[first + WRIST] = hand.joints[WRIST]
+                traits = hand.scale, hand.valid, hand.confidence, hand.pinch
+            looks.append(shown and HandLook(shown.status, shown.opacity, shown.gestures, traits))
+        if head is not None:
+            rows[HEAD_ROW] = head.position + head.rotation
+        if body is not None:
+            rows[BODY_ROW:] = body.joints
+        return Keyframe(person.time, person.jumps, head is not None, tuple(looks), body and body.source, rows)
+
+
+def blend_keyframes(
+    a: Keyframe, b: Keyframe, share: float, name: str, avatar: str, offsets: Floats | None
+) -> Person:
+    """What cannot be blended stays as in `a` until `b` is due. Without `offsets` (22, 3) there is no body."""
+    held = float(share >= 1)
+    base = b if held else a
+    if a.jumps != b.jumps:
+        share = held
+    shares = (
+        share if a.has_head and b.has_head else held,
+        share if _moves_on(a.hands[0], b.hands[0]) else held,
+        share if _moves_on(a.hands[1], b.hands[1]) else held,
+        share if a.source is not None and b.source is not None else held,
+    )
+    rows = np.empty((ROW_COUNT, 7), np.float32)
+    _blend(a.rows, b.rows, shares, rows)
+    hands: list[ShownHand | None] = [None, None]
+    for side, look in enumerate(base.hands):
+        if look:
+            hand = Hand(SIDES[side], rows[HAND_ROWS[side] : HAND_ROWS[side] + JOINT_COUNT], *look.traits)
+            hands[side] = ShownHand(hand, look.status, look.opacity, look.gestures)
+    body = None if base.source is None or offsets is None else Body(rows[BODY_ROW:], offsets, base.source)
+    head = Pose.of_row(rows[HEAD_ROW]) if base.has_head else None
+    time = a.time + (b.time - a.time) * share
+    return Person(name, head, (hands[0], hands[1]), body, time, base.jumps, avatar)
+
+
+def blend_people(a: Person, b: Person, share: float) -> Person:
+    return blend_keyframes(Keyframe.of(a), Keyframe.of(b), share, a.name, a.avatar, a.body and a.body.offsets)
+
+
+def _moves_on(a: HandLook | None, b: HandLook | None) -> bool:
+    """A hand that appears, or comes back from being lost, does so in place."""
+    return a is not None and b is not None and (a.status is b.status or b.status is HandStatus.LOST)
+
+
+@kernel
+def _blend(a: Floats, b: Floats, shares: tuple[float, float, float, float], rows: Floats) -> None:
+    """Blend the head, each hand and the body by its share, and take the fingers into the world.
+
+    The body's positions are blended, not rebuilt from its rotations, so that across any gap a planted
+    foot stays put and a wrist stays on its hand.
+    """
+    for row in range(ROW_COUNT):
+        part = (row + JOINT_COUNT - 1) // JOINT_COUNT
+        share = shares[part]
+        if part in (1, 2) and row != HAND_ROWS[part - 1] + WRIST:
+            share = min(share, 1.5)  # Fingers stop sooner than arms do, and would bend backwards.
+        put(rows, row, lerp(vec_at(a, row, 0), vec_at(b, row, 0), share), 0)
+        put(rows, row, nlerp(quat_at(a, row, 3), quat_at(b, row, 3), share), 3)
+    for first in HAND_ROWS:
+        position, facing = vec_at(rows, first + WRIST, 0), quat_at(rows, first + WRIST, 3)
+        for row in range(first, first + JOINT_COUNT):
+            if row != first + WRIST:
+                put(rows, row, add(position, rotate(facing, vec_at(rows, row, 0))), 0)
+                put(rows, row, mul(facing, quat_at(rows, row, 3)), 3)
