@@ -16,6 +16,7 @@ from xrapp.net.addresses import parse_address, show_address, source_for
 from xrapp.net.udp import open_socket
 from xrapp.rig.humanoid import Side
 from xrapp.tracking.driver import Driver, DriverOptions
+from xrapp.tracking.fields import Labels, Record
 from xrapp.tracking.frame import Frame
 from xrapp.tracking.person import Person
 from xrapp.world.state import Event, State
@@ -79,6 +80,19 @@ def _person(prefix: str, person: Person) -> Iterator[bytes]:
     if person.body:
         yield _floats(f"{prefix}/body/positions", person.body.positions)
         yield _floats(f"{prefix}/body/rotations", person.body.rotations)
+    for stream, sample in person.optional().items():
+        yield from _fields(f"{prefix}/{stream.key}", stream.record, sample)
+
+
+def _fields(prefix: str, record: Record, sample: object) -> Iterator[bytes]:
+    """Each field is a message, and each row of a labelled one is a message by the name of its label."""
+    labels = {field.of: field.value(sample) for field in record.fields if isinstance(field, Labels)}
+    for field in record.fields:
+        if field.name in labels:
+            for label, row in zip(labels[field.name], field.value(sample)):
+                yield _floats(f"{prefix}/{_part(label)}", row)
+        elif field.columns:
+            yield _floats(f"{prefix}/{field.name}", field.value(sample))
 
 
 def _floats(address: str, values: ArrayLike) -> bytes:
@@ -116,6 +130,7 @@ def _argument(value: object) -> int | float | str:
     return text.encode(errors="replace").decode().replace("\0", "")
 
 
+@lru_cache(maxsize=2048)
 def _part(name: str) -> str:
     """Escape all that has a meaning in an OSC address, or is not ASCII."""
     return quote(name, safe="", errors="replace")[:_MAX_PART] or "_"

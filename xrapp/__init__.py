@@ -15,6 +15,7 @@ __all__ = [
     "Event",
     "FloorPin",
     "Frame",
+    "Gaze",
     "Hand",
     "Interactable",
     "Joints",
@@ -55,6 +56,7 @@ if TYPE_CHECKING:
     from xrapp.tracking.driver import Driver, DriverOptions
     from xrapp.tracking.frame import Command, Frame
     from xrapp.tracking.person import Person
+    from xrapp.tracking.streams.gaze import Gaze
     from xrapp.world.shapes import Shape
     from xrapp.world.state import Event, State
 else:
@@ -73,6 +75,7 @@ else:
         "tracking.driver": ("Driver", "DriverOptions"),
         "tracking.frame": ("Command", "Frame"),
         "tracking.person": ("Person",),
+        "tracking.streams.gaze": ("Gaze",),
         "world.shapes": ("Shape",),
         "world.state": ("Event", "State"),
     }

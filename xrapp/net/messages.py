@@ -14,7 +14,7 @@ MAX_NAME = 64
 MAX_MAIL = 65_536
 """Bytes in a user's message or an event, as JSON."""
 MAX_NESTING = 32
-MAX_PROFILE = 1024
+MAX_PROFILE = 32_768
 NOBODY = 255
 """The slot that no member has."""
 

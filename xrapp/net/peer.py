@@ -1,6 +1,7 @@
 """Another member of the room, as they are shown here."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from xrapp.hands.hand import HandStatus, ShownHand
 from xrapp.hands.hinges import HINGE_COUNT, from_hinges
 from xrapp.net import messages, wire
+from xrapp.net.optional_codec import Names, decode_labels, encode_labels
 from xrapp.net.playout import Playout, Timeline
 from xrapp.net.pose_codec import check_pose, decode_pose, encode_pose
 from xrapp.rig import humanoid
@@ -16,6 +18,7 @@ from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats
 from xrapp.tracking.blending import Keyframe, blend_keyframes
+from xrapp.tracking.fields import Field
 from xrapp.tracking.person import Person
 
 _OFFSET_BYTES = humanoid.JOINT_COUNT * 12
@@ -25,9 +28,10 @@ _SLOW_TICK = 0.03
 """Seconds."""
 
 
-def encode_profile(offsets: Floats, avatar: str) -> bytes:
+def encode_profile(offsets: Floats, avatar: str, labels: Mapping[Field, Names] = {}) -> bytes:
     """Return what changes too seldom to go in each pose."""
-    return offsets.astype("<f4").tobytes() + (avatar.encode() if messages.is_name(avatar) else b"")
+    data = offsets.astype("<f4").tobytes() + (avatar.encode() if messages.is_name(avatar) else b"")
+    return data + b"\0" + encode_labels(labels) if labels else data
 
 
 @dataclass(slots=True, eq=False)
@@ -45,6 +49,7 @@ class Peer:
         self._poses = Timeline[_Sample]()
         self._offsets: Floats | None = None
         self._avatar = ""
+        self._labels: dict[int, Names] = {}
         self._shown_at = -math.inf
 
     def take_profile(self, data: bytes) -> None:
@@ -53,7 +58,8 @@ class Peer:
         offsets = np.frombuffer(data[:_OFFSET_BYTES], "<f4").astype(np.float32).reshape(-1, 3)
         if not np.all(np.abs(offsets) <= _LONGEST_BONE):
             raise wire.Malformed
-        avatar = data[_OFFSET_BYTES:].decode(errors="replace")
+        name, _, labels = data[_OFFSET_BYTES:].partition(b"\0")
+        avatar, self._labels = name.decode(errors="replace"), decode_labels(labels) if labels else {}
         # The name is looked up among this machine's files, so it must not lead anywhere else.
         is_plain = messages.is_name(avatar) and avatar[0] != "." and not set(avatar) & set('/\\:*?"<>|')
         self._offsets, self._avatar = offsets, avatar if is_plain else ""
@@ -76,12 +82,14 @@ class Peer:
         if self.playout.has_stalled:
             for shown in filter(None, person.hands):
                 shown.status = HandStatus.LOST
+            for stream in person.optional():
+                setattr(person, stream.slot.keyword, None)
         return person
 
     def _decoded(self, sample: _Sample) -> Keyframe:
         if sample.decoded is None:
             sample.decoded = decode_pose(
-                sample.data, _DEFAULT_OFFSETS if self._offsets is None else self._offsets
+                sample.data, _DEFAULT_OFFSETS if self._offsets is None else self._offsets, self._labels
             )
         return sample.decoded
 

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections.abc import Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -33,6 +34,7 @@ from xrapp.net.hand_codec import (
     pack_traits,
     unpack_traits,
 )
+from xrapp.net.optional_codec import Names, decode_optional, encode_optional
 from xrapp.rig import humanoid
 from xrapp.rig.body import Body, Source
 from xrapp.spatial.scalar import add, put, quat_at, rotate, scale, sub, vec_at
@@ -40,7 +42,7 @@ from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.blending import BODY_ROW, HAND_ROWS, HEAD_ROW, ROW_COUNT, HandLook, Keyframe
 from xrapp.tracking.person import Person
 
-_HAS_HEAD, _HAS_BODY, _HAS_ANCHOR = 1, 2, 4
+_HAS_HEAD, _HAS_BODY, _HAS_ANCHOR, _HAS_OPTIONAL = 1, 2, 4, 128
 _HAS_HAND, _IS_GENERAL = (8, 16), (32, 64)
 _HEADER = struct.Struct("<10xHB")  # After the two times: jumps and flags.
 _FLAGS_AT = _HEADER.size - 1
@@ -84,18 +86,24 @@ def encode_pose(stamp: float, time: float, person: Person) -> bytes:
     data = np.empty(_STARTS[-1][-1], np.uint8)
     size = _encode(parts, (_pack_look(left), _pack_look(right)), body.source, MODELS, data)
     start = wire.pack_time(stamp) + wire.pack_time(time) + (person.jumps & 0xFFFF).to_bytes(2, "little")
-    return start + data[_FLAGS_AT:size].tobytes()
+    optional = encode_optional(samples) if (samples := person.optional()) else b""
+    if optional:
+        data[_FLAGS_AT] |= _HAS_OPTIONAL
+    return start + data[_FLAGS_AT:size].tobytes() + optional
 
 
 def check_pose(data: bytes) -> float:
     """Return the stamp of a pose whose length is what its flags say."""
-    if len(data) < _HEADER.size or len(data) != _STARTS[data[_FLAGS_AT]][-1]:
+    if len(data) < _HEADER.size:
+        raise wire.Malformed
+    rest = len(data) - _STARTS[data[_FLAGS_AT]][-1]
+    if rest < 0 or (rest > 0) != bool(data[_FLAGS_AT] & _HAS_OPTIONAL):
         raise wire.Malformed
     return wire.unpack_time(data)
 
 
-def decode_pose(data: bytes, offsets: Floats) -> Keyframe:
-    """Decode a checked pose. `offsets` (22, 3) float32 are the sender's proportions."""
+def decode_pose(data: bytes, offsets: Floats, labels: Mapping[int, Names] = {}) -> Keyframe:
+    """Decode a checked pose. `offsets` (22, 3) float32 and `labels` are from the sender's profile."""
     jumps, flags = _HEADER.unpack_from(data)
     starts, anchor = _STARTS[flags], _NO_ANCHOR
     if flags & _HAS_ANCHOR:
@@ -106,9 +114,9 @@ def decode_pose(data: bytes, offsets: Floats) -> Keyframe:
     left = _look_at(data, starts[1]) if flags & _HAS_HAND[0] else None
     right = _look_at(data, starts[2]) if flags & _HAS_HAND[1] else None
     time = wire.unpack_time(data, wire.TIME_BYTES)
-    return Keyframe(
-        time, jumps, bool(flags & _HAS_HEAD), (left, right), source if flags & _HAS_BODY else None, rows
-    )
+    optional = decode_optional(data[starts[-1] :], labels) if flags & _HAS_OPTIONAL else {}
+    sources = source if flags & _HAS_BODY else None
+    return Keyframe(time, jumps, bool(flags & _HAS_HEAD), (left, right), sources, rows, optional)
 
 
 def _pack_look(shown: ShownHand | None) -> int:

@@ -14,6 +14,7 @@ from xrapp.net.link import Link
 from xrapp.net.mail import Ask, Mail, MailKind, run_id
 from xrapp.net.messages import NOBODY, Departure, Kind, Member, Request, Settings, message
 from xrapp.net.objects import Word
+from xrapp.net.optional_codec import Names, labels_of
 from xrapp.net.outbox import Outbox
 from xrapp.net.ownership import Ownership
 from xrapp.net.peer import Peer, encode_profile
@@ -21,6 +22,7 @@ from xrapp.net.pose_codec import encode_pose
 from xrapp.net.values import Value, ValueTable
 from xrapp.net.wire import Address, Datagram, Record
 from xrapp.rig import humanoid
+from xrapp.tracking.fields import Field
 from xrapp.tracking.frame import Command
 from xrapp.tracking.person import Person
 from xrapp.tracking.shared import SharedObject
@@ -43,6 +45,8 @@ class Session(Client):
         self._slot = NOBODY
         self._ownership = Ownership()
         self._profile = b""
+        self._labels: dict[Field, Names] = {}
+        """The last that each stream had, so that a short loss of one changes no profile."""
         self._pose_stamp = self._profile_stamp = self._expiry_due = -math.inf
         self._untimed: list[tuple[int, bytes]] = []
         """Messages that wait until we know the clock by which their times go."""
@@ -85,7 +89,9 @@ class Session(Client):
         for data in claims:
             self._send(data)
         if stamp - self._profile_stamp >= _SHORTEST_PROFILE_GAP:
-            profile = encode_profile(me.body.offsets if me.body else humanoid.DEFAULT_OFFSETS, me.avatar)
+            self._labels |= labels_of(me.optional())
+            offsets = me.body.offsets if me.body else humanoid.DEFAULT_OFFSETS
+            profile = encode_profile(offsets, me.avatar, self._labels)
             if profile != self._profile:
                 self._profile, self._profile_stamp = profile, stamp
                 self._send(message(Kind.PROFILE, profile))

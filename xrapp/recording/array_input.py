@@ -1,7 +1,9 @@
-"""An `.npz` of arrays as an input: its head, hands and markers become Frames."""
+"""An `.npz` of arrays as an input: its tracked streams and markers become Frames."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import repeat
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +17,11 @@ from xrapp.hands.skeleton import measure_scale
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats
+from xrapp.tracking.fields import Array, Labels
 from xrapp.tracking.frame import Button, Controller, Frame
 from xrapp.tracking.markers import MarkerFrame
+from xrapp.tracking.stream import Stream
+from xrapp.tracking.streams import OPTIONAL
 
 INPUT_KEYS = (
     "head/position",
@@ -24,6 +29,7 @@ INPUT_KEYS = (
     "hand/right/positions",
     "markers/positions",
     "markers/unlabelled",
+    *(f"{stream.key}/{stream.record.columns[0].key}" for stream in OPTIONAL),
 )
 _MIDDLE_METACARPAL = [11, 12]
 """Its two ends. OpenXR's palm lies between them."""
@@ -49,6 +55,7 @@ def read_array_frames(path: Path) -> Iterator[Frame]:
         heads[:, 3:] = Pose().rotation
     hands = [_hands(path, arrays, side, count) for side in Side]
     markers = _markers(path, arrays, time)
+    optional = {stream.slot.keyword: _samples(path, arrays, stream, count) for stream in OPTIONAL}
 
     def frames() -> Iterator[Frame]:
         for tick, now in enumerate(time.tolist()):
@@ -64,6 +71,7 @@ def read_array_frames(path: Path) -> Iterator[Frame]:
                 ),
                 device_time=now,
                 markers=next(markers, ()),
+                **{name: next(samples, None) for name, samples in optional.items()},
             )
 
     return frames()
@@ -81,6 +89,27 @@ def _numbers(path: Path, arrays: Arrays, key: str, shape: tuple[int, ...]) -> Fl
             f"{path}: {key} must be numbers of shape ({wanted}), not {values.dtype} {values.shape}."
         )
     return values
+
+
+def _samples(path: Path, arrays: Arrays, stream: Stream, count: int) -> Iterator[Any]:
+    """Return a stream's samples by its declaration, with None for a row that is NaN."""
+    record, prefix = stream.record, stream.key + "/"
+    if not any(prefix + column.key in arrays for column in record.columns):
+        return iter(())
+    values: list[Iterable[Any]] = []
+    for field in record.stored:
+        if isinstance(field, Labels):
+            if prefix + field.name not in arrays:
+                raise XrappError(f"{path} lacks the array {prefix}{field.name}.")
+            values.append(repeat(tuple(arrays[prefix + field.name].astype(str).ravel().tolist())))
+        else:
+            shape = field.shape if isinstance(field, Array) else (field.size,) * (field.size > 1)
+            rows = (_numbers(path, arrays, prefix + each.key, (count, *shape)) for each in field.columns)
+            values.append(map(field.join, *rows))
+    try:
+        return iter([record.settled(record.made(each)) for each in zip(*values)])
+    except XrappError as error:
+        raise XrappError(f"{path}: {error}") from None
 
 
 def _poses(

@@ -47,10 +47,9 @@ def unpacked(record: Record, data: bytes) -> Any:
 
 
 @cache
-def packed_dtype(record: Record) -> np.dtype[Any] | None:
-    """Return the layout of a record whose fields make one run of fixed size, and None for any other."""
-    first, *others = _runs(_lines(record))
-    return first.dtype if isinstance(first, Fixed) and not others else None
+def packed_dtype(record: Record) -> np.dtype[Any]:
+    """Return the layout of a record whose fields make one run of fixed size."""
+    return Fixed(_lines(record)).dtype
 
 
 def reader(record: Record, types: Types) -> Reader:

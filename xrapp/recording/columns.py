@@ -81,7 +81,7 @@ class StreamColumns:
 
     def packed_arrays(self, samples: Sequence[bytes | None]) -> Arrays:
         """Return a row for each of `samples`, which are bytes or None."""
-        dtype: Any = codec.packed_dtype(self.stream.record)
+        dtype = codec.packed_dtype(self.stream.record)
         nothing = bytes(dtype.itemsize)
         stored = np.frombuffer(bytearray().join([sample or nothing for sample in samples]), dtype)
         found = self._named(self.stream.record.arrays(lambda field: stored[field.name]))
@@ -205,8 +205,8 @@ def event_arrays(events: Sequence[tuple[float, Event]]) -> Arrays:
 def _is_seen(person: Person) -> bool:
     """An observer is in the room, and has nothing to tabulate."""
     if isinstance(person, PackedPerson):
-        return any(any(packed_samples(person, stream)) for stream in PACKED)
-    return any((person.head, person.body, *person.hands))
+        return any(any(packed_samples(person, stream)) for stream in PACKED) or bool(person.optional())
+    return any((person.head, person.body, *person.hands, person.optional()))
 
 
 def _add_objects(stream: Stream, block: Sequence[State], spool: Spool, start: int) -> None:

@@ -10,7 +10,7 @@ from xrapp.tracking.frame import Command, Frame, Intent, Reading
 from xrapp.tracking.person import Person
 from xrapp.tracking.shared import SharedObject
 from xrapp.tracking.stream import Stream
-from xrapp.tracking.streams import MEASURED, SHOWN
+from xrapp.tracking.streams import MEASURED, OPTIONAL, SHOWN
 from xrapp.tracking.streams.markers import FITTED, MARKERS
 from xrapp.world.objects.door import DOORS
 from xrapp.world.objects.prop import PROPS
@@ -84,7 +84,7 @@ STATE = Record(
 )
 SNAPSHOT = Record("Snapshot", lambda json: json, (Text("json", get=str),))
 
-PACKED = tuple(stream for stream in SHOWN if codec.packed_dtype(stream.record))
+PACKED = tuple(stream for stream in SHOWN if stream not in OPTIONAL)
 """The streams that a `PackedPerson` keeps as bytes."""
 
 

@@ -1,6 +1,7 @@
 """Readings and people between two moments. `share` runs from 0 at the first to 1 at the second."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from xrapp.spatial.scalar import add, lerp, mul, nlerp, put, quat_at, rotate, ve
 from xrapp.spatial.types import Floats
 from xrapp.tracking.frame import Reading
 from xrapp.tracking.person import Person
+from xrapp.tracking.stream import Stream
 from xrapp.tracking.streams import MEASURED
 from xrapp.tracking.streams.head import FASTEST
 
@@ -61,6 +63,7 @@ class Keyframe(NamedTuple):
     """The body's, or None without a body."""
     rows: Floats
     """(75, 7) float32: head, hands and body in the world, but fingers in their wrist's space."""
+    optional: Mapping[Stream, Any]
 
     @staticmethod
     def of(person: Person) -> "Keyframe":
@@ -76,7 +79,8 @@ class Keyframe(NamedTuple):
             rows[HEAD_ROW] = head.position + head.rotation
         if body is not None:
             rows[BODY_ROW:] = body.joints
-        return Keyframe(person.time, person.jumps, head is not None, tuple(looks), body and body.source, rows)
+        source, optional = body and body.source, person.optional()
+        return Keyframe(person.time, person.jumps, head is not None, tuple(looks), source, rows, optional)
 
 
 def blend_keyframes(
@@ -103,7 +107,12 @@ def blend_keyframes(
     body = None if base.source is None or offsets is None else Body(rows[BODY_ROW:], offsets, base.source)
     head = Pose.of_row(rows[HEAD_ROW]) if base.has_head else None
     time = a.time + (b.time - a.time) * share
-    return Person(name, head, (hands[0], hands[1]), body, time, base.jumps, avatar)
+    person = Person(name, head, (hands[0], hands[1]), body, time, base.jumps, avatar)
+    for stream, sample in base.optional.items():
+        if not held and stream in b.optional:
+            sample = stream.between(sample, b.optional[stream], share, b.time - a.time)
+        setattr(person, stream.slot.keyword, sample)
+    return person
 
 
 def blend_people(a: Person, b: Person, share: float) -> Person:

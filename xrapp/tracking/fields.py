@@ -5,7 +5,7 @@ name is what files hold, and never changes. `get` leads to the value in Python, 
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, lru_cache
 from operator import attrgetter
@@ -14,9 +14,14 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from xrapp.errors import XrappError
 from xrapp.spatial import blend
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Quat, Vec3
+
+MAX_LABELS = 256
+"""In a stream that goes with each pose."""
+_LONGEST_LABEL = 64
 
 
 class Column(NamedTuple):
@@ -68,9 +73,18 @@ class Field:
     def value(self) -> Callable[[Any], Any]:
         return self.get if callable(self.get) else attrgetter(self.get or self.name)
 
+    @cached_property
+    def size(self) -> int:
+        """How many numbers it has, if its type says."""
+        return int(self.type.partition("[")[2].rstrip("]") or 1)
+
     @property
     def columns(self) -> tuple[Column, ...]:
         return ()
+
+    def settled(self, value: Any) -> Any:
+        """Return a value from outside in its stored precision, or None if it is no measurement."""
+        return float(value)
 
     def split(self, values: Any) -> Sequence[NDArray[Any]]:
         """Return an array (N, ...) for each of `columns`, given N values."""
@@ -149,11 +163,36 @@ class Point(Field):
     def columns(self) -> tuple[Column, ...]:
         return (point_column(self.name),)
 
+    def settled(self, value: Any) -> Vec3 | None:
+        x, y, z = map(float, value)
+        return (x, y, z) if math.isfinite(x + y + z) else None
+
     def moved(self, value: Vec3, by: Pose) -> Vec3:
         return by.apply(value)
 
     def between(self, a: Vec3, b: Vec3, share: float) -> Vec3:
         return blend.points(a, b, share)
+
+
+@dataclass(frozen=True, eq=False)
+class Direction(Point):
+    """Of unit length."""
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (Column(self.name, tuple(f"{self.name}_{axis}" for axis in "xyz"), 7),)
+
+    def settled(self, value: Any) -> Vec3 | None:
+        x, y, z = vector = super().settled(value) or (0.0, 0.0, 0.0)
+        length = math.hypot(x, y, z)
+        # What is of unit length already keeps its bits, so that a replay is exact.
+        return vector if abs(length - 1) < 1e-12 else (x / length, y / length, z / length) if length else None
+
+    def moved(self, value: Vec3, by: Pose) -> Vec3:
+        return by.rotate(value)
+
+    def between(self, a: Vec3, b: Vec3, share: float) -> Vec3:
+        return self.settled(blend.points(a, b, share)) or a
 
 
 @dataclass(frozen=True, eq=False)
@@ -186,6 +225,23 @@ class Array(Number):
     def load(self, stored: bytes) -> NDArray[Any]:
         # A copy, because kernels are compiled for arrays that can be written.
         return np.frombuffer(bytearray(stored), self.dtype).reshape(self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Weights(Array):
+    """(N,) float32 from 0 to 1, with `Labels`. One that was not measured is NaN."""
+
+    type: str = "float32[]"
+
+    def settled(self, value: Any) -> Floats | None:
+        weights = np.clip(np.asarray(value, float).reshape(-1), 0, 1).astype(np.float32)
+        return None if np.isnan(weights).all() else weights
+
+    def join(self, *rows: NDArray[Any]) -> Any:
+        return rows[0]
+
+    def between(self, a: Floats, b: Floats, share: float) -> Floats:
+        return np.clip(a + (b - a) * np.float32(share), 0, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,11 +280,26 @@ class Labels(Field):
     default: Any = ()
     of: str
 
+    def settled(self, value: Any) -> tuple[str, ...]:
+        return _checked_labels(tuple(value))
+
     def dump(self, value: tuple[str, ...]) -> str:
         return _joined(value)
 
     def load(self, stored: str) -> tuple[str, ...]:
         return _parted(stored)
+
+
+@lru_cache(maxsize=64)
+def _checked_labels(names: tuple[Any, ...]) -> tuple[str, ...]:
+    texts = tuple(map(str, names))
+    if len(texts) > MAX_LABELS or not all(
+        0 < len(each) <= _LONGEST_LABEL and each.isprintable() for each in texts
+    ):
+        raise ValueError(f"it can have {MAX_LABELS} names, of 1 to {_LONGEST_LABEL} visible characters each")
+    if len(set(texts)) < len(texts):
+        raise ValueError("two of its names are the same")
+    return texts
 
 
 @lru_cache(maxsize=64)
@@ -330,22 +401,40 @@ class Record:
             for column, values in zip(field.columns, field.split(values_of(field)))
         }
 
+    def settled(self, sample: Any) -> Any:
+        """Return a copy of a driver's or a peer's sample in its stored precision, or None if it is empty."""
+        try:
+            values = {field.name: field.settled(field.value(sample)) for field in self.stored}
+            if any(value is None for value in values.values()):
+                return None
+            if any(len(values[each.name]) != len(values[each.of]) for each in self._labels):
+                raise ValueError("its names and its values differ in number")
+        except (AttributeError, TypeError, ValueError) as error:
+            raise XrappError(f"A {self.name} cannot be used: {error}.") from None
+        return self.made(values.values())
+
     def moved(self, sample: Any, by: Pose) -> Any:
         """Take a sample from the space `by` to that space's parent."""
-        return self._made(field.moved(field.value(sample), by) for field in self.stored)
+        return self.made(field.moved(field.value(sample), by) for field in self.stored)
 
     def between(self, a: Any, b: Any, share: float) -> Any:
         """Blend two samples field by field. `share` runs from 0 at `a` to 1 at `b`."""
-        return self._made(field.between(field.value(a), field.value(b), share) for field in self.stored)
+        if any(each.value(a) != each.value(b) for each in self._labels):
+            return a
+        return self.made(field.between(field.value(a), field.value(b), share) for field in self.stored)
 
     def altered(self, make: Callable[..., Any] | None = None, **changes: Field | None) -> "Record":
         """Return another way to read the same stored type: with fields replaced, or left out by None."""
         fields = (changes.get(field.name, field) for field in self.fields)
         return replace(self, make=make or self.make, fields=tuple(filter(None, fields)))
 
-    def _made(self, values: Iterable[Any]) -> Any:
-        keywords: Mapping[str, Any] = {field.keyword: value for field, value in zip(self.stored, values)}
-        return self.make(**keywords)
+    def made(self, values: Iterable[Any]) -> Any:
+        """Return the sample that has `values` for its stored fields."""
+        return self.make(**{field.keyword: value for field, value in zip(self.stored, values)})
+
+    @cached_property
+    def _labels(self) -> list[Labels]:
+        return [field for field in self.fields if isinstance(field, Labels)]
 
 
 POSE = Record("Pose", Pose, (Point("position"), Rotation("rotation")))

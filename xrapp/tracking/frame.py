@@ -16,7 +16,7 @@ from xrapp.spatial.types import Vec2
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person
 from xrapp.tracking.shared import SharedObject
-from xrapp.tracking.streams import MEASURED
+from xrapp.tracking.streams import MEASURED, OptionalSamples
 from xrapp.tracking.streams.controllers import Button as Button
 from xrapp.tracking.streams.controllers import Controller as Controller
 
@@ -52,8 +52,8 @@ class Command:
         return json.loads(self.text)
 
 
-@dataclass(slots=True)
-class Reading:
+@dataclass(slots=True, eq=False)
+class Reading(OptionalSamples):
     """What a headset measured at one moment, as the fields of a Frame with the same names."""
 
     device_time: float
@@ -81,7 +81,7 @@ class Reading:
 
 
 @dataclass(slots=True, eq=False)
-class Frame:
+class Frame(OptionalSamples):
     """The loop makes an empty one each tick, and each driver in turn fills in the parts that it has."""
 
     time: float
@@ -110,7 +110,8 @@ class Frame:
 
     @property
     def reading(self) -> Reading:
-        return Reading(self.device_time, self.head, self.hands, self.controllers)
+        optional = {stream.slot.keyword: sample for stream, sample in self.optional().items()}
+        return Reading(self.device_time, self.head, self.hands, self.controllers, **optional)
 
     @property
     def measurement(self) -> Reading:
@@ -133,6 +134,8 @@ class Frame:
             if each is not None:
                 each.grip, each.aim = _settled(each.grip), _settled(each.aim)
                 each.trigger, each.squeeze = float(each.trigger), float(each.squeeze)
+        for stream, sample in self.optional().items():
+            setattr(self, stream.slot.keyword, stream.record.settled(sample))
         if self.intent is not None:
             (across, ahead), (x, z) = self.intent.stick, self.intent.move
             self.intent = Intent((float(across), float(ahead)), (float(x), float(z)), float(self.intent.face))

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from xrapp.hands.hand import ShownHand
 from xrapp.rig.body import Body
 from xrapp.spatial.pose import Pose
+from xrapp.tracking.streams import OptionalSamples
 
 
 @dataclass(slots=True, eq=False)
-class Person:
+class Person(OptionalSamples):
     """Someone as they are shown, in world space. An observer has no head, hands or body."""
 
     name: str

@@ -106,6 +106,8 @@ class LocalPerson(Stored):
         wrists = (left.hand.wrist if left else None, right.hand.wrist if right else None)
         weights = (left.opacity if left else 0.0, right.opacity if right else 0.0)
         tick.me = Person(self.name, head, (left, right), None, frame.time, self.jumps, self.avatar)
+        for stream, sample in frame.optional().items():
+            setattr(tick.me, stream.slot.keyword, stream.record.moved(sample, self.origin))
         tick.goal = Goal(velocity, intent.face, head, wrists, weights)
 
     def move(self, tick: Tick) -> None:
