@@ -83,6 +83,7 @@ class ReplayDriver(Driver):
         for stored in taken:
             frame.commands += tuple(self._shifted(each) for each in stored.commands)
             frame.markers += stored.markers
+            frame.logs += tuple(replace(each, times=each.times + self._shift) for each in stored.logs)
             frame.skipped += tuple(self._shifted(each) for each in stored.skipped)
             if (is_resampled or stored is not held) and (reading := stored.measurement).keys:
                 is_placed = not is_second and not math.isnan(reading.device_time)

@@ -148,10 +148,10 @@ def test_pose_of_version_1_still_decodes():
     person = shown_from(data)
     assert np.allclose(person.body.joints[:, :3], dancer(0.5).body.joints[:, :3], atol=0.001)
     assert np.allclose(person.hands[1].hand.positions, dancer(0.5).hands[1].hand.positions, atol=0.001)
-    assert wire.VERSION == 1
+    assert wire.VERSION == 2, "Both versions have this form of a pose."
 
 
-@given(st.integers(0, 255), st.binary(max_size=8))
+@given(st.integers(0, 127), st.binary(max_size=8))  # The last flag adds a record of any length.
 def test_only_one_length_is_a_pose_and_any_bits_of_it_are_finite(flags, seed):
     noise = hashlib.shake_128(seed).digest(700)
     data, people = noise[:12] + bytes([flags]) + noise[13:], []

@@ -65,6 +65,11 @@ class Takes:
     def _open(self) -> list[Recorder]:
         return [each for each in (self.whole_run, self.take) if each is not None]
 
+    @property
+    def _is_kept(self) -> bool:
+        """Whether a mark would reach anyone's file."""
+        return bool(self._open or self._recording_peers)
+
     def before_step(
         self, frame: Frame, header: Callable[[Frame, str], Header], snapshot: Callable[[], Snapshot]
     ) -> None:
@@ -92,6 +97,8 @@ class Takes:
             recorder.after_step(frame, state)
         for event in state.events:
             self._hear(event)
+        if frame.logs and not self._open:
+            self._warn_of_loss(f"the log {frame.logs[0].name!r}")
         if self._to_end is not None:
             self._end(self._to_end)
 
@@ -154,13 +161,15 @@ class Takes:
             self._recording_peers |= {str(person)} if is_on and person != self._name else set()
         elif event.name == "peer_left":
             self._recording_peers.discard(str(event.data.get("name")))
-        elif event.name == "mark" and not (self._open or self._recording_peers or self._has_warned):
-            self._has_warned = self._is_live and self._takes_orders and event.data["person"] == self._name
-            if self._has_warned:
-                warn(
-                    f"Nothing is being recorded, so the mark {event.data.get('label')!r} is in no file. "
-                    "Give --record, or call start_recording first."
-                )
+        elif event.name == "mark" and not self._is_kept and event.data["person"] == self._name:
+            self._warn_of_loss(f"the mark {event.data.get('label')!r}")
+
+    def _warn_of_loss(self, what: str) -> None:
+        if self._is_live and self._takes_orders and not self._has_warned:
+            self._has_warned = True
+            warn(
+                f"Nothing is being recorded, so {what} is in no file. Give --record, or call start_recording."
+            )
 
     def _begin(self, path: Path, header: Header, force: bool = False) -> Recorder:
         recorder = Recorder(path, header, force, self._is_live)

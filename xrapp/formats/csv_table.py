@@ -1,5 +1,6 @@
 """Long CSV tables, written by a kernel: an hour of hands is 17 million rows."""
 
+import math
 from collections.abc import Mapping
 from typing import IO, Any, NamedTuple
 
@@ -20,7 +21,8 @@ class Cells(NamedTuple):
     """One column: numbers with so many decimals, or text."""
 
     values: ArrayLike
-    decimals: int = 6
+    decimals: int | None = 6
+    """None writes each number exactly, whatever its size, and is slower."""
 
 
 def text_cell(text: str) -> str:
@@ -29,6 +31,10 @@ def text_cell(text: str) -> str:
     if folded(text).lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")):
         text = "'" + text
     return '"' + text.replace('"', '""') + '"' if any(sign in text for sign in ',;"\n\r') else text
+
+
+def _exact(number: float) -> str:
+    return "" if math.isnan(number) else repr(number)
 
 
 def write_rows(file: IO[bytes], columns: Mapping[str, Cells], keep: Bools) -> None:
@@ -42,10 +48,14 @@ def write_rows(file: IO[bytes], columns: Mapping[str, Cells], keep: Bools) -> No
     decimals, texts, room = np.empty(len(columns), np.int64), list[bytes](), 0
     for index, cells in enumerate(columns.values()):
         values = np.asarray(cells.values)
-        if values.dtype.kind in "UT":
+        is_text = values.dtype.kind in "UT"
+        if is_text or cells.decimals is None:
             distinct, codes = np.unique(values, return_inverse=True)
             table[index], decimals[index] = codes.reshape(values.shape) + len(texts), _TEXT
-            encoded = [text_cell(text).encode(errors="replace") for text in distinct.tolist()]
+            encoded = [
+                cell.encode(errors="replace")
+                for cell in map(text_cell if is_text else _exact, distinct.tolist())
+            ]
             sizes = np.array([len(text) + 1 for text in encoded], int)[codes.reshape(values.shape)]
             texts, room = texts + encoded, room + int(sizes.sum()) * keep.size // max(sizes.size, 1)
         else:

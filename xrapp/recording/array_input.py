@@ -61,6 +61,7 @@ def read_array_frames(path: Path) -> Iterator[Frame]:
         for tick, now in enumerate(time.tolist()):
             head = None if heads is None else Pose.of_row(heads[tick])
             left, right = (next(each, None) for each in hands)
+            samples: dict[str, Any] = {name: next(each, None) for name, each in optional.items()}
             yield Frame(
                 now - time.item(0),
                 head if head is not None and head.is_finite else None,
@@ -71,7 +72,7 @@ def read_array_frames(path: Path) -> Iterator[Frame]:
                 ),
                 device_time=now,
                 markers=next(markers, ()),
-                **{name: next(samples, None) for name, samples in optional.items()},
+                **samples,
             )
 
     return frames()

@@ -13,6 +13,8 @@ _JUMP = 1.0
 """Seconds by which a device's clock may part from the ticks before it counts as set anew."""
 _RECOVERY = 2.0
 """Seconds within which a device that was only held up has delivered what it owed."""
+_MOST_DRIFT = 0.002
+"""Two real clocks never part faster. Stamps that do are from a run that did not keep time."""
 _WINDOW = 10.0
 """Seconds in which some sample is read with next to no delay."""
 
@@ -24,7 +26,7 @@ class DeviceClock:
         self._is_real_time = is_real_time
         self._rows = array("d")
 
-    def note(self, stamp: float, tick: float, known: float) -> int:
+    def note(self, stamp: float, tick: float, known: float = math.nan) -> int:
         """Take a reading's stamp, its tick's time, and its own time or NaN. Return its place."""
         self._rows.extend((stamp, tick, known))
         return len(self._rows) // 3 - 1
@@ -48,16 +50,13 @@ class DeviceClock:
 
 def _settings(lags: Floats, ticks: Floats) -> Iterator[int]:
     """Yield where the clock starts or is set anew. A stall, which only delays samples, is neither."""
-    usual, late_until = math.inf, 0
-    for index, lag in enumerate(lags.tolist()):
-        if index < late_until or abs(lag - usual) < _JUMP:
-            continue
+    start = 0
+    yield from range(min(len(lags), 1))
+    for index in (np.flatnonzero(np.abs(np.diff(lags)) >= _JUMP) + 1).tolist():
+        usual = lags[max(start, np.searchsorted(ticks, ticks[index - 1] - _WINDOW)) : index].min()
         soon = lags[index : np.searchsorted(ticks, ticks[index] + _RECOVERY)]
-        if lag > usual and len(prompt := np.flatnonzero(np.abs(soon - usual) < _JUMP)):
-            late_until = index + prompt[0]
-        else:
-            usual = lag
-            yield index
+        if lags[index] <= usual - _JUMP or soon.min() >= usual + _JUMP:
+            yield (start := index)
 
 
 def _least_lag(ticks: Floats, lags: Floats) -> Floats:
@@ -68,4 +67,5 @@ def _least_lag(ticks: Floats, lags: Floats) -> Floats:
     if half >= 3:
         least, at = np.minimum.reduceat(lags, starts), since[starts]
         drift = float(np.median((least[-half:] - least[:half]) / (at[-half:] - at[:half])))
+        drift = drift if abs(drift) < _MOST_DRIFT else 0.0
     return drift * since + np.min(lags - drift * since)

@@ -11,6 +11,7 @@ from xrapp.errors import XrappError
 FORMAT_VERSION = 2
 METADATA_NAME = "xrapp"
 FRAME_TOPIC, STATE_TOPIC, SNAPSHOT_TOPIC = "/xrapp/frame", "/xrapp/state", "/xrapp/snapshot"
+LOG_TOPIC = "/xrapp/log"
 
 
 @dataclass(frozen=True)

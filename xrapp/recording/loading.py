@@ -17,9 +17,17 @@ from xrapp.progress import progress
 from xrapp.recording.body_clip import clip_columns
 from xrapp.recording.columns import collector_paused, escape, event_arrays, state_columns
 from xrapp.recording.kinds import Kind, find_kind
-from xrapp.recording.merge import Stretch, merged_frames, merged_states, source_arrays, warn_of_received
+from xrapp.recording.log_columns import LogColumns
+from xrapp.recording.merge import (
+    Stretch,
+    merged_frames,
+    merged_logs,
+    merged_states,
+    source_arrays,
+    warn_of_received,
+)
 from xrapp.recording.merge_events import merged_events
-from xrapp.recording.merge_tracks import Session, line_up
+from xrapp.recording.merge_tracks import Run, Session, line_up
 from xrapp.recording.raw import RawColumns, raw_columns
 from xrapp.recording.reader import Recording
 from xrapp.recording.sources import read_frames
@@ -76,7 +84,10 @@ def _recorded(recording: Recording, spool: Spool, raw: bool) -> Columns:
     else:
         states = _timed(recording.states(scenery=False), name, start, recording.end)
         columns = state_columns(states, spool, start)
+    logs = LogColumns(spool)
+    logs.add(recording.logs(), lambda times: times - start)
     return columns | {
+        **logs.columns(),
         "name": np.array(recording.header.name),
         "utc_start": np.array(recording.header.utc_start),
         "run_start": np.array(start),
@@ -97,6 +108,7 @@ def _merged(paths: Sequence[Path], spool: Spool, raw: bool) -> Columns:
     events = merged_events(session)
     return {
         **columns,
+        **_merged_logs(session, spool),
         **event_arrays([(each.event.time, each.event) for each in events]),
         "events/own_time": np.array([each.own_time for each in events], float),
         "events/file": text_array([each.file for each in events]),
@@ -108,13 +120,25 @@ def _merged(paths: Sequence[Path], spool: Spool, raw: bool) -> Columns:
 
 def _merged_raw(session: Session, spool: Spool, stretches: list[Stretch]) -> Columns:
     people: dict[str, RawColumns] = {}
-    for run in sorted({track.run for track in session.tracks}, key=lambda run: run.span):
-        prefix = "" if run.name == session.tracks[0].name else f"peer/{escape(run.name)}/"
+    for run, prefix in _runs(session):
         start, end = min(track.own[0] for track in run.tracks), max(track.own[-1] for track in run.tracks)
         frames = _timed(merged_frames(run, stretches), f"{run.name}'s recordings", start, end)
         is_real_time = run.tracks[0].recording.header.is_real_time
         people.setdefault(run.name, RawColumns(spool, prefix)).add(frames, run.common, is_real_time)
     return {key: column for each in people.values() for key, column in each.columns().items()}
+
+
+def _merged_logs(session: Session, spool: Spool) -> Columns:
+    people: dict[str, LogColumns] = {}
+    for run, prefix in _runs(session):
+        people.setdefault(run.name, LogColumns(spool, prefix)).add(merged_logs(run), run.common)
+    return {key: column for each in people.values() for key, column in each.columns().items()}
+
+
+def _runs(session: Session) -> Iterator[tuple[Run, str]]:
+    """Yield each run that made a file, in order of time, with the prefix of its person's keys."""
+    for run in sorted({track.run for track in session.tracks}, key=lambda run: run.span):
+        yield run, "" if run.name == session.tracks[0].name else f"peer/{escape(run.name)}/"
 
 
 def _timed(ticks: Iterable[T], name: str, start: float, end: float) -> Iterator[T]:

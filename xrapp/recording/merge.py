@@ -14,6 +14,7 @@ from xrapp.spatial import blend
 from xrapp.spatial.types import Floats
 from xrapp.tracking.blending import LONGEST_BRIDGE, blend_people
 from xrapp.tracking.frame import Frame
+from xrapp.tracking.log import LogBlock
 from xrapp.tracking.person import Person
 from xrapp.world.state import State
 
@@ -71,6 +72,14 @@ def merged_frames(run: Run, stretches: list[Stretch]) -> Iterator[Frame]:
             stretches.append(Stretch(run.name, start, track.span[1], track.recording.path.name, True))
             yield from (frame for frame in track.recording.frames() if frame.time > last)
             last = float(track.own[-1])
+
+
+def merged_logs(run: Run) -> Iterator[LogBlock]:
+    """Yield each block of a run's logs once, however many of its files hold it."""
+    last = -math.inf
+    for track in sorted(run.tracks, key=lambda each: each.span):
+        yield from track.recording.logs(after=last)
+        last = max(last, float(track.own[-1]))
 
 
 def merged_states(session: Session, stretches: list[Stretch]) -> Iterator[State]:

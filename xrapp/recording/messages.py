@@ -1,12 +1,14 @@
-"""The three messages of a recording, put together from the streams' declarations."""
+"""The messages of a recording, put together from the streams' declarations."""
 
 from dataclasses import replace
 from typing import Any
 
 from xrapp.recording import codec
 from xrapp.recording.cdr import Memo
+from xrapp.recording.header import FRAME_TOPIC, LOG_TOPIC, SNAPSHOT_TOPIC, STATE_TOPIC
 from xrapp.tracking.fields import POSE, Array, Labels, Many, Maybe, Number, One, Record, Text
 from xrapp.tracking.frame import Command, Frame, Intent, Reading
+from xrapp.tracking.log import LOG_BLOCK
 from xrapp.tracking.person import Person
 from xrapp.tracking.shared import SharedObject
 from xrapp.tracking.stream import Stream
@@ -82,7 +84,10 @@ STATE = Record(
         Many("labels", LABEL),
     ),
 )
+LOGS = Record("Logs", lambda blocks: blocks, (Many("blocks", LOG_BLOCK, get=tuple),))
 SNAPSHOT = Record("Snapshot", lambda json: json, (Text("json", get=str),))
+TOPICS = {SNAPSHOT_TOPIC: SNAPSHOT, FRAME_TOPIC: FRAME, STATE_TOPIC: STATE, LOG_TOPIC: LOGS}
+"""Their channels and schemas are numbered from 1, in this order."""
 
 PACKED = tuple(stream for stream in SHOWN if stream not in OPTIONAL)
 """The streams that a `PackedPerson` keeps as bytes."""

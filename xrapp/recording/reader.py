@@ -1,6 +1,7 @@
 """Reading a recording, whole or cut short, from end to end or at any moment."""
 
 import bisect
+import math
 import os
 import struct
 from collections.abc import Iterator
@@ -15,17 +16,19 @@ from xrapp.errors import XrappError, warn
 from xrapp.files import check_readable
 from xrapp.recording import chunks, codec, messages
 from xrapp.recording.cdr import Decoder, Recent
-from xrapp.recording.header import FRAME_TOPIC, METADATA_NAME, SNAPSHOT_TOPIC, STATE_TOPIC, Header
+from xrapp.recording.header import FRAME_TOPIC, LOG_TOPIC, METADATA_NAME, SNAPSHOT_TOPIC, STATE_TOPIC, Header
 from xrapp.recording.schemas import parse_schema
 from xrapp.tracking.fields import Record
 from xrapp.tracking.frame import Command, Frame
+from xrapp.tracking.log import LogBlock
 from xrapp.world.scene import Scene
 from xrapp.world.scene_file import parse_scene
 from xrapp.world.state import Event, State
 
-_CHANNELS = {1: SNAPSHOT_TOPIC, 2: FRAME_TOPIC, 3: STATE_TOPIC}
+_ROUNDING = 1e-6
+_CHANNELS = dict(enumerate(messages.TOPICS, 1))
 """As the recorder numbers them. In format 1 only the first chunk says so, and it may be damaged."""
-_TOPICS = {"Snapshot": SNAPSHOT_TOPIC, "Frame": FRAME_TOPIC, "State": STATE_TOPIC}
+_TOPICS = {record.name: topic for topic, record in messages.TOPICS.items()}
 
 
 def is_local(path: object) -> bool:
@@ -52,6 +55,7 @@ class Recording:
         self._channels.topics = _CHANNELS | self._channels.topics
         self._readers: dict[Record, codec.Reader] = {}
         self._damaged: set[int] = set()
+        self._without_logs: set[int] = set()
         self._recent: tuple[int, list[chunks.Message]] = (-1, [])
         if not any(chunks.unpack(path, span, self._channels) for span in self._spans):
             raise XrappError(
@@ -93,13 +97,24 @@ class Recording:
     def frames(self) -> Iterator[Frame]:
         """Yield the Frames. The first, and each one after a gap, begins with a `restore` command."""
         restore: tuple[Command, ...] = ()
+        frame: Frame | None = None
         for topic, _, data in self._messages():
             if topic == SNAPSHOT_TOPIC:
                 restore = (Command("restore", self._decode(messages.SNAPSHOT, data)),)
             elif topic == FRAME_TOPIC:
+                yield from filter(None, [frame])
                 frame = self._decode(messages.FRAME, data)
                 frame.commands, restore = restore + frame.commands, ()
-                yield frame
+            elif topic == LOG_TOPIC and frame is not None:
+                frame.logs += self._decode(messages.LOGS, data)
+        yield from filter(None, [frame])
+
+    def logs(self, after: float = -math.inf) -> Iterator[LogBlock]:
+        """Yield the user's own streams in the ticks after a time. Chunks known to have none are not read."""
+        for index in sorted(set(range(len(self._spans))) - self._without_logs):
+            for topic, stamp, data in self._chunk(index):
+                if topic == LOG_TOPIC and self.header.tick_time(stamp) > after + _ROUNDING:
+                    yield from self._decode(messages.LOGS, data)
 
     def events(self) -> Iterator[tuple[float, Event]]:
         """Yield each event with its time."""
@@ -131,6 +146,8 @@ class Recording:
             self._damaged.add(index)
             before = self.header.tick_time(self._spans[index - 1].last) - self.start if index else 0.0
             warn(f"{self.path} is damaged after {before:.1f} s. All but that part is read.")
+        if not any(topic == LOG_TOPIC for topic, _, _ in found or ()):
+            self._without_logs.add(index)
         return found or []
 
     def _decode(self, record: Record, data: bytes, last: Recent | None = None) -> Any:

@@ -19,7 +19,7 @@ from xrapp import snapshot as snapshots
 from xrapp.errors import XrappError
 from xrapp.recording import codec, messages
 from xrapp.recording.cdr import Memo
-from xrapp.recording.header import FRAME_TOPIC, METADATA_NAME, SNAPSHOT_TOPIC, STATE_TOPIC, Header
+from xrapp.recording.header import METADATA_NAME, Header
 from xrapp.recording.schemas import schema
 from xrapp.snapshot import Snapshot
 from xrapp.tracking.frame import Frame
@@ -33,14 +33,11 @@ _PATIENT_BACKLOG = 16
 _NAP_SECONDS = 0.05
 """A live recorder's thread looks for work this often. Waking it would cost each tick a system call."""
 
-_TOPICS = {SNAPSHOT_TOPIC: messages.SNAPSHOT, FRAME_TOPIC: messages.FRAME, STATE_TOPIC: messages.STATE}
-"""Their channels and schemas are numbered from 1, in this order."""
-
 
 class _Tick(NamedTuple):
     time: float
-    messages: tuple[list[bytes] | None, list[bytes], list[bytes]]
-    """A snapshot or None, the Frame and the State, each in pieces."""
+    messages: tuple[list[bytes] | None, ...]
+    """For each of `messages.TOPICS`, the pieces of its message or None."""
 
 
 def check_new(path: Path, force: bool) -> None:
@@ -79,7 +76,10 @@ class Recorder:
         self._has_ticks = False
         """Whether any is safe on the disk."""
         self._safe_until = header.first_time
-        self._thread = threading.Thread(target=self._serve, args=(force,), name="xrapp recorder", daemon=True)
+        # The script may change its folder before the thread opens the file.
+        self._thread = threading.Thread(
+            target=self._serve, args=(path.absolute(), force), name="xrapp recorder", daemon=True
+        )
         self._thread.start()
 
     def before_step(self, take_snapshot: Callable[[], Snapshot]) -> None:
@@ -96,7 +96,8 @@ class Recorder:
             return
         snapshot, self._snapshot, memo = self._snapshot, None, self._memo
         pieces = snapshot, messages.frame_pieces(frame, memo), messages.state_pieces(state, memo)
-        self._queue.put(_Tick(frame.time, pieces))
+        logs = codec.encode(messages.LOGS, frame.logs) if frame.logs else None
+        self._queue.put(_Tick(frame.time, (*pieces, logs)))
 
     def end(self) -> None:
         """Have the thread write what is left, and the index. A live recorder returns at once."""
@@ -135,11 +136,11 @@ class Recorder:
             "are in the file, and it opens. Free some space or choose another disk."
         )
 
-    def _serve(self, force: bool) -> None:
+    def _serve(self, path: Path, force: bool) -> None:
         is_open = is_ended = False
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self.path.open("wb" if force else "xb") as file:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb" if force else "xb") as file:
                 is_open = True
                 writer = self._start(file)
                 self._write_ticks(writer)
@@ -148,7 +149,7 @@ class Recorder:
         except Exception as error:  # Any, or the loop would wait for a thread that has gone.
             if is_open and not self._has_ticks:  # It would not open, and would block the next try.
                 with suppress(OSError):
-                    self.path.unlink()
+                    path.unlink()
             self._failure = error
             while not is_ended:  # Whoever waits on the queue must get on, to hear of the failure.
                 is_ended = self._queue.get() is None
@@ -159,7 +160,7 @@ class Recorder:
         writer.add_metadata(METADATA_NAME, self._header.to_metadata())
         # The writer puts these into the first chunk. A copy before it keeps damage there from spreading.
         copies = RecordBuilder()
-        for topic, record in _TOPICS.items():
+        for topic, record in messages.TOPICS.items():
             name, text = f"xrapp_msgs/msg/{record.name}", schema(record)
             number = writer.register_channel(topic, "cdr", writer.register_schema(name, "ros2msg", text))
             Schema(id=number, data=text, encoding="ros2msg", name=name).write(copies)

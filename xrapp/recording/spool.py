@@ -48,6 +48,9 @@ class SpooledArray:
         """The number of rows that a block covers."""
         return sum(block.shape[0] for block in self._blocks)
 
+    def pad(self, rows: int) -> None:
+        self.shape = (rows, *self.shape[1:])
+
     def filled_rows(self) -> NDArray[np.int64]:
         return np.concatenate([np.arange(block.shape[0]) + block.start for block in self._blocks])
 
@@ -78,7 +81,7 @@ class SpooledArray:
         start, stop, _ = rows.indices(len(self))
         out = np.full((stop - start, *self.shape[1:]), self._fill, self.dtype)
         first = max(bisect.bisect_right(self._blocks, start, key=lambda block: block.start) - 1, 0)
-        for block in self._blocks[first:]:
+        for block in map(self._blocks.__getitem__, range(first, len(self._blocks))):
             if block.start >= stop:
                 break
             low, high = max(start, block.start), min(stop, block.start + block.shape[0])
@@ -121,4 +124,4 @@ class Spool:
     def pad(self, rows: int) -> None:
         """Make every array `rows` long."""
         for array in self.arrays.values():
-            array.shape = (rows, *array.shape[1:])
+            array.pad(rows)

@@ -35,7 +35,8 @@ class _Block:
 
     def __init__(self, columns: Columns, found: re.Match[str], rows: slice) -> None:
         self._columns, self._rows = columns, rows
-        self._prefix = found.string.rpartition("/")[0] + "/"
+        self.key = found.string.rpartition("/")[2]
+        self._prefix = found.string.removesuffix(self.key)
         self.item = unquote(found.groupdict().get("item") or "")
         self.person = unquote(found["peer"] or "") if found["peer"] else str(columns.get("name", ""))
 
@@ -115,6 +116,16 @@ def _events(block: _Block) -> _Rows:
     return cells | {"data": Cells(texts[:, None])}, np.ones((len(names), 1), bool)
 
 
+def _log(block: _Block) -> _Rows:
+    values = block[block.key]
+    values = values.reshape(len(values), math.prod(values.shape[1:]))
+    cells = {**block.when(), "person": Cells(block.person), "log": Cells(block.item)}
+    cells |= {"key": Cells(unquote(block.key)), "index": Cells(np.arange(values.shape[1]), 0)}
+    # Every log has this column, since they share a file.
+    stamps = cells.pop("device_time_s", Cells(np.nan))
+    return cells | {"value": Cells(values, None), "device_time_s": stamps}, ~np.isnan(values)
+
+
 def _sources(block: _Block) -> _Rows:
     headers = {"person": "person", "start_s": "start", "end_s": "end", "file": "file", "kind": "kind"}
     cells = {header: Cells(block[key][:, None]) for header, key in headers.items()}
@@ -132,6 +143,7 @@ _TABLES: dict[str, tuple[str, Callable[[_Block], _Rows]]] = {
         for stream in (*MEASURED, *SHOWN, *OBJECTS, MARKERS, FITTED)
         for table in stream.tables
     },
+    "log": ("log/(?P<item>[^/]+)/(?!(?:device_)?time$)[^/]+", _log),
     "events": ("events/name", _events),
     "sources": ("sources/file", _sources),
 }

@@ -104,6 +104,10 @@ class Actions:
         """Raise a `mark` event, here and for the whole room, and so in everyone's recording."""
         self._link.send("mark", label=identifier("label", label), **_own_data(data, "label"))
 
+    def log(self, name: str, /, time: float | None = None, **values: ArrayLike) -> None:
+        """Record one sample of a stream of your own, from any thread. `time` is the device's own stamp."""
+        self._link.log(name, time, values)
+
     def describe(self, **details: Any) -> None:
         """Put a participant's details into this and every later recording of this run. No peer gets them."""
         merged = _own_data(self._link.details | details)

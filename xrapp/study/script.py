@@ -15,6 +15,7 @@ from xrapp.app.pacer import Pace
 from xrapp.errors import XrappError, warn
 from xrapp.net.messages import MAX_MAIL, MAX_NESTING
 from xrapp.settings import RunSettings
+from xrapp.study.log import LogQueue
 from xrapp.study.sound import Speaker
 from xrapp.tracking.driver import Driver
 from xrapp.tracking.frame import Command, Frame
@@ -79,6 +80,7 @@ class ScriptLink(Driver):
         self.is_closed = self._is_mid_tick = False
         self._calls: deque[tuple[Command, float]] = deque()
         """Each with the `time.perf_counter()` of its call."""
+        self._logs = LogQueue()
         self.loop = Loop(settings, (*drivers, self))
         replayed = self.loop.replayed
         self.is_rerun = replayed is not None and replayed.header.settings.get("script") == settings.script
@@ -93,9 +95,13 @@ class ScriptLink(Driver):
 
     def send(self, name: str, /, **arguments: Any) -> None:
         instant = time.perf_counter()
-        if self.is_closed:
-            raise XrappError("The run is closed. Make this call inside `with xrapp.run(...) as run:`.")
+        self._check_open()
         self._calls.append((Command.of(name, **arguments), instant))
+
+    def log(self, name: str, stamp: Any, values: dict[str, Any]) -> None:
+        instant = time.perf_counter()
+        self._check_open()
+        self._logs.add(name, instant, stamp, values)
 
     def tick(self, even_if_over: bool = False) -> State | None:
         if self.is_closed:
@@ -107,6 +113,10 @@ class ScriptLink(Driver):
 
     def read(self, frame: Frame) -> None:
         calls = [self._stamped(*self._calls.popleft()) for _ in range(len(self._calls))]
+        if self._logs:
+            pacer, last = self.loop.pacer, self.loop.state or frame
+            blocks = self._logs.take(pacer.time_of if self._is_on_real_clock else lambda _: last.time)
+            frame.logs += () if self.is_rerun else blocks
         for command in frame.commands:
             if command in calls:
                 calls.remove(command)
@@ -122,11 +132,18 @@ class ScriptLink(Driver):
     def observe(self, state: State) -> None:
         self.speaker.observe(state)
 
-    def _stamped(self, call: Command, instant: float) -> Command:
+    @property
+    def _is_on_real_clock(self) -> bool:
         """Files and scripts keep their own times, unless they play to people in a room."""
-        loop = self.loop
-        is_real = loop.pacer.pace is Pace.REAL or loop.settings.in_room
-        return replace(call, time=loop.pacer.time_of(instant)) if is_real and call.name in _STAMPED else call
+        return self.loop.pacer.pace is Pace.REAL or self.loop.settings.in_room
+
+    def _stamped(self, call: Command, instant: float) -> Command:
+        is_stamped = self._is_on_real_clock and call.name in _STAMPED
+        return replace(call, time=self.loop.pacer.time_of(instant)) if is_stamped else call
+
+    def _check_open(self) -> None:
+        if self.is_closed:
+            raise XrappError("The run is closed. Make this call inside `with xrapp.run(...) as run:`.")
 
     def finish(self, has_failed: bool = False) -> None:
         """Close the recording whole. After a failure, nothing that goes wrong here may hide that one."""
@@ -134,7 +151,8 @@ class ScriptLink(Driver):
             return
         try:
             try:
-                if any(call.name in _LASTING for call, _ in self._calls) and not self._is_mid_tick:
+                is_owed = self._logs or any(call.name in _LASTING for call, _ in self._calls)
+                if is_owed and not self._is_mid_tick:
                     self.tick(even_if_over=not self.is_rerun)
                 while self.loop.takes.waiting and not self._is_mid_tick:
                     self.tick(even_if_over=True)

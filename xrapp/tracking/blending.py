@@ -79,7 +79,7 @@ class Keyframe(NamedTuple):
             rows[HEAD_ROW] = head.position + head.rotation
         if body is not None:
             rows[BODY_ROW:] = body.joints
-        source, optional = body and body.source, person.optional()
+        source, optional = body.source if body else None, person.optional()
         return Keyframe(person.time, person.jumps, head is not None, tuple(looks), source, rows, optional)
 
 
@@ -116,7 +116,9 @@ def blend_keyframes(
 
 
 def blend_people(a: Person, b: Person, share: float) -> Person:
-    return blend_keyframes(Keyframe.of(a), Keyframe.of(b), share, a.name, a.avatar, a.body and a.body.offsets)
+    return blend_keyframes(
+        Keyframe.of(a), Keyframe.of(b), share, a.name, a.avatar, a.body.offsets if a.body else None
+    )
 
 
 def _moves_on(a: HandLook | None, b: HandLook | None) -> bool:

@@ -13,6 +13,7 @@ from xrapp.hands.hand import JOINT_COUNT, Hand
 from xrapp.rig.humanoid import SIDES, Side
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec2
+from xrapp.tracking.log import LogBlock
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person
 from xrapp.tracking.shared import SharedObject
@@ -105,6 +106,8 @@ class Frame(OptionalSamples):
     commands: tuple[Command, ...] = ()
     resampled: tuple[str, ...] = ()
     """The keys of streams that a replay has interpolated or held. Their measurements are in `skipped`."""
+    logs: tuple[LogBlock, ...] = ()
+    """The World passes them over, and a recording has them as a message of their own."""
     instant: float = math.nan
     """The value of `time.perf_counter()` that `time` stands for, or NaN when flat out. It is not recorded."""
 
