@@ -1,14 +1,14 @@
 """Every example, and every Python block of docs/python.md, run as its reader would."""
 
-import json
 import os
 import re
 import runpy
 import subprocess
 import sys
+import time
 import tomllib
 from collections import defaultdict
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +16,15 @@ import pytest
 from handovers import gather, together
 from relay_process import relay_process
 from requirements import need_module
+from room_players import Player
 from simulated_network import SimulatedNetwork
 from takes import RECORDINGS
 
 import xrapp
+from xrapp.recording.reader import Recording
 from xrapp.world.objects.prop import Props
+from xrapp.world.scene_file import read_scene
+from xrapp_drivers import room
 from xrapp_drivers.simulator import open_driver
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -79,9 +83,10 @@ def scripted_times(name, recording):
 
     A script waits if its partner's word is late, as it can be on a busy machine.
     """
-    data, heard = xrapp.load(recording), defaultdict(list)
-    for time, text in zip(data["events/time"], data["events/data"]):
-        heard[json.loads(text).get("label")].append(time)
+    heard = defaultdict(list)
+    for tick, _, events in Recording(recording).outlines():
+        for event in events:
+            heard[event.data.get("label")].append(tick)
     (other,), (pick_up, release, take) = SCRIPTED.keys() - {name}, SCRIPTED[name]
     gives, takes = heard["go"][name == "Bob" :: 2], heard["go"][name == "Ann" :: 2]
     holds, offers = np.subtract(heard[f"{other} holds"], gives), np.subtract(heard[f"{other} offers"], takes)
@@ -109,7 +114,7 @@ def test_the_study_ends_in_a_table_with_the_scripts_times(tmp_path, monkeypatch)
     for name in SCRIPTED:
         gave, took = table[table.giver == name], table[table.taker == name]
         measured = (gave.pick_up_s, gave.release_s, took.take_s)
-        for times, scripted in zip(measured, scripted_times(name, f"handover-{name}-*.mcap")):
+        for times, scripted in zip(measured, scripted_times(name, next(tmp_path.glob(f"handover-{name}-*")))):
             assert times.to_numpy() == pytest.approx(scripted, abs=2 / 90)
 
     anns = next(tmp_path.glob("handover-Ann-*"))
@@ -117,6 +122,40 @@ def test_the_study_ends_in_a_table_with_the_scripts_times(tmp_path, monkeypatch)
     again, first = xrapp.load("again.mcap"), xrapp.load(anns)
     for key in ("events/data", "prop/cube/position", "prop/cube/holder"):
         np.testing.assert_array_equal(again[key], first[key])
+
+
+@pytest.mark.filterwarnings("ignore::xrapp.XrappWarning")
+def test_the_study_has_a_row_for_every_trial_though_a_participant_is_killed(tmp_path, monkeypatch):
+    pandas = need_module("pandas")
+    with relay_process() as relay, ExitStack() as processes:
+
+        def join(name):
+            role = ("--observer",) if name == "Eve" else ("--input", f"simulator:{STUDY / name.lower()}.toml")
+            arguments = ("--trials", 3, "--headless", "--join", relay.text, "--name", name, *role)
+            member = processes.enter_context(start(tmp_path, STUDY / "study.py", *arguments))
+            processes.callback(member.kill)
+            return member
+
+        options = xrapp.DriverOptions(
+            "watcher", True, read_scene(STUDY / "scene.toml").digest, {"join": relay.text, "observer": True}
+        )
+        watcher = Player(processes.enter_context(closing(room.open_driver("", options))))
+        ann, bob, eve = map(join, ("Ann", "Bob", "Eve"))
+        while not any(each["data"].get("label") == "Bob offers" for each in watcher.got("peer_event")):
+            assert all(member.poll() is None for member in (ann, bob, eve))
+            time.sleep(0.05)
+            watcher.tick(watcher.driver.port.now())
+        bob.kill()  # In the second trial, with the cube in his hand.
+        for member in (join("Bob"), ann, eve):
+            finish(member)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    run_here(monkeypatch, STUDY / "analysis.py", "handover-*.mcap")
+
+    table = pandas.read_csv("trials.csv")
+    assert len(list(tmp_path.glob("handover-Bob-*"))) == 2
+    assert list(table.trial) == [1, 2, 3] and table.notna().all(axis=None)
+    assert table.pick_up_s.to_numpy() == pytest.approx(0.5, abs=2 / 90)
 
 
 def test_the_stand_ins_keep_their_times_even_on_bad_wifi():

@@ -61,8 +61,14 @@ class ScriptDriver(Driver):
 
     def observe(self, state: State) -> None:
         for event in state.events:
-            if event.name == "mark" and (label := str(event.data.get("label"))) in self._marks:
+            label = str(event.data.get("label")) if event.name == "mark" else None
+            if label in self._marks:
                 self._marks[label] = True
+            elif label and label == self._script.rewind:
+                self._marks = dict.fromkeys(self._marks, False)
+                self._index, self._finished = -1, False
+        if self._index < 0:
+            return
         step = self._script.steps[self._index]
         if self._finished or not math.isinf(step.seconds):
             return

@@ -51,6 +51,8 @@ class Script:
     name: str
     opening: tuple[Command, ...]
     steps: tuple[Step, ...]
+    rewind: str = ""
+    """The label of a mark at which it starts again from its first step."""
 
 
 def read_script(path: Path, ids: Collection[str] | None = None) -> Script:
@@ -58,7 +60,7 @@ def read_script(path: Path, ids: Collection[str] | None = None) -> Script:
 
     `ids` are those of the things that a step can interact with, if they are known.
     """
-    table = read_toml(path, ("start", "heading", "repeat", "step"))
+    table = read_toml(path, ("start", "heading", "repeat", "rewind", "step"))
     x, z = table.numbers("start", 2, (0.0, 0.0), -MAX_METRES, MAX_METRES)
     place = Command.of("place", x=x, z=z, heading=math.radians(table.number("heading", 0.0)))
     steps: list[Step] = []
@@ -73,7 +75,8 @@ def read_script(path: Path, ids: Collection[str] | None = None) -> Script:
         steps.append(_step(entry, steps[-1] if steps else Step(0.0)))
     if not steps:
         raise table.error("it has no step. Add one: [[step]] and, on the next line, seconds = 2.0")
-    return Script(path.name, (place,) if "start" in table or "heading" in table else (), tuple(steps))
+    opening = (place,) if "start" in table or "heading" in table else ()
+    return Script(path.name, opening, tuple(steps), table.text("rewind", ""))
 
 
 def _check_id(step: Table, ids: Collection[str]) -> None:

@@ -12,21 +12,27 @@ import pandas as pd
 
 import xrapp
 
-data = xrapp.load(*sys.argv[1:])  # All the recordings on the room's clock, each person from their own.
+data = xrapp.load(*sys.argv[1:])  # All the recordings on the room's clock, each person from the best.
 events = pd.DataFrame(map(json.loads, data["events/data"]))
 events = events.assign(time=data["events/time"], own_time=data["events/own_time"], event=data["events/name"])
 events["event"] = events.label.fillna(events.event)  # A mark goes by its label.
-events["trial"] = events.groupby("person").trial.ffill()
-times = events.groupby(["trial", "person", "event"])[["time", "own_time"]].min()
+
+# A trial that a crash interrupted has several attempts. A person's attempt begins with their cue.
+gos = events[events.event == "go"]
+cues = events[events.event.isin(["go", "sound", "beep"])]
+events["attempt"] = cues.time.map(lambda time: (gos.time - time).abs().idxmin())
+events["attempt"] = events.groupby("person").attempt.ffill()
+times = events.groupby(["attempt", "person", "event"])[["time", "own_time"]].min()
 
 
-def row(trial: int, giver: str, taker: str) -> dict[str, object]:
+def row(attempt: int, trial: int, giver: str, taker: str) -> dict[str, object]:
     def when(person: str, event: str, clock: str = "time") -> float:
-        return times[clock].get((trial, person, event), np.nan)
+        return times[clock].get((attempt, person, event), np.nan)
 
     def after_cue(person: str, event: str) -> float:
         """Both moments are one person's, so their own clock serves, and the network plays no part."""
-        return when(person, event, "own_time") - when(person, "beep", "own_time")
+        cue = when(person, "sound", "own_time")
+        return when(person, event, "own_time") - (when(person, "beep", "own_time") if np.isnan(cue) else cue)
 
     taken, released = when(taker, "prop_grabbed"), when(giver, "prop_released")
     return {
@@ -41,7 +47,8 @@ def row(trial: int, giver: str, taker: str) -> dict[str, object]:
     }
 
 
-trials = pd.DataFrame(row(go.trial, go.giver, go.taker) for go in events[events.event == "go"].itertuples())
+last_attempts = gos.drop_duplicates("trial", keep="last").itertuples()
+trials = pd.DataFrame(row(go.Index, go.trial, go.giver, go.taker) for go in last_attempts)
 trials.to_csv("trials.csv", index=False, float_format="%.4f")
 print(trials.round(3).to_string(index=False))
 

@@ -166,6 +166,17 @@ def test_cut_or_altered_script_is_refused_or_plays(script, text, start, length, 
         assert frame.head is None or frame.head.is_finite
 
 
+def test_a_rewound_script_starts_afresh_and_forgets_earlier_marks(tmp_path):
+    path = tmp_path / "cued.toml"
+    path.write_text('rewind = "again"\n[[step]]\nmark = "began"\nseconds = 1.0\n[[step]]\nwait = "go"\n')
+    with xrapp.run(f"simulator:{path}", headless=True) as run:
+        run.mark("go")
+        run.wait(0.5)
+        run.mark("again")
+        assert run.wait_for("mark", label="began").time == pytest.approx(0.52, abs=0.012)
+        assert run.wait(3.0).time > 3.5
+
+
 def test_a_repeated_script_waits_for_each_mark_even_one_that_came_early(tmp_path):
     path = tmp_path / "cued.toml"
     path.write_text('repeat = 2\n[[step]]\nwait = "go"\n[[step]]\nmark = "went"\nseconds = 1.0\n')
