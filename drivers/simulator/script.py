@@ -138,5 +138,5 @@ def _hand(step: Table, side: Side, last: Glide | None) -> Glide | None:
 
 def _placed(table: Table, start: Floats) -> Floats:
     end = start.copy()
-    end[POSITION] = table.numbers("position", 3, start[POSITION], -MAX_METRES, MAX_METRES)
+    end[POSITION] = table.numbers("position", 3, tuple(start[POSITION]), -MAX_METRES, MAX_METRES)
     return end
