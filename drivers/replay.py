@@ -18,7 +18,7 @@ T = TypeVar("T", Command, Reading)
 _ROUNDING = 1e-6
 _ROOM_COMMANDS = (
     *("rename", "peer_joined", "peer_left", "message", "peer_event", "undelivered"),
-    *("room_status", "room_identity", "room_prop", "room_shared"),
+    *("room_status", "room_identity", "room_lag", "room_prop", "room_shared"),
 )
 
 

@@ -92,6 +92,9 @@ class RoomDriver(Driver):
         self._ticks = TickClock()
         self._stamp = 0.0
         """The tick's time on the port's clock."""
+        self._lag = 0.0
+        """Seconds by which the tick took place later, as it does while a file or script is caught up on."""
+        self._last_read = -math.inf
         self._clock_id: int | None = None
         self._traffic = deque([(port.now(), 0, 0)], maxlen=5)
         self._refusal = ""
@@ -110,9 +113,13 @@ class RoomDriver(Driver):
             self.port.catch_up()
             now = self.port.now()
             self._stamp = now if math.isnan(frame.instant) else self.port.local_time(frame.instant)
+            self._lag = now - self._stamp if self._stamp < self._last_read else 0.0
+            self._last_read = now
+            if self._lag:
+                frame.commands += (Command.of("room_lag", seconds=self._lag),)
             # A headset's tick lies in the future, for which no pose has arrived yet.
             frame.peers, frame.shared = session.show(self._ticks.local_time(frame.time, now))
-            frame.room_time = session.clock.room_time(self._stamp)
+            frame.room_time = session.clock.room_time(self._stamp + self._lag)
             if session.clock.id != self._clock_id:
                 self._clock_id = session.clock.id
                 frame.commands += (Command.of("room_identity", run=session.run.hex(), clock=self._clock_id),)
@@ -130,7 +137,7 @@ class RoomDriver(Driver):
     def observe(self, state: State) -> None:
         me = Person(state.me.name) if self.session.request.observer else state.me
         with self.port.lock:
-            self.session.share(self._stamp, state.time, me, state.shared)
+            self.session.share(self._stamp + self._lag, state.time, me, state.shared)
             for event in state.events:
                 self._forward(event, me.name, state.time)
             self.port.flush()
@@ -185,7 +192,7 @@ class RoomDriver(Driver):
         if data.get("person", my_name) != my_name:
             return
         time = tick_time if math.isnan(event.time) else event.time
-        stamp = self._stamp + time - tick_time
+        stamp = self._stamp + (self._lag if time == tick_time else time - tick_time)
         if event.name == "message_sent":
             session.post(MailKind.MESSAGE, data.get("topic", ""), data.get("data"), stamp, time)
         elif event.name == "room_changed":

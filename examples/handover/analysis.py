@@ -17,11 +17,9 @@ events = pd.DataFrame(map(json.loads, data["events/data"]))
 events = events.assign(time=data["events/time"], own_time=data["events/own_time"], event=data["events/name"])
 events["event"] = events.label.fillna(events.event)  # A mark goes by its label.
 
-# A trial that a crash interrupted has several attempts. A person's attempt begins with their cue.
+# A trial that a crash interrupted has several attempts, each known by the row of its "go".
 gos = events[events.event == "go"]
-cues = events[events.event.isin(["go", "sound", "beep"])]
-events["attempt"] = cues.time.map(lambda time: (gos.time - time).abs().idxmin())
-events["attempt"] = events.groupby("person").attempt.ffill()
+events["attempt"] = events.index.to_series().where(events.event == "go").ffill()
 times = events.groupby(["attempt", "person", "event"])[["time", "own_time"]].min()
 
 
@@ -31,8 +29,7 @@ def row(attempt: int, trial: int, giver: str, taker: str) -> dict[str, object]:
 
     def after_cue(person: str, event: str) -> float:
         """Both moments are one person's, so their own clock serves, and the network plays no part."""
-        cue = when(person, "sound", "own_time")
-        return when(person, event, "own_time") - (when(person, "beep", "own_time") if np.isnan(cue) else cue)
+        return when(person, event, "own_time") - when(person, "sound", "own_time")
 
     taken, released = when(taker, "prop_grabbed"), when(giver, "prop_released")
     return {

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from bad_link import BAD_WIFI, Weather
+from bad_link import BAD_WIFI, CLEAR, Weather
 from simulated_network import SimulatedNetwork
 from takes import arrays, write_take
 
@@ -41,6 +41,10 @@ class Walker:
         if len(self.ticks) % 45 == 20:
             self.marks.append(true - 0.005)
             frame.commands = (replace(Command.of("mark", label="again"), time=frame.time - 0.005),)
+        self.step(frame)
+
+    def step(self, frame):
+        true = self.network.time
         self.driver.read(frame)
         snapshot = {"room": self.world.part(Room).snapshot()}
         head = None if self.driver.session.request.observer else Pose((SPEED * true, 1.6, 0.0))
@@ -164,6 +168,31 @@ def test_a_merge_says_which_file_each_stretch_came_from(crash, tmp_path):
     convert(files, tmp_path / "all.csv")
     lines = (tmp_path / "all.sources.csv").read_text("utf-8-sig").splitlines()
     assert lines[0] == "person,start_s,end_s,file,kind" and len(lines) == 1 + len(merged["sources/file"])
+
+
+def test_a_script_that_falls_behind_is_placed_when_it_was_played_and_keeps_its_own_intervals(tmp_path):
+    network = SimulatedNetwork()
+    eve, ann = Walker(network, "eve", CLEAR, observer=True), Walker(network, "ann", CLEAR)
+    zero, trues = network.time, []
+    for tick in range(100):  # Each tick of 10 ms takes 30 ms.
+        walk(network, [eve], network.time + 0.001)
+        network.advance(zero + 0.03 * (tick + 1) - network.time)
+        frame = Frame(tick / 100, instant=zero + tick / 100)
+        if tick in (50, 90):
+            frame.commands = (Command.of("mark", label="scripted"),)
+        elif tick == 70:
+            frame.commands = (replace(Command.of("mark", label="called"), time=network.time - zero),)
+        trues += [network.time] * len(frame.commands)
+        ann.step(frame)
+    walk(network, [eve], network.time + 0.1)
+    observers = eve.save(tmp_path / "eve.mcap")
+    for other in (observers, ann.save(tmp_path / "ann.mcap")):
+        merged = arrays(observers, other)
+        start = eve.marks[0] - merged["events/time"][marks_of(merged, "eve")][0]
+        assert merged["events/time"][marks_of(merged, "ann")] + start == pytest.approx(trues, abs=0.002)
+    first, _, last = merged["events/own_time"][marks_of(merged, "ann")]
+    errors = merged["peer/ann/head/position"][:, 0] / SPEED - merged["time"] - start
+    assert last - first == pytest.approx(0.4) and np.nanmax(np.abs(errors[10:])) < 0.002
 
 
 def test_a_raw_merge_has_each_sample_of_each_run_once(crash):

@@ -124,7 +124,7 @@ def _merged_raw(session: Session, spool: Spool, stretches: list[Stretch]) -> Col
         start, end = min(track.own[0] for track in run.tracks), max(track.own[-1] for track in run.tracks)
         frames = _timed(merged_frames(run, stretches), f"{run.name}'s recordings", start, end)
         is_real_time = run.tracks[0].recording.header.is_real_time
-        people.setdefault(run.name, RawColumns(spool, prefix)).add(frames, run.common, is_real_time)
+        people.setdefault(run.name, RawColumns(spool, prefix)).add(frames, run.shown, is_real_time)
     return {key: column for each in people.values() for key, column in each.columns().items()}
 
 

@@ -250,7 +250,7 @@ class _View:
         ):
             return
         self._own_time = person.time
-        times = (float(run.common(person.time)) for run in self._runs)
+        times = (float(run.shown(person.time)) for run in self._runs)
         time = next((each for each in times if -LONGEST_BRIDGE < shown - each < _LONGEST_DELAY), shown)
         if not self.has_reached(time):
             self._samples.append((time, person))

@@ -12,6 +12,8 @@ from xrapp.recording.merge_tracks import Entry, Session, Track
 from xrapp.world.state import Event
 
 _PRIVATE_EVENTS = ("details", "sound", "message", "device_status", "command_failed")
+_CLOCK_ERROR = 0.05
+"""Seconds by which a live estimate of the room's clock may be off on a bad link."""
 _NEVER_COPIED = (*_PRIVATE_EVENTS, "message_sent", "room_changed")
 
 
@@ -35,7 +37,7 @@ def merged_events(session: Session) -> list[MergedEvent]:
     for index, track in enumerate(session.tracks):
         here: Counter[tuple[str, float, str]] = Counter()
         for entry in track.entries:
-            time = float(track.run.common(entry.time))
+            time = float(track.run.common(entry.time)) + entry.lag
             if entry.person is None and entry.event.name in _PRIVATE_EVENTS:
                 named = Event.of(entry.event.name, **entry.event.data | {"person": track.name})
                 entry = entry._replace(event=named, is_own=True)
@@ -61,7 +63,10 @@ def _merged(session: Session, track: Track, entry: Entry) -> MergedEvent:
     run, own = (
         (session.runs[entry.origin.run], entry.origin.time) if entry.origin else (track.run, entry.time)
     )
-    time = float(run.common(own))
+    time = float(track.run.common(entry.time)) + entry.lag
+    # The sender's own clock is the better one, unless its ticks lagged.
+    if entry.origin and abs(run.common(own) - time) < _CLOCK_ERROR:
+        time = float(run.common(own))
     zero = min(
         (each.span[0] for each in session.tracks if each.name == (entry.person or run.name)), default=0.0
     )

@@ -52,6 +52,8 @@ class Entry(NamedTuple):
     is_own: bool
     """Whether the file's own run raised it for its person."""
     origin: Origin | None
+    lag: float
+    """That of its tick, if it has its tick's time."""
 
 
 @dataclass(eq=False)
@@ -73,9 +75,15 @@ class Run:
         """Take a time or an array of them from its time line to the common clock."""
         return own + np.interp(own, self._times, self._offsets)
 
+    def shown(self, own: Any) -> Any:
+        """The same for ticks, which take place late while a file or script is caught up on."""
+        return self.common(own) + np.interp(own, *self._lags)
+
     def place(self, knots: Floats) -> None:
         self.knots = knots[np.argsort(knots[:, 0], kind="stable")]
         self._times = self.knots[:, 0].copy()
+        lags = np.concatenate([np.c_[track.own, track.lags] for track in self.tracks] or [np.zeros((1, 2))])
+        self._lags = np.unique(lags, axis=0).T.copy() if lags[:, 1].any() else np.zeros((2, 1))
         # Time goes on even where the room's clock stepped back without saying so.
         slowest = self._times / 100
         self._offsets = np.maximum.accumulate(self.knots.sum(axis=1) - slowest) + slowest - self._times
@@ -92,18 +100,20 @@ class Track:
         clock, rows = 0, []
         ticks = chain(_room_commands(recording), iter(tuple, None))
         for (time, room_time, events), commands in zip(recording.outlines(), ticks):
-            heard = []
+            heard, lag = [], 0.0
             for command in commands:
                 if identity := _identity(command):
                     self.run.id, clock = identity["run"], identity["clock"]
+                elif command.name == "room_lag":
+                    lag = command.arguments["seconds"]
                 elif command.name == "rename":
                     name = command.arguments["name"]
                 elif command.name == "peer_event" and "origin" in (arguments := command.arguments):
                     heard.append(arguments)
-            self.entries += [_entry(event, name, heard) for event in events]
-            rows.append((time, room_time - time, clock))
-        self.own, self.room_offsets, self.clocks = np.array(rows).T
-        """(T,) each: the ticks' times, the room's clock less those, and which clock that was."""
+            self.entries += [_entry(event, name, heard, lag * (event.time == time)) for event in events]
+            rows.append((time, room_time - lag - time, lag, clock))
+        self.own, self.room_offsets, self.lags, self.clocks = np.array(rows).T
+        """(T,) each: the ticks' times, the room's clock less those, their lags, and which clock it was."""
         self.times = self.own
         """(T,) on the common clock, once the files are lined up."""
 
@@ -138,11 +148,13 @@ def line_up(paths: Sequence[Path]) -> Session:
         knots = {run: np.array([(0.0, _computer_offset(run.tracks[0]))]) for run in runs}
     else:
         knots = _room_knots(runs)
-    zero = min(track.own[0] + np.interp(track.own[0], *knots[track.run].T) for track in tracks)
+    zero = min(
+        track.own[0] + track.lags[0] + np.interp(track.own[0], *knots[track.run].T) for track in tracks
+    )
     for run in runs:
         run.place(knots[run] - (0.0, zero))
     for track in tracks:
-        track.times = track.run.common(track.own)
+        track.times = track.run.shown(track.own)
     _check_overlaps(runs, is_room=not outside)
     _check_pauses(tracks)
     return Session(tracks, _with_heard(runs, tracks), math.nan if outside else float(zero))
@@ -181,13 +193,13 @@ def _identity(command: Command) -> dict[str, Any]:
     return command.arguments if command.name == "room_identity" else {}
 
 
-def _entry(event: Event, name: str, heard: list[dict[str, Any]]) -> Entry:
+def _entry(event: Event, name: str, heard: list[dict[str, Any]], lag: float) -> Entry:
     """Take from `heard` the command that raised `event`, if one did."""
     data, origin = event.data, None
     if heard and event.name == heard[0]["name"] and data == heard[0]["data"] | {"person": heard[0]["sender"]}:
         origin = Origin(*heard.pop(0)["origin"])
     person = None if data.get("person") is None else str(data["person"])
-    return Entry(event.time, event, person, person == name and origin is None, origin)
+    return Entry(event.time, event, person, person == name and origin is None, origin, lag)
 
 
 def _computer_offset(track: Track) -> float:

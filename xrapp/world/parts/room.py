@@ -24,7 +24,12 @@ class Room(Part):
         """The ids of this run and of the room's clock. The snapshot takes them into each recording."""
 
     def commands(self) -> dict[str, Callable[..., None]]:
-        return {"share": self._share, "room_shared": self._set, "room_identity": self._identify}
+        return {
+            "share": self._share,
+            "room_shared": self._set,
+            "room_identity": self._identify,
+            "room_lag": lambda tick, seconds: None,  # It is in the Frame for a merge to read.
+        }
 
     def _share(self, tick: Tick, /, **values: Any) -> None:
         texts = self.shared | {key: json.dumps(value) for key, value in values.items()}
