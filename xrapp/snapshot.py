@@ -120,7 +120,8 @@ def _set(owner: object, path: str, value: Any) -> None:
 
 def _restore_in_place(old: Any, value: Any) -> None:
     if isinstance(old, dict):
-        pairs = [(each, value.get(key)) for key, each in old.items()]
+        snapshots = dict(value)  # A damaged one raises an error that the World reports.
+        pairs = [(each, snapshots.get(key)) for key, each in old.items()]
     else:
         pairs = list(zip(old, value)) if isinstance(old, list | tuple) else [(old, value)]
     for each, snapshot in pairs:

@@ -12,7 +12,7 @@ from xrapp.net import messages, wire
 from xrapp.net.addresses import parse_address
 from xrapp.net.channel import MAX_MESSAGE, Receiver, Sender
 from xrapp.net.keys import NO_KEY, load_key, new_key, parse_key
-from xrapp.net.objects import ObjectState, Word
+from xrapp.net.objects import ObjectState, OwnershipUpdate
 
 states = st.builds(
     ObjectState,
@@ -48,11 +48,11 @@ def test_records_split_as_they_were_joined(records):
 
 @given(states)
 def test_word_survives_whole_and_never_cut(state):
-    word = Word(state, 7, 1, 2, -12.5, True)
-    assert Word.unpack(word.pack()) == word
+    word = OwnershipUpdate(state, 7, 1, 2, -12.5, True)
+    assert OwnershipUpdate.unpack(word.pack()) == word
     for size in range(len(word.pack())):
         with pytest.raises(wire.Malformed):
-            Word.unpack(word.pack()[:size])
+            OwnershipUpdate.unpack(word.pack()[:size])
 
 
 @given(st.sampled_from(messages.Request._fields), json_values)

@@ -31,7 +31,7 @@ class Kind(IntEnum):
     CLAIM = 9
     RELEASE = 10
     RESTORE = 11
-    WORD = 12
+    OWNERSHIP = 12
     ASK = 13
     RECEIPT = 14
     VALUE = 15

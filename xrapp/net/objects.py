@@ -58,8 +58,8 @@ def unpack_states(data: bytes) -> tuple[float, list[ObjectState]]:
     return stamp, states
 
 
-class Word(NamedTuple):
-    """The room's word on one object."""
+class OwnershipUpdate(NamedTuple):
+    """Who owns one object in the room, and its state."""
 
     state: ObjectState
     grabs: int
@@ -77,71 +77,73 @@ class Word(NamedTuple):
         return header + wire.pack_time(self.stamp) + self.state.pack()
 
     @staticmethod
-    def unpack(data: bytes) -> "Word":
+    def unpack(data: bytes) -> "OwnershipUpdate":
         grabs, owner, author, is_answer = wire.unpack(_WORD, data)
         stamp, states = unpack_states(data[_WORD.size :])
         if len(states) != 1:
             raise wire.Malformed
-        return Word(states[0], grabs, owner, author, stamp, is_answer)
+        return OwnershipUpdate(states[0], grabs, owner, author, stamp, is_answer)
 
 
 class ObjectTable:
     """Every decision is made here, in order of arrival, so all who hear of them agree."""
 
     def __init__(self) -> None:
-        self.words: dict[str, Word] = {}
+        self.updates: dict[str, OwnershipUpdate] = {}
 
-    def claim(self, slot: int, stamp: float, state: ObjectState) -> Word:
+    def claim(self, slot: int, stamp: float, state: ObjectState) -> OwnershipUpdate:
         """Grant or refuse a claim. Either way the count reaches the claim's, which settles it."""
-        old = self.words.get(state.id)
+        old = self.updates.get(state.id)
         if old is None:
-            word = Word(state, state.grab, slot, slot, stamp)
+            update = OwnershipUpdate(state, state.grab, slot, slot, stamp)
             if not self._make_space():
-                return _freed(word)
+                return _freed(update)
         else:
             can_be_taken = not old.state.held or (old.state.passable and state.held)
             granted = old.owner in (NOBODY, slot) or (state.grab > old.grabs and can_be_taken)
             grabs = max(old.grabs, state.grab)
-            word = Word(state, grabs, slot, slot, stamp) if granted else old._replace(grabs=grabs)
-        self.words[state.id] = word
-        return word
+            update = (
+                OwnershipUpdate(state, grabs, slot, slot, stamp) if granted else old._replace(grabs=grabs)
+            )
+        self.updates[state.id] = update
+        return update
 
     def update(self, slot: int, stamp: float, state: ObjectState) -> None:
         """Keep an owner's latest state, for those who join later and in case the owner vanishes."""
-        old = self.words.get(state.id)
+        old = self.updates.get(state.id)
         if old and old.owner == slot and stamp > old.stamp:
-            self.words[state.id] = Word(state, old.grabs, slot, slot, stamp)
+            self.updates[state.id] = OwnershipUpdate(state, old.grabs, slot, slot, stamp)
 
-    def release(self, slot: int, stamp: float, state: ObjectState) -> Word | None:
-        old = self.words.get(state.id)
+    def release(self, slot: int, stamp: float, state: ObjectState) -> OwnershipUpdate | None:
+        old = self.updates.get(state.id)
         if old is None or old.owner != slot:
             return None
-        word = self.words[state.id] = _freed(Word(state, old.grabs, slot, slot, stamp))
-        return word
+        update = self.updates[state.id] = _freed(OwnershipUpdate(state, old.grabs, slot, slot, stamp))
+        return update
 
-    def restore(self, state: ObjectState) -> Word | None:
+    def restore(self, state: ObjectState) -> OwnershipUpdate | None:
         """Take what a member remembers from before its link died, unless the table knows better."""
-        old = self.words.get(state.id)
+        old = self.updates.get(state.id)
         if old.grabs >= state.grab if old else not self._make_space():
             return None
-        word = _freed(Word(state, state.grab, NOBODY, NOBODY, 0.0))
+        update = _freed(OwnershipUpdate(state, state.grab, NOBODY, NOBODY, 0.0))
         if old and old.owner != NOBODY:  # As with a refused claim, the count tells the member to give way.
-            word = old._replace(grabs=state.grab)
-        self.words[state.id] = word
-        return word
+            update = old._replace(grabs=state.grab)
+        self.updates[state.id] = update
+        return update
 
-    def free_all(self, slot: int) -> list[Word]:
+    def free_all(self, slot: int) -> list[OwnershipUpdate]:
         """Free what a leaver owned."""
-        freed = [_freed(word) for word in self.words.values() if word.owner == slot]
-        self.words.update((word.state.id, word) for word in freed)
+        freed = [_freed(update) for update in self.updates.values() if update.owner == slot]
+        self.updates.update((update.state.id, update) for update in freed)
         return freed
 
     def _make_space(self) -> bool:
-        if len(self.words) >= MAX_OBJECTS:
-            unowned = next((name for name, word in self.words.items() if word.owner == NOBODY), "")
-            self.words.pop(unowned, None)
-        return len(self.words) < MAX_OBJECTS
+        if len(self.updates) >= MAX_OBJECTS:
+            unowned = next((name for name, update in self.updates.items() if update.owner == NOBODY), "")
+            self.updates.pop(unowned, None)
+        return len(self.updates) < MAX_OBJECTS
 
 
-def _freed(word: Word) -> Word:
-    return word._replace(state=word.state._replace(held=False), owner=NOBODY)
+def _freed(update: OwnershipUpdate) -> OwnershipUpdate:
+    return update._replace(state=update.state._replace(held=False), owner=NOBODY)

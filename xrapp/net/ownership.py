@@ -1,4 +1,4 @@
-"""A member's side of shared objects: it claims what the World lists, and reports the room's word."""
+"""A member's side of shared objects: it claims what the World lists, and reports the room's update."""
 
 import math
 from collections import deque
@@ -10,13 +10,13 @@ import numpy as np
 from xrapp.errors import warn
 from xrapp.net import wire
 from xrapp.net.messages import Kind, message
-from xrapp.net.objects import MAX_GRAB, MAX_ID_BYTES, MAX_OBJECTS, ObjectState, Word, unpack_states
+from xrapp.net.objects import MAX_GRAB, MAX_ID_BYTES, MAX_OBJECTS, ObjectState, OwnershipUpdate, unpack_states
 from xrapp.net.peer import Peer
 from xrapp.net.playout import Timeline
 from xrapp.tracking.shared import MAX_VALUES, SharedObject
 
 _LONGEST_WAIT = 0.5
-"""Seconds that a word waits for its author to be shown, in case they have stopped sending."""
+"""Seconds that an update waits for its author to be shown, in case they have stopped sending."""
 _MAX_WAITING = 16
 
 
@@ -25,12 +25,12 @@ class _Entry:
     shown: SharedObject | None = None
     mover: int | None = None
     """The slot of the peer who is shown to own it."""
-    waiting: deque[tuple[Word, float]] = field(default_factory=lambda: deque(maxlen=_MAX_WAITING))
-    """Words that are not shown yet, and when each arrived."""
+    waiting: deque[tuple[OwnershipUpdate, float]] = field(default_factory=lambda: deque(maxlen=_MAX_WAITING))
+    """Updates that are not shown yet, and when each arrived."""
     tracks: dict[int, Timeline[ObjectState]] = field(default_factory=dict)
     """By slot."""
     unanswered: int = 0
-    """Our own claims. Until they are answered the room's word is out of date, and is kept back."""
+    """Our own claims. Until they are answered the room's update is out of date, and is kept back."""
     put_down: ObjectState | None = None
     """How we left it, until the room shows that it knows. A link that dies may take the release along."""
 
@@ -40,15 +40,15 @@ class Ownership:
         self._entries: dict[str, _Entry] = {}
         self._listed: dict[str, ObjectState] = {}
 
-    def take_word(self, word: Word, now: float) -> None:
-        entry = self._entry(word.state.id)
-        if word.is_answer:
+    def take_update(self, update: OwnershipUpdate, now: float) -> None:
+        entry = self._entry(update.state.id)
+        if update.is_answer:
             entry.unanswered = max(entry.unanswered - 1, 0)
             entry.waiting.clear()
-        entry.waiting.append((word, now))
+        entry.waiting.append((update, now))
 
     def take_states(self, slot: int, payload: bytes) -> None:
-        """Keep a peer's states even before the word that makes them the owner, which may come later."""
+        """Keep a peer's states even before the update that makes them the owner, which may come later."""
         stamp, states = unpack_states(payload)
         for state in states:
             if entry := self._entries.get(state.id):
@@ -127,21 +127,21 @@ class Ownership:
         return self._entries.setdefault(name, _Entry())
 
 
-def _is_due(word: Word, arrived: float, peers: Mapping[int, Peer], now: float) -> bool:
-    shown = peers[word.author].playout.shown if word.author in peers else math.inf
-    return shown >= word.stamp or now - arrived > _LONGEST_WAIT
+def _is_due(update: OwnershipUpdate, arrived: float, peers: Mapping[int, Peer], now: float) -> bool:
+    shown = peers[update.author].playout.shown if update.author in peers else math.inf
+    return shown >= update.stamp or now - arrived > _LONGEST_WAIT
 
 
-def _apply(word: Word, entry: _Entry, me: tuple[int, str], peers: Mapping[int, Peer]) -> None:
-    owner, entry.mover = me[1] if word.owner == me[0] else "", None
-    if word.owner in peers:
-        owner, entry.mover = peers[word.owner].member.name, word.owner
-        track = entry.tracks.setdefault(word.owner, Timeline())
-        track.add(word.stamp, word.state)
-        track.forget_before(word.stamp)
-    if entry.put_down and word.owner != me[0] and word.grabs >= entry.put_down.grab:
+def _apply(update: OwnershipUpdate, entry: _Entry, me: tuple[int, str], peers: Mapping[int, Peer]) -> None:
+    owner, entry.mover = me[1] if update.owner == me[0] else "", None
+    if update.owner in peers:
+        owner, entry.mover = peers[update.owner].member.name, update.owner
+        track = entry.tracks.setdefault(update.owner, Timeline())
+        track.add(update.stamp, update.state)
+        track.forget_before(update.stamp)
+    if entry.put_down and update.owner != me[0] and update.grabs >= entry.put_down.grab:
         entry.put_down = None
-    entry.shown = _shared(word.state, owner, word.grabs)
+    entry.shown = _shared(update.state, owner, update.grabs)
 
 
 def _sample(track: Timeline[ObjectState], stamp: float) -> ObjectState:

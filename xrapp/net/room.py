@@ -9,7 +9,7 @@ from xrapp.net import messages, wire
 from xrapp.net.link import Link
 from xrapp.net.mail import Ask, Mail, MailLog
 from xrapp.net.messages import NOBODY, Departure, Kind, Member, Refusal, Request, Settings, message, to_json
-from xrapp.net.objects import ObjectTable, Word, unpack_states
+from xrapp.net.objects import ObjectTable, OwnershipUpdate, unpack_states
 from xrapp.net.values import Value, ValueTable
 from xrapp.net.wire import Record
 
@@ -100,8 +100,8 @@ class Room:
         for other in self.seats:
             if other.profile:
                 seat.send(other.profile)
-        for word in self._objects.words.values():
-            seat.send(message(Kind.WORD, word.pack()))
+        for update in self._objects.updates.values():
+            seat.send(message(Kind.OWNERSHIP, update.pack()))
         self._tell_all(message(Kind.JOINED, to_json(member)))
         self.seats.append(seat)
         return seat
@@ -113,8 +113,8 @@ class Room:
             self.absent[seat.member.instance] = (seat.member.name, seat.host)
             if len(self.absent) > _MAX_FORMER_NAMES:
                 del self.absent[next(iter(self.absent))]
-        for word in self._objects.free_all(seat.member.slot):
-            self._tell_word(word)
+        for update in self._objects.free_all(seat.member.slot):
+            self._tell_update(update)
         self._tell_all(message(Kind.LEFT, bytes([seat.member.slot, how])))
 
     def take_record(self, seat: Seat, kind: Record, payload: bytes) -> None:
@@ -156,11 +156,11 @@ class Room:
             if len(states) != 1:
                 raise wire.Malformed
             if kind == Kind.CLAIM:
-                self._tell_word(self._objects.claim(slot, stamp, states[0]), claimant=seat)
+                self._tell_update(self._objects.claim(slot, stamp, states[0]), claimant=seat)
             elif kind == Kind.RELEASE:
-                self._tell_word(self._objects.release(slot, stamp, states[0]))
+                self._tell_update(self._objects.release(slot, stamp, states[0]))
             else:
-                self._tell_word(self._objects.restore(states[0]))
+                self._tell_update(self._objects.restore(states[0]))
         else:
             raise wire.Malformed
 
@@ -210,11 +210,11 @@ class Room:
         self._last_slot = next(slot for slot in slots if slot not in taken)
         return self._last_slot
 
-    def _tell_word(self, word: Word | None, claimant: Seat | None = None) -> None:
-        if word:
-            self._tell_all(message(Kind.WORD, word.pack()), but=claimant)
+    def _tell_update(self, update: OwnershipUpdate | None, claimant: Seat | None = None) -> None:
+        if update:
+            self._tell_all(message(Kind.OWNERSHIP, update.pack()), but=claimant)
             if claimant:
-                claimant.send(message(Kind.WORD, word._replace(is_answer=True).pack()))
+                claimant.send(message(Kind.OWNERSHIP, update._replace(is_answer=True).pack()))
 
     def _tell(self, slot: int, data: bytes) -> None:
         for seat in self.seats:

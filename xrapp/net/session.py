@@ -13,7 +13,7 @@ from xrapp.net.inbox import Inbox
 from xrapp.net.link import Link
 from xrapp.net.mail import Ask, Mail, MailKind, run_id
 from xrapp.net.messages import NOBODY, Departure, Kind, Member, Request, Settings, message
-from xrapp.net.objects import Word
+from xrapp.net.objects import OwnershipUpdate
 from xrapp.net.optional_codec import Names, labels_of
 from xrapp.net.outbox import Outbox
 from xrapp.net.ownership import Ownership
@@ -191,8 +191,8 @@ class Session(Client):
             self._take_welcome(messages.from_json(messages.Welcome, body), now)
         elif kind == Kind.JOINED:
             self._take_joined(messages.from_json(Member, body), now)
-        elif kind == Kind.WORD:
-            self._ownership.take_word(Word.unpack(body), now)
+        elif kind == Kind.OWNERSHIP:
+            self._ownership.take_update(OwnershipUpdate.unpack(body), now)
         elif kind == Kind.SETTINGS:
             self.request = self.request._replace(settings=messages.from_json(Settings, body))
         elif not body or body[0] not in self.peers:

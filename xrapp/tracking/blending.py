@@ -74,7 +74,9 @@ class Keyframe(NamedTuple):
                 rows[first : first + JOINT_COUNT] = hand.wrist.inverse().apply_rows(hand.joints)
                 rows[first + WRIST] = hand.joints[WRIST]
                 traits = hand.scale, hand.valid, hand.confidence, hand.pinch
-            looks.append(shown and HandLook(shown.status, shown.opacity, shown.gestures, traits))
+            looks.append(
+                None if shown is None else HandLook(shown.status, shown.opacity, shown.gestures, traits)
+            )
         if head is not None:
             rows[HEAD_ROW] = head.position + head.rotation
         if body is not None:
