@@ -1,14 +1,19 @@
 """Everything that can be chosen about a run."""
 
 import math
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from xrapp.errors import XrappError
 
 DEFAULT_RATE = 90.0
 DEFAULT_NAME = "me"
+
+Viewpoint: TypeAlias = Literal["auto", "first", "third"] | tuple[float, ...]
+"""A kind of camera, or six numbers in metres: from where a fixed one looks, and at what."""
+_CAMERAS: dict[str, Viewpoint] = {"auto": "auto", "first": "first", "third": "third"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +33,8 @@ class RunSettings:
     stats: Path | None = None
     osc_out: str | None = None
 
+    camera: str | None = None
+    name_tags: bool = True
     hand_controls: bool = True
     headless: bool = False
     realtime: bool = False
@@ -62,9 +69,15 @@ class RunSettings:
             raise XrappError(f"--seconds must be above 0, not {self.seconds:g}.")
         if self.rate is not None and not 1 <= self.rate <= 2000:
             raise XrappError(f"--rate must be from 1 to 2000 ticks a second, not {self.rate:g}.")
+        _ = self.viewpoint
         for option, text in (("--name", self.name), ("--room", self.room)):
             if any("\ud800" <= sign <= "\udfff" for sign in text or ""):
                 raise XrappError(f"{option} {text!a} holds bytes that are no letters. Use a UTF-8 locale.")
+
+    @property
+    def viewpoint(self) -> Viewpoint | None:
+        """What `camera` asks for."""
+        return None if self.camera is None else _read_viewpoint(self.camera)
 
     @property
     def in_room(self) -> bool:
@@ -79,3 +92,23 @@ class RunSettings:
         """Return the settings for a recording's header. No key is among them."""
         options = {key: value for key, value in asdict(self).items() if key != "interactable_ids"}
         return {key: str(value) if isinstance(value, Path) else value for key, value in options.items()}
+
+
+def _read_viewpoint(text: str) -> Viewpoint:
+    if named := _CAMERAS.get(text.strip().casefold()):
+        return named
+    try:
+        # PowerShell turns the commas of an unquoted list into spaces.
+        numbers = tuple(map(float, re.findall(r"[^\s,;()\[\]]+", text)))
+    except ValueError:
+        numbers = ()
+    if len(numbers) != 6 or not all(abs(each) <= 1000 for each in numbers):
+        raise XrappError(
+            "--camera must be auto, first, third, or six numbers in metres that say from where and at what, "
+            f"such as 2,1.6,3,0,1,0. It cannot be {text!r:.80}."
+        )
+    if math.dist(numbers[:3], numbers[3:]) < 1e-3:
+        raise XrappError(
+            f"--camera {text} looks at the point where it stands. Change the last three numbers."
+        )
+    return numbers

@@ -69,6 +69,7 @@ class DesktopDriver(Driver):
         self._window = window
         if window is not None:
             window.help.update(HELP)
+            self._camera = window.first_camera
 
     def read(self, frame: Frame) -> None:
         state = self._state

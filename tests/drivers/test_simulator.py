@@ -18,7 +18,9 @@ from xrapp_drivers.simulator import open_driver
 
 class Desk:
     def __init__(self):
-        self.window = SimpleNamespace(controls=Controls(), help={}, gaze=None, captured=False)
+        self.window = SimpleNamespace(
+            controls=Controls(), help={}, gaze=None, captured=False, first_camera="third"
+        )
         self.driver, self.world = open_driver("", DriverOptions()), World(Scene(), default_library())
         self.driver.start(self.window)
         self.frames, self.states = [], []

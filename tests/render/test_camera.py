@@ -5,10 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from xrapp.errors import XrappError
 from xrapp.render.auto_camera import AutoCamera, person_points
 from xrapp.render.controls import Controls, Gaze
 from xrapp.render.sight import Obstacles
 from xrapp.rig.body import Body
+from xrapp.settings import RunSettings
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.person import Person
 from xrapp.world.shapes import Shape
@@ -122,3 +124,42 @@ def test_someone_who_goes_through_a_doorway_past_another_stays_in_view():
         view = camera.view(state(walker, person(3.0, 2 - tick / 30), time=tick / 30), ASPECT)
         x, _, z = view.pose.inverse().apply(walker.head.position)
         assert -z > 1 and abs(x / z) < view.tangents[1], tick
+
+
+def chosen(text):
+    return AutoCamera(viewpoint=RunSettings(camera=text).viewpoint)
+
+
+@pytest.mark.parametrize("text", ["2,1.6,3,0,1,0", "2 1.6 3 0 1 0", "(2, 1.6, 3), (0, 1, 0)", "0,9,0,0,1,0"])
+def test_fixed_camera_stands_and_looks_where_it_is_told_whoever_moves(text):
+    camera = chosen(text)
+    eye = RunSettings(camera=text).viewpoint[:3]
+    for time in (0.0, 0.1, 9.0):
+        view, is_inside = camera.choose(state(person(5 * time, 0), time=time), ASPECT)
+        assert not is_inside
+        assert view.pose.position == pytest.approx(eye)
+        assert view.pose.inverse().apply((0, 1, 0)) == pytest.approx((0, 0, -math.dist(eye, (0, 1, 0))))
+        camera.reset()
+
+
+@given(headings)
+def test_first_person_is_the_head_and_third_is_behind_it(heading):
+    me = person(3, -2, heading)
+    view, is_inside = chosen("First").choose(state(me), ASPECT)
+    assert is_inside
+    assert view.pose == me.head
+    view, is_inside = chosen("third").choose(state(me), ASPECT)
+    x, _, z = me.head.inverse().apply(view.pose.position)
+    assert not is_inside
+    assert abs(x) < 0.01 < 2.5 < z
+
+
+def test_observer_gets_the_automatic_view_in_place_of_first_person():
+    watched = state(Person("me"), person(1, 1))
+    assert chosen("first").choose(watched, ASPECT) == (AutoCamera().view(watched, ASPECT), False)
+
+
+@pytest.mark.parametrize("text", ["", "fist", "1,2,3", "0,1,5,0,0,1,5,0", "nan,0,0,0,0,1", "1,1,1,1,1,1"])
+def test_impossible_camera_is_refused(text):
+    with pytest.raises(XrappError, match="--camera"):
+        RunSettings(camera=text)

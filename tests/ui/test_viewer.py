@@ -3,6 +3,7 @@ import pytest
 from gl import need_gl
 from PIL import Image
 
+import xrapp
 from xrapp.errors import XrappError
 from xrapp.render import context
 from xrapp.rig.body import Body
@@ -67,3 +68,23 @@ def test_machine_without_gl_gets_the_remedy(monkeypatch, platform, remedy):
     with pytest.raises(XrappError, match=remedy):
         context.offscreen_context.__wrapped__()
     assert ("egl" in backends) == (platform == "linux")
+
+
+def test_script_chooses_its_camera_and_hides_name_tags(tmp_path, monkeypatch):
+    need_gl()
+    monkeypatch.setattr(viewer, "SCREENSHOT_SIZE", (160, 90))
+    (tmp_path / "s.toml").write_text('[[character]]\nname = "Adelheid"\nposition = [0, -2]\n')
+    options = {
+        "scene": tmp_path / "s.toml",
+        "headless": True,
+        "camera": np.array([(0, 1.9, -3), (0, 1.9, -2)]),
+    }
+    pictures = []
+    for name_tags in (True, False):
+        with xrapp.run(screenshot=tmp_path / "a.png", name_tags=name_tags, **options) as run:
+            run.wait(0.02)
+        with Image.open(tmp_path / "a.png") as picture:
+            pictures.append(np.asarray(picture))
+    rows, columns = np.nonzero((pictures[0] != pictures[1]).any(axis=2))
+    assert len(rows) > 100
+    assert (rows.mean(), columns.mean()) == pytest.approx((45, 80), abs=12)

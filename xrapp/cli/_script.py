@@ -108,6 +108,8 @@ def _typed(name: str, value: Any) -> Any:
             return tuple(map(os.fspath, [value] if isinstance(value, str | os.PathLike) else value or ()))
         if value is None or "bool" in kind:
             return value
+        if name == "camera" and not isinstance(value, str):
+            return ",".join(_typed(name, each) for each in value) if hasattr(value, "__len__") else str(value)
         return next((each for each in (Path, float, int) if each.__name__ in kind), str)(value)
     except (TypeError, ValueError):
         raise XrappError(f"The option {name} cannot be {value!r:.80}. See `xrapp run --help`.") from None

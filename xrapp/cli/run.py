@@ -43,6 +43,11 @@ def command(
     rate: Annotated[float | None, _option("Ticks a second, in place of 90 or a file's own.", "HZ")] = None,
     screenshot: Annotated[Path | None, _option("Save a picture of the last tick.", "F.png")] = None,
     video: Annotated[Path | None, _option("Save a video: .gif, .webp or .mp4.", "F")] = None,
+    camera: Annotated[
+        str | None,
+        _option("The view: auto, first, third, or from where and at what.", "NAME|X,Y,Z,X,Y,Z"),
+    ] = None,
+    name_tags: Annotated[bool, Option(help="Show other people's names above them.")] = True,
     stats: Annotated[Path | None, _option("Save the count and the duration of the ticks.", "F.json")] = None,
     subject: Annotated[list[str] | None, _option("The marker subject who is you.", "NAME")] = None,
     model: Annotated[str | None, _option("The marker model: a built-in one or a file.", "NAME|FILE")] = None,

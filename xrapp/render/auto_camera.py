@@ -10,6 +10,7 @@ from xrapp.render.camera import ELEVATION, FIELD, WALL_MARGIN, Orbit, lens, look
 from xrapp.render.controls import Controls, Gaze
 from xrapp.render.sight import Obstacles
 from xrapp.rig import humanoid
+from xrapp.settings import Viewpoint
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.driver import View
@@ -27,6 +28,9 @@ _CRAMPED_METRES, _PARTED_SECONDS = 2.0, 5.0
 _TALLEST_FURNITURE = 1.35
 """Metres. The middle of two people is often in the table between them, which is no wall to dodge."""
 _FIELDS = {"first": math.radians(80), "third": math.radians(52)}
+_IN_THE_HEAD = 0.22
+"""Metres from the eyes within which a camera would see the inside of the head."""
+_CHASE_PITCH, _CHASE_HALF_LIFE = -0.2, 0.4
 
 ORBIT_HELP = {"Drag": "orbit", "Wheel": "zoom", "Right drag": "pan, and stop following", "F": "follow again"}
 
@@ -67,7 +71,15 @@ class AutoCamera:
     driver may ask it to `accompany` the local person instead.
     """
 
-    def __init__(self, shapes: Iterable[Shape] = (), zoom: float = 1.0, elevation: float = ELEVATION) -> None:
+    def __init__(
+        self,
+        shapes: Iterable[Shape] = (),
+        zoom: float = 1.0,
+        elevation: float = ELEVATION,
+        viewpoint: Viewpoint = "auto",
+    ) -> None:
+        self._viewpoint = viewpoint
+        self._field = _FIELDS["third"] if isinstance(viewpoint, tuple) else FIELD
         self._fixed, self._first_zoom, self._elevation = Obstacles(shapes), zoom, elevation
         self.reset()
 
@@ -78,6 +90,11 @@ class AutoCamera:
         self._steered = self._free = False
         self._zoom, self._time, self._turn = self._first_zoom, math.nan, _THREE_QUARTER
         self._blocked_share, self._parted_at = 1.0, math.nan
+        self._chase_heading = 0.0
+        if isinstance(self._viewpoint, tuple):
+            x, y, z, at_x, at_y, at_z = self._viewpoint
+            self.orbit = Orbit.through((x, y, z), (at_x, at_y, at_z))
+            self._steered = self._free = True
 
     @property
     def focus(self) -> Vec3 | None:
@@ -120,13 +137,36 @@ class AutoCamera:
             self.orbit = replace(self.orbit, target=(x, max(y, 0.05), z))
             self._steered = self._free = True
 
+    def choose(self, state: State, aspect: float, gaze: Gaze | None = None) -> tuple[View, bool]:
+        """Return the view that a driver's `gaze` or the viewpoint asks for, and whether it is in the head.
+
+        While the local person has no head, first and third person give way to the automatic view.
+        """
+        head = state.me.head
+        if head is None or not head.is_finite:
+            return self.view(state, aspect), False
+        if gaze is None and self._viewpoint == "first":
+            gaze = Gaze("first", head.heading, 0.0, worn=True)
+        elif gaze is None and self._viewpoint == "third":
+            # The trunk swings with each step, which the camera should not.
+            elapsed = state.time - self._time
+            share = 1 - 0.5 ** (elapsed / _CHASE_HALF_LIFE) if 0 <= elapsed < 0.5 else 1.0
+            self._chase_heading += share * math.remainder(facing(state.me) - self._chase_heading, math.tau)
+            gaze = Gaze("third", self._chase_heading, _CHASE_PITCH)
+        if gaze is not None:
+            return self.accompany(state, head, gaze, aspect)
+        view = self.view(state, aspect)
+        return view, math.dist(view.pose.position, head.position) < _IN_THE_HEAD
+
     def view(self, state: State, aspect: float) -> View:
+        if self.orbit is None and isinstance(self._viewpoint, tuple):
+            self.reset()
         if self.orbit is None or not self._free:
             self.orbit = self._follow(state, aspect)
         self._time = state.time
         shown = replace(self.orbit, distance=self.orbit.distance * self._zoom)
         if self._steered:
-            return lens(shown.pose, aspect)
+            return lens(shown.pose, aspect, self._field)
         # Where no side has room, come closer and widen the lens to show as much.
         x, y, z = shown.target
         over_furniture = replace(shown, target=(x, max(y, _TALLEST_FURNITURE), z)).clear_of(self._fixed)

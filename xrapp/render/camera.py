@@ -39,6 +39,13 @@ class Orbit:
     elevation: float = ELEVATION
     distance: float = 3.0
 
+    @staticmethod
+    def through(eye: Vec3, target: Vec3) -> "Orbit":
+        """Return the orbit whose camera is at `eye`. From straight above, -Z is up in the picture."""
+        x, y, z = (a - b for a, b in zip(eye, target))
+        bearing = math.atan2(-x, -z) if x or z else math.pi
+        return Orbit(target, bearing, math.atan2(y, math.hypot(x, z)), math.hypot(x, y, z))
+
     @property
     def pose(self) -> Pose:
         return looking(self.target, self.bearing + math.pi, -self.elevation) @ Pose((0.0, 0.0, self.distance))

@@ -31,6 +31,7 @@ class People:
         """In the space of the body's hand joints."""
         self.own_hands: tuple[HandModel | None, HandModel | None] = (None, None)
         """What the local person has in place of the wardrobe's hands."""
+        self.shows_names = True
         self._groups: dict[tuple[Model, bool], list[Floats]] = {}
 
     def batches(self, state: State) -> list[Batch]:
@@ -50,7 +51,7 @@ class People:
 
     def name_tags(self, state: State) -> list[Label]:
         tags = []
-        for person in state.others:
+        for person in state.others if self.shows_names else ():
             if eyes := person.head or (person.body and person.body.eyes):
                 x, y, z = eyes.position
                 name = person.name.replace("\n", " ")

@@ -45,6 +45,8 @@ class Window:
         """What the user did before the last `poll`."""
         self.gaze: Gaze | None = None
         """Set by a driver that steers the camera. None leaves the mouse to the automatic camera."""
+        self.first_camera = "third"
+        """How such a driver begins: "third", "first", or "watch" to leave the camera alone."""
         self.help: dict[str, dict[str, str]] = {}
         """The on-screen help: for each heading, what each key does."""
         self.panels = [Panel("Help", lambda: help_panel(self.help, self.panels), "F1")]

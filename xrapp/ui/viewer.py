@@ -60,8 +60,12 @@ class Viewer:
         self.is_recording: Callable[[], bool] = lambda: False
         self.window: Window | None = None if settings.headless else self._open_window(drivers)
         context = offscreen_context() if self.window is None else self.window.context
+        viewpoint = settings.viewpoint
+        if self.window is not None and viewpoint not in (None, "third"):
+            self.window.first_camera = "first" if viewpoint == "first" else "watch"
         self.renderer = Renderer(context, shapes, wardrobe, scene.mirrors)
-        self.camera = AutoCamera((*shapes, *scene.mirrors))
+        self.renderer.people.shows_names = settings.name_tags
+        self.camera = AutoCamera((*shapes, *scene.mirrors), viewpoint=viewpoint or "auto")
         enabled = self.window is not None and are_hands_live(drivers, settings.inputs)
         enabled &= settings.hand_controls
         self.hand_controls = HandControls((*shapes, *scene.mirrors), lambda: self.is_recording(), enabled)
@@ -69,7 +73,7 @@ class Viewer:
         self._display = next(displays, None)
         self._stereo = Stereo(self.renderer)
         self._wears_own_hands = settings.hand_mesh is None
-        self._shows_eye = True
+        self._shows_eye = viewpoint in (None, "first")
         """Whether the window shows what a headset's wearer sees, or watches them."""
         self._screenshot = settings.screenshot
         self._film = None if settings.video is None else Film(settings.video)
@@ -200,10 +204,7 @@ class Viewer:
 
     def _view(self, state: State, aspect: float) -> tuple[View, bool]:
         """Return the camera, and whether it is in the local person's head."""
-        gaze = None if self.window is None else self.window.gaze
-        if gaze is None or state.me.head is None:
-            return self.camera.view(state, aspect), False
-        return self.camera.accompany(state, state.me.head, gaze, aspect)
+        return self.camera.choose(state, aspect, None if self.window is None else self.window.gaze)
 
     def _picture(self, state: State, size: tuple[int, int]) -> Image.Image:
         if size not in self._canvases:
