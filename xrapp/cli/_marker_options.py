@@ -15,7 +15,8 @@ Up = Annotated[
 Model = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME|FILE", help="A built-in model, a model file or a name map. Default: by labels."
+        metavar="NAME|FILE",
+        help="A built-in model, a model file, a name map or an .osim. Default: by labels.",
     ),
 ]
 Calibrate = Annotated[

@@ -21,7 +21,7 @@ def command(
             "--output",
             "-o",
             metavar="OUT",
-            help="A .bvh, .glb, .npz, .c3d, .trc or .csv (joint angles) file. With several trials, a folder.",
+            help="A .bvh, .glb, .npz, .c3d, .trc, .csv or .mot file. With several trials, a folder.",
         ),
     ],
     model: Model = None,

@@ -13,8 +13,11 @@ from xrapp.fit.labels import match_labels
 from xrapp.fit.marker_sets import MARKER_SETS, builtin_model, choose_model
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import load_model
+from xrapp.fit.opensim.fitting import fit_opensim, has_model_axes
+from xrapp.fit.opensim.model import OpenSimModel
 from xrapp.fit.result import Fit
 from xrapp.formats.markers.files import read_trial
+from xrapp.formats.markers.sorting import with_stored_axes
 from xrapp.tracking.trial import Trial
 
 
@@ -41,7 +44,13 @@ class FitOptions:
         ]
 
     def load_model(self) -> Model | None:
-        return self.model if self.model is None or isinstance(self.model, Model) else load_model(self.model)
+        model = self.model if self.model is None or isinstance(self.model, Model) else load_model(self.model)
+        if isinstance(model, OpenSimModel) and (self.calibrate or self.limits not in ("box", "none")):
+            raise XrappError(
+                f"The OpenSim model {model.name} is used as it is, with its own sizes and ranges. "
+                f"Scale it in OpenSim, and leave out --{'calibrate' if self.calibrate else 'limits'}."
+            )
+        return model
 
     def read(self, path: str | Path) -> Trial:
         return read_trial(Path(path), self.units, self.up)
@@ -82,8 +91,10 @@ def find_people(trial: Trial, options: FitOptions) -> list[str]:
 def fit_subject(trial: Trial, subject: str, options: FitOptions) -> Fitted:
     """Fit one of `find_people`. A calibration or a saved model also labels the points that have no name."""
     own = trial.subject(subject) if trial.names else trial
-    calibration = calibration_trial(subject, options)
     model = options.load_model()
+    if isinstance(model, OpenSimModel):
+        return _fit_opensim_subject(own, subject, model, options)
+    calibration = calibration_trial(subject, options)
     known = model or (calibration and choose_model(calibration.names, calibration.name))
     if known and (calibration or known.calibrated) and _lacks_labels(own, known, calibration):
         person = prepare_model(calibration, model, calibration) if calibration else known
@@ -119,6 +130,12 @@ def calibration_trial(subject: str, options: FitOptions) -> Trial | None:
     if len(people) > 1 and not (subject or options.subject):
         raise XrappError(f"{options.calibrate} holds several subjects: {', '.join(people)}. Give --subject.")
     return trial.subject(people[0] if len(people) == 1 else subject or options.subject or "")
+
+
+def _fit_opensim_subject(trial: Trial, subject: str, model: OpenSimModel, options: FitOptions) -> Fitted:
+    if options.up is None and has_model_axes(trial, model):
+        trial = with_stored_axes(trial)
+    return Fitted(subject, trial, fit_opensim(trial, model, options.limits == "box" and not options.plain))
 
 
 def _lacks_labels(trial: Trial, model: Model, calibration: Trial | None) -> bool:

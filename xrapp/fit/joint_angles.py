@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xrapp.fit.labels import match_labels
+from xrapp.fit.opensim.fitting import OpenSimFit
 from xrapp.fit.result import Fit
 from xrapp.fit.solver import Solver
 from xrapp.rig import humanoid
@@ -54,6 +55,8 @@ _LIMBS = (
 
 def joint_angles(fit: Fit) -> dict[str, Floats]:
     """Return each angle (T,) in degrees. A model that is not the humanoid gives its own angles."""
+    if isinstance(fit, OpenSimFit):
+        return fit.own_angles()
     if not fit.model.is_humanoid:
         solver = Solver(fit.model, plain=True)
         pieces = (fit.parameters[first : first + _PIECE] for first in range(0, len(fit), _PIECE))

@@ -13,6 +13,7 @@ from xrapp.files import read_text, whole_file
 from xrapp.fit.joints import BALLS, ExponentialMap, Hinges, Joint
 from xrapp.fit.marker_sets import MARKER_SETS, builtin_model, mapped_model
 from xrapp.fit.model import FREE, Angle, Coupling, Marker, Model, Segment
+from xrapp.fit.opensim.file import read_osim
 from xrapp.formats.syntax import parse_json, parse_toml
 from xrapp.formats.toml_table import MAX_TOML_BYTES, Table, check_version
 from xrapp.spatial.types import Vec3
@@ -26,7 +27,7 @@ _JOINTS = {joint.label: joint for joint in BALLS}
 
 
 def load_model(name_or_path: str | Path) -> Model:
-    """Return a built-in model by name, or read a model file, a name map or a gait task."""
+    """Return a built-in model by name, or read a model file, a name map, a gait task or an `.osim`."""
     path, name = Path(name_or_path), str(name_or_path).casefold()
     if name in MARKER_SETS:
         return builtin_model(name)
@@ -34,6 +35,8 @@ def load_model(name_or_path: str | Path) -> Model:
         raise XrappError(
             f"There is no model {str(name_or_path)!r}, built in or as a file. {suggest(name, MARKER_SETS)}"
         )
+    if path.suffix.casefold() == ".osim":
+        return read_osim(path)
     text = read_text(path, MAX_TOML_BYTES)
     if not text.lstrip().startswith("{") and path.suffix.casefold() != ".json":
         return _read(parse_toml(text, str(path)), str(path), path.stem)

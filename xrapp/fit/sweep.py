@@ -1,8 +1,9 @@
 """Follows a whole trial frame by frame, and searches afresh wherever the pose seems lost."""
 
+from typing import Protocol
+
 import numpy as np
 
-from xrapp.fit.solver import Solver
 from xrapp.spatial.types import Floats
 
 MIN_SEEN = 3
@@ -14,12 +15,24 @@ MEND_SECONDS = 3.0
 BETTER = 0.9
 
 
+class Follower(Protocol):
+    """A solver that keeps its present pose."""
+
+    parameters: Floats
+
+    def solve(self, markers: Floats) -> float: ...
+
+    def find_pose(self, markers: Floats, rounds: int = ...) -> float: ...
+
+    def follow(self, markers: Floats) -> tuple[Floats, Floats]: ...
+
+
 def is_suspect(cost: float, settled: float) -> bool:
     """Whether a frame's cost in m² has risen enough over what was normal that a limb may be caught."""
     return cost > 1.5 * settled + 1.5e-3
 
 
-def sweep(solver: Solver, markers: Floats, rate: float) -> Floats:
+def sweep(solver: Follower, markers: Floats, rate: float) -> Floats:
     """Return poses (T, P) for `markers` (T, K, 3), working both ways from the first well-seen frame."""
     counts = np.isfinite(markers[..., 0]).sum(axis=1)
     first = int(np.argmax(counts >= 0.9 * counts.max()))
@@ -38,7 +51,7 @@ def sweep(solver: Solver, markers: Floats, rate: float) -> Floats:
     return poses
 
 
-def _follow(solver: Solver, markers: Floats, counts: Floats, poses: Floats, rate: float) -> None:
+def _follow(solver: Follower, markers: Floats, counts: Floats, poses: Floats, rate: float) -> None:
     size, reach = max(1, round(BLOCK_SECONDS * rate)), max(1, round(MEND_SECONDS * rate))
     costs, settled = np.empty(len(markers)), np.inf
 

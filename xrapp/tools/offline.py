@@ -63,6 +63,8 @@ def pose_solver(model: File, *, limits: File = "box", observations: Sequence["Ob
     from xrapp.fit.model_file import load_model
     from xrapp.fit.solver import Solver
 
+    if Path(model).suffix.casefold() == ".osim":
+        raise XrappError(f"{model} is an OpenSim model, which fits whole trials only. Use fit_markers.")
     return Solver(load_model(os.fspath(model)), os.fspath(limits), observations=observations)
 
 

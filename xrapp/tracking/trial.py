@@ -34,6 +34,8 @@ class Trial:
     stored_units: str = "m"
     stored_up: str = "Y"
     """The file's own unit of length and up axis, which have been converted from."""
+    usual_up: str = "Y"
+    """The axis that is up in most files of its format."""
 
     def __post_init__(self) -> None:
         self.names = tuple(self.names)

@@ -1,5 +1,6 @@
 """From points as stored to a Trial: gaps found, outputs set apart, and our units and axes."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +62,26 @@ def sort_points(path: Path, stored: StoredPoints, units: str | None, up: str | N
         bodies,
         units,
         up,
+        stored.usual_up,
+    )
+
+
+def with_stored_axes(trial: Trial) -> Trial:
+    """Return the trial as if its file had been read with Y up."""
+    return turned_trial(trial, TO_Y_UP[trial.stored_up].T, 1.0, stored_up="Y")
+
+
+def turned_trial(trial: Trial, rotation: Floats, scale: float, stored_up: str) -> Trial:
+    """Return the trial with all that has a place turned by a 3x3 matrix and scaled."""
+    matrix = (rotation * scale).astype(np.float32)
+    places, turns = trial.bodies[..., :3] @ matrix.T, turn_rotations(trial.bodies[..., 3:], rotation)
+    return replace(
+        trial,
+        positions=trial.positions @ matrix.T,
+        unlabelled=trial.unlabelled @ matrix.T,
+        outputs={k: v if k in trial.output_units else v @ matrix.T for k, v in trial.outputs.items()},
+        bodies=np.concatenate([places, turns], axis=-1),
+        stored_up=stored_up,
     )
 
 

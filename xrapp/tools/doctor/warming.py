@@ -17,6 +17,10 @@ from xrapp.app.loop import Loop
 from xrapp.errors import XrappWarning
 from xrapp.fit.limits.choice import choose_limits
 from xrapp.fit.marker_sets import MARKER_SETS, builtin_model
+from xrapp.fit.model import Marker
+from xrapp.fit.opensim.linkage import resting_segments
+from xrapp.fit.opensim.model import Body, Coordinate, Mechanism, OpenSimModel
+from xrapp.fit.opensim.solver import CoordinateSolver
 from xrapp.fit.solver import Solver
 from xrapp.formats.markers.files import write_trial
 from xrapp.hands.hinges import from_hinges
@@ -89,6 +93,9 @@ def _fits(folder: Path) -> None:
     write_trial(folder / "trial.c3d", Trial("trial", 30.0, model.marker_names, points + walked))
     for limits in ("box", "cone"):
         fit_markers(folder / "trial.c3d", limits=limits)
+    mechanism = Mechanism((Body("ground", None, (), Pose()),), (Coordinate("any"),))
+    markers = (Marker("any", "ground", (0.0, 0.0, 0.0)),)
+    CoordinateSolver(OpenSimModel("any", resting_segments(mechanism), markers, mechanism=mechanism)).warm_up()
 
 
 def _stage(folder: Path) -> None:

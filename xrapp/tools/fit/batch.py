@@ -20,6 +20,8 @@ from xrapp.fit.files import FitOptions, Fitted, calibration_trial, find_people, 
 from xrapp.fit.fitting import prepare_model
 from xrapp.fit.marker_sets import MARKER_SETS, builtin_model
 from xrapp.fit.model_file import save_model
+from xrapp.fit.opensim.model import OpenSimModel
+from xrapp.fit.opensim.solver import CoordinateSolver
 from xrapp.fit.solver import Solver
 from xrapp.formats.markers.axes import check_units, check_up
 from xrapp.formats.markers.files import TRIAL_SUFFIXES
@@ -83,6 +85,10 @@ def plan_jobs(
     units, up = options.units and check_units(options.units), options.up and check_up(options.up)
     inputs = (*trials, *options.files)
     options = replace(options, model=options.load_model(), units=units, up=up)
+    if model is not None and isinstance(options.model, OpenSimModel):
+        raise XrappError(
+            "An OpenSim model is used as it is, so there is nothing new for --save-model to save."
+        )
 
     jobs = []
     for trial, name in zip(trials, _output_names(trials)):
@@ -119,7 +125,9 @@ def run_jobs(jobs: Sequence[Job], workers: int | None = None) -> Iterator[Outcom
     with progress("Preparing the solver"):
         # Workers then find the compiled code on disk, and a wrong `--limits` is refused once.
         options = jobs[0].options
-        Solver(options.load_model() or builtin_model(next(iter(MARKER_SETS))), options.limits).warm_up()
+        model = options.load_model() or builtin_model(next(iter(MARKER_SETS)))
+        solver = CoordinateSolver(model) if isinstance(model, OpenSimModel) else Solver(model, options.limits)
+        solver.warm_up()
     workers = min(workers or min(os.cpu_count() or 1, _MOST_WORKERS), len(jobs), 60)  # Windows allows 61.
     with progress(f"Fitting {len(jobs)} trials" if len(jobs) > 1 else "Fitting", len(jobs)) as advance:
         for outcome in map(run_job, jobs) if workers == 1 else _in_parallel(jobs, workers):

@@ -5,17 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from xrapp.errors import XrappError
+from xrapp.errors import XrappError, warn
 from xrapp.files import whole_file
 from xrapp.fit.contacts import standing_level
 from xrapp.fit.files import Fitted
 from xrapp.fit.joint_angles import joint_angles
+from xrapp.fit.opensim.fitting import OpenSimFit
 from xrapp.fit.result import Fit
 from xrapp.formats.clips.bvh_writer import write_bvh, write_skeleton_bvh
 from xrapp.formats.clips.glb_writer import write_glb, write_skeleton_glb
 from xrapp.formats.csv_table import Cells, write_rows
 from xrapp.formats.markers.arrays import trial_arrays
 from xrapp.formats.markers.files import write_trial
+from xrapp.formats.mot import write_mot
 from xrapp.formats.npz import Arrays, write_npz
 from xrapp.rig import kinematics
 from xrapp.rig.body import Source
@@ -124,6 +126,25 @@ def _write_angles(path: Path, fitted: Fitted) -> None:
             write_rows(file, rows, np.ones(min(_ROWS, len(fit) - first), bool))
 
 
+def _write_motion(path: Path, fitted: Fitted) -> None:
+    """An OpenSim model gives its coordinates. Any other gives its angles and its root's position."""
+    fit = fitted.fit
+    if isinstance(fit, OpenSimFit):
+        # OpenSim's tools need a number for every coordinate, so one that is never decided is only flagged.
+        never = fit.undecided.all(axis=0)
+        values = np.where(fit.undecided & ~never, np.nan, fit.coordinates).T
+        coordinates = fit.mechanism.coordinates
+        columns = {c.name: np.degrees(v) if c.is_angle else v for c, v in zip(coordinates, values)}
+        unmeasured = ", ".join(name for name, flag in zip(columns, never) if flag)
+        notes = [f"No marker decides these, so they are not measurements: {unmeasured}."] * bool(unmeasured)
+        for note in notes:
+            warn(f"{path.name}: {note}")
+    else:
+        columns = joint_angles(fit) | {f"root_t{axis}": v for axis, v in zip("xyz", fit.positions[:, 0].T)}
+        notes = ["These are xrapp's joint angles, and not the coordinates of an OpenSim model."]
+    write_mot(path, fitted.trial.times, columns, notes)
+
+
 WRITERS: dict[str, Callable[[Path, Fitted], None]] = {
     ".bvh": _write_bvh,
     ".glb": _write_glb,
@@ -131,4 +152,5 @@ WRITERS: dict[str, Callable[[Path, Fitted], None]] = {
     ".csv": _write_angles,
     ".c3d": _write_markers,
     ".trc": _write_markers,
+    ".mot": _write_motion,
 }

@@ -1,0 +1,1 @@
+"""Inverse kinematics on OpenSim's models, in their own coordinates."""
