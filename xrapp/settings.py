@@ -35,6 +35,9 @@ class RunSettings:
 
     camera: str | None = None
     name_tags: bool = True
+
+    gaze: bool = False
+
     hand_controls: bool = True
     headless: bool = False
     realtime: bool = False

@@ -46,7 +46,7 @@ _PROFILES = {
 
 
 class Actions:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, with_gaze: bool = False) -> None:
         self.hands = [api.path(f"/user/hand/{side.label}") for side in Side]
         self.set = api.create(xr.ActionSet, api.instance, xr.ActionSetCreateInfo("xrapp", "xrapp"))
         self.by_name = {name: self._create(api, name, kind) for name, kind in _TYPES.items()}
@@ -62,6 +62,22 @@ class Actions:
             )
             with suppress(CallError):  # A runtime that refuses one profile still has the other, and hands.
                 api.xrSuggestInteractionProfileBindings(api.instance, suggestion)
+        self.gaze: Any = None
+        """The eyes' pose action, if it is wanted and the runtime takes it."""
+        if with_gaze:
+            with suppress(CallError):
+                self.gaze = self._bind_gaze(api)
+
+    def _bind_gaze(self, api: Api) -> Any:
+        info = xr.ActionCreateInfo("gaze", _Type.POSE_INPUT, localized_action_name="Gaze")
+        action = api.create(xr.Action, self.set, info)
+        binding = xr.ActionSuggestedBinding(action, api.path("/user/eyes_ext/input/gaze_ext/pose"))
+        suggestion = xr.InteractionProfileSuggestedBinding(
+            api.path("/interaction_profiles/ext/eye_gaze_interaction"),
+            suggested_bindings=array_of(xr.ActionSuggestedBinding, [binding]),
+        )
+        api.xrSuggestInteractionProfileBindings(api.instance, suggestion)
+        return action
 
     def _create(self, api: Api, name: str, kind: Any) -> Any:
         info = xr.ActionCreateInfo(

@@ -25,6 +25,7 @@ STEREO = xr.ViewConfigurationType.PRIMARY_STEREO
 _GET_ADDRESS = ctypes.cast(openxr_loader_library.xrGetInstanceProcAddr, xr.PFN_xrGetInstanceProcAddr)
 _NAMES = {result.value: f"XR_{result.name}" for result in xr.Result}
 _FARTHEST = 1e4
+_STALE_NANOSECONDS = 250_000_000
 
 
 class CallError(Exception):
@@ -99,6 +100,11 @@ def pose_from(values: Sequence[float]) -> Pose | None:
     if not (0.9 < math.hypot(x, y, z, w) < 1.1 and math.hypot(px, py, pz) < _FARTHEST):
         return None
     return Pose.of((px, py, pz), (x, y, z, w))
+
+
+def is_stale(sampled: int, asked: int) -> bool:
+    """Whether a tracker has stopped, and repeats an old sample. A runtime that keeps no time gives 0."""
+    return sampled > 0 and asked - sampled > _STALE_NANOSECONDS
 
 
 def posef(pose: Pose) -> Any:

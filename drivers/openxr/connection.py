@@ -8,7 +8,7 @@ from xrapp.errors import XrappError
 from . import remedies
 from .actions import Actions
 from .api import CallError
-from .runtime import OPENGL, Runtime
+from .runtime import GAZE_ACTION, OPENGL, Runtime
 
 RETRY_SECONDS = 1.0
 _TRIES_AN_INSTANCE = 5
@@ -18,13 +18,13 @@ _TRIES_AN_INSTANCE = 5
 class Connection:
     """Making one raises XrappError unless there is a runtime that takes OpenGL, and a headset."""
 
-    def __init__(self) -> None:
-        self.runtime = Runtime()
+    def __init__(self, asked: tuple[str, ...] = ()) -> None:
+        self.runtime = Runtime(asked)
         try:
             if OPENGL not in self.runtime.extensions:
                 raise XrappError(remedies.no_opengl(self.runtime.name))
             self.runtime.find_headset()
-            self.actions = Actions(self.runtime.api)
+            self.actions = Actions(self.runtime.api, GAZE_ACTION in self.runtime.supported)
         except (XrappError, CallError) as error:
             self.runtime.close()
             if isinstance(error, CallError):
@@ -65,7 +65,7 @@ class Search:
         lost.runtime.close()
         while not self._is_cancelled.wait(RETRY_SECONDS):
             try:
-                self.found = Connection()
+                self.found = Connection(lost.runtime.asked)
             except XrappError:
                 continue
             return

@@ -17,6 +17,7 @@ from .clock import CONVERSION
 from .platforms import active_runtime
 from .runtime import (
     DEPTH,
+    GAZE_ACTION,
     HAND_AIM,
     HAND_MESH,
     HAND_SOURCE,
@@ -25,6 +26,7 @@ from .runtime import (
     OPENGL,
     PRESENCE,
     REFRESH_RATE,
+    SOURCES,
     Runtime,
 )
 
@@ -41,17 +43,22 @@ _OPTIONAL = {
     REFRESH_RATE: ("the display's refresh rate", "xrapp takes the rate from the frames' period"),
     CONVERSION: ("the headset's clock on the PC's", "xrapp estimates how the two clocks differ"),
 }
+_TRACKED = {
+    "gaze": ("Eyes", "read only with --gaze"),
+}
 _DOUBTFUL_GPUS = ("intel", "llvmpipe", "microsoft", "radeon(tm) graphics")
 
 
 def findings(window: Any | None) -> Iterator[Finding]:
     yield Finding("OpenXR loader", Verdict.OK, f"pyopenxr {xr.__version__}")
     try:
-        runtime = Runtime()
+        runtime = Runtime(tuple(SOURCES))
     except XrappError as error:
         yield Finding("Runtime", Verdict.MISSING, str(error))
         yield Finding("Headset", Verdict.NOTE, "Not checked, nor are the extensions: there is no runtime.")
         yield Finding("Hands", Verdict.NOTE, f"Over Quest Link, {remedies.DEVELOPER_FEATURES}.")
+        for field, (title, _) in _TRACKED.items():
+            yield Finding(title, Verdict.NOTE, remedies.switches(field))
         return
     try:
         yield Finding("Runtime", Verdict.OK, f"{runtime.name} {runtime.version}, from {active_runtime()}")
@@ -94,7 +101,8 @@ def _session(runtime: Runtime, window: Any | None) -> Iterator[Finding]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", XrappWarning)  # The report has these lines already.
-            session = Session(runtime, Actions(runtime.api), window, Pose(), lambda status: None)
+            actions = Actions(runtime.api, GAZE_ACTION in runtime.supported)
+            session = Session(runtime, actions, window, Pose(), lambda status: None)
     except XrappError as error:
         yield Finding("Session", Verdict.MISSING, str(error))
         return
@@ -106,6 +114,11 @@ def _session(runtime: Runtime, window: Any | None) -> Iterator[Finding]:
     yield Finding("Session", Verdict.OK, "sRGB images of {} x {} an eye".format(*session.swapchains.sizes[0]))
     if runtime.tracks_hands and not session.trackers:
         yield Finding("Hands", Verdict.MISSING, f"They were refused. {remedies.no_hands(runtime.name)}")
+    for field, (title, use) in _TRACKED.items():  # Their trackers were opened, and never read.
+        if field in session.extras:
+            yield Finding(title, Verdict.OK, f"{session.extras[field][0]}, {use}")
+        else:
+            yield Finding(title, Verdict.NOTE, remedies.not_tracked(field, runtime.name))
     if session.space.name == "local":
         yield Finding("Floor", Verdict.NOTE, "Its height is guessed. Set up the headset's play area.")
     else:

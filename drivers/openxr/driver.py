@@ -22,6 +22,7 @@ from xrapp.world.state import State
 from . import haptics, sticks
 from .api import CallError
 from .connection import Connection, Search
+from .runtime import SOURCES
 from .session import InstanceLostError, Session, SessionLostError
 from .swapchains import ImageTimeoutError
 
@@ -34,7 +35,10 @@ class OpenXrDriver(Display):
     """Each change of status becomes a `device_status` event."""
 
     def __init__(self, options: DriverOptions) -> None:
-        self._connection = Connection()
+        self._asked = tuple(field for field in SOURCES if options.extra.get(field))
+        self._sources: dict[str, str] = {}
+        """The extension that gives each of those, in the latest session."""
+        self._connection = Connection(self._asked)
         self._wants_pictures = bool(options.extra.get("screenshot") or options.extra.get("video"))
         self._session: Session | None = None
         self._search: Search | None = None
@@ -58,7 +62,7 @@ class OpenXrDriver(Display):
         # A first start compiles for a minute, in which the headset may sleep or the runtime restart.
         if self._connection.runtime.is_replaceable:
             self._connection.runtime.close()
-            self._connection = Connection()
+            self._connection = Connection(self._asked)
         try:
             self._open_session()
         except CallError as error:
@@ -113,6 +117,7 @@ class OpenXrDriver(Display):
             "runtime_version": runtime.version,
             "headset": runtime.headset,
             "refresh_rate": (self._session and self._session.refresh_rate) or self._refresh_rate,
+            **self._sources,
         }
 
     def status(self) -> dict[str, Any]:
@@ -151,6 +156,8 @@ class OpenXrDriver(Display):
         hands, controllers, (left, right) = zip(*(self._read_side(session, side, head) for side in Side))
         frame.hands = (hands[0] or frame.hands[0], hands[1] or frame.hands[1])
         frame.controllers = (controllers[0] or frame.controllers[0], controllers[1] or frame.controllers[1])
+        for field, (_, tracker) in session.extras.items():
+            setattr(frame, field, tracker.read(session.space, session.time) or getattr(frame, field))
         if any(velocity := sticks.velocity(left)):
             frame.intent = Intent(stick=velocity)
         frame.commands += self._snap_turn.step(right)
@@ -193,6 +200,7 @@ class OpenXrDriver(Display):
     def _open_session(self) -> None:
         runtime, actions = self._connection.runtime, self._connection.actions
         self._session = Session(runtime, actions, self._window, self._offset, self._report)
+        self._sources = {field: extension for field, (extension, _) in self._session.extras.items()}
 
     def _reopen_session(self) -> None:
         try:

@@ -11,6 +11,16 @@ DEVELOPER_FEATURES = (
     "developer account)"
 )
 
+_SWITCHES = {
+    "gaze": (
+        "eye tracking",
+        ", and Eye Tracking over Meta Horizon Link below it",
+        "It needs a headset that tracks eyes, such as a Quest Pro, with Eye Tracking on and calibrated "
+        "in its own settings. ",
+    ),
+}
+"""For a field of a Frame: what it is called, its own switch on Link, and what the headset needs."""
+
 
 def is_meta(runtime: str) -> bool:
     """SteamVR has a "Meta compatibility mode", which it adds to its name."""
@@ -55,6 +65,17 @@ def no_hands(runtime: str) -> str:
             f"runtime gives hands: make it the active one, and {DEVELOPER_FEATURES}."
         )
     return f"{runtime} gives no hand tracking, so only controllers will work. {step}"
+
+
+def not_tracked(field: str, runtime: str) -> str:
+    return f"{runtime} gives no {_SWITCHES[field][0]}. {switches(field, runtime)}"
+
+
+def switches(field: str, runtime: str = "") -> str:
+    _, switch, needs = _SWITCHES[field]
+    link = f"Over Quest Link, {DEVELOPER_FEATURES}{switch}, and restart Link."
+    others = " In Virtual Desktop, turn on Forward tracking data (Streaming). Else see the streaming app."
+    return needs + link + ("" if is_meta(runtime) else others)
 
 
 def other_gpu(renderer: str) -> str:

@@ -24,6 +24,18 @@ LOCAL_FLOOR = "XR_EXT_local_floor"
 PRESENCE = "XR_EXT_user_presence"
 DEPTH = "XR_KHR_composition_layer_depth"
 REFRESH_RATE = "XR_FB_display_refresh_rate"
+GAZE_ACTION = "XR_EXT_eye_gaze_interaction"
+EYES = "XR_FB_eye_tracking_social"
+
+SOURCES: dict[str, tuple[str, ...]] = {
+    "gaze": (GAZE_ACTION, EYES),
+}
+"""For each field of a Frame that a run can ask for, the extensions that give it, the best first."""
+_SUPPORT = {
+    GAZE_ACTION: (xr.SystemEyeGazeInteractionPropertiesEXT, "supports_eye_gaze_interaction"),
+    EYES: (xr.SystemEyeTrackingPropertiesFB, "supports_eye_tracking"),
+}
+"""Where a headset says whether it has what a listed extension needs."""
 
 _API_VERSION = xr.Version(1, 0, 47)
 """Quest Link flickered for apps that asked for patch 54 or later."""
@@ -34,12 +46,17 @@ _MOST_EVENTS = 64
 class Runtime:
     """Making one needs a runtime, and `find_headset` a headset. Both raise XrappError without."""
 
-    def __init__(self) -> None:
+    def __init__(self, asked: tuple[str, ...] = ()) -> None:
+        """`asked` has keys of `SOURCES`. The extensions of the others are not even enabled."""
+        self.asked = asked
+        self.supported: set[str] = set()
+        """Those of their extensions that the headset supports."""
         try:
             listed = Api().enumerate("xrEnumerateInstanceExtensionProperties", xr.ExtensionProperties, None)
             offered = {_text(each.extension_name) for each in listed}
             wanted = {OPENGL, LOCAL_FLOOR, PRESENCE, CONVERSION, DEPTH, REFRESH_RATE}
             wanted |= {HANDS, HAND_MESH, HAND_AIM, HAND_SOURCE} if HANDS in offered else set()
+            wanted |= {extension for field in asked for extension in SOURCES[field]}
             self.extensions = wanted & offered
             """Those that are enabled."""
             self.api = Api(_create_instance(sorted(self.extensions)))
@@ -57,13 +74,15 @@ class Runtime:
         api, system = self.api, xr.SystemId()
         hands, presence = xr.SystemHandTrackingPropertiesEXT(), xr.SystemUserPresencePropertiesEXT()
         extras = [each for name, each in ((HANDS, hands), (PRESENCE, presence)) if name in self.extensions]
-        properties = chain(xr.SystemProperties(), *extras)
+        support = {name: kind() for name, (kind, _) in _SUPPORT.items() if name in self.extensions}
+        properties = chain(xr.SystemProperties(), *extras, *support.values())
         try:
             api.xrGetSystem(api.instance, xr.SystemGetInfo(xr.FormFactor.HEAD_MOUNTED_DISPLAY), system)
             api.xrGetSystemProperties(api.instance, system, properties)
         except CallError as error:
             raise XrappError(remedies.no_headset(self.name, str(error))) from None
         self.system, self.headset = system.value, _text(properties.system_name)
+        self.supported = {name for name, each in support.items() if getattr(each, _SUPPORT[name][1])}
         self.tracks_hands = bool(hands.supports_hand_tracking)
         self.senses_wearer = bool(presence.supports_user_presence)
 

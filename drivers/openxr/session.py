@@ -26,6 +26,7 @@ from .recentring import Jump
 from .runtime import REFRESH_RATE, Runtime
 from .space import TrackingSpace
 from .swapchains import Swapchains
+from .trackers import open_trackers
 from .wearing import Wearing
 
 _State, _Event, _Result = xr.SessionState, xr.StructureType, xr.Result
@@ -79,6 +80,10 @@ class Session:
             self.swapchains = Swapchains(runtime, self._handle, self._take_back_context)
             self.controllers = Controllers(self._api, self._handle, actions)
             self.trackers = self._create_trackers()
+            self.extras = open_trackers(runtime, self._handle, actions)
+            for field in runtime.asked:
+                if field not in self.extras:
+                    warn(remedies.not_tracked(field, runtime.name))
             self._ask_refresh_rate()
             modes = self._api.enumerate(
                 "xrEnumerateEnvironmentBlendModes", ctypes.c_int, self._api.instance, runtime.system, STEREO

@@ -12,4 +12,4 @@ from .script import read_script
 def open_driver(argument: str, options: DriverOptions) -> Driver:
     if argument:
         return ScriptDriver(read_script(Path(argument), options.extra.get("interactable_ids")))
-    return DesktopDriver(live=not options.headless)
+    return DesktopDriver(live=not options.headless, with_gaze=bool(options.extra.get("gaze")))

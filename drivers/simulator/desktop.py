@@ -14,7 +14,7 @@ from xrapp.tracking.frame import Command, Frame, Intent
 from xrapp.world.state import State
 
 from . import keyed_hands
-from .puppet import EYE_HEIGHT, blend, pose_of
+from .puppet import EYE_HEIGHT, blend, gaze_of, pose_of
 
 WALK, RUN, ROOM_WALK = 1.3, 3.5, 0.7
 """Metres a second."""
@@ -46,8 +46,8 @@ _NECK = (0.0, 0.10, -0.08)
 class DesktopDriver(Driver):
     """Without a window it is a character who stands."""
 
-    def __init__(self, live: bool) -> None:
-        self.live = live
+    def __init__(self, live: bool, with_gaze: bool = False) -> None:
+        self.live, self._with_gaze = live, with_gaze
         self.is_headset = False
         self._window: Any = None
         self._state: State | None = None
@@ -70,11 +70,14 @@ class DesktopDriver(Driver):
         if window is not None:
             window.help.update(HELP)
             self._camera = window.first_camera
+            if self._with_gaze:
+                window.help["Eyes"] = {"Y": "while held: lose the gaze"}
 
     def read(self, frame: Frame) -> None:
         state = self._state
         if self._window is None or state is None:
             frame.intent = frame.intent or Intent()
+            self._give_gaze(frame, state)
             return
         controls, seconds = self._window.controls, min(frame.time - state.time, 0.25)
         for key in controls.pressed:
@@ -94,6 +97,8 @@ class DesktopDriver(Driver):
             resting = None if body is None else from_world @ body.wrist(side)
             hands[side] = hand.step(seconds, eyes, resting) or hands[side]
         frame.hands = (hands[0], hands[1])
+        if "Y" not in controls.held:
+            self._give_gaze(frame, state)
 
     def observe(self, state: State) -> None:
         if self._state is None and state.me.body is not None:
@@ -110,6 +115,17 @@ class DesktopDriver(Driver):
             "simulating": "a headset" if self.is_headset else "a character",
             "hands": self._hands.describe(),
         }
+
+    def _give_gaze(self, frame: Frame, state: State | None) -> None:
+        """The eyes look along the head, or where the user does from inside a character's."""
+        head = frame.head
+        if self._with_gaze and head is None and state is not None and state.me.head is not None:
+            head = state.me.head
+            if self._camera == "first":
+                head = pose_of((*head.position, self._heading, self._pitch, 0.0))
+            head = state.origin.inverse() @ head
+        if self._with_gaze and head is not None:
+            frame.gaze = gaze_of(head)
 
     def _press(self, key: str, state: State) -> tuple[Command, ...]:
         if key == "V":

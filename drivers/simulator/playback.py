@@ -5,11 +5,13 @@ from typing import Any
 
 from xrapp.errors import warn
 from xrapp.rig.humanoid import SIDES
+from xrapp.spatial.pose import Pose
 from xrapp.tracking.driver import Driver
 from xrapp.tracking.frame import Frame, Intent
+from xrapp.tracking.streams.gaze import Gaze
 from xrapp.world.state import State
 
-from .puppet import ease, hand_of, pose_of
+from .puppet import ease, gaze_of, hand_of, pose_of
 from .script import Glide, Script
 
 PATIENCE = 120.0
@@ -109,6 +111,8 @@ class ScriptDriver(Driver):
         step, hands = self._script.steps[self._index], list(frame.hands)
         if step.head is not None:
             frame.head = pose_of(_values(step.head, share))
+            if step.gaze is not None and not step.gaze.lost:
+                frame.gaze = _gaze(frame.head, _values(step.gaze, share))
         for side, glide in zip(SIDES, step.hands):
             if glide is not None:
                 values = _values(glide, share)
@@ -117,6 +121,13 @@ class ScriptDriver(Driver):
 
     def _place(self) -> str:
         return f"{self._script.name}, [[step]] {self._index + 1}"
+
+
+def _gaze(head: Pose, values: list[float]) -> Gaze:
+    heading, pitch, px, py, pz, share = values
+    x, y, z = head.inverse().apply((px, py, pz))
+    heading += (math.atan2(-x, -z) - heading) * share
+    return gaze_of(head, heading, pitch + (math.atan2(y, math.hypot(x, z)) - pitch) * share)
 
 
 def _values(glide: Glide, share: float) -> list[float]:

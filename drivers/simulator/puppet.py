@@ -12,6 +12,7 @@ from xrapp.rig import humanoid
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats
+from xrapp.tracking.streams.gaze import Gaze
 
 EYE_HEIGHT = humanoid.eye_height(humanoid.DEFAULT_OFFSETS)
 
@@ -39,6 +40,13 @@ def hand_of(side: Side, wrist: Pose, values: Sequence[float] | Floats, lost: boo
     """Return the hand as a runtime reports it: a lost one is there, but not valid."""
     hand = from_hinges(side, wrist, values[HINGES])
     return Hand(side, hand.joints, valid=False, confidence=0.0) if lost else hand
+
+
+def gaze_of(head: Pose, heading: float = 0.0, pitch: float = 0.0) -> Gaze:
+    """Return the ray of eyes that are turned in `head` by so many radians, to the left and up."""
+    return Gaze(
+        head.position, (head @ pose_of((0.0, 0.0, 0.0, heading, pitch, 0.0))).rotate((0.0, 0.0, -1.0))
+    )
 
 
 def blend(start: Pose, end: Pose, share: float) -> Pose:

@@ -20,7 +20,7 @@ from .puppet import ANGLES, EYE_HEIGHT, HINGES, POSITION, hand_values
 
 MAX_STEPS = 100_000
 
-_STEP_KEYS = ("seconds", "move", "face", "interact", "wait", "mark", "head", "left", "right")
+_STEP_KEYS = ("seconds", "move", "face", "interact", "wait", "mark", "head", "left", "right", "gaze")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +44,8 @@ class Step:
     hands: tuple[Glide | None, Glide | None] = (None, None)
     wait: str = ""
     """The label of the mark that ends it."""
+    gaze: Glide | None = None
+    """The eyes' heading and pitch in the head, a point in tracking space, and how far they turn to that."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +107,10 @@ def _step(table: Table, last: Step) -> Step:
     left, right = (_hand(table, side, last.hands[side]) for side in Side)
     move = table.numbers("move", 2, (0.0, 0.0), -MAX_SPEED, MAX_SPEED)
     face = math.radians(table.number("face", math.nan))
-    return Step(seconds, move, face, tuple(commands), head, (left, right), table.text("wait", ""))
+    if "gaze" in table and head is None:
+        raise table.error("gaze needs a head. Add to this step or an earlier one: head = { look = [0, 0] }")
+    gaze = _gaze(table, last.gaze)
+    return Step(seconds, move, face, tuple(commands), head, (left, right), table.text("wait", ""), gaze)
 
 
 def _head(step: Table, last: Glide | None) -> Glide | None:
@@ -134,6 +139,23 @@ def _hand(step: Table, side: Side, last: Glide | None) -> Glide | None:
     if "pose" in table:
         end[HINGES] = POSES[table.choice("pose", POSES)]
     return Glide(last.end, end, table.flag("lost", last.lost))
+
+
+def _gaze(step: Table, last: Glide | None) -> Glide | None:
+    if "gaze" not in step:
+        return last and Glide(last.end, last.end, last.lost)
+    table = step.table("gaze", ("look", "at", "lost"))
+    start = last.end.copy() if last else np.zeros(6)
+    end = start.copy()
+    if "look" in table and "at" in table:
+        raise table.error("give look or at, not both.")
+    if "look" in table:
+        end[:2], end[5] = np.radians(table.numbers("look", 2, low=-90, high=90)), 0.0
+    elif "at" in table:
+        end[2:] = *table.numbers("at", 3, low=-MAX_METRES, high=MAX_METRES), 1.0
+        if not start[5]:
+            start[2:5] = end[2:5]
+    return Glide(start, end, table.flag("lost", last is not None and last.lost))
 
 
 def _placed(table: Table, start: Floats) -> Floats:

@@ -76,10 +76,10 @@ class Bench:
 
 
 @contextmanager
-def bench(**settings):
+def bench(run=None, **settings):
     """Yield the runtime and a Bench whose first frame is over, so that the next one has the focus."""
     with runtime_of(**settings) as runtime:
-        driver = open_driver("openxr", "", DriverOptions())
+        driver = open_driver("openxr", "", DriverOptions(extra=run or {}))
         try:
             driver.start(spare_window())
             made = Bench(driver)

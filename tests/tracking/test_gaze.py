@@ -81,3 +81,22 @@ def test_a_driver_is_told_of_a_gaze_that_is_none():
         xrapp.run(drivers=[Wrong()], headless=True) as run,
     ):
         run.wait(0)
+
+
+def test_a_script_holds_the_eyes_on_a_point_while_the_head_turns(tmp_path):
+    steps = [
+        "head = {position = [0, 1.5, 0]}\ngaze = {look = [30, 0]}",
+        "gaze = {at = [3, 1.5, -4]}",
+        "head = {look = [-20, 10]}",
+        "gaze = {lost = true}",
+    ]
+    (tmp_path / "s.toml").write_text("".join(f"[[step]]\nseconds = 1\n{step}\n" for step in steps))
+    gazes = [state.me.gaze for state in play(f"simulator:{tmp_path / 's.toml'}", rate=10.0)]
+    assert gazes[10].direction == pytest.approx((-0.5, 0, -np.sqrt(0.75)))
+    np.testing.assert_allclose([each.direction for each in gazes[20:30]], [(0.6, 0, -0.8)] * 10, atol=1e-9)
+    assert gazes[31] is None
+
+
+def test_the_simulator_has_a_gaze_when_asked():
+    me = play(gaze=True, seconds=0.1)[-1].me
+    assert me.gaze.origin == pytest.approx(me.head.position, abs=0.01) and me.gaze.direction[2] < -0.9

@@ -37,6 +37,7 @@ def command(
         bool, _flag("--force", "Replace a recording, or a file that xrapp did not write.")
     ] = False,
     headless: Annotated[bool, _flag("--headless", "Open no window, and play files flat out.")] = False,
+    gaze: Annotated[bool, _flag("--gaze", "Track the eyes. They are then recorded and sent too.")] = False,
     hand_controls: Annotated[bool, Option(help="Offer the wrist menu and teleport by pinch.")] = True,
     realtime: Annotated[bool, _flag("--realtime", "Keep time although headless.")] = False,
     seconds: Annotated[float | None, _option("Stop after this long at the latest.", "N")] = None,

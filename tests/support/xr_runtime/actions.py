@@ -7,11 +7,14 @@ import xr
 
 from xrapp.spatial.pose import Pose
 
+from .instance import GAZE_ACTION
 from .loading import Result, number, require
 
 TOUCH, SIMPLE = "/interaction_profiles/oculus/touch_controller", "/interaction_profiles/khr/simple_controller"
 _SHARED = r"/user/hand/(left|right)/(input/(grip|aim)/pose|output/haptic)"
+EYE_GAZE = "/interaction_profiles/ext/eye_gaze_interaction"
 _PARTS = {
+    EYE_GAZE: "/user/eyes_ext/input/gaze_ext/pose",
     SIMPLE: _SHARED + r"|/user/hand/(left|right)/input/(select|menu)/click",
     TOUCH: _SHARED
     + r"|/user/hand/(left|right)/input/(squeeze/value|trigger/(value|touch)|thumbrest/touch"
@@ -50,6 +53,7 @@ class ActionPart:
     def xrSuggestInteractionProfileBindings(self, instance, info):
         require(not self._is_fixed, Result.ERROR_ACTIONSETS_ALREADY_ATTACHED, "too late")
         profile = self.paths[info.interaction_profile]
+        require(profile != EYE_GAZE or GAZE_ACTION in self.enabled, Result.ERROR_PATH_UNSUPPORTED, profile)
         bindings = self._bindings[profile] = {}
         for each in info._suggested_bindings[: info.count_suggested_bindings]:
             path = self.paths[each.binding]
@@ -73,7 +77,7 @@ class ActionPart:
             paths = self._sources(action, hand)
             return getattr(self._controller(paths[0]), paths[0].split("/")[2]) if paths else None
 
-        self.new(out, "space", session, (pose, Pose()))
+        self.new(out, "space", session, (self.gaze_pose if self._is_gaze(action) else pose, Pose()))
 
     def xrSyncActions(self, session, info):
         self.live(session, running=True)
@@ -103,6 +107,9 @@ class ActionPart:
         for path in self._sources(action, info.subaction_path):
             self.pulses.append((path.split("/")[0], pulse.duration / 1e9, round(pulse.amplitude, 3)))
 
+    def _is_gaze(self, action):
+        return action in self._bindings.get(EYE_GAZE, {})
+
     def _controller(self, path):
         return self.now.controllers[path.startswith("right")]
 
@@ -116,6 +123,9 @@ class ActionPart:
         require(self._synced == self.frame, Result.ERROR_CALL_ORDER_INVALID, "this frame was not synced")
         action = number(info.action)
         require(self.get(action, "action")[0] == kind, Result.ERROR_ACTION_TYPE_MISMATCH, "another type")
+        if self._is_gaze(action):
+            state.is_active = self.state == xr.SessionState.FOCUSED
+            return []
         paths = self._sources(action, info.subaction_path)
         state.is_active = bool(paths)
         return [self.inputs[path] for path in paths if path in self.inputs]

@@ -2,20 +2,33 @@
 
 from pyglet import gl
 
-from .instance import AIM, CLOCK, DEPTH, HANDS, MESH, OPENGL, PRESENCE, REFRESH_RATE, SOURCE
+from .instance import (
+    AIM,
+    CLOCK,
+    DEPTH,
+    EYES,
+    GAZE_ACTION,
+    HANDS,
+    MESH,
+    OPENGL,
+    PRESENCE,
+    REFRESH_RATE,
+    SOURCE,
+)
 
 _COMMON = frozenset({OPENGL, HANDS, CLOCK, DEPTH, REFRESH_RATE})
+_META = frozenset({EYES})
 _COLOUR = (gl.GL_RGBA16F, gl.GL_SRGB8_ALPHA8)
 
 LIKE = {
     "link": {
         "name": "Oculus",
-        "offered": _COMMON | {MESH, AIM},
+        "offered": _COMMON | {MESH, AIM} | _META,
         "formats": (*_COLOUR, gl.GL_DEPTH_COMPONENT16, gl.GL_DEPTH24_STENCIL8),
     },
     "virtual_desktop": {
         "name": "VirtualDesktopXR",
-        "offered": _COMMON | {AIM},
+        "offered": _COMMON | {AIM, GAZE_ACTION} | _META,
         "formats": (*_COLOUR, gl.GL_DEPTH_COMPONENT32F, gl.GL_DEPTH32F_STENCIL8, gl.GL_DEPTH_COMPONENT16),
         "tells_recentre": "late",
         "quits_by_loss": True,
@@ -23,7 +36,7 @@ LIKE = {
     "steamvr": {
         # The driver knows the true name, with which it would never destroy an instance on Linux.
         "name": "Steam-like runtime",
-        "offered": _COMMON | {SOURCE, PRESENCE},
+        "offered": _COMMON | {SOURCE, PRESENCE, GAZE_ACTION},
         "formats": (*_COLOUR, gl.GL_DEPTH_COMPONENT16, gl.GL_DEPTH_COMPONENT24),
         "is_like_steamvr": True,
     },

@@ -16,10 +16,16 @@ CLOCK = (
     f"XR_KHR_{'win32_convert_performance_counter' if sys.platform == 'win32' else 'convert_timespec'}_time"
 )
 DEPTH, REFRESH_RATE = "XR_KHR_composition_layer_depth", "XR_FB_display_refresh_rate"
+GAZE_ACTION, EYES = "XR_EXT_eye_gaze_interaction", "XR_FB_eye_tracking_social"
 SYSTEM = 7
 
 _OWNERS = {"OpenGL": OPENGL, "HandTrackerEXT": HANDS, "HandJointsEXT": HANDS, "HandMeshFB": MESH}
 _OWNERS |= {"ConvertTime": CLOCK, "RefreshRateFB": REFRESH_RATE}
+_OWNERS |= {"EyeTrackerFB": EYES, "EyeGazesFB": EYES}
+_SUPPORT = {
+    xr.SystemEyeGazeInteractionPropertiesEXT: (GAZE_ACTION, "supports_eye_gaze_interaction"),
+    xr.SystemEyeTrackingPropertiesFB: (EYES, "supports_eye_tracking"),
+}
 _ALWAYS = ("xrDestroy", "xrGetInstanceProcAddr", "xrPollEvent", "xrCreateInstance", "xrEnumerateInstance")
 _numbers = itertools.count(0x1000)
 
@@ -28,6 +34,9 @@ class InstancePart:
     def __init__(self):
         self.name, self.headset = "Test runtime", "Test headset"
         self.offered = {OPENGL, HANDS, MESH, AIM, SOURCE, PRESENCE, CLOCK, DEPTH, REFRESH_RATE}
+        self.offered |= {extension for extension, _ in _SUPPORT.values()}
+        self.unsupported = set()
+        """Extensions that are listed, and that the headset lacks the sensors for."""
         self.is_connected = self.supports_hands = True
         self.least_gl = (4, 3)
         self.failures = {}
@@ -122,7 +131,10 @@ class InstancePart:
         require(system == SYSTEM, Result.ERROR_SYSTEM_INVALID, "no such system")
         properties.system_name = self.headset.encode()
         hands, presence = xr.SystemHandTrackingPropertiesEXT, xr.SystemUserPresencePropertiesEXT
-        extras = self.extension_output(properties, {hands: HANDS, presence: PRESENCE})
+        owners = {kind: extension for kind, (extension, _) in _SUPPORT.items()}
+        extras = self.extension_output(properties, {hands: HANDS, presence: PRESENCE} | owners)
+        for kind, (extension, flag) in _SUPPORT.items():
+            setattr(extras.get(kind, kind()), flag, extension not in self.unsupported)
         extras.get(hands, hands()).supports_hand_tracking = self.supports_hands
         extras.get(presence, presence()).supports_user_presence = True
 

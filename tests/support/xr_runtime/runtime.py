@@ -7,11 +7,12 @@ from .clock import ClockPart
 from .habits import LIKE
 from .instance import InstancePart
 from .loading import install
+from .person import PersonPart
 from .session import SessionPart
 from .tracking import TrackingPart
 
 
-class StrictRuntime(InstancePart, ClockPart, SessionPart, TrackingPart, ActionPart):
+class StrictRuntime(InstancePart, ClockPart, SessionPart, TrackingPart, PersonPart, ActionPart):
     """Its attributes are its settings and its faults, and may change between ticks."""
 
     def __init__(self, like=None, **settings):

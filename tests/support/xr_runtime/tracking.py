@@ -10,7 +10,7 @@ from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Frame
 
-from .instance import AIM, HANDS, MESH, SOURCE
+from .instance import AIM, GAZE_ACTION, HANDS, MESH, SOURCE
 from .loading import Result, fill, number, require
 
 Kind = xr.ReferenceSpaceType
@@ -100,6 +100,10 @@ class TrackingPart:
     def xrLocateSpace(self, space, base, time, location):
         self.need_time(time)
         pose, origin = self.place_of(space), self.place_of(base)
+        for sampled in self.extension_output(location, {xr.EyeGazeSampleTimeEXT: GAZE_ACTION}).values():
+            is_gaze = self.get(space, "space")[0] == self.gaze_pose
+            require(is_gaze, Result.ERROR_VALIDATION_FAILURE, "only a gaze has a sample time")
+            sampled.time = time - self.sample_age
         location._location_flags = self.location_flags if pose and origin else 0
         location.pose = posef(origin.inverse() @ pose if pose and origin else Pose())
 
