@@ -90,7 +90,8 @@ def _fields(prefix: str, record: Record, sample: object) -> Iterator[bytes]:
     for field in record.fields:
         if field.name in labels:
             for label, row in zip(labels[field.name], field.value(sample)):
-                yield _floats(f"{prefix}/{_part(label)}", row)
+                if np.isfinite(row).all():  # One NaN would stay in a receiver's filters for good.
+                    yield _floats(f"{prefix}/{_part(label)}", row)
         elif field.columns:
             yield _floats(f"{prefix}/{field.name}", field.value(sample))
 

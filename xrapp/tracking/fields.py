@@ -22,6 +22,8 @@ from xrapp.spatial.types import Floats, Quat, Vec3
 MAX_LABELS = 256
 """In a stream that goes with each pose."""
 _LONGEST_LABEL = 64
+_MOST_LABEL_BYTES = 12_000
+"""Of all of a stream's labels, so that they fit in a room's profile."""
 
 
 class Column(NamedTuple):
@@ -234,14 +236,18 @@ class Weights(Array):
     type: str = "float32[]"
 
     def settled(self, value: Any) -> Floats | None:
-        weights = np.clip(np.asarray(value, float).reshape(-1), 0, 1).astype(np.float32)
-        return None if np.isnan(weights).all() else weights
+        weights = np.asarray(value, float).reshape(-1)
+        # A tracker may overshoot a little, but per cent would be cut to a face of zeros and ones.
+        if (np.abs(weights - 0.5) > 1).any():
+            raise ValueError(f"its {self.name} must be from 0 to 1, or NaN. Divide per cent by 100")
+        return None if np.isnan(weights).all() else weights.clip(0, 1).astype(np.float32)
 
     def join(self, *rows: NDArray[Any]) -> Any:
         return rows[0]
 
     def between(self, a: Floats, b: Floats, share: float) -> Floats:
-        return np.clip(a + (b - a) * np.float32(share), 0, 1)
+        """A weight that is lost on the way stays as in `a`."""
+        return np.where(np.isnan(b), a, (a + (b - a) * np.float32(share)).clip(0, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -297,6 +303,8 @@ def _checked_labels(names: tuple[Any, ...]) -> tuple[str, ...]:
         0 < len(each) <= _LONGEST_LABEL and each.isprintable() for each in texts
     ):
         raise ValueError(f"it can have {MAX_LABELS} names, of 1 to {_LONGEST_LABEL} visible characters each")
+    if len("".join(texts).encode()) > _MOST_LABEL_BYTES:
+        raise ValueError(f"its names can have {_MOST_LABEL_BYTES:,} bytes in all")
     if len(set(texts)) < len(texts):
         raise ValueError("two of its names are the same")
     return texts
