@@ -13,6 +13,7 @@ __all__ = [
     "Driver",
     "DriverOptions",
     "Event",
+    "Face",
     "FloorPin",
     "Frame",
     "Gaze",
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
     from xrapp.tracking.driver import Driver, DriverOptions
     from xrapp.tracking.frame import Command, Frame
     from xrapp.tracking.person import Person
+    from xrapp.tracking.streams.face import Face
     from xrapp.tracking.streams.gaze import Gaze
     from xrapp.world.shapes import Shape
     from xrapp.world.state import Event, State
@@ -75,6 +77,7 @@ else:
         "tracking.driver": ("Driver", "DriverOptions"),
         "tracking.frame": ("Command", "Frame"),
         "tracking.person": ("Person",),
+        "tracking.streams.face": ("Face",),
         "tracking.streams.gaze": ("Gaze",),
         "world.shapes": ("Shape",),
         "world.state": ("Event", "State"),

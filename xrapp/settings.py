@@ -37,6 +37,7 @@ class RunSettings:
     name_tags: bool = True
 
     gaze: bool = False
+    face: bool = False
 
     hand_controls: bool = True
     headless: bool = False

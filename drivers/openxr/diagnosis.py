@@ -45,6 +45,7 @@ _OPTIONAL = {
 }
 _TRACKED = {
     "gaze": ("Eyes", "read only with --gaze"),
+    "face": ("Face", "read only with --face"),
 }
 _DOUBTFUL_GPUS = ("intel", "llvmpipe", "microsoft", "radeon(tm) graphics")
 

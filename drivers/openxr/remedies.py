@@ -18,6 +18,12 @@ _SWITCHES = {
         "It needs a headset that tracks eyes, such as a Quest Pro, with Eye Tracking on and calibrated "
         "in its own settings. ",
     ),
+    "face": (
+        "face tracking",
+        ", and Natural Facial Expressions over Meta Horizon Link below it",
+        "It needs a headset with cameras on the face, such as a Quest Pro, with Natural Facial Expressions "
+        "on in its own settings. ",
+    ),
 }
 """For a field of a Frame: what it is called, its own switch on Link, and what the headset needs."""
 

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from . import runtime as names
 from .actions import Actions
 from .api import CallError
+from .face import FaceTracker
 from .gaze import EyeTracker, GazeAction
 from .runtime import Runtime
 from .space import TrackingSpace
@@ -19,6 +20,7 @@ class Tracker(Protocol):
 _BY_EXTENSION = {
     names.GAZE_ACTION: GazeAction,
     names.EYES: EyeTracker,
+    names.FACE: FaceTracker,
 }
 
 

@@ -7,10 +7,12 @@ from on_display import on_display
 from requirements import need_module
 
 from xrapp.spatial.pose import Pose
+from xrapp.tracking.streams.face import EXPRESSIONS, Face
 from xrapp.tracking.streams.gaze import Gaze
 
 need_module("xr")
 GAZE = Gaze(HEAD.position, (0.6, 0.0, -0.8))
+FACE = Face(EXPRESSIONS, np.linspace(0, 1, 70, dtype=np.float32))
 
 
 def warned(runtime):
@@ -44,7 +46,7 @@ def test_gaze_arrives_in_either_way_and_a_doubtful_one_is_lost():
 
 @on_display
 def test_nothing_personal_is_enabled_unless_asked_for():
-    with bench(frames=[standing(gaze=GAZE)]) as (runtime, made):
+    with bench(frames=[standing(gaze=GAZE, face=FACE)]) as (runtime, made):
         assert not {"gaze", "face"} & {stream.key for stream in made.tick().optional()}
         assert not [name for name in runtime.enabled if "_eye_" in name or "_face_" in name]
 
@@ -56,3 +58,20 @@ def test_a_refused_eye_tracker_names_its_switch_and_the_run_goes_on():
     with bench({"gaze": True}, like="link", denied={EYES}) as (runtime, made):
         assert made.tick().head is not None
         assert "Eye Tracking over Meta Horizon Link" in warned(runtime)
+
+
+@on_display
+def test_a_face_has_only_the_weights_that_the_cameras_saw():
+    import xr
+
+    with bench({"face": True}, frames=[standing(gaze=GAZE, face=FACE)]) as (runtime, made):
+        frame = made.tick()
+        assert frame.face.names == tuple(each.name.lower() for each in xr.FaceExpression2FB)[:70]
+        assert (frame.face.weights == FACE.weights).all() and frame.gaze is None
+        runtime.frames = [standing(face=FACE)]
+        assert np.flatnonzero(np.isnan(made.tick().face.weights)).tolist() == list(range(14, 22))
+        runtime.face_confidences = (0.1, 1.0)
+        face = made.tick().face
+        assert np.isnan(face.weight("jaw_drop")) and face.weight("eyes_closed_l") == FACE.weights[12]
+        runtime.face_source = xr.FaceTrackingDataSource2FB.AUDIO
+        assert made.tick().face is None

@@ -7,6 +7,7 @@ from .instance import (
     CLOCK,
     DEPTH,
     EYES,
+    FACE,
     GAZE_ACTION,
     HANDS,
     MESH,
@@ -17,7 +18,7 @@ from .instance import (
 )
 
 _COMMON = frozenset({OPENGL, HANDS, CLOCK, DEPTH, REFRESH_RATE})
-_META = frozenset({EYES})
+_META = frozenset({EYES, FACE})
 _COLOUR = (gl.GL_RGBA16F, gl.GL_SRGB8_ALPHA8)
 
 LIKE = {

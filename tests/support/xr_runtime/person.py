@@ -1,11 +1,12 @@
 """The runtime's trackers besides those of the hands. They play the same Frames."""
 
 import numpy as np
+import xr
 
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
 
-from .instance import EYES
+from .instance import EYES, FACE
 from .loading import Refusal, Result, number, require
 from .tracking import EYE_GAP, posef
 
@@ -20,6 +21,7 @@ class PersonPart:
         """The extensions for which the user has given no permission."""
         self.sample_age = 5_000_000
         self.eye_confidences = (1.0, 1.0)
+        self.face_confidences, self.face_source = (1.0, 1.0), xr.FaceTrackingDataSource2FB.VISUAL
 
     def gaze_pose(self):
         gaze = self.now.gaze
@@ -46,3 +48,20 @@ class PersonPart:
             if eye.is_valid:
                 place = np.array([side * EYE_GAP / 2, 0.0, 0.0])
                 eye.gaze_pose = posef(base.inverse() @ pose @ looking_along(place, (0, 0, -1) - place))
+
+    def xrCreateFaceTracker2FB(self, session, info, out):
+        sources = info._requested_data_sources[: info.requested_data_source_count]
+        require(sources == [0], Result.ERROR_VALIDATION_FAILURE, "the microphone was asked for")
+        self.new_tracker(session, out, FACE)
+
+    def xrGetFaceExpressionWeights2FB(self, tracker, info, output):
+        self.get(tracker, FACE)
+        self.need_time(info.time)
+        has_buffers = (output.weight_count, output.confidence_count) == (70, 2)
+        require(has_buffers, Result.ERROR_VALIDATION_FAILURE, "there are no buffers of 70 and 2")
+        face, output.time = self.now.face, info.time - self.sample_age
+        output.is_valid, output._data_source = face is not None, self.face_source
+        output.is_eye_following_blendshapes_valid = self.now.gaze is not None
+        output._confidences[0], output._confidences[1] = self.face_confidences
+        for each in list(xr.FaceExpression2FB)[:70] if face else ():
+            output._weights[each.value] = np.nan_to_num(face.weight(each.name.lower()))

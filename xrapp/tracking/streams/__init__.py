@@ -7,11 +7,12 @@ from typing import Any
 from xrapp.tracking.stream import Stream
 from xrapp.tracking.streams.body import BODY
 from xrapp.tracking.streams.controllers import CONTROLLERS
+from xrapp.tracking.streams.face import FACE, Face
 from xrapp.tracking.streams.gaze import GAZE, Gaze
 from xrapp.tracking.streams.hands import HANDS, SHOWN_HANDS
 from xrapp.tracking.streams.head import HEAD, SHOWN_HEAD
 
-OPTIONAL = (GAZE,)
+OPTIONAL = (GAZE, FACE)
 """Streams beyond the pose, which go from a device to its Person with only a change of space.
 
 The wire numbers them by their place here, so add one at the end, and give it a field below.
@@ -29,6 +30,7 @@ class OptionalSamples:
     """What a Frame, a Reading and a Person have of `OPTIONAL`. Each is None unless it was measured."""
 
     gaze: Gaze | None = None
+    face: Face | None = None
 
     def optional(self) -> dict[Stream, Any]:
         """Return the samples that there are."""
