@@ -12,4 +12,5 @@ from .script import read_script
 def open_driver(argument: str, options: DriverOptions) -> Driver:
     if argument:
         return ScriptDriver(read_script(Path(argument), options.extra.get("interactable_ids")))
-    return DesktopDriver(live=not options.headless, with_gaze=bool(options.extra.get("gaze")))
+    gaze, face = (bool(options.extra.get(key)) for key in ("gaze", "face"))
+    return DesktopDriver(live=not options.headless, with_gaze=gaze, with_face=face)

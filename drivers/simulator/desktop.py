@@ -13,7 +13,7 @@ from xrapp.tracking.driver import Driver
 from xrapp.tracking.frame import Command, Frame, Intent
 from xrapp.world.state import State
 
-from . import keyed_hands
+from . import keyed_face, keyed_hands
 from .puppet import EYE_HEIGHT, blend, gaze_of, pose_of
 
 WALK, RUN, ROOM_WALK = 1.3, 3.5, 0.7
@@ -46,8 +46,9 @@ _NECK = (0.0, 0.10, -0.08)
 class DesktopDriver(Driver):
     """Without a window it is a character who stands."""
 
-    def __init__(self, live: bool, with_gaze: bool = False) -> None:
+    def __init__(self, live: bool, with_gaze: bool = False, with_face: bool = False) -> None:
         self.live, self._with_gaze = live, with_gaze
+        self._face = keyed_face.KeyedFace() if with_face else None
         self.is_headset = False
         self._window: Any = None
         self._state: State | None = None
@@ -72,9 +73,14 @@ class DesktopDriver(Driver):
             self._camera = window.first_camera
             if self._with_gaze:
                 window.help["Eyes"] = {"Y": "while held: lose the gaze"}
+            if self._face is not None:
+                window.help["Face"] = keyed_face.HELP
 
     def read(self, frame: Frame) -> None:
         state = self._state
+        if self._face is not None:
+            keys = () if self._window is None else self._window.controls.pressed
+            frame.face = self._face.step(0.0 if state is None else frame.time - state.time, keys)
         if self._window is None or state is None:
             frame.intent = frame.intent or Intent()
             self._give_gaze(frame, state)

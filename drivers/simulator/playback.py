@@ -3,11 +3,14 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from xrapp.errors import warn
 from xrapp.rig.humanoid import SIDES
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.driver import Driver
 from xrapp.tracking.frame import Frame, Intent
+from xrapp.tracking.streams.face import EXPRESSIONS, Face
 from xrapp.tracking.streams.gaze import Gaze
 from xrapp.world.state import State
 
@@ -113,6 +116,8 @@ class ScriptDriver(Driver):
             frame.head = pose_of(_values(step.head, share))
             if step.gaze is not None and not step.gaze.lost:
                 frame.gaze = _gaze(frame.head, _values(step.gaze, share))
+        if step.expression is not None and not step.expression.lost:
+            frame.face = Face(EXPRESSIONS, np.array(_values(step.expression, share)))
         for side, glide in zip(SIDES, step.hands):
             if glide is not None:
                 values = _values(glide, share)

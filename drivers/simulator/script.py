@@ -15,12 +15,25 @@ from xrapp.motion.goal import MAX_SPEED
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.types import Floats, Vec2
 from xrapp.tracking.frame import Command
+from xrapp.tracking.streams.face import EXPRESSIONS
 
 from .puppet import ANGLES, EYE_HEIGHT, HINGES, POSITION, hand_values
 
 MAX_STEPS = 100_000
 
-_STEP_KEYS = ("seconds", "move", "face", "interact", "wait", "mark", "head", "left", "right", "gaze")
+_STEP_KEYS = (
+    "seconds",
+    "move",
+    "face",
+    "interact",
+    "wait",
+    "mark",
+    "head",
+    "left",
+    "right",
+    "gaze",
+    "expression",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +59,8 @@ class Step:
     """The label of the mark that ends it."""
     gaze: Glide | None = None
     """The eyes' heading and pitch in the head, a point in tracking space, and how far they turn to that."""
+    expression: Glide | None = None
+    """A weight for each of `EXPRESSIONS`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,8 +124,12 @@ def _step(table: Table, last: Step) -> Step:
     face = math.radians(table.number("face", math.nan))
     if "gaze" in table and head is None:
         raise table.error("gaze needs a head. Add to this step or an earlier one: head = { look = [0, 0] }")
-    gaze = _gaze(table, last.gaze)
-    return Step(seconds, move, face, tuple(commands), head, (left, right), table.text("wait", ""), gaze)
+    gaze, expression, wait = (
+        _gaze(table, last.gaze),
+        _expression(table, last.expression),
+        table.text("wait", ""),
+    )
+    return Step(seconds, move, face, tuple(commands), head, (left, right), wait, gaze, expression)
 
 
 def _head(step: Table, last: Glide | None) -> Glide | None:
@@ -155,6 +174,15 @@ def _gaze(step: Table, last: Glide | None) -> Glide | None:
         end[2:] = *table.numbers("at", 3, low=-MAX_METRES, high=MAX_METRES), 1.0
         if not start[5]:
             start[2:5] = end[2:5]
+    return Glide(start, end, table.flag("lost", last is not None and last.lost))
+
+
+def _expression(step: Table, last: Glide | None) -> Glide | None:
+    if "expression" not in step:
+        return last and Glide(last.end, last.end, last.lost)
+    table = step.table("expression", (*EXPRESSIONS, "lost"))
+    start = last.end if last else np.zeros(len(EXPRESSIONS))
+    end = np.array([table.number(name, was, 0, 1) for name, was in zip(EXPRESSIONS, start.tolist())])
     return Glide(start, end, table.flag("lost", last is not None and last.lost))
 
 

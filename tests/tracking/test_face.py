@@ -16,6 +16,7 @@ from xrapp.net.pose_codec import encode_pose
 from xrapp.recording.spool import BLOCK_ROWS
 from xrapp.tools.convert import convert
 from xrapp_drivers.osc_out import state_datagrams
+from xrapp_drivers.simulator.keyed_face import KeyedFace
 
 NAMES = ["jawOpen", "Lächeln, links"]
 TIME = np.arange(31) / 30
@@ -88,3 +89,21 @@ def test_the_largest_face_fits_in_a_datagram(tmp_path):
 def test_a_face_that_makes_no_sense_is_refused(tmp_path, weights, names, words):
     with pytest.raises(xrapp.XrappError, match=words):
         play(saved(tmp_path, weights, names))
+
+
+def test_a_script_eases_to_each_expression_and_keeps_the_others(tmp_path):
+    steps = ("Jaw_Drop = 0.8", "eyes_closed_l = 1", "lost = true")
+    script = tmp_path / "s.toml"
+    script.write_text("".join(f"[[step]]\nseconds = 1\nexpression = {{ {each} }}\n" for each in steps))
+    faces = [state.me.face for state in play(f"simulator:{script}", rate=10.0)]
+    assert [faces[15].weight(name) for name in ("jaw_drop", "eyes_closed_l")] == pytest.approx([0.8, 0.5])
+    assert faces[21] is None
+    script.write_text("[[step]]\nseconds = 1\nexpression = { jaw_dorp = 1 }")
+    with pytest.raises(xrapp.XrappError, match="mean 'jaw_drop'"):
+        play(f"simulator:{script}")
+
+
+def test_the_simulator_has_a_face_only_when_asked_and_a_key_makes_it_smile():
+    assert play(seconds=0.05)[-1].me.face is None
+    assert not play(seconds=0.05, face=True)[-1].me.face.weights.any()
+    assert KeyedFace().step(1.0, ["9"]).weight("lip_corner_puller_l") == pytest.approx(0.8, abs=1e-3)
