@@ -26,6 +26,7 @@ from xrapp.tracking.trial import Trial
 
 LISTING = DATA / "markers" / "expected.json"
 EXPECTED = json.loads(LISTING.read_text("utf-8"))["files"] if LISTING.exists() else {"none": None}
+AT_100_HZ = Trial("a", 100, LABELS, POINTS)
 CLOSE = {"atol": 2e-6, "rtol": 0}
 
 
@@ -235,7 +236,7 @@ def test_cut_c3d_gives_its_whole_frames_with_a_warning(tmp_path):
 )
 def test_up_axis_is_found_whatever_the_file_declares(data, tmp_path, name, up):
     trial = read_trial(data / "markers" / name)
-    write_c3d(tmp_path / "a.c3d", trial.names, trial.positions @ TO_Y_UP[up] * 1000, trial.rate, {})
+    write_c3d(tmp_path / "a.c3d", trial.names, trial.positions @ TO_Y_UP[up] * 1000, trial, {})
     found = read_written(tmp_path / "a.c3d", (tmp_path / "a.c3d").read_bytes().replace(b"xrapp", b"other"))
     assert found.stored_up == up
 
@@ -268,13 +269,13 @@ def test_zeros_are_gaps_unless_a_point_passes_through_the_origin(tmp_path):
     points[:, 1] = 0
     points[1, 0] = 0
     points[:, 3] = np.arange(-2, 3)[:, None] * [0.004, 0, 0]
-    write_c3d(tmp_path / "a.c3d", LABELS, points @ Z_UP.T * 1000, 100, {})
+    write_c3d(tmp_path / "a.c3d", LABELS, points @ Z_UP.T * 1000, AT_100_HZ, {})
     gaps = np.isnan(read_trial(tmp_path / "a.c3d").positions[..., 0])
     assert gaps.sum(axis=0).tolist() == [1, 5, 0, 0]
 
 
 def test_duplicate_labels_stay_apart(tmp_path):
-    write_c3d(tmp_path / "a.c3d", ["A", "A", "A_2", "*3"], Z_MM, 100, {})
+    write_c3d(tmp_path / "a.c3d", ["A", "A", "A_2", "*3"], Z_MM, AT_100_HZ, {})
     assert read_trial(tmp_path / "a.c3d").names == ("A", "A_3", "A_2")
 
 
@@ -306,7 +307,7 @@ def test_c3d_holds_many_points_and_frames(tmp_path, frames, count):
 
 @pytest.mark.parametrize("last", [65535, 70_000 - 65536])
 def test_long_c3d_with_only_an_overflowed_count_is_read_whole(tmp_path, last):
-    write_c3d(tmp_path / "a.c3d", ["A"], np.ones((70_000, 1, 3)), 100, {})
+    write_c3d(tmp_path / "a.c3d", ["A"], np.ones((70_000, 1, 3)), AT_100_HZ, {})
     content = bytearray(
         (tmp_path / "a.c3d").read_bytes().replace(b"FRAMES", b"OTHERS").replace(b"ACTUAL", b"OTHERS")
     )

@@ -126,6 +126,12 @@ def _log(block: _Block) -> _Rows:
     return cells | {"value": Cells(values, None), "device_time_s": stamps}, ~np.isnan(values)
 
 
+def _analog(block: _Block) -> _Rows:
+    values = block["values"]
+    cells = {**block.when(), "channel": Cells(block.whole("names")), "unit": Cells(block.whole("units"))}
+    return cells | {"value": Cells(values, None)}, ~np.isnan(values)
+
+
 def _sources(block: _Block) -> _Rows:
     headers = {"person": "person", "start_s": "start", "end_s": "end", "file": "file", "kind": "kind"}
     cells = {header: Cells(block[key][:, None]) for header, key in headers.items()}
@@ -144,6 +150,7 @@ _TABLES: dict[str, tuple[str, Callable[[_Block], _Rows]]] = {
         for table in stream.tables
     },
     "log": ("log/(?P<item>[^/]+)/(?!(?:device_)?time$)[^/]+", _log),
+    "analog": ("analog/values", _analog),
     "events": ("events/name", _events),
     "sources": ("sources/file", _sources),
 }

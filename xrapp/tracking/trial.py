@@ -1,13 +1,15 @@
 """A Trial: the markers of one capture, as a marker file holds them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from xrapp.errors import XrappError, suggest
-from xrapp.spatial.types import Floats
+from xrapp.spatial.types import Floats, Ints
+from xrapp.tracking.analog import Analog, ForcePlates, TrialEvent
 from xrapp.tracking.markers import MarkerFrame
 
 
@@ -36,6 +38,14 @@ class Trial:
     """The file's own unit of length and up axis, which have been converted from."""
     usual_up: str = "Y"
     """The axis that is up in most files of its format."""
+    start_time: float = 0.0
+    first_frame: int = 1
+    """The time in seconds and the number that the file gives its first frame."""
+    analog: Analog | None = None
+    plates: ForcePlates | None = None
+    events: tuple[TrialEvent, ...] = ()
+    header: Mapping[str, Any] = field(default_factory=dict)
+    """A C3D file's other groups of parameters. They may name the person, so only a copy gets them."""
 
     def __post_init__(self) -> None:
         self.names = tuple(self.names)
@@ -52,8 +62,13 @@ class Trial:
 
     @property
     def times(self) -> Floats:
-        """(T,) seconds from 0."""
-        return np.arange(len(self)) / self.rate
+        """(T,) seconds, on the file's own clock."""
+        return self.start_time + np.arange(len(self)) / self.rate
+
+    @property
+    def frame_numbers(self) -> Ints:
+        """(T,) as the file counts them."""
+        return self.first_frame + np.arange(len(self))
 
     @property
     def subjects(self) -> tuple[str, ...]:
@@ -70,8 +85,12 @@ class Trial:
         return name if name in alike else alike[0]
 
     def subject(self, name: str) -> "Trial":
-        """Return one subject's markers and outputs without their prefix, and all unlabelled points."""
+        """Return one subject's markers and outputs without their prefix, and all unlabelled points.
+
+        Nothing in it names the person.
+        """
         name = self.find_subject(name)
+        others = set(self.subjects) - {name, ""}
         columns = [i for i, each in enumerate(self.names) if subject_of(each) == name]
         return replace(
             self,
@@ -79,16 +98,24 @@ class Trial:
             positions=self.positions if len(columns) == len(self.names) else self.positions[:, columns],
             outputs={label_of(k): v for k, v in self.outputs.items() if subject_of(k) == name},
             output_units={label_of(k): v for k, v in self.output_units.items() if subject_of(k) == name},
+            events=tuple(
+                e._replace(subject="", description="") for e in self.events if e.subject not in others
+            ),
+            header={},
         )
 
     def cut(self, start: int, stop: int | None = None) -> "Trial":
-        """Return the frames from `start` up to `stop`."""
+        """Return the frames from `start` up to `stop`, with their own times and numbers."""
+        skipped = range(len(self))[start:stop].start
         return replace(
             self,
             positions=self.positions[start:stop],
             unlabelled=self.unlabelled[start:stop],
             outputs={name: values[start:stop] for name, values in self.outputs.items()},
             bodies=self.bodies[start:stop],
+            start_time=self.start_time + skipped / self.rate,
+            first_frame=self.first_frame + skipped,
+            analog=self.analog and replace(self.analog, values=self.analog.values[start:stop]),
         )
 
     def marker_frame(self, index: int) -> MarkerFrame:

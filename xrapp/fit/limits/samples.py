@@ -67,7 +67,7 @@ class Samples:
         if fitted := [joint for joint in self.joints if joint not in direct]:
             world = _fitted_rotations(trial, reading.model)
             found |= {joint: joint_rotations(joint, world) for joint in fitted}
-        self._add(found, trial.times)
+        self._add(found, np.arange(len(trial)) / trial.rate)
 
     def add_clip(self, clip: Clip) -> None:
         world, positions = np.array(clip.rotations, float), clip.positions()

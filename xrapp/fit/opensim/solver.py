@@ -52,7 +52,7 @@ class CoordinateSolver:
         )
         driven = moves[:, DRIVER] >= 0
         if model.mechanism.couplers:
-            has_markers = model.carries[:, model.marker_segments].any(axis=1)
+            has_markers = model.carries[:, model.marker_segments].sum(axis=1) > 0
             moving = moves[driven & has_markers[order[:, SEGMENT]], DRIVER]
             widths = self._terms[moving, HIGH] - self._terms[moving, LOW]
             self._terms[moving[(widths > 0) & np.isfinite(widths)], BARRIER] = OPENSIM_BARRIER

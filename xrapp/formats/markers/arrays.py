@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from xrapp.errors import XrappError
+from xrapp.formats.markers.analog_arrays import analog_arrays, arrays_analog, arrays_events, arrays_plates
 from xrapp.formats.markers.labels import decode_labels, make_unique
 from xrapp.formats.markers.points import check_size, is_rate
 from xrapp.formats.npz import Arrays
@@ -13,9 +14,10 @@ from xrapp.tracking.trial import Trial, short_names, subject_of
 
 
 def trial_arrays(trial: Trial) -> Arrays:
-    """Return `time` and `markers/*`, and `outputs/*` where the trial has any."""
+    """Return `time`, `frame` and `markers/*`, and any outputs, channels, plates and events."""
     arrays: Arrays = {
         "time": trial.times,
+        "frame": trial.frame_numbers,
         "markers/names": np.array(short_names(trial.names), str),
         "markers/subjects": np.array([subject_of(name) for name in trial.names], str),
         "markers/positions": trial.positions,
@@ -31,7 +33,7 @@ def trial_arrays(trial: Trial) -> Arrays:
             trial.bodies[..., :3],
             trial.bodies[..., 3:],
         )
-    return arrays
+    return arrays | analog_arrays(trial)
 
 
 def arrays_trial(path: Path, arrays: Arrays) -> Trial:
@@ -62,6 +64,7 @@ def arrays_trial(path: Path, arrays: Arrays) -> Trial:
     outputs = _texts(arrays, "outputs/names")
     if len(set(subjects)) == 1 and subjects[0]:
         outputs = [name if ":" in name else f"{subjects[0]}:{name}" for name in outputs]
+    numbers = arrays.get("frame", np.empty(0))
     return Trial(
         path.stem,
         rate,
@@ -72,6 +75,11 @@ def arrays_trial(path: Path, arrays: Arrays) -> Trial:
         {name: unit for name, unit in zip(outputs, _texts(arrays, "outputs/units")) if unit != "m"},
         tuple(bodies),
         np.concatenate(poses, axis=-1),
+        start_time=float(time[0]),
+        first_frame=int(numbers[0]) if numbers.shape == time.shape and numbers.dtype.kind in "iu" else 1,
+        analog=arrays_analog(path, arrays, time[0] + np.arange(len(rows)) / rate, rate),
+        plates=arrays_plates(path, arrays),
+        events=arrays_events(arrays),
     )
 
 

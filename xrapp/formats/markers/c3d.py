@@ -1,4 +1,4 @@
-"""Reading the points of a C3D file. Its analog channels are skipped."""
+"""Reading a C3D file."""
 
 import os
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from xrapp.errors import XrappError, warn
+from xrapp.formats.markers.c3d_analog import count_channels, read_analog, read_events, read_plates
 from xrapp.formats.markers.c3d_parameters import (
     BLOCK,
     DEC,
@@ -16,7 +17,7 @@ from xrapp.formats.markers.c3d_parameters import (
     read_floats,
     read_words,
 )
-from xrapp.formats.markers.points import StoredPoints, check_size, is_rate
+from xrapp.formats.markers.points import StoredPoints, Timing, check_size, is_rate
 from xrapp.spatial.types import Bools, Floats
 
 QUANTITIES = {
@@ -29,6 +30,19 @@ QUANTITIES = {
 }
 """The parameters that list points which are no positions, with their unit's parameter and default."""
 
+_OWN_GROUPS = {
+    "POINT",
+    "ANALOG",
+    "FORCE_PLATFORM",
+    "EVENT",
+    "TRIAL",
+    "MANUFACTURER",
+    "SEG",
+    "FPLOC",
+    "ROTATION",
+    "",
+}
+"""The groups that a copy writes anew, or that would be untrue of its data or axes."""
 _MAX_PARAMETER_BYTES = 8 << 20
 _CHUNK_BYTES = 8 << 20
 
@@ -79,8 +93,22 @@ def read_c3d(path: Path) -> StoredPoints:
             frames = min(room // layout.frame_bytes, -(min(padding - room, 0) // layout.frame_bytes))
         check_size(path, frames, points)
         stream.seek(start)
-        values, measured = _read_points(stream, layout, frames)
-    return _describe(parameters, values, measured, float(f"{rate:.7g}"))
+        values, measured, samples = _read_frames(stream, layout, frames)
+    rate, first = float(f"{rate:.7g}"), _first_frame(parameters, words[3])
+    stored = _describe(parameters, values, measured, Timing(rate, max(first - 1, 0) / rate, first))
+    if channels := count_channels(parameters, words[2], words[9]):
+        stored.analog = read_analog(parameters, samples.reshape(frames, -1, channels), scale > 0)
+    stored.plates, stored.events = read_plates(parameters), read_events(parameters, header, processor)
+    stored.header = {name: group for name, group in parameters.groups.items() if name not in _OWN_GROUPS}
+    return stored
+
+
+def _first_frame(parameters: Parameters, stated: int) -> int:
+    """The header's number has 16 bits. Some editors leave the wider one as it was before they cut."""
+    low, high, *_ = *parameters.numbers("TRIAL:ACTUAL_START_FIELD"), 0, 0
+    wide = int(low + 65536 * high)
+    overflows = wide + parameters.number("POINT:FRAMES") > 65536
+    return wide if overflows and 0 < wide < 2**32 and stated in (wide & 0xFFFF, 65535, 1) else stated
 
 
 def _count_frames(
@@ -116,8 +144,9 @@ def _count_frames(
     return present
 
 
-def _read_points(stream: BinaryIO, layout: _Layout, frames: int) -> tuple[Floats, Bools]:
-    """Return (T, P, 3) values, and for each point whether it ever has a camera residual."""
+def _read_frames(stream: BinaryIO, layout: _Layout, frames: int) -> tuple[Floats, Bools, Floats]:
+    """Return (T, P, 3) values, whether each point ever has a camera residual, and (T, W) analog numbers."""
+    samples = np.empty((frames, layout.words - 4 * layout.points), np.float32)
     values = np.empty((frames, layout.points, 3), np.float32)
     measured = np.zeros(layout.points, bool)
     step = max(_CHUNK_BYTES // layout.frame_bytes, 1)
@@ -128,20 +157,22 @@ def _read_points(stream: BinaryIO, layout: _Layout, frames: int) -> tuple[Floats
             numbers: Floats = read_floats(data, layout.processor)
         else:
             numbers = read_words(data, layout.processor).view(np.int16).astype(np.float32)
-        points = numbers.reshape(len(out), -1)[:, : 4 * layout.points].reshape(len(out), -1, 4)
+        numbers = numbers.reshape(len(out), -1)
+        samples[first : first + step] = numbers[:, 4 * layout.points :]
+        points = numbers[:, : 4 * layout.points].reshape(len(out), -1, 4)
         out[:] = points[..., :3] if layout.scale < 0 else points[..., :3] * layout.scale
         out[points[..., 3] < 0] = np.nan
         measured |= (points[..., 3] > 0).any(axis=0)
-    return values, measured
+    return values, measured, samples
 
 
-def _describe(parameters: Parameters, values: Floats, measured: Bools, rate: float) -> StoredPoints:
+def _describe(parameters: Parameters, values: Floats, measured: Bools, timing: Timing) -> StoredPoints:
     count = values.shape[1]
     labels = (parameters.texts("POINT:LABELS") + [""] * count)[:count]
     stored = StoredPoints(
         _with_colons(labels, parameters.texts("SUBJECTS:LABEL_PREFIXES")),
         values,
-        rate,
+        timing,
         parameters.text("POINT:UNITS"),
         declared_up=parameters.text("POINT:Y_SCREEN").upper().removeprefix("+"),
         trusted_up=parameters.text("MANUFACTURER:SOFTWARE") == "xrapp",

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,10 @@ from xrapp.formats.markers.labels import decode_labels
 
 BLOCK = 512
 INTEL, DEC, MIPS = 84, 85, 86
+
+Value: TypeAlias = str | list[str] | NDArray[Any]
+"""Numbers are uint8, uint16 or float32, with the file's first dimension last."""
+Group: TypeAlias = dict[str, Value]
 
 
 def read_floats(data: bytes, processor: int) -> NDArray[np.float32]:
@@ -56,11 +60,24 @@ class Parameters:
             own = end + 1 + section[end] - link
             at = link + (own if own == (step >> 8 | (step & 255) << 8) else step)
         self._values = {f"{groups.get(group)}:{name}": value for group, name, value in records}
+        self.groups: dict[str, Group] = {}
+        for group, name, value in records:
+            self.groups.setdefault(groups.get(group, ""), {})[name] = value
 
-    def numbers(self, key: str) -> list[float]:
-        """Return a parameter's numbers, whichever type they are stored in. Integers are unsigned."""
-        value = self._values.get(key, [])
-        return [] if isinstance(value, list) else [x for x in value.tolist() if math.isfinite(x)]
+    def array(self, key: str) -> NDArray[Any]:
+        """Return a parameter's numbers in their shape, and none if it holds text."""
+        value = self._values.get(key)
+        return value if isinstance(value, np.ndarray) else np.empty(0)
+
+    def numbers(self, key: str, signed: bool = False) -> list[float]:
+        """Return a parameter's numbers, with those that overflowed into KEY2, KEY3 and so on."""
+        numbers: list[float] = []
+        part = 1
+        while (value := self.array(f"{key}{part if part > 1 else ''}")).size:
+            value = value.view(np.int16) if signed and value.dtype == np.uint16 else value
+            numbers += [x if math.isfinite(x) else 0 for x in value.ravel().tolist()]
+            part += 1
+        return numbers
 
     def number(self, key: str, default: float = 0) -> float:
         return next(iter(self.numbers(key)), default)
@@ -69,8 +86,8 @@ class Parameters:
         """Return a parameter's texts, with those that overflowed into KEY2, KEY3 and so on."""
         texts: list[str] = []
         part = 1
-        while isinstance(value := self._values.get(f"{key}{part if part > 1 else ''}"), list):
-            texts += value
+        while isinstance(value := self._values.get(f"{key}{part if part > 1 else ''}"), str | list):
+            texts += [value] if isinstance(value, str) else value
             part += 1
         return texts
 
@@ -92,7 +109,8 @@ def _read_value(section: bytes, at: int, processor: int) -> tuple[Any, int]:
     if kind == -1:
         width = max(shape[0], 1) if shape else 1
         cells = (data[i : i + width].split(b"\0")[0] for i in range(0, len(data), width))
-        return decode_labels(list(cells)), end
+        texts = decode_labels(list(cells))
+        return texts[0] if rank < 2 and texts else texts, end
     if kind == 1:
-        return np.frombuffer(data, np.uint8), end
-    return (read_words if kind == 2 else read_floats)(data, processor), end
+        return np.frombuffer(data, np.uint8).reshape(tuple(shape[::-1])), end
+    return (read_words if kind == 2 else read_floats)(data, processor).reshape(tuple(shape[::-1])), end

@@ -4,11 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from xrapp.errors import XrappError, warn
 from xrapp.files import folded
 from xrapp.formats.markers.axes import METRES, parse_units
 from xrapp.formats.markers.points import StoredPoints, check_size
 from xrapp.formats.markers.table import Clock, Table, to_number
+from xrapp.spatial import quat
+from xrapp.spatial.types import Floats
 
 NEXUS_CELL = r"""Trajectories(?=[ \t,;"]*$)"""
 MOTIVE_CELL = "Format Version"
@@ -38,13 +42,20 @@ def read_nexus(table: Table) -> StoredPoints:
 
 
 def read_motive(table: Table) -> StoredPoints:
-    """Read a Motive export: its markers, and its rigid bodies if their rotations are quaternions."""
+    """Read a Motive export: its markers and its rigid bodies."""
     rows = table.header()
     header = dict(zip(map(str.casefold, rows[0][::2]), rows[0][1::2]))
     typed = [i for i, row in enumerate(rows[:-3]) if _cell(row, 2).casefold() in _MOTIVE_KINDS]
+    if not typed and _cell(rows[-1], 0).casefold() == "frame" and not any(rows[-1][2:]):
+        raise XrappError(
+            f"{table.path} holds no markers or rigid bodies, only times. "
+            "Export it again with Markers or Rigid Bodies switched on."
+        )
     if not typed or not _triples(rows[-1]):
         raise XrappError(f"{table.path} lacks Motive's rows of types and names. Export it with its header.")
     kinds, names, quantities, axes = rows[typed[0]], rows[typed[0] + 1], rows[-2], rows[-1]
+    order = header.get("rotation type", "").upper()
+    width = 3 if sorted(order) == list("XYZ") else 4
     points: list[tuple[str, int]] = []
     solved: list[tuple[str, int]] = []
     bodies: list[tuple[str, int]] = []
@@ -54,7 +65,7 @@ def read_motive(table: Table) -> StoredPoints:
             continue
         if kind == "marker":
             points.append((name, i))
-        elif kind == "rigid body" and i > 4 and axes[i - 1].upper() == "W":
+        elif kind == "rigid body" and i >= 2 + width and _are_rotations(quantities, axes, i, width):
             bodies.append((name, i))
         else:
             solved.append((name, i))
@@ -65,21 +76,40 @@ def read_motive(table: Table) -> StoredPoints:
     labels, starts = [name for name, _ in points + solved], [i for _, i in points + solved]
     check_size(table.path, 1, len(labels) + len(bodies))
     columns = [i + k for i in starts for k in range(3)]
-    columns += [i + k for _, i in bodies for k in (0, 1, 2, -4, -3, -2, -1)]
+    for _, i in bodies:
+        turns = {axes[k].upper(): k for k in range(i - width, i)}
+        columns += [i, i + 1, i + 2, *(turns[axis] for axis in "XYZW"[:width])]
     rate = to_number(header.get("export frame rate", header.get("capture frame rate", "")))
     frames = to_number(header.get("total exported frames", ""))
-    values, rate = table.numbers(columns, Clock(0, 1, rate, frames))
+    values, timing = table.numbers(columns, Clock(0, 1, rate, frames))
+    poses = values[:, 3 * len(labels) :].reshape(len(values), len(bodies), 3 + width)
+    if width == 3:
+        poses = np.concatenate([poses[..., :3], _from_euler(poses[..., 3:], order)], axis=-1)
     return StoredPoints(
         labels,
         values[:, : 3 * len(labels)].reshape(len(values), len(labels), 3),
-        rate,
+        timing,
         header.get("length units", ""),
         usual_up="Y",
         declared_up="Y",
         modelled=set(range(len(points), len(labels))),
         body_names=[name for name, _ in bodies],
-        bodies=values[:, 3 * len(labels) :].reshape(len(values), len(bodies), 7),
+        bodies=poses,
     )
+
+
+def _are_rotations(quantities: list[str], axes: list[str], end: int, width: int) -> bool:
+    """Whether the `width` columns before `end` hold a rotation."""
+    found = sorted(axis.upper() for axis in axes[end - width : end])
+    return found == sorted("XYZW"[:width]) and _cell(quantities, end - width).casefold() == "rotation"
+
+
+def _from_euler(degrees: Floats, order: str) -> Floats:
+    """Motive turns about the axes in `order`, each as the turns before it have carried it."""
+    rotations = quat.identity(*degrees.shape[:-1])
+    for axis in map("XYZ".index, order):
+        rotations = quat.mul(rotations, quat.from_axis_angle(np.eye(3)[axis], np.radians(degrees[..., axis])))
+    return rotations
 
 
 def read_qualisys(table: Table) -> StoredPoints:
@@ -148,8 +178,8 @@ def _read_titled(table: Table, titles: list[str], clock: Clock) -> StoredPoints 
 def _read_columns(table: Table, labels: list[str], columns: Sequence[int], clock: Clock) -> StoredPoints:
     """`columns` are those of each label's X, Y and Z."""
     check_size(table.path, 1, len(labels))
-    values, rate = table.numbers(columns, clock)
-    return StoredPoints(labels, values.reshape(len(values), -1, 3), rate)
+    values, timing = table.numbers(columns, clock)
+    return StoredPoints(labels, values.reshape(len(values), -1, 3), timing)
 
 
 def _coordinate(title: str) -> re.Match[str] | None:

@@ -10,9 +10,9 @@ from xrapp.formats.markers import exports, trc
 from xrapp.formats.markers.arrays import arrays_trial, trial_arrays
 from xrapp.formats.markers.axes import METRES, TO_Y_UP, check_units, check_up
 from xrapp.formats.markers.c3d import QUANTITIES, read_c3d
-from xrapp.formats.markers.c3d_writer import write_c3d
-from xrapp.formats.markers.points import StoredPoints
-from xrapp.formats.markers.sorting import sort_points, turn
+from xrapp.formats.markers.c3d_writer import c3d_unit, write_c3d
+from xrapp.formats.markers.points import StoredPoints, Timing
+from xrapp.formats.markers.sorting import sort_points, turn, turned_trial
 from xrapp.formats.markers.table import Table
 from xrapp.formats.npz import read_npz, write_npz
 from xrapp.spatial.types import Floats
@@ -36,9 +36,7 @@ def read_trial(path: Path, units: str | None = None, up: str | None = None) -> T
     suffix = path.suffix.casefold()
     if suffix == ".npz":
         trial = arrays_trial(path, read_npz(path, "arrays"))
-        for points in (trial.positions, trial.unlabelled) if units or up else ():
-            turn(points, TO_Y_UP[up or "Y"] * METRES[units or "m"])
-        return trial
+        return turned_trial(trial, TO_Y_UP[up or "Y"], METRES[units or "m"], "Y") if units or up else trial
     check_readable(path)
     if suffix not in (*TRIAL_SUFFIXES, ".txt"):
         raise XrappError(f"{path} is no marker file. These can be read: {', '.join(TRIAL_SUFFIXES)}, .npz.")
@@ -48,7 +46,7 @@ def read_trial(path: Path, units: str | None = None, up: str | None = None) -> T
 
 
 def write_trial(path: Path, trial: Trial, residuals: Floats | None = None) -> None:
-    """Write C3D (mm, Z up), TRC (mm, Y up) or `.npz`. TRC has no place for angles and forces.
+    """Write C3D (Z up), TRC (mm, Y up) or `.npz`. TRC has no place for angles, forces, channels or events.
 
     Only C3D keeps `residuals`, (T, M) metres, with NaN for a sample that was filled in.
     """
@@ -63,10 +61,12 @@ def write_trial(path: Path, trial: Trial, residuals: Floats | None = None) -> No
     if not labels:
         raise XrappError(f"{trial.name} has no markers to write to {path}.")
     parts = [trial.positions, *(trial.outputs[name][:, None] for name in modelled), trial.unlabelled]
-    points = turn(np.concatenate(parts, axis=1), TO_Y_UP["Z" if suffix == ".c3d" else "Y"].T * 1000)
+    up, unit = ("Z", c3d_unit(trial)) if suffix == ".c3d" else ("Y", "mm")
+    points = turn(np.concatenate(parts, axis=1), TO_Y_UP[up].T / METRES[unit])
     with whole_file(path) as partial:
         if suffix == ".trc":
-            return trc.write_trc(partial, path.name, labels, points, trial.rate)
+            timing = Timing(trial.rate, trial.start_time, trial.first_frame)
+            return trc.write_trc(partial, path.name, labels, points, timing)
         lists: dict[str, list[str]] = {"MODELED_MARKERS": modelled}
         groups = {unit: group for group, (_, unit) in QUANTITIES.items() if unit}
         for name, unit in trial.output_units.items():
@@ -79,7 +79,7 @@ def write_trial(path: Path, trial: Trial, residuals: Floats | None = None) -> No
             partial,
             [*labels, *trial.output_units],
             points,
-            trial.rate,
+            trial,
             lists,
             None if residuals is None else residuals * 1000,
         )
@@ -92,6 +92,8 @@ def describe_trial(path: Path, units: str | None = None, up: str | None = None) 
         f"Marker trial: {len(trial)} frames at {trial.rate:g} Hz ({len(trial) / trial.rate:.2f} s)",
         f"Stored in {trial.stored_units}, {trial.stored_up} up",
     ]
+    if trial.start_time or trial.first_frame != 1:
+        lines.append(f"Begins with frame {trial.first_frame}, at {trial.start_time:.12g} s")
     for name in trial.subjects:
         subject = trial.subject(name)
         missing = np.isnan(subject.positions[..., 0]).mean()
@@ -103,6 +105,13 @@ def describe_trial(path: Path, units: str | None = None, up: str | None = None) 
         lines.append(f"{len(trial.body_names)} rigid bodies: {_listed(trial.body_names)}")
     if trial.outputs:
         lines.append(f"{len(trial.outputs)} model outputs: {_listed(tuple(trial.outputs), 12)}")
+    if analog := trial.analog:
+        rate = trial.rate * analog.values.shape[1]
+        lines.append(f"{len(analog.names)} analog channels at {rate:g} Hz: {_listed(analog.names, 12)}")
+    if trial.plates:
+        lines.append(f"Force plates: {len(trial.plates.types)}")
+    if trial.events:
+        lines.append(f"Events: {len(trial.events)}")
     return lines
 
 

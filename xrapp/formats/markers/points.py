@@ -2,16 +2,26 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xrapp.errors import XrappError
 from xrapp.spatial.types import Floats
+from xrapp.tracking.analog import Analog, ForcePlates, TrialEvent
 
 MAX_POINTS = 20_000
 MAX_SAMPLES = 400_000_000
 """Frames times points: seven hours of 130 markers at 120 Hz."""
 MAX_RATE = 100_000.0
+
+
+class Timing(NamedTuple):
+    """A steady clock."""
+
+    rate: float
+    start_time: float = 0.0
+    first_frame: int = 1
 
 
 @dataclass(eq=False)
@@ -21,7 +31,7 @@ class StoredPoints:
     labels: list[str]
     values: Floats
     """(T, P, 3) float32, NaN where the file marks a gap. Zeros are judged later."""
-    rate: float
+    timing: Timing
     units: str = ""
     """As the file writes it, if it does."""
     usual_up: str = "Z"
@@ -36,6 +46,10 @@ class StoredPoints:
     body_names: list[str] = field(default_factory=list)
     bodies: Floats = field(default_factory=lambda: np.empty((0, 0, 7)))
     """(T, B, 7)."""
+    analog: Analog | None = None
+    plates: ForcePlates | None = None
+    events: tuple[TrialEvent, ...] = ()
+    header: dict[str, Any] = field(default_factory=dict)
 
 
 def check_size(path: Path, frames: int, points: int) -> None:

@@ -52,7 +52,7 @@ def sort_points(path: Path, stored: StoredPoints, units: str | None, up: str | N
     bodies[..., 3:] = turn_rotations(bodies[..., 3:], TO_Y_UP[up])
     return Trial(
         path.stem,
-        stored.rate,
+        stored.timing.rate,
         tuple(names[i] for i in markers),
         converted(markers),
         converted(unlabelled),
@@ -63,6 +63,12 @@ def sort_points(path: Path, stored: StoredPoints, units: str | None, up: str | N
         units,
         up,
         stored.usual_up,
+        stored.timing.start_time,
+        stored.timing.first_frame,
+        stored.analog,
+        stored.plates and replace(stored.plates.turned(TO_Y_UP[up], METRES[units]), length_unit=units),
+        stored.events,
+        stored.header,
     )
 
 
@@ -82,6 +88,7 @@ def turned_trial(trial: Trial, rotation: Floats, scale: float, stored_up: str) -
         outputs={k: v if k in trial.output_units else v @ matrix.T for k, v in trial.outputs.items()},
         bodies=np.concatenate([places, turns], axis=-1),
         stored_up=stored_up,
+        plates=trial.plates and trial.plates.turned(rotation, scale),
     )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from xrapp.errors import XrappError, warn
 from xrapp.files import read_text
 from xrapp.formats.markers.clock import steady_rows
-from xrapp.formats.markers.points import MAX_POINTS, check_size
+from xrapp.formats.markers.points import MAX_POINTS, Timing, check_size
 from xrapp.spatial.types import Floats
 
 MAX_HEADER_ROWS = 5000
@@ -74,8 +74,8 @@ class Table:
         """Return the cells of the first row of numbers."""
         return self._cells(next(self._lines())[1])
 
-    def numbers(self, columns: Sequence[int], clock: Clock) -> tuple[Floats, float]:
-        """Return the (T, C) numbers down to the next section, with NaN for gaps, and their steady rate."""
+    def numbers(self, columns: Sequence[int], clock: Clock) -> tuple[Floats, Timing]:
+        """Return the (T, C) numbers down to the next section, with NaN for gaps, and their steady clock."""
         absent = [clock.frame_column is None, clock.time_column is None]
         columns = [*(min(columns) if each is None else each for each in clock[:2]), *columns]
         self._refuse_split_decimals(max(columns) + 1)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from xrapp.errors import XrappError
-from xrapp.formats.markers.points import StoredPoints, check_size
+from xrapp.formats.markers.points import StoredPoints, Timing, check_size
 from xrapp.formats.markers.table import Clock, Table, to_number
 from xrapp.spatial.types import Floats
 
@@ -31,18 +31,19 @@ def read_trc(table: Table) -> StoredPoints:
     filled = [i for i, cell in enumerate(first) if cell]
     columns = filled if len(filled) == width and filled[-1] >= width else range(width)
     rate, frames = (to_number(header.get(key, "")) for key in ("datarate", "numframes"))
-    values, rate = table.numbers(columns[2:], Clock(columns[0], columns[1], rate, frames))
-    return StoredPoints(labels, values.reshape(len(values), -1, 3), rate, header.get("units", ""), "Y")
+    values, timing = table.numbers(columns[2:], Clock(columns[0], columns[1], rate, frames))
+    return StoredPoints(labels, values.reshape(len(values), -1, 3), timing, header.get("units", ""), "Y")
 
 
-def write_trc(path: Path, name: str, labels: Sequence[str], millimetres: Floats, rate: float) -> None:
+def write_trc(path: Path, name: str, labels: Sequence[str], millimetres: Floats, timing: Timing) -> None:
     """Write (T, P, 3) points with +Y up, as OpenSim has it. A gap is three empty cells."""
     frames, count = millimetres.shape[:2]
+    rate, start, first = timing
     cells = [re.sub(r'[\s"]', "_", label) for label in labels]
     header = [
         f"PathFileType\t4\t(X/Y/Z)\t{' '.join(name.split())}",
         "DataRate\tCameraRate\tNumFrames\tNumMarkers\tUnits\tOrigDataRate\tOrigDataStartFrame\tOrigNumFrames",
-        f"{rate:.9g}\t{rate:.9g}\t{frames}\t{count}\tmm\t{rate:.9g}\t1\t{frames}",
+        f"{rate:.9g}\t{rate:.9g}\t{frames}\t{count}\tmm\t{rate:.9g}\t{first}\t{frames}",
         "Frame#\tTime\t" + "".join(f"{label}\t\t\t" for label in cells),
         "\t\t" + "".join(f"X{i}\tY{i}\tZ{i}\t" for i in range(1, count + 1)),
         "",
@@ -51,7 +52,8 @@ def write_trc(path: Path, name: str, labels: Sequence[str], millimetres: Floats,
     with path.open("w", encoding="utf-8", errors="replace", newline="\n") as stream:
         stream.write("\n".join(header) + "\n")
         for index, row in enumerate(millimetres):
-            stream.write((layout % (index + 1, index / rate, *np.ravel(row).tolist())).replace("nan", ""))
+            clock = first + index, start + index / rate
+            stream.write((layout % (*clock, *np.ravel(row).tolist())).replace("nan", ""))
 
 
 def _labels(row: list[str], declared: float) -> list[str]:

@@ -96,14 +96,26 @@ def _write_glb(path: Path, fitted: Fitted) -> None:
     if fit.model.is_humanoid:
         return write_glb(path, _light_clip(fit))
     skeleton = (fit.segment_names, fit.parents, fit.model.offsets)
-    write_skeleton_glb(path, *skeleton, fitted.trial.times, fit.positions, fit.rotations)
+    write_skeleton_glb(path, *skeleton, np.arange(len(fit)) / fit.rate, fit.positions, fit.rotations)
 
 
 def _write_markers(path: Path, fitted: Fitted) -> None:
     """The model's markers have no gaps. Joint centres are named so that they are not read as markers."""
     fit = fitted.fit
     joints = {f"{name}_JC": path for name, path in zip(fit.segment_names, fit.positions.swapaxes(0, 1))}
-    trial = Trial(fit.name, fit.rate, fit.marker_names, fit.markers, outputs=joints)
+    source = fitted.trial
+    trial = Trial(
+        fit.name,
+        fit.rate,
+        fit.marker_names,
+        fit.markers,
+        outputs=joints,
+        start_time=source.start_time,
+        first_frame=source.first_frame,
+        analog=source.analog,
+        plates=source.plates,
+        events=source.events,
+    )
     write_trial(path, trial, np.where(fit.bridged, np.nan, fit.residuals))
 
 
@@ -116,6 +128,7 @@ def _write_angles(path: Path, fitted: Fitted) -> None:
         "rms_mm": (frame_errors(fit) * 1000, 2),
         "bridged_markers": (fit.bridged.sum(axis=1), 0),
         "inferred_segments": (fit.inferred.sum(axis=1), 0),
+        "frame": (fitted.trial.frame_numbers.astype(float), 0),
     }
     with whole_file(path) as partial, partial.open("wb") as file:
         for first in range(0, len(fit), _ROWS):
@@ -131,7 +144,7 @@ def _write_motion(path: Path, fitted: Fitted) -> None:
     fit = fitted.fit
     if isinstance(fit, OpenSimFit):
         # OpenSim's tools need a number for every coordinate, so one that is never decided is only flagged.
-        never = fit.undecided.all(axis=0)
+        never = np.asarray(fit.undecided.all(axis=0))
         values = np.where(fit.undecided & ~never, np.nan, fit.coordinates).T
         coordinates = fit.mechanism.coordinates
         columns = {c.name: np.degrees(v) if c.is_angle else v for c, v in zip(coordinates, values)}
