@@ -16,6 +16,7 @@ from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES
 from xrapp.motion.generated.library import default_library
 from xrapp.rig import humanoid, kinematics
+from xrapp.rig.avatars.bones import FULL_TWIST, HALF_TWIST
 from xrapp.rig.body import Body
 from xrapp.rig.clip import Clip
 from xrapp.rig.humanoid import FOOT, HAND, HEAD, TOES, Side
@@ -25,6 +26,7 @@ from xrapp.spatial import quat
 FACING_Z = np.diag([-1.0, 1, -1])
 Z_UP = np.array([(1.0, 0, 0), (0, 0, -1), (0, 1, 0)])
 MODELS = ("cesium_man.gltf", "cryptovoxels.vrm", "quaternius-ual/AnimationLibrary_Godot_Standard.gltf")
+ARM_BONES = [*humanoid.UPPER_ARM, *humanoid.LOWER_ARM, *HALF_TWIST, *FULL_TWIST]
 
 
 def stride(offsets=humanoid.DEFAULT_OFFSETS):
@@ -129,7 +131,7 @@ def test_tracked_fingers_drive_the_models_fingers(tmp_path, pose):
 
 @pytest.mark.parametrize("missing", [(), ("chest", "upperChest", "neck", "leftShoulder", "rightShoulder")])
 @pytest.mark.parametrize("legs, arms", [(0.8, 1.25), (1.2, 1.1)])
-def test_other_proportions_reach_wrists_and_floor_without_stretching(tmp_path, missing, legs, arms):
+def test_other_proportions_reach_wrists_and_floor_and_only_arms_stretch(tmp_path, missing, legs, arms):
     offsets = humanoid.DEFAULT_OFFSETS.copy()
     offsets[[15, 16, 19, 20]] *= legs
     offsets[[8, 9, 12, 13]] *= arms
@@ -138,7 +140,7 @@ def test_other_proportions_reach_wrists_and_floor_without_stretching(tmp_path, m
     body = stride(humanoid.DEFAULT_OFFSETS * 0.9)
     np.testing.assert_allclose(avatar.bones(body)[HAND, :3], body.positions[HAND,], atol=1e-4)
     assert np.linalg.norm(avatar.bones(body)[HEAD, :3] - body.positions[HEAD]) < 0.03
-    stretch = np.linalg.svd(avatar.matrices(body)[:, :3, :3], compute_uv=False)
+    stretch = np.linalg.svd(np.delete(avatar.matrices(body), ARM_BONES, 0)[:, :3, :3], compute_uv=False)
     assert np.ptp(stretch) < 1e-4
     assert abs(vertices(avatar, Body.t_pose(body.offsets))[:, 1].min()) < 0.003
 

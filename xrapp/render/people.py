@@ -74,10 +74,13 @@ class People:
         body = person.body
         if body is not None:
             self._add_body(person, body, avatar)
-        fingers_of_its_own = body is not None and avatar.has_hands
         for side, shown in enumerate(person.hands):
             model, opacity = hands[side] or self.wardrobe.hands[side], 0.0 if shown is None else shown.opacity
-            if shown is not None and opacity > 0 and not fingers_of_its_own:
+            if (
+                shown is not None
+                and opacity > 0
+                and (body is None or not avatar.shows(body, side, shown.hand.joints, opacity))
+            ):
                 finish = _SKIN if opacity >= 1 else paint(opacity=opacity, gloss=0.6)
                 # A character's fingers on a handle are still the body's own.
                 if (
@@ -87,18 +90,18 @@ class People:
                 ):
                     finish = _painted(self.wardrobe.colour(person.name), True, opacity)
                 self._put(model.meshes, opacity < 1, finish, model.matrices(shown.hand))
-            if body is not None and opacity < 1 and not fingers_of_its_own:
+            if body is not None and opacity < 1 and not avatar.has_hands:
                 finish = _painted(self.wardrobe.colour(person.name), True, 1 - opacity)
                 relaxed = self._relaxed_hands[side].moved(body.pose(HAND[side]))
                 self._put(model.meshes, opacity > 0, finish, model.matrices(relaxed))
 
     def _add_body(self, person: Person, body: Body, avatar: Avatar, hide_head: bool = False) -> None:
         left, right = (None if shown is None else shown.hand.joints for shown in person.hands)
+        left_share, right_share = (0.0 if shown is None else shown.opacity for shown in person.hands)
         is_mannequin = avatar is self.wardrobe.mannequin
         finish = _painted(self.wardrobe.colour(person.name), False, 1.0) if is_mannequin else _PLAIN_WHITE
-        self._put(
-            avatar.meshes, False, finish, avatar.matrices(body, hands=(left, right), hide_head=hide_head)
-        )
+        matrices = avatar.matrices(body, (left, right), hide_head, (left_share, right_share))
+        self._put(avatar.meshes, False, finish, matrices)
 
     def _put(self, model: Model, translucent: bool, finish: Floats, matrices: Floats) -> None:
         self._groups.setdefault((model, translucent), []).extend((finish, matrices))

@@ -9,7 +9,8 @@ import numpy as np
 from xrapp.formats.avatars import fingers as avatar_fingers
 from xrapp.rig import humanoid
 from xrapp.rig.avatars.avatar import Avatar
-from xrapp.rig.avatars.bones import FIRST_FINGER, FULL_TWIST, HALF_TWIST, OWNERS, Fingers
+from xrapp.rig.avatars.bones import FIRST_FINGER, FULL_TWIST, HALF_TWIST, OWNERS
+from xrapp.rig.avatars.digits import Fingers
 from xrapp.rig.avatars.proportions import Figure
 from xrapp.rig.avatars.sculpting import ramp
 from xrapp.rig.avatars.surfaces import hand_over, posed
@@ -30,6 +31,7 @@ from xrapp.rig.humanoid import (
     Side,
 )
 from xrapp.rig.mesh import SkinnedMesh
+from xrapp.rig.retargeting.joint_names import parse_name
 from xrapp.rig.retargeting.tree import Tree
 from xrapp.spatial import quat
 from xrapp.spatial.types import Bools, Floats, Ints
@@ -73,6 +75,9 @@ def bind(character: Character) -> Avatar:
     turns = _stance(places)
     bone_of = {roles[name]: joint for joint, name in enumerate(humanoid.NAMES) if has[joint]}
     fingers, finger_binds = _bind_fingers(character, turns, bone_of)
+    eye_nodes = _eye_nodes(character)
+    bone_of |= {node: FIRST_FINGER + len(finger_binds) + i for i, node in enumerate(eye_nodes)}
+    eye_places = tree.positions[eye_nodes]
     bones = _assign_nodes(character, places, bone_of)
     meshes = [replace(mesh, joints=bones[mesh.joints]) for mesh in character.meshes]
     for side in Side:
@@ -83,20 +88,21 @@ def bind(character: Character) -> Avatar:
     offsets[HIPS] = places[HIPS]
     # Legs that were modelled apart or bent are longer once they stand straight.
     offsets[HIPS, 1] += (places - humanoid.rest_positions(offsets))[FOOT, 1].mean() - _floor(meshes, places)
-    eyes = humanoid.rest_positions(offsets)[HEAD, 1] + _eyes_above_head(character, meshes, places[HEAD])
-    binds = np.linalg.inv(np.concatenate([quat.to_transform(places, turns)[OWNERS], finger_binds]))
-    figure = Figure(offsets, _sources(has), max(float(eyes), 0.1), binds, fingers)
+    eyes = humanoid.rest_positions(offsets)[HEAD, 1] + _eyes_above_head(eye_places, meshes, places[HEAD])
+    eye_binds = quat.to_transform(eye_places, quat.identity(len(eye_places)))
+    binds = np.linalg.inv(np.concatenate([quat.to_transform(places, turns)[OWNERS], finger_binds, eye_binds]))
+    figure = Figure(offsets, _sources(has), max(float(eyes), 0.1), binds, fingers, eye_places - places[HEAD])
     x, y, z = places[NECK if has[NECK] else HEAD].tolist()
-    return Avatar(tuple(meshes), figure.tailor, (x, y, z), has_hands=True)
+    return Avatar(tuple(meshes), figure.tailor, (x, y, z), fingers)
 
 
 def _upright(character: Character) -> Character:
     """Turn the character to our axes, and bring it to about a person's size."""
     at = {name: character.tree.positions[node] for name, node in character.roles.items()}
     feet = (at["leftFoot"] + at["rightFoot"]) / 2
-    up = _snapped(at["head"] - feet, degrees=25)
+    up = snapped(at["head"] - feet, degrees=25)
     right = at["rightUpperArm"] - at["leftUpperArm"] + at["rightUpperLeg"] - at["leftUpperLeg"]
-    back = quat.normalize(np.cross(_snapped(right, degrees=8), up))
+    back = quat.normalize(np.cross(snapped(right, degrees=8), up))
     matrix = np.eye(4)
     matrix[:3, :3] = np.array([np.cross(up, back), up, back]) * 1.5 / ((at["head"] - feet) @ up)
     matrix[:3, 3] = -matrix[:3, :3] @ feet
@@ -106,7 +112,7 @@ def _upright(character: Character) -> Character:
     return replace(character, meshes=meshes, tree=Tree(character.tree.parents, positions))
 
 
-def _snapped(vector: Floats, degrees: float) -> Floats:
+def snapped(vector: Floats, degrees: float) -> Floats:
     """Return the direction of `vector`, or the axis that lies within `degrees` of it."""
     direction = quat.normalize(vector)
     is_near = np.abs(direction) > np.cos(np.radians(degrees))
@@ -158,26 +164,31 @@ def _bind_fingers(character: Character, turns: Floats, bone_of: dict[int, int]) 
     tree, loads, centres = character.tree, character.loads(), character.centres()
     role_of = {node: role for role, node in character.roles.items()}
     names = [role_of.get(node, name) for node, name in enumerate(character.names)]
-    links: list[tuple[int, int, int]] = []
-    offsets, relaxed, poses = [], [], []
+    links: list[tuple[int, int, int, int]] = []
+    offsets, lengths, relaxed, poses = [], [], [], []
     for side in Side:
         wrist = character.roles[side.label + "Hand"]
         digits = avatar_fingers.find_digits(tree, names, wrist, loads, centres)
         palm = turns[HAND[side]] = avatar_fingers.palm_turn(side, tree, wrist, digits, turns[LOWER_ARM[side]])
-        for digit in digits:
+        for found in digits:
+            skin = _vertices_on(character.meshes, tree.below(found.nodes[-1]))
+            digit = avatar_fingers.end_at_skin(found, tree, skin)
             parent, parent_turn = wrist, palm
+            lengths += np.linalg.norm(digit.directions, axis=1).clip(1e-3).tolist()
             relaxed += list(avatar_fingers.relaxed_turns(side, digit))
-            for node, joint, turn in zip(
-                digit.nodes, digit.hand_joints, avatar_fingers.rest_turns(side, digit, palm)
+            for node, joint, end, turn in zip(
+                digit.nodes, digit.hand_joints, digit.hand_ends, avatar_fingers.rest_turns(side, digit, palm)
             ):
                 bone_of[node] = FIRST_FINGER + len(links)
-                links.append((side, bone_of[parent], joint))
+                links.append((side, bone_of[parent], joint, end))
                 offsets.append(
                     quat.rotate(quat.inverse(parent_turn), tree.positions[node] - tree.positions[parent])
                 )
                 poses.append(quat.to_transform(tree.positions[node], turn))
                 parent, parent_turn = node, turn
-    fingers = Fingers(np.array(links, np.int64), np.array(offsets), np.array(relaxed, float))
+    fingers = Fingers(
+        np.array(links, np.int64), np.array(offsets), np.array(lengths), np.array(relaxed, float)
+    )
     return fingers if links else Fingers(), np.reshape(poses, (-1, 4, 4))
 
 
@@ -244,13 +255,26 @@ def _floor(meshes: list[SkinnedMesh], places: Floats) -> float:
     return float(soles[:, 1].min() if len(soles) else places[:, 1].min())
 
 
-def _eyes_above_head(character: Character, meshes: list[SkinnedMesh], head: Floats) -> float:
-    if "leftEye" in character.roles:
-        return float(character.tree.positions[character.roles["leftEye"], 1] - head[1])
+def _eye_nodes(character: Character) -> list[int]:
+    """Return the left and the right eye's bone, or none."""
+    tree, roles = character.tree, character.roles
+    names = {node: parse_name(character.names[node]) for node in tree.below(roles["head"])[1:]}
+    eyes = []
+    for side in Side:
+        named = [node for node, name in names.items() if (name.side, name.part) == (side, "eye")]
+        # A mesh of that name may hang from the head with its origin anywhere.
+        beside = [node for node in named if tree.positions[node, 1] > tree.positions[roles["head"], 1] - 0.05]
+        eyes.append(roles.get(side.label + "Eye", next(iter(beside), -1)))
+    return eyes if min(eyes) >= 0 and tree.distance(*eyes) > 0.01 else []
+
+
+def _eyes_above_head(eyes: Floats, meshes: list[SkinnedMesh], head: Floats) -> float:
+    if len(eyes):
+        return float(eyes[:, 1].mean() - head[1])
     skull = _vertices_on(meshes, [HEAD])
     # A person's eyes lie 40 % of the way from the head joint to the crown. Ears and hats stand out above.
     return 0.4 * float(np.percentile(skull[:, 1], 98) - head[1]) if len(skull) else humanoid.EYES_FROM_HEAD[1]
 
 
-def _vertices_on(meshes: list[SkinnedMesh], bones: list[int]) -> Floats:
+def _vertices_on(meshes: Sequence[SkinnedMesh], bones: list[int]) -> Floats:
     return np.concatenate([mesh.vertices[np.isin(mesh.joints[:, 0], bones)] for mesh in meshes])

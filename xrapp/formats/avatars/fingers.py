@@ -21,11 +21,15 @@ _NAMES = (
     "thumb|親指",
     "index|point|人指|人差",
     "mid|中指",
-    "(?<![a-z])ring|handring|tring|薬指",
+    "(?<![a-z])[lr]?ring|handring|tring|fring|薬指",
     "little|pink|小指",
 )
 _SPREAD = {1: (2,), 2: (1, 3), 3: (1, 2, 4), 4: (1, 2, 3, 4)}
 """Which of our fingers lead a hand that has so many beside its thumb."""
+_TIP_SHARE = 0.15
+"""How much of a last bone's length is its tip."""
+_TRUSTED_END = 0.003
+"""Metres, on a figure of human size, within which a rig's own last joint counts as the tip."""
 
 
 class Digit(NamedTuple):
@@ -34,12 +38,16 @@ class Digit(NamedTuple):
     nodes: list[int]
     """One to three bones, from the root."""
     directions: Floats
-    """(N, 3): along each bone."""
+    """(N, 3): from each bone's start to its end. The last ends at the fingertip."""
 
     @property
     def hand_joints(self) -> list[int]:
         first = hand.TIPS[self.number] - 3
         return list(range(first, first + len(self.nodes)))
+
+    @property
+    def hand_ends(self) -> list[int]:
+        return [*self.hand_joints[1:], hand.TIPS[self.number]]
 
 
 def find_digits(tree: Tree, names: Sequence[str], wrist: int, loads: Floats, centres: Floats) -> list[Digit]:
@@ -67,6 +75,24 @@ def find_digits(tree: Tree, names: Sequence[str], wrist: int, loads: Floats, cen
         if number is not None and number not in digits and not is_scattered:
             digits[number] = _digit(tree, wrist, number, chain, centres)
     return [digits[number] for number in sorted(digits)]
+
+
+def end_at_skin(digit: Digit, tree: Tree, skin: Floats) -> Digit:
+    """Return the digit with its tip where the vertices `skin` (V, 3) of its last bone end.
+
+    A rig's own last joint may be missing, or anywhere from inside the nail to well beyond the finger.
+    """
+    if not len(skin):
+        return digit
+    points, tip = skin - tree.positions[digit.nodes[-1]], digit.directions[-1]
+    for _ in range(2):  # The bone may point askew, so the first tip only finds the finger's own axis.
+        along = points @ quat.normalize(tip)
+        if along.max() <= 0:
+            return digit
+        tip = points[along >= (1 - _TIP_SHARE) * along.max()].mean(axis=0)
+        if np.linalg.norm(tip - digit.directions[-1]) < _TRUSTED_END:
+            return digit
+    return digit._replace(directions=np.vstack([digit.directions[:-1], tip]))
 
 
 def palm_turn(side: Side, tree: Tree, wrist: int, digits: list[Digit], forearm: Floats) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from xrapp.errors import XrappError
 from xrapp.formats.avatars.binding import Character, bind
+from xrapp.formats.avatars.half_body import with_limbs
 from xrapp.formats.clips.sidecar import read_sidecar
 from xrapp.formats.gltf.document import Document, read_document
 from xrapp.formats.gltf.meshes import Part, read_parts
@@ -15,7 +16,7 @@ from xrapp.formats.gltf.vrm import read_bone_map
 from xrapp.rig import humanoid
 from xrapp.rig.avatars.avatar import Avatar
 from xrapp.rig.avatars.surfaces import joined, posed
-from xrapp.rig.retargeting.joint_map import map_joints
+from xrapp.rig.retargeting.joint_map import map_joints, map_upper_body
 from xrapp.rig.retargeting.tree import Tree
 from xrapp.spatial.types import Floats, Ints
 
@@ -41,6 +42,8 @@ def load_avatar(path: Path) -> Avatar:
         for part in parts
     )
     character = Character(meshes, nodes.names, Tree(nodes.parents, world[:, :3, 3]), roles)
+    if "leftFoot" not in roles:
+        character = with_limbs(character)
     _check(path, character)
     return bind(character)
 
@@ -58,16 +61,18 @@ def _find_joints(document: Document, nodes: Nodes, parts: list[Part], world: Flo
     bones = nodes.order[is_bone[nodes.order]]
     if len(bones) > MAX_BONES:
         raise XrappError(f"{document.path} has more than {MAX_BONES:,} bones. Export the character alone.")
-    if len(bones) < len(_REQUIRED):
+    index = np.full(len(is_bone), -1)
+    index[bones] = range(len(bones))
+    names, given = [nodes.names[node] for node in bones], read_sidecar(document.path).overrides.joints
+    skeleton = (names, index[nodes.parents[bones]], world[bones, :3, 3], given, str(document.path))
+    found = map_upper_body(*skeleton)
+    if found is None and len(bones) < len(_REQUIRED):
         skinned = any(part.is_skinned for part in parts)
         lack = (
             "too few bones for a head and four limbs" if skinned else "no mesh that is skinned to a skeleton"
         )
         raise _no_humanoid(document.path, f"it has {lack}")
-    index = np.full(len(is_bone), -1)
-    index[bones] = range(len(bones))
-    names, given = [nodes.names[node] for node in bones], read_sidecar(document.path).overrides.joints
-    found = map_joints(names, index[nodes.parents[bones]], world[bones, :3, 3], given, str(document.path))
+    found = found or map_joints(*skeleton)
     return {role: int(bones[joint]) for role, joint in found.items()}
 
 

@@ -26,7 +26,7 @@ _LIMB_AXES = quat.normalize(humanoid.DEFAULT_OFFSETS[_LIMBS + 1])
 def mannequin() -> Avatar:
     """Return the mannequin. Its forearms end in cuffs, for the hand meshes to enter."""
     mesh = cached_file(__name__, "mannequin.npz", "Making the mannequin", _write, read_generated)
-    return Avatar((mesh,), tailor, NECK_BASE, has_hands=False)
+    return Avatar((mesh,), tailor, NECK_BASE)
 
 
 def tailor(offsets: Floats) -> Tailoring:

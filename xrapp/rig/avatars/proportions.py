@@ -1,7 +1,8 @@
 """How a model with proportions of its own follows a Body.
 
-The model is only ever scaled as a whole. Its trunk hangs from the head and turns as the body's does, its
-feet are fixed to the body's feet, and its limbs bend to reach the ankles and wrists.
+The model is scaled as a whole. Its trunk hangs from the head and turns as the body's does, its feet are
+fixed to the body's feet, and its legs bend to reach them. Its arms are made as long as the person's, and
+stretch if a wrist is still out of reach.
 """
 
 import math
@@ -12,9 +13,9 @@ import numpy as np
 from xrapp.kernels import kernel
 from xrapp.rig import humanoid
 from xrapp.rig.avatars.avatar import Tailoring
-from xrapp.rig.avatars.bones import Fingers
-from xrapp.rig.humanoid import FOOT, HAND, HEAD, PARENTS, TOES, UPPER_ARM, UPPER_CHEST, UPPER_LEG
-from xrapp.rig.ik import across, bend
+from xrapp.rig.avatars.digits import Fingers
+from xrapp.rig.humanoid import FOOT, HAND, HEAD, LOWER_ARM, PARENTS, TOES, UPPER_ARM, UPPER_CHEST, UPPER_LEG
+from xrapp.rig.ik import across, bend, ramp
 from xrapp.spatial import scalar
 from xrapp.spatial.types import Floats, Ints, Vec3
 
@@ -22,6 +23,9 @@ _MOST_SINKING = 0.08
 """Metres by which the trunk may sink so that short legs reach a long stride."""
 _LEG_SLACK = 0.002
 """Metres that the legs keep in hand by sinking. Without it, a knee snaps as it comes straight."""
+_ARM_SLACK = 0.004
+"""Metres that an arm keeps in hand by stretching, for the same reason."""
+_ARM_FACTORS = (0.7, 1.5)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -36,6 +40,8 @@ class Figure:
     binds: Floats
     """(B, 4, 4): from the mesh to each bone."""
     fingers: Fingers
+    eyes: Floats
+    """(E, 3): each eye's bone in the head's space."""
 
     def tailor(self, offsets: Floats) -> Tailoring:
         """Scale the model to the eye height of a person with `offsets` (22, 3)."""
@@ -53,14 +59,23 @@ class Figure:
         shifts[HEAD, 2] = np.clip(
             (rest - theirs)[HEAD, 2] + (shifts - rest + theirs)[FOOT, 2].mean(), -0.03, 0.03
         )
+        stretches = np.ones(humanoid.JOINT_COUNT)
+        for upper, lower, hand in zip(UPPER_ARM, LOWER_ARM, HAND):
+            # An arm reaches as far as the person's when it hangs or is held out, whichever asks for more.
+            theirs_long, own_long = (
+                np.linalg.norm(each[[lower, hand]], axis=1).sum() for each in (offsets, own)
+            )
+            extra = max(shifts[upper, 1], abs(theirs[upper, 0]) - abs(rest[upper, 0]))
+            stretches[[upper, lower]] = np.clip((theirs_long + extra) / own_long, *_ARM_FACTORS)
 
         def follow(joints: Floats) -> Floats:
-            followed = np.empty(joints.shape)
+            followed = np.empty((len(joints), 8))
+            followed[:, 7] = stretches
             _follow(joints, own, self.sources, shifts, followed)
             return followed.astype(np.float32)
 
         binds = self.binds * np.array([size, size, size, 1])[:, None]
-        return Tailoring(binds, self.fingers._replace(offsets=self.fingers.offsets * size), follow)
+        return Tailoring(binds, self.fingers.scaled(size), follow, eyes=self.eyes * size)
 
 
 @kernel
@@ -81,6 +96,7 @@ def _follow(body: Floats, offsets: Floats, sources: Ints, shifts: Floats, out: F
     for joint in range(len(out)):
         scalar.put(out, joint, scalar.add(scalar.vec_at(out, joint), move))
     for side in range(2):
+        _stretch_arm(offsets, UPPER_ARM[side], scalar.vec_at(body, HAND[side]), out)
         _reach(body, offsets, UPPER_ARM[side], scalar.vec_at(body, HAND[side]), 1.0, out)
         _reach(body, offsets, UPPER_LEG[side], _carried(body, FOOT[side], shifts, FOOT[side]), -1.0, out)
         scalar.put(out, TOES[side], _carried(out, FOOT[side], offsets, TOES[side]))
@@ -94,6 +110,18 @@ def _carried(joints: Floats, carrier: int, points: Floats, point: int) -> Vec3:
 
 
 @kernel
+def _stretch_arm(offsets: Floats, root: int, target: Vec3, out: Floats) -> None:
+    """Lengthen an arm that falls short of `target`, and even out the bones of one that cannot fold to it."""
+    upper = scalar.length(scalar.vec_at(offsets, root + 1)) * out[root, 7]
+    lower = scalar.length(scalar.vec_at(offsets, root + 2)) * out[root + 1, 7]
+    distance = scalar.length(scalar.sub(target, scalar.vec_at(out, root)))
+    factor = 1 + ramp(distance + _ARM_SLACK - upper - lower, 2 * _ARM_SLACK) / (upper + lower)
+    excess = math.copysign(max(abs(upper - lower) - distance, 0.0) / 2, upper - lower)
+    out[root, 7] *= factor - excess / upper
+    out[root + 1, 7] *= factor + excess / lower
+
+
+@kernel
 def _reach(body: Floats, offsets: Floats, root: int, target: Vec3, back: float, out: Floats) -> None:
     """Bend the limb that starts at `root` as the body's is bent. Its hinge points to `back` along Z."""
     start, theirs = scalar.vec_at(out, root), scalar.vec_at(body, root)
@@ -104,7 +132,7 @@ def _reach(body: Floats, offsets: Floats, root: int, target: Vec3, back: float, 
     span = scalar.sub(target, start)
     pole = scalar.rotate(scalar.between(line, span), pole)
     upper, lower = scalar.vec_at(offsets, root + 1), scalar.vec_at(offsets, root + 2)
-    bones = bend(span, scalar.length(upper), scalar.length(lower), pole)
+    bones = bend(span, scalar.length(upper) * out[root, 7], scalar.length(lower) * out[root + 1, 7], pole)
     for k in range(2):
         turn = scalar.quat_at(out, root + k, 3)
         swing = scalar.between(scalar.rotate(turn, lower if k else upper), bones[k])

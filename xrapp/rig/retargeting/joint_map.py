@@ -28,6 +28,7 @@ _ARM = {
     "LowerArm": {"lowerArm": 0.0, "arm": 0.6},
     "Hand": {"hand": 0.0, "arm": 1.5},
 }
+_LEG_PARTS = ("upperLeg", "leg", "lowerLeg", "foot", "toes")
 
 
 def map_joints(
@@ -74,6 +75,39 @@ def map_joints(
         optional |= _shoulder_and_toes(tree, parsed, side, found)
     found |= {name: j for name, j in optional.items() if name not in found and j not in found.values()}
     return {name: found[name] for name in humanoid.NAMES if name in found}
+
+
+def map_upper_body(
+    names: Sequence[str],
+    parents: Ints | Sequence[int],
+    rest_positions: Floats,
+    given: Mapping[str, str],
+    source: str,
+) -> dict[str, int] | None:
+    """As `map_joints`, for a skeleton that names a head and two hands, and no leg. Any other gives None.
+
+    The arms' upper joints are in the result only if it has them. Its lowest joint serves as the hips.
+    """
+    tree, parsed = Tree(parents, rest_positions), [parse_name(name) for name in names]
+    found = _look_up(given, names, source)
+    if any(name.part in _LEG_PARTS for name in parsed) or any(role.endswith(tuple(_LEG)) for role in found):
+        return None
+    for side in Side:
+        if arm := _named_limb(tree, parsed, side, _ARM, found):
+            found |= {side.label + role: joint for role, joint in zip(_ARM, arm)}
+        elif hands := [j for j, cost in _candidates(tree, parsed, side, "Hand", found) if cost < 1]:
+            found[side.label + "Hand"] = hands[0]
+        else:
+            return None
+    head = found.get("head", _first_named(tree, parsed, "head"))
+    if head is None or tree.parents[head] < 0:
+        return None
+    hips = found.get("hips", _first_named(tree, parsed, "hips", "hip", "spine"))
+    found |= {"head": head, "hips": tree.path(head)[0] if hips is None else hips}
+    between = tree.between(found["hips"], head)
+    optional = dict(zip(("neck",), (j for j in between if parsed[j].part == "neck")))
+    optional |= dict(zip(("spine", "chest", "upperChest"), (j for j in between if parsed[j].part == "spine")))
+    return found | {name: j for name, j in optional.items() if name not in found and j not in found.values()}
 
 
 def _look_up(given: Mapping[str, str], names: Sequence[str], source: str) -> dict[str, int]:

@@ -19,6 +19,7 @@ _PARTS = {
     "spine": "spine chest upperchest abdomen torso thorax back lowerback upperback waist 上半身",
     "neck": "neck lowerneck upperneck necklower neckupper 首",
     "head": "head 頭",
+    "eye": "eye faceeye eyeball 目",
     "collar": "collar clavicle clav collarbone scapula 肩",
     "shoulder": "shoulder shldr",
     "upperArm": "upperarm uparm armupper humerus bicep 腕",
