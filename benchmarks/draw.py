@@ -17,6 +17,7 @@ from xrapp.hands.hand import ShownHand
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES
 from xrapp.render import renderer as rendering
+from xrapp.render import shadows
 from xrapp.render.camera import lens
 from xrapp.render.canvas import Canvas
 from xrapp.render.context import offscreen_context
@@ -93,7 +94,7 @@ def main() -> None:
     )
     print(f"{'8 people, skinning alone in numpy':70}", milliseconds(skin_in_numpy, 10))
 
-    calls, rendering.SHADOW_PIXELS, canvas = cut_draws(), 16, Canvas(context, (16, 16))
+    calls, shadows.PIXELS, canvas = cut_draws(), 16, Canvas(context, (16, 16))
     targets = [context.framebuffer(context.texture(canvas.size, 4)) for _ in EYES]
 
     def row(name: str, renderer: rendering.Renderer, state: State) -> None:

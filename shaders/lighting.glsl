@@ -1,59 +1,122 @@
-// Light is linear until `develop`, the only place where sRGB is encoded.
-uniform sampler2DShadow shadow_map;
+// glTF's metal and roughness, under the sky, the sun and the lamps.
+uniform sampler2DShadow near_shadows;
+uniform sampler2DShadow far_shadows;
+uniform sampler2DArray sky_light;  // Panoramas for a roughness of 0 to 1. The last is also the diffuse light.
+uniform sampler2D sky_hidden;      // From above: what walls and furniture hide on the floor, and higher up.
 
-const vec3 KEY = vec3(1.00, 0.93, 0.82) * 1.05;
-const vec3 FILL = vec3(0.36, 0.35, 0.35);
-const vec3 SKY_LIGHT = vec3(0.40, 0.44, 0.52);
-const vec3 BOUNCE = vec3(0.31, 0.28, 0.25);
-const vec3 HORIZON = vec3(0.70, 0.74, 0.79);
-const vec3 ZENITH = vec3(0.20, 0.34, 0.60);
-
-// The share of the key light that arrives, through a cubic B-spline four texels wide.
-float sunlit(vec3 position, vec3 normal) {
-    vec3 at = (shadow_from_world * vec4(position + normal * (2.2 * light.w), 1.0)).xyz;
-    vec2 from_centre = abs(at.xy - 0.5);
-    float outside = smoothstep(0.44, 0.495, max(from_centre.x, from_centre.y));
-    // Each tap compares and mixes four texels, so placing four taps well weighs sixteen texels.
-    vec2 size = vec2(textureSize(shadow_map, 0));
+// The share of a map's texels that let the sun pass, weighed by a bell that is six texels wide.
+float unshadowed(sampler2DShadow map, mat3x4 rows, vec3 position, vec3 normal) {
+    float size = float(textureSize(map, 0).x);
+    vec3 scales = vec3(length(rows[0].xyz), length(rows[1].xyz), length(rows[2].xyz));
+    float texel = 1.0 / (size * scales.x);
+    vec3 at = vec4(position + normal * (1.5 * texel), 1.0) * rows;
+    // Each tap is compared with the surface's own plane, so a wide bell does not make it shade itself.
+    vec3 tilt = vec4(normal, 0.0) * rows / (scales * scales);
+    vec2 slope = -tilt.xy / min(tilt.z, -0.15 / scales.z) / size;
     vec2 base = floor(at.xy * size - 0.5), t = at.xy * size - 0.5 - base;
-    vec2 inner = 4.0 - 6.0 * t * t + 3.0 * t * t * t, outer = t * t * t;
-    vec2 low_share = (inner + (1.0 - t) * (1.0 - t) * (1.0 - t)) / 6.0;
-    vec2 low = (base - 0.5 + inner / (6.0 * low_share)) / size;
-    vec2 high = (base + 1.5 + outer / (6.0 - 6.0 * low_share)) / size;
-    float depth = min(at.z, 1.0) - 0.0001;
-    vec4 taps = vec4(
-        textureLod(shadow_map, vec3(high.x, high.y, depth), 0.0),
-        textureLod(shadow_map, vec3(high.x, low.y, depth), 0.0),
-        textureLod(shadow_map, vec3(low.x, high.y, depth), 0.0),
-        textureLod(shadow_map, vec3(low.x, low.y, depth), 0.0));
-    vec2 rows = mix(taps.xy, taps.zw, low_share.x);
-    return mix(mix(rows.x, rows.y, low_share.y), 1.0, outside);
+    // A tap compares and mixes four texels, so nine that are placed well weigh thirty-six.
+    vec2 offsets[3], shares[3];
+    for (int i = 0; i < 3; i++) {
+        vec2 low = float(2 * i - 2) - t, pair = 1.0 - low * low / 9.0, next = 1.0 - (low + 1.0) * (low + 1.0) / 9.0;
+        shares[i] = pair * pair + next * next + 1e-6;
+        offsets[i] = low + next * next / shares[i];
+    }
+    float passed = 0.0, depth = at.z - 0.5 * texel * scales.z;
+    for (int row = 0; row < 3; row++) {
+        for (int column = 0; column < 3; column++) {
+            vec2 offset = vec2(offsets[column].x, offsets[row].y);
+            vec3 tap = vec3(at.xy + offset / size, min(depth + dot(offset, slope), 1.0));
+            passed += shares[column].x * shares[row].y * textureLod(map, tap, 0.0);
+        }
+    }
+    vec2 total = shares[0] + shares[1] + shares[2];
+    return passed / (total.x * total.y);
 }
 
-vec3 shade(vec3 albedo, vec3 position, vec3 normal, float gloss, float openness) {
-    vec3 to_eye = normalize(eye_position() - position);
-    float facing = dot(normal, light.xyz);
-    float key = max(facing, 0.0) * sunlit(position, normal);
-    float fill = max(dot(normal, vec3(0.28, 0.33, -0.90)), 0.0);
-    vec3 ambient = (mix(BOUNCE, SKY_LIGHT, normal.y * 0.5 + 0.5) + FILL * fill) * openness;
-    float grazing = 1.0 - clamp(dot(normal, to_eye), 0.0, 1.0);
-    // Surfaces that face the eye are a little brighter, so that form still reads inside a shadow.
-    ambient *= 1.0 + gloss * (0.22 - 0.62 * grazing);
-    float highlight = pow(max(dot(normal, normalize(light.xyz + to_eye)), 0.0), 36.0);
-    vec3 sheen = KEY * (key * highlight * 0.20) + SKY_LIGHT * (pow(grazing, 4.0) * 0.16);
-    return albedo * (ambient + KEY * key) + sheen * gloss;
+// The share of the sun's light that arrives.
+float sunlit(vec3 position, vec3 normal) {
+    vec3 near = abs(vec4(position, 1.0) * near_rows - 0.5);
+    vec2 far = abs((vec4(position, 1.0) * far_rows).xy - 0.5);
+    float outside = smoothstep(0.44, 0.495, max(max(near.x, near.y), near.z)), share = 0.0;
+    if (outside < 1.0) share = unshadowed(near_shadows, near_rows, position, normal);
+    float beyond = 1.0;
+    if (outside > 0.0 && max(far.x, far.y) < 0.495) {
+        beyond = unshadowed(far_shadows, far_rows, position, normal);
+    }
+    return mix(share, beyond, outside);
 }
 
-vec3 haze(vec3 colour, vec3 position) {
-    float far = distance(position, eye_position()) / 45.0;
-    return mix(HORIZON, colour, exp(-far * far));
+// The lux that a lamp gives to a surface that faces it.
+vec3 lamplight(Lamp lamp, vec3 position, out vec3 to_light) {
+    to_light = -lamp.direction.xyz;
+    if (lamp.place.w < 0.0) return lamp.colour.rgb;
+    vec3 offset = lamp.place.xyz - position;
+    float square = max(dot(offset, offset), 1e-4), spent = square * lamp.place.w * lamp.place.w;
+    to_light = offset * inversesqrt(square);
+    float cone = clamp(dot(lamp.direction.xyz, -to_light) * lamp.colour.w + lamp.direction.w, 0.0, 1.0);
+    return lamp.colour.rgb * (cone * cone * max(1.0 - spent * spent, 0.0) / square);
 }
 
-// Roll off the highlights, encode as sRGB, and dither: a headset shows bands in any smooth gradient.
-vec3 develop(vec3 colour) {
-    float peak = max(max(colour.r, colour.g), max(colour.b, 0.7));
-    colour *= (1.0 - 0.09 / (peak - 0.4)) / peak;
-    vec3 curved = 1.055 * pow(max(colour, 0.0), vec3(1.0 / 2.4)) - 0.055;
-    vec3 encoded = mix(curved, colour * 12.92, lessThan(colour, vec3(0.0031308)));
-    return encoded + (fract(dot(gl_FragCoord.xy, vec2(0.7548777, 0.5698403))) - 0.5) / 255.0;
+vec3 diffuse_skylight(vec3 normal) {
+    return ambient.rgb * textureLod(sky_light, vec3(on_panorama(normal), 5.0), 0.0).rgb;
+}
+
+// The share of the sky that the floor, walls and furniture leave open.
+float openness(vec3 position, vec3 normal) {
+    vec2 at = (position.xz + 0.3 * normal.xz) * hidden_from_xz.xy + hidden_from_xz.zw;
+    vec2 hidden = textureLod(sky_hidden, at, 0.0).rg;
+    hidden.y = max(hidden.y - 0.37, 0.0);  // So much is a wall's own, and it hides nothing from itself.
+    float height = max(position.y, 0.0);
+    float by_floor = floor_look.w > 0.0 ? 0.25 * exp(-2.5 * height) * (1.0 - max(normal.y, 0.0)) : 0.0;
+    return (1.0 - by_floor) * (1.0 - 0.8 * mix(hidden.x, 1.2 * hidden.y, smoothstep(0.0, 0.7, height)));
+}
+
+struct Surface {
+    vec3 position;
+    vec3 plane;     // The normal before any map has bent it.
+    vec3 normal;
+    vec3 diffuse;
+    vec3 specular;  // Its reflectance head on.
+    float roughness;
+    float occlusion;
+};
+
+// The light that leaves towards the eye for each lux: Lambert and GGX, with Smith's and Schlick's terms.
+vec3 reflected(Surface surface, vec3 to_eye, vec3 to_light) {
+    vec3 halfway = normalize(to_eye + to_light);
+    float lit = max(dot(surface.normal, to_light), 0.0), seen = max(dot(surface.normal, to_eye), 1e-4);
+    float width = pow(max(surface.roughness, 0.06), 4.0), aligned = dot(surface.normal, halfway);
+    float spread = aligned * aligned * (width - 1.0) + 1.0;
+    float masking = lit * sqrt(mix(seen * seen, 1.0, width)) + seen * sqrt(mix(lit * lit, 1.0, width));
+    float edge = pow(clamp(1.0 - dot(halfway, to_eye), 0.0, 1.0), 5.0);
+    vec3 fresnel = mix(surface.specular, vec3(min(50.0 * surface.specular.g, 1.0)), edge);
+    return ((1.0 - fresnel) * surface.diffuse + fresnel * (0.5 * width / (spread * spread * masking))) * (lit / PI);
+}
+
+// The share of the sky's light that a surface mirrors: Karis's fit, with Fdez-Aguera's later bounces.
+vec3 mirrored_share(Surface surface, float seen) {
+    vec4 fit = surface.roughness * vec4(-1.0, -0.0275, -0.572, 0.022) + vec4(1.0, 0.0425, 1.04, -0.04);
+    vec2 split = vec2(-1.04, 1.04) * (min(fit.x * fit.x, exp2(-9.28 * seen)) * fit.x + fit.y) + fit.zw;
+    vec3 once = surface.specular * split.x + max(split.y, 0.0) * min(50.0 * surface.specular.g, 1.0);
+    return once / (1.0 - surface.specular * (1.0 - split.x - split.y));
+}
+
+vec3 shade(Surface surface, out vec3 mirrored) {
+    vec3 to_eye = normalize(eye_position() - surface.position);
+    mirrored = mirrored_share(surface, clamp(dot(surface.normal, to_eye), 0.0, 1.0));
+    vec3 ray = normalize(mix(reflect(-to_eye, surface.normal), surface.normal, pow(surface.roughness, 4.0)));
+    vec2 at = on_panorama(ray);
+    float level = min(surface.roughness * 5.0, 4.999);
+    vec3 sheen = mix(textureLod(sky_light, vec3(at, floor(level)), 0.0).rgb,
+                     textureLod(sky_light, vec3(at, floor(level) + 1.0), 0.0).rgb, fract(level));
+    vec3 light = mirrored * ambient.rgb * sheen + (1.0 - mirrored) * surface.diffuse * diffuse_skylight(surface.normal);
+    light *= surface.occlusion * openness(surface.position, surface.plane);
+    if (sun.rgb != vec3(0.0) && dot(surface.normal, to_sun.xyz) > 0.0) {
+        light += sun.rgb * sunlit(surface.position, surface.plane) * reflected(surface, to_eye, to_sun.xyz);
+    }
+    for (int i = 0; i < int(ambient.w); i++) {
+        vec3 to_light, lux = lamplight(lamps[i], surface.position, to_light);
+        light += lux * reflected(surface, to_eye, to_light);
+    }
+    return light;
 }

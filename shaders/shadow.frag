@@ -1,10 +1,12 @@
-uniform sampler2D base_colour;
-uniform float alpha_cutoff;
+uniform sampler2DArray colour_map;
 
-in vec2 uv;
+in vec3 on_colour_map;
+in vec2 alpha;
 
 void main() {
-#ifdef TEXTURED
-    if (texture(base_colour, uv).a < alpha_cutoff) discard;
+#if defined(COLOUR_MAP)
+    if (texture(colour_map, on_colour_map).a * alpha.x < alpha.y) discard;
+#elif defined(CUT_OUT)
+    if (alpha.x < alpha.y) discard;
 #endif
 }

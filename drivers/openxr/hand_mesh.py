@@ -9,6 +9,7 @@ from xrapp.hands.gestures import shape_of
 from xrapp.hands.hand import JOINT_COUNT, Hand
 from xrapp.hands.model import HandModel
 from xrapp.rig.humanoid import Side
+from xrapp.rig.material import Material
 from xrapp.rig.mesh import SkinnedMesh
 from xrapp.spatial import quat
 
@@ -51,7 +52,9 @@ def read_hand_model(api: Api, tracker: Any, side: Side) -> HandModel | None:
     if (np.cross(b - a, c - a) * normals[triangles[:, 0]]).sum() < 0:
         triangles = triangles[:, ::-1]
     weights /= weights.sum(axis=1, keepdims=True)
-    return HandModel(side, [SkinnedMesh(vertices, normals, triangles, joints, weights, _SKIN)], binds)
+    return HandModel(
+        side, [SkinnedMesh(vertices, normals, triangles, joints, weights, Material(_SKIN))], binds
+    )
 
 
 def _fetch(api: Api, tracker: Any) -> dict[str, Any]:

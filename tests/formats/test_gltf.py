@@ -58,7 +58,9 @@ def test_real_meshes_match_an_independent_reader(data):
     )
     np.testing.assert_array_equal(part.mesh.vertices, theirs.vertices)
     np.testing.assert_array_equal(part.mesh.triangles, theirs.faces)
-    np.testing.assert_array_equal(part.mesh.texture, theirs.visual.material.baseColorTexture.convert("RGBA"))
+    np.testing.assert_array_equal(
+        part.mesh.material.colour_map.picture.pixels, theirs.visual.material.baseColorTexture.convert("RGBA")
+    )
 
 
 def test_a_model_takes_its_nodes_transforms_and_stays_outside_out_in_a_mirror(tmp_path):
@@ -67,7 +69,7 @@ def test_a_model_takes_its_nodes_transforms_and_stays_outside_out_in_a_mirror(tm
     builder.add("nodes", {"children": [0], "matrix": [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 5, 6, 7, 1]})
     builder.add("nodes", {"mesh": 0, "name": "in no scene"})
     builder.add("scenes", {"nodes": [1]})
-    (mesh,) = load_model(written(builder, tmp_path))
+    (mesh,) = load_model(written(builder, tmp_path)).meshes
     np.testing.assert_allclose(mesh.vertices, [(5, 6, 7), (5, 8, 7), (4, 6, 7), (4, 8, 7)], atol=1e-9)
     np.testing.assert_allclose([*faces(mesh), *mesh.normals], [(0, 0, -1)] * 6, atol=1e-9)
     assert not mesh.joints.any()
@@ -85,7 +87,7 @@ def test_strided_normalised_and_sparse_accessors(tmp_path):
     accessor = {"bufferView": builder.view(rows.tobytes(), byteStride=12), "byteOffset": 4, "count": 4}
     accessor |= {"componentType": 5122, "type": "VEC3", "normalized": True, "sparse": sparse}
     primitive["attributes"]["POSITION"] = builder.add("accessors", accessor)
-    (mesh,) = load_model(written(builder, tmp_path))
+    (mesh,) = load_model(written(builder, tmp_path)).meshes
     np.testing.assert_array_equal(mesh.vertices, [*-SQUARE[:3], (0, 0, 1)])
 
 
@@ -120,10 +122,12 @@ def textured(image=None):
 
 
 def test_colours_and_textures(tmp_path):
-    (mesh,) = load_model(written(textured(), tmp_path))
-    assert (mesh.colour, mesh.alpha_cutoff) == ((0.1, 0.2, 0.3, 1), 0.5)
-    assert mesh.texture.tolist() == [[[10, 20, 30, 255]] * 2]
-    np.testing.assert_array_equal(mesh.uvs, SQUARE[:, :2] * (2, 3) + (0.5, 0))
+    (mesh,) = load_model(written(textured(), tmp_path)).meshes
+    material, texture = mesh.material, mesh.material.colour_map
+    assert (material.colour, material.alpha_mode) == ((0.1, 0.2, 0.3, 1), "MASK")
+    assert texture.picture.pixels.tolist() == [[[10, 20, 30, 255]] * 2]
+    assert texture.transform == ((2, 0, 0.5), (0, 3, 0))
+    np.testing.assert_array_equal(mesh.uvs, SQUARE[:, :2])
     np.testing.assert_array_equal(mesh.colours, SQUARE)
 
 
@@ -131,8 +135,8 @@ def test_colours_and_textures(tmp_path):
 def test_a_texture_that_cannot_be_had_only_warns(tmp_path, image):
     Image.new("RGB", (1, 1)).save(tmp_path / "outside.png")
     with pytest.warns(XrappWarning, match="drawn without"):
-        (mesh,) = load_model(written(textured(image), tmp_path / "model"))
-    assert mesh.texture is None
+        (mesh,) = load_model(written(textured(image), tmp_path / "model")).meshes
+    assert mesh.material.colour_map is None
 
 
 def test_the_three_interpolations_match_scipy(tmp_path):
@@ -171,7 +175,7 @@ def test_buffers_come_from_files_and_data_uris(tmp_path, uri):
         uri = "data:application/octet-stream;base64," + base64.b64encode(SQUARE.tobytes()).decode()
     path = as_text(tmp_path, uri)
     path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
-    np.testing.assert_array_equal(load_model(path)[0].vertices, SQUARE)
+    np.testing.assert_array_equal(load_model(path).meshes[0].vertices, SQUARE)
 
 
 @pytest.mark.parametrize(
@@ -193,8 +197,7 @@ def test_nothing_is_read_from_outside_the_folder(tmp_path, uri):
 @pytest.mark.parametrize(
     "change, message",
     [
-        ({"extensionsRequired": ["KHR_draco_mesh_compression"]}, "Draco"),
-        ({"extensionsRequired": ["EXT_meshopt_compression"]}, "EXT_meshopt_compression"),
+        ({"extensionsRequired": ["ACME_voxels"]}, "ACME_voxels"),
         ({"asset": {"version": "1.0"}}, "glTF 2.0"),
         ({"nodes": [{"children": [1]}, {"children": [0]}]}, "cycle"),
         ({"nodes": [{"children": [2]}, {"children": [2]}, {}]}, "two parents"),
@@ -225,7 +228,7 @@ def test_a_huge_count_is_refused_before_it_is_allocated(tmp_path, count, message
 def test_an_index_may_have_a_decimal_point(tmp_path):
     builder, _ = square()
     builder.root["nodes"][0]["mesh"] = 0.0
-    np.testing.assert_array_equal(load_model(written(builder, tmp_path))[0].vertices, SQUARE)
+    np.testing.assert_array_equal(load_model(written(builder, tmp_path)).meshes[0].vertices, SQUARE)
 
 
 def test_deep_nesting_is_refused(tmp_path):
@@ -245,4 +248,4 @@ def test_a_cut_file_is_refused_and_an_altered_one_never_crashes(tmp_path, share,
         load_model(path)
     path.write_bytes(content[:at] + junk + content[at + len(junk) :])
     with contextlib.suppress(XrappError):
-        assert np.isfinite(load_model(path)[0].vertices).all()
+        assert np.isfinite(load_model(path).meshes[0].vertices).all()

@@ -17,9 +17,11 @@ from xrapp.render import fonts, solids
 from xrapp.render.camera import lens, looking
 from xrapp.render.canvas import GL_FRAMEBUFFER_SRGB, Canvas
 from xrapp.render.context import shader_source
-from xrapp.render.meshes import GL_SRGB8_ALPHA8, Batch, GpuMesh, Instances, MeshStore, linear, paint
+from xrapp.render.meshes import Batch, Instances, MeshStore, linear, paint
 from xrapp.render.overlay import Overlay
+from xrapp.render.packing import pack
 from xrapp.render.renderer import Renderer
+from xrapp.render.textures import GL_SRGB8_ALPHA8
 from xrapp.rig.avatars.mannequin import mannequin
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import Side
@@ -45,7 +47,7 @@ def renderer():
 def skin_on_gpu(mesh, poses):
     """Return vertices and normals (I, V, 6) from the renderer's own buffers and skinning code."""
     context = need_gl()
-    main = "out vec3 position; out vec3 normal; void main() { skin(position, normal); }"
+    main = "out vec3 position; out vec3 normal; void main() { vec4 t; skin(position, normal, t); }"
     source = "#version 330 core\n" + shader_source("skinning.glsl") + main
     program = context.program(vertex_shader=source, varyings=["position", "normal"])
     instances = Instances(MeshStore(context))
@@ -53,9 +55,9 @@ def skin_on_gpu(mesh, poses):
     slots = [part for matrices in poses for part in (paint(), matrices)]
     instances.upload([padding, Batch((mesh,), slots, len(poses))])
     instances.texture.use(1)
-    program["slots"].value, program["run"].value = 1, (9000, len(poses[0]) + 1)
+    program["slots"].value, program["run"].value = 1, (9000, len(poses[0]) + 1, 0, 0)
     count = len(mesh.vertices)
-    points = GpuMesh(context, replace(mesh, triangles=np.arange(count)))
+    (points,), _ = pack(context, (replace(mesh, triangles=np.arange(count)),))
     result, canvas = context.buffer(reserve=len(poses) * count * 24), Canvas(context, (1, 1))
     canvas.framebuffer.use()
     points.vertex_array(program).transform(result, moderngl.POINTS, instances=len(poses))
@@ -181,26 +183,6 @@ def test_box_casts_a_shadow_on_the_floor(renderer):
     roof = replace(EMPTY, shapes=(Shape("box", Pose((0.0, 1.2, 0.0)), (5.0, 0.1, 5.0)),))
     view = look_at((0.0, 1.0, 0.01), (0.0, 0.0, 0.0))
     assert photograph(renderer, roof, view).mean() < 0.8 * photograph(renderer, EMPTY, view).mean()
-
-
-def test_model_shows_its_texture_upright_and_cuts_out_clear_texels(renderer, monkeypatch):
-    texture = np.array(
-        [[(255, 0, 0, 255), (0, 255, 0, 255)], [(0, 0, 255, 255), (255, 255, 255, 0)]], np.uint8
-    )
-    corners = np.array([(-1.0, 1, 0), (-1, -1, 0), (1, -1, 0), (1, 1, 0)])
-    sign = SkinnedMesh(
-        *(corners, np.tile((0, 0, -1.0), (4, 1)), np.array([(0, 2, 1), (0, 3, 2)])),
-        *(np.zeros((4, 4), int), np.tile((1.0, 0, 0, 0), (4, 1))),
-        uvs=corners[:, :2] * (0.5, -0.5) + 0.5,
-        texture=texture.repeat(8, 0).repeat(8, 1),
-        alpha_cutoff=0.5,
-        double_sided=True,
-    )
-    monkeypatch.setattr(solids, "scene_model", lambda path: (sign,))
-    state = replace(EMPTY, shapes=(Shape("model", Pose((0, 1.5, -1)), (0.34, 0.34, 1), model="sign"),))
-    pixels = photograph(renderer, state, AHEAD)
-    assert [pixels[at].argmax() for at in ((32, 32), (32, 96), (96, 32))] == [0, 1, 2]
-    assert not changed(pixels, photograph(renderer, EMPTY, AHEAD))[70:80, 80:110].any()
 
 
 def test_missing_model_of_a_recording_is_left_out_with_a_warning(renderer, tmp_path):

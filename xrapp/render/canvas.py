@@ -4,8 +4,8 @@ import moderngl
 from PIL import Image
 
 GL_FRAMEBUFFER_SRGB = 0x8DB9
-BLEND_OVER = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA, moderngl.ZERO, moderngl.ONE)
-"""It leaves the picture opaque, or a compositor would show the real room through a label."""
+BLEND_OVER = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA, moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA)
+"""It leaves an opaque picture opaque, or a compositor would show the real room through a label."""
 
 
 class Canvas:

@@ -12,7 +12,12 @@ from xrapp.errors import XrappError
 
 # Users have the versioned libraries, but not the links without a number that moderngl looks for.
 LIBRARIES = {"libgl": "libGL.so.1", "libx11": "libX11.so.6"} if sys.platform == "linux" else {}
-TEXTURE_UNITS = {"base_colour": 0, "slots": 1, "shadow_map": 2}
+_SAMPLERS = (
+    *("base_colour", "slots", "table", "near_shadows", "far_shadows", "sky_light", "sky_hidden", "panorama"),
+    *("colour_map", "emission_map", "normal_map", "metal_rough_map", "occlusion_map", "transmission_map"),
+    *("shade_map", "matcap_map"),
+)
+TEXTURE_UNITS = {name: unit for unit, name in enumerate(_SAMPLERS)}
 
 
 def no_gl_error(cause: object, version: str = "3.3") -> XrappError:
@@ -64,11 +69,12 @@ def shader_source(name: str) -> str:
 
 
 def build_program(context: moderngl.Context, name: str, *defines: str) -> moderngl.Program:
-    """Link `name`.vert and `name`.frag, with the frame's block and the usual texture units bound."""
+    """Link `name`.vert and `name`.frag, with the uniform blocks and the usual texture units bound."""
     head = "#version 330 core\n" + "".join(f"#define {define}\n" for define in defines)
     program = context.program(head + shader_source(f"{name}.vert"), head + shader_source(f"{name}.frag"))
-    if program.get("Frame", None) is not None:
-        program["Frame"].binding = 0
+    for binding, block in enumerate(("Frame", "Scenery")):
+        if program.get(block, None) is not None:
+            program[block].binding = binding
     for sampler, unit in TEXTURE_UNITS.items():
         if program.get(sampler, None) is not None:
             program[sampler].value = unit

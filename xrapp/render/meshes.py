@@ -1,45 +1,34 @@
-"""Meshes on the GPU. All instances of a model are one draw call, and all matrices are one upload."""
+"""Instances of models. All instances of one share its draw calls, and all matrices are one upload."""
 
 import struct
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import moderngl
 import numpy as np
 
-from xrapp.render.context import build_program
-from xrapp.rig.mesh import SkinnedMesh
+from xrapp.render.context import TEXTURE_UNITS, build_program
+from xrapp.render.packing import TABLE_WIDTH, GpuMesh, Model, Piece, pack
+from xrapp.rig.material import linear
 from xrapp.spatial.types import Floats, Vec3
 
-GL_SRGB8_ALPHA8 = 0x8C43
-SLOTS_A_ROW = 256
-"""A slot is four texels: one matrix, or the paint of one instance. `skinning.glsl` reads them."""
+__all__ = ["Batch", "Instances", "MeshStore", "Model", "draw_see_through", "linear", "paint"]
 
-Model: TypeAlias = tuple[SkinnedMesh, ...]
-"""Meshes that share their skin matrices."""
+SLOTS_A_ROW = TABLE_WIDTH // 4
+"""A slot is four texels: a matrix, an instance's paint, or 16 morph weights. `skinning.glsl` reads them."""
 
-_RUN = struct.Struct("2i")
-_VERTEX = {
-    "in_position": "3f",
-    "in_normal": "3f",
-    "in_joints": "4i",
-    "in_weights": "4f",
-    "in_colour": "4f",
-    "in_uv": "2f",
-}
+_RUN = struct.Struct("4i")
+_SLOTS, _TABLE = TEXTURE_UNITS["slots"], TEXTURE_UNITS["table"]
+_SOURCE_1_COLOUR, _SOURCE_1_ALPHA = 0x88F9, 0x8589
+_FILTERED = (moderngl.ONE, _SOURCE_1_COLOUR, moderngl.ONE, _SOURCE_1_ALPHA)
+"""A surface adds its own light, and passes a share of each colour behind it, as stained glass does."""
 
 
-def paint(tint: Vec3 = (1, 1, 1), opacity: float = 1, gloss: float = 1, plain: bool = False) -> Floats:
+def paint(tint: Vec3 = (1, 1, 1), opacity: float = 1, plain: bool = False) -> Floats:
     """Return an instance's first slot (1, 4, 4). `tint` is linear; `plain` hides the mesh's own colours."""
     slot = np.zeros((1, 4, 4), np.float32)
-    slot.reshape(16)[:6] = (*tint, opacity, gloss, plain)
+    slot.reshape(16)[:5] = (*tint, opacity, plain)
     return slot
-
-
-def linear(srgb: Floats | Vec3) -> Floats:
-    """Decode sRGB from 0 to 1."""
-    encoded = np.maximum(srgb, 0.0)
-    return np.where(encoded < 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
 
 
 class Batch(NamedTuple):
@@ -50,50 +39,33 @@ class Batch(NamedTuple):
     """Arrays (N, 4, 4) that hold, for each instance in turn, its `paint` and then its skin matrices."""
     instances: int
     translucent: bool = False
+    """Whether its paint may have an opacity below 1."""
     has_wearer: bool = False
     """Whether the first instance is the local person seen from within, and the last is them whole."""
-
-
-class GpuMesh:
-    """One mesh's buffers and material."""
-
-    def __init__(self, context: moderngl.Context, mesh: SkinnedMesh) -> None:
-        self._context = context
-        self.double_sided, self.alpha_cutoff = mesh.double_sided, mesh.alpha_cutoff
-        count = len(mesh.vertices)
-        rows = np.zeros((count, 20), np.float32)
-        rows[:, 0:3], rows[:, 3:6], rows[:, 10:14] = mesh.vertices, mesh.normals, mesh.weights
-        rows.view(np.int32)[:, 6:10] = mesh.joints
-        rows[:, 14:18] = mesh.colour
-        if mesh.colours is not None:
-            rows[:, 14:17] *= mesh.colours
-        if mesh.uvs is not None:
-            rows[:, 18:20] = mesh.uvs
-        self._vertices = context.buffer(rows)
-        self._indices = context.buffer(np.ascontiguousarray(mesh.triangles, np.uint32))
-        self.texture = None
-        if mesh.texture is not None:
-            height, width = mesh.texture.shape[:2]
-            step = -(-max(height, width) // context.info["GL_MAX_TEXTURE_SIZE"])
-            pixels = np.ascontiguousarray(mesh.texture[::step, ::step])
-            self.texture = context.texture(pixels.shape[1::-1], 4, pixels, internal_format=GL_SRGB8_ALPHA8)
-            self.texture.build_mipmaps()
-            self.texture.anisotropy = 4
-
-    def vertex_array(self, program: moderngl.Program) -> moderngl.VertexArray:
-        """Bind the attributes that `program` reads."""
-        used = [name for name in _VERTEX if program.get(name, None) is not None]
-        layout = " ".join(form if name in used else f"{form[0]}x4" for name, form in _VERTEX.items())
-        return self._context.vertex_array(program, [(self._vertices, layout, *used)], self._indices)
+    morphs: Sequence[Floats] = ()
+    """For each instance, or for none, the weights (M,) of `morph_targets(model)`. They add to its rest."""
 
 
 class _Call(NamedTuple):
     """A mesh bound to one pass's program."""
 
-    mesh: GpuMesh
     array: moderngl.VertexArray
     run: moderngl.Uniform
-    cutoff: moderngl.Uniform | None
+    textures: tuple[tuple[Any, int], ...]
+    """With their units."""
+    double_sided: bool
+
+
+class _Calls(NamedTuple):
+    """What draws one model."""
+
+    table: moderngl.Texture
+    passes: dict[str, list[_Call]]
+    pieces: list[tuple[_Call, Piece]]
+    """What is see-through."""
+    centres: Floats
+    """(P, 4): of the pieces, in the bind pose."""
+    joints: list[int]
 
 
 class MeshStore:
@@ -101,30 +73,50 @@ class MeshStore:
 
     def __init__(self, context: moderngl.Context) -> None:
         self.context = context
-        self._programs = {
-            (name, textured): build_program(context, name, *["TEXTURED"] * textured)
-            for name in ("mesh", "shadow")
-            for textured in (False, True)
-        }
-        self._calls: dict[Model, dict[str, list[_Call]]] = {}
+        self._programs: dict[tuple[str, ...], moderngl.Program] = {}
+        self._calls: dict[Model, _Calls] = {}
 
-    def calls(self, model: Model) -> dict[str, list[_Call]]:
-        """Return what draws `model` in the passes "mesh" and "shadow"."""
-        if model not in self._calls:
-            meshes = [GpuMesh(self.context, mesh) for mesh in model if _is_visible(mesh)]
-            self._calls[model] = {
-                name: [self._bind(each, name) for each in meshes] for name in ("mesh", "shadow")
+    def calls(self, model: Model) -> _Calls:
+        if (calls := self._calls.get(model)) is None:
+            meshes, table = pack(self.context, model)
+            passes = {
+                "mesh": [self._bind(each, "mesh") for each in meshes if each.look.has_solid],
+                "shadow": [self._bind(each, "shadow") for each in meshes if each.look.casts_shadow],
             }
-        return self._calls[model]
+            clear = [(self._bind(each, "mesh", "SEE_THROUGH"), each) for each in meshes if each.pieces]
+            pieces = [(call, piece) for call, mesh in clear for piece in mesh.pieces]
+            centres = np.array([(*piece.centre, 1.0) for _, piece in pieces], np.float32)
+            joints = [piece.joint for _, piece in pieces]
+            calls = self._calls[model] = _Calls(table, passes, pieces, centres, joints)
+        return calls
 
-    def _bind(self, mesh: GpuMesh, name: str) -> _Call:
-        program = self._programs[name, mesh.texture is not None]
-        cutoff = None if mesh.texture is None else program["alpha_cutoff"]
-        return _Call(mesh, mesh.vertex_array(program), program["run"], cutoff)
+    def _bind(self, mesh: GpuMesh, name: str, *extra: str) -> _Call:
+        defines, double_sided = mesh.look.defines, mesh.look.double_sided
+        if name == "shadow":
+            kept = ("CUT_OUT", "COLOUR_MAP") if "CUT_OUT" in defines else ()
+            defines, double_sided = tuple(each for each in defines if each in kept), False
+        if (key := (name, *defines, *extra)) not in self._programs:
+            self._programs[key] = build_program(self.context, *key)
+        program = self._programs[key]
+        textures = tuple(
+            (texture, TEXTURE_UNITS[f"{map}_map"])
+            for map, texture in mesh.look.textures
+            if f"{map.upper()}_MAP" in defines
+        )
+        return _Call(mesh.vertex_array(program), program["run"], textures, double_sided)
 
 
-def _is_visible(mesh: SkinnedMesh) -> bool:
-    return len(mesh.triangles) > 0 and mesh.colour[3] >= mesh.alpha_cutoff
+class _Draw(NamedTuple):
+    batch: Batch
+    calls: _Calls
+    run: tuple[int, int, int, int]
+    """The first slot and the slots of one instance, and the same for the morph weights."""
+
+    def run_from(self, instance: int) -> bytes:
+        first, stride, weights, weights_stride = self.run
+        return _RUN.pack(
+            first + instance * stride, stride, weights + instance * weights_stride, weights_stride
+        )
 
 
 class Instances:
@@ -132,20 +124,30 @@ class Instances:
 
     def __init__(self, store: MeshStore) -> None:
         self._store = store
-        self._draws: list[tuple[Batch, dict[str, list[_Call]], int, int]] = []
+        self._draws: list[_Draw] = []
         self._allocate(32)
         self.has_translucent = False
+        self.pieces: list[tuple[Instances, _Draw, int, _Call, Piece]] = []
+        """Each see-through piece of each instance, with the number of that instance."""
+        self.centres: list[Floats] = []
+        """Arrays (N, 3): where those pieces are."""
 
     def upload(self, batches: Iterable[Batch]) -> None:
         """Replace what is drawn."""
         arrays: list[Floats] = []
-        self._draws, used = [], 0
+        self._draws, self.pieces, self.centres, used = [], [], [], 0
         for batch in batches:
-            count = sum(map(len, batch.slots))
-            self._draws.append((batch, self._store.calls(batch.model), used, count // batch.instances))
+            count, weights_stride = sum(map(len, batch.slots)), 0
             arrays += batch.slots
-            used += count
-        self.has_translucent = any(draw[0].translucent for draw in self._draws)
+            if len(batch.morphs) and (targets := len(batch.morphs[0])):
+                weights_stride = -(-targets // 16)
+                weights = np.zeros((batch.instances, 16 * weights_stride), np.float32)
+                weights[:, :targets] = batch.morphs
+                arrays.append(weights.reshape(-1, 4, 4))
+            run = (used, count // batch.instances, used + count, weights_stride)
+            self._draws.append(_Draw(batch, self._store.calls(batch.model), run))
+            used += count + weights_stride * batch.instances
+        self.has_translucent = any(draw.batch.translucent for draw in self._draws)
         if not used:
             return
         rows = -(-used // SLOTS_A_ROW)
@@ -153,28 +155,67 @@ class Instances:
             self.texture.release()
             self._allocate(2 * rows)
         np.concatenate(arrays, axis=0, out=self._slots[:used])
-        self.texture.write(self._slots[: rows * SLOTS_A_ROW], viewport=(0, 0, 4 * SLOTS_A_ROW, rows))
+        self.texture.write(self._slots[: rows * SLOTS_A_ROW], viewport=(0, 0, TABLE_WIDTH, rows))
+        for draw in self._draws:
+            if draw.calls.pieces:
+                self._place_pieces(draw)
 
     def draw(self, name: str, first_person: bool = False, translucent: bool | None = None) -> None:
-        """Draw in the pass `name`: all batches, or only those that are or are not `translucent`."""
+        """Draw in the pass "mesh" or "shadow": all batches, or those that are or are not `translucent`."""
+        if not self._draws:
+            return
         context = self._store.context
-        self.texture.use(1)
-        for batch, calls, first, stride in self._draws:
+        self.texture.use(_SLOTS)
+        for draw in self._draws:
+            batch = draw.batch
             if translucent is not None and batch.translucent != translucent:
                 continue
-            run = _RUN.pack(first + stride * (batch.has_wearer and not first_person), stride)
-            for mesh, array, run_uniform, cutoff in calls[name]:
+            run = draw.run_from(batch.has_wearer and not first_person)
+            draw.calls.table.use(_TABLE)
+            for array, run_uniform, textures, double_sided in draw.calls.passes[name]:
                 run_uniform.write(run)
-                if mesh.texture is not None and cutoff is not None:
-                    mesh.texture.use(0)
-                    cutoff.value = mesh.alpha_cutoff
-                if mesh.double_sided:
+                for texture, unit in textures:
+                    texture.use(unit)
+                if double_sided:
                     context.disable(moderngl.CULL_FACE)
                 array.render(instances=batch.instances - batch.has_wearer)
-                if mesh.double_sided:
+                if double_sided:
                     context.enable(moderngl.CULL_FACE)
+
+    def _place_pieces(self, draw: _Draw) -> None:
+        (first, stride, _, _), count, calls = draw.run, draw.batch.instances, draw.calls
+        matrices = self._slots[first : first + count * stride].reshape(count, stride, 4, 4)[:, 1:, :3]
+        self.centres.append(
+            np.einsum("ipjk,pk->ipj", matrices[:, calls.joints], calls.centres).reshape(-1, 3)
+        )
+        self.pieces += [(self, draw, number, *piece) for number in range(count) for piece in calls.pieces]
 
     def _allocate(self, rows: int) -> None:
         self._slots = np.zeros((rows * SLOTS_A_ROW, 4, 4), np.float32)
-        self.texture = self._store.context.texture((4 * SLOTS_A_ROW, rows), 4, dtype="f4")
+        self.texture = self._store.context.texture((TABLE_WIDTH, rows), 4, dtype="f4")
         self.texture.filter = (moderngl.NEAREST, moderngl.NEAREST)
+
+
+def draw_see_through(
+    context: moderngl.Context, groups: list[Instances], eye: Floats, first_person: bool
+) -> None:
+    """Blend what is not opaque, from far to near. Blending must be on, and the writing of depth off."""
+    pieces = [piece for group in groups for piece in group.pieces]
+    if not pieces:
+        return
+    offsets = np.concatenate([centres for group in groups for centres in group.centres]) - eye
+    context.blend_func = _FILTERED
+    bound: tuple[object, ...] = ()
+    for index in np.argsort(-np.einsum("pi,pi->p", offsets, offsets), kind="stable").tolist():
+        group, draw, number, call, piece = pieces[index]
+        if draw.batch.has_wearer and number == (draw.batch.instances - 1 if first_person else 0):
+            continue
+        if bound != (bound := (id(call), id(draw), number)):
+            group.texture.use(_SLOTS)
+            draw.calls.table.use(_TABLE)
+            call.run.write(draw.run_from(number))
+            for texture, unit in call.textures:
+                texture.use(unit)
+            (context.disable if call.double_sided else context.enable)(moderngl.CULL_FACE)
+        call.array.render(vertices=piece.corners, first=piece.first)
+    context.enable(moderngl.CULL_FACE)

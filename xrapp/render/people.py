@@ -17,8 +17,8 @@ from xrapp.tracking.person import Person
 from xrapp.world.shapes import Label
 from xrapp.world.state import State
 
-_PLAIN_WHITE = paint(gloss=0.5)
-_SKIN = paint(gloss=0.6)
+_PLAIN_WHITE = paint()
+_SKIN = paint()
 _TAG_ABOVE_EYES, _TAG_HEIGHT, _TAG_LETTERS = 0.29, 0.11, 32
 
 
@@ -81,7 +81,7 @@ class People:
                 and opacity > 0
                 and (body is None or not avatar.shows(body, side, shown.hand.joints, opacity))
             ):
-                finish = _SKIN if opacity >= 1 else paint(opacity=opacity, gloss=0.6)
+                finish = _SKIN if opacity >= 1 else paint(opacity=opacity)
                 # A character's fingers on a handle are still the body's own.
                 if (
                     shown.status == HandStatus.POSED

@@ -1,6 +1,5 @@
 """Draws States: `prepare` once a frame, then `draw` once for each eye or camera."""
 
-import math
 from collections.abc import Iterable
 
 import moderngl
@@ -10,10 +9,12 @@ from xrapp.render.annotations import Labels, Strokes
 from xrapp.render.canvas import BLEND_OVER, GL_FRAMEBUFFER_SRGB, Canvas
 from xrapp.render.context import build_program, delete_unused
 from xrapp.render.lettering import USUAL_LETTERS
-from xrapp.render.meshes import Instances, MeshStore
+from xrapp.render.lighting import Lighting
+from xrapp.render.meshes import Instances, MeshStore, draw_see_through
 from xrapp.render.mirrors import Mirror, Mirrors
 from xrapp.render.overlay import GREEN, ORANGE, WHITE, Overlay
 from xrapp.render.people import People
+from xrapp.render.scene_models import FixedShapes
 from xrapp.render.seats import stool
 from xrapp.render.solids import shape_batches
 from xrapp.render.wardrobe import Wardrobe
@@ -22,18 +23,12 @@ from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.driver import View
 from xrapp.tracking.markers import MarkerFrame
+from xrapp.world.scenery import Scenery
 from xrapp.world.shapes import Label, Shape
 from xrapp.world.state import State
 
 NEAR, FAR = 0.04, 300.0
-SHADOW_PIXELS = 2048
-SHADOW_REACH = 7.0
-"""Metres from the focus within which things cast shadows."""
 
-_SHADOW_DEPTH = 60.0
-_TO_LIGHT = quat.normalize((-0.58, 0.76, 0.29))
-_ACROSS = quat.normalize(np.cross((0.0, 1.0, 0.0), _TO_LIGHT))
-_LIGHT_AXES = np.stack([_ACROSS, np.cross(_TO_LIGHT, _ACROSS), -_TO_LIGHT]).tolist()
 _MARKER_SIZE = 0.02
 _EACH_SOLID = tuple(Shape(kind, Pose(), (1.0, 1.0, 1.0)) for kind in ("box", "sphere", "cylinder"))
 _GL_CLIP_DISTANCE0 = 0x3000
@@ -43,7 +38,7 @@ _KEEP_COLOUR = (moderngl.ZERO, moderngl.ONE)
 
 
 class Renderer:
-    """A lit floor under a sky, the scene's fixed `shapes` and `mirrors`, and whatever a State holds."""
+    """The scene's fixed `shapes`, `mirrors` and `scenery`, and whatever a State holds."""
 
     def __init__(
         self,
@@ -51,6 +46,7 @@ class Renderer:
         shapes: Iterable[Shape] = (),
         wardrobe: Wardrobe | None = None,
         mirrors: Iterable[Shape] = (),
+        scenery: Scenery = Scenery(),  # noqa: B008
     ) -> None:
         delete_unused(context)  # What an earlier renderer of this context held.
         self.context = context
@@ -58,26 +54,22 @@ class Renderer:
         self.corners = context.buffer(np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)], np.float32))
         """A square from -1 to 1, as a triangle strip."""
         self._store = MeshStore(context)
-        self._fixed, self._moving = Instances(self._store), Instances(self._store)
-        self._stools = Instances(self._store)
+        self._moving, self._stools = Instances(self._store), Instances(self._store)
         self._strokes, self._labels = Strokes(context, self.corners), Labels(context, self.corners)
         self._mirrors = Mirrors(context, self.corners, mirrors)
         self._sky = context.vertex_array(build_program(context, "sky"), [(self.corners, "2f", "in_corner")])
         self._floor = context.vertex_array(
             build_program(context, "floor"), [(context.buffer(_floor_triangles()), "2f", "in_corner")]
         )
-        self._shadow_map = context.depth_texture((SHADOW_PIXELS, SHADOW_PIXELS))
-        self._shadow_map.compare_func = "<="
-        self._shadow_map.filter = (moderngl.LINEAR, moderngl.LINEAR)
-        self._shadow_target = context.framebuffer(depth_attachment=self._shadow_map)
-        self._block = np.zeros((16, 4), np.float32)
+        self._fixed = FixedShapes(self._store, (*shapes, *(mirror.frame for mirror in self._mirrors.all)))
+        self._lighting = Lighting(context, self._fixed)
+        self._scenery = self.scenery = scenery
+        """What was last prepared: the scene's own, unless the State had another."""
+        self._block = np.zeros((11, 4), np.float32)
         """The rows of `frame.glsl`'s block."""
-        self._block[7, 3], self._block[15] = 1, _NO_MIRROR
+        self._block[10] = _NO_MIRROR
         self._block_buffer = context.buffer(self._block, dynamic=True)
         self._moving.upload([*self.people.batches(self.people.rehearsal()), *shape_batches(_EACH_SOLID)])
-        self._fixed.upload(
-            shape_batches((*shapes, *(mirror.frame for mirror in self._mirrors.all)), fixed=True)
-        )
 
     def rehearse(self) -> None:
         """Draw all that a live run may need later. Drivers finish a shader only when it is first used."""
@@ -98,19 +90,17 @@ class Renderer:
     def prepare(self, state: State, overlay: Overlay | None = None, focus: Vec3 | None = None) -> None:
         """Upload `state` and draw its shadows, round `focus` or the local person."""
         overlay = overlay or Overlay()
-        self._moving.upload([*self.people.batches(state), *shape_batches((*state.shapes, *overlay.shapes))])
+        scenery = self.scenery = state.scenery or self._scenery
+        animated, lights = self._fixed.at(scenery.playing, state.time)
+        shapes = shape_batches((*state.shapes, *overlay.shapes))
+        self._moving.upload([*self.people.batches(state), *shapes, *animated])
         bodies = [person.body for person in state.people if person.body is not None]
         self._stools.upload(shape_batches(part for body in bodies for part in stool(body)))
         self._labels.upload([*state.labels, *overlay.labels, *self.people.name_tags(state)])
         self._strokes.upload([*overlay.strokes, *_marker_strokes(state.markers, state.fitted)])
-        self._aim_light(focus or (state.me.head or state.origin).position)
-        self._send_block()
-        self._shadow_target.use()
-        self._shadow_target.clear(depth=1.0)
-        self.context.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
-        self.context.depth_func = "<="
-        self._fixed.draw("shadow")
-        self._moving.draw("shadow")
+        lights += [light for _, light in scenery.lights]
+        focus = focus or (state.me.head or state.origin).position
+        self._lighting.prepare(scenery.environment, lights, self._moving, focus)
 
     def draw(self, view: View, canvas: Canvas, first_person: bool = False, near: float = NEAR) -> None:
         """Draw what was prepared. `first_person` leaves out the local person's head.
@@ -119,80 +109,71 @@ class Renderer:
         """
         context, target = self.context, canvas.framebuffer
         camera = (projection(view.tangents, near) @ view.pose.inverse().matrix(), view.pose.matrix())
-        self._block[12:14] = (view.tangents, (*canvas.size, near, 0.0))
+        self._block[8:10] = (view.tangents, (*canvas.size, near, 0.0))
         self._aim_camera(*camera)
         target.use()
         target.clear(0.0, 0.0, 0.0, 1.0)
-        self._shadow_map.use(2)
+        self._lighting.use()
         context.disable_direct(GL_FRAMEBUFFER_SRGB)
         if mirrors := self._mirrors.seen(view):
             for mirror in mirrors:
-                self._draw_reflection(mirror, *camera)
+                self._draw_reflection(target, mirror, *camera)
             self._mirrors.close(mirrors)
-        self._draw_world(first_person)
+        self._draw_world(target, first_person)
         target.depth_mask = False
         context.disable(moderngl.CULL_FACE)
         self._strokes.draw()
         self._labels.draw()
         target.depth_mask = True
 
-    def _draw_reflection(self, mirror: Mirror, clip_from_world: Floats, world_from_eye: Floats) -> None:
+    def _draw_reflection(
+        self, target: moderngl.Framebuffer, mirror: Mirror, clip_from_world: Floats, world_from_eye: Floats
+    ) -> None:
         """The local person is whole in it. Strokes, labels and other mirrors' reflections are left out."""
         self._mirrors.open(mirror)
-        self._block[15] = mirror.plane
+        self._block[10] = mirror.plane
         self._aim_camera(clip_from_world @ mirror.reflection, mirror.reflection @ world_from_eye)
         self.context.front_face = "cw"
-        self._draw_world(first_person=False, clipped=True)
+        self._draw_world(target, first_person=False, clipped=True)
         self.context.front_face = "ccw"
-        self._block[15] = _NO_MIRROR
+        self._block[10] = _NO_MIRROR
         self._aim_camera(clip_from_world, world_from_eye)
 
-    def _draw_world(self, first_person: bool, clipped: bool = False) -> None:
+    def _draw_world(self, target: moderngl.Framebuffer, first_person: bool, clipped: bool = False) -> None:
         context = self.context
         context.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
         context.depth_func = "<="
         self._clip(clipped)
         self._moving.draw("mesh", first_person, translucent=False)
-        self._fixed.draw("mesh")
+        self._fixed.instances.draw("mesh")
         if not (first_person or clipped):  # In a headset, someone might trust a seat that is not there.
             self._stools.draw("mesh")
-        self._floor.render()
+        if self.scenery.environment.floor is not None:
+            self._floor.render()
         self._clip(False)
         context.disable(moderngl.CULL_FACE)  # The sky's square is not mirrored with the rest.
         self._sky.render(moderngl.TRIANGLE_STRIP)
         context.enable(moderngl.BLEND | moderngl.CULL_FACE)
+        self._clip(clipped)
         if self._moving.has_translucent:
-            self._clip(clipped)
             # Depth first, so that only the nearest surface of a fading hand is blended.
             for blending in (_KEEP_COLOUR, BLEND_OVER):
                 context.blend_func = blending
                 self._moving.draw("mesh", first_person, translucent=True)
-            self._clip(False)
+        if self._fixed.instances.pieces or self._moving.pieces:
+            target.depth_mask = False
+            draw_see_through(
+                context, [self._fixed.instances, self._moving], self._block[4:7, 3], first_person
+            )
+            target.depth_mask = True
+        self._clip(False)
         context.blend_func = BLEND_OVER
 
     def _clip(self, on: bool) -> None:
         (self.context.enable_direct if on else self.context.disable_direct)(_GL_CLIP_DISTANCE0)
 
     def _aim_camera(self, clip_from_world: Floats, world_from_eye: Floats) -> None:
-        self._block[0:4], self._block[8:12] = clip_from_world, world_from_eye
-        self._send_block()
-
-    def _aim_light(self, focus: Vec3) -> None:
-        texel = 2 * SHADOW_REACH / SHADOW_PIXELS
-        x, y, z = focus if math.isfinite(sum(focus)) else (0.0, 0.0, 0.0)
-        # Whole texels, or the edges of shadows crawl as the focus moves.
-        self._block[4:7] = [
-            (
-                a / extent,
-                b / extent,
-                c / extent,
-                0.5 - round((a * x + b * y + c * z) / texel) * texel / extent,
-            )
-            for (a, b, c), extent in zip(_LIGHT_AXES, (2 * SHADOW_REACH, 2 * SHADOW_REACH, _SHADOW_DEPTH))
-        ]
-        self._block[14] = (*_TO_LIGHT, texel)
-
-    def _send_block(self) -> None:
+        self._block[0:4], self._block[4:8] = clip_from_world, world_from_eye
         self._block_buffer.write(self._block)
         self._block_buffer.bind_to_uniform_block(0)
 

@@ -1,6 +1,5 @@
 """How far one can see among a scene's shapes, so that a camera stays out of walls and in front of them."""
 
-import functools
 from collections.abc import Iterable
 
 import numpy as np
@@ -48,7 +47,6 @@ def _box(shape: Shape) -> tuple[float, ...]:
     return (*shape.pose.apply((x, y, z)), *shape.pose.rotation, *np.abs(high - low))
 
 
-@functools.cache
 def _bounds(path: str) -> Floats:
-    vertices = np.vstack([mesh.vertices for mesh in model_or_nothing(path)] or [np.zeros((1, 3))])
-    return np.array([vertices.min(axis=0), vertices.max(axis=0)])
+    model = model_or_nothing(path)
+    return np.zeros((2, 3)) if model is None else model.bounds

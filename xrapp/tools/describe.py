@@ -54,7 +54,7 @@ def _model(path: Path) -> list[str]:
 
     meshes, lines = None, []
     try:
-        meshes = load_model(path)
+        meshes = load_model(path).meshes
         lines.append(f"a model with {sum(len(mesh.triangles) for mesh in meshes):,} triangles")
         load_avatar(path)
         lines.append("it can be worn with --avatar")

@@ -11,6 +11,7 @@ from xrapp.spatial.types import Vec3
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person
 from xrapp.tracking.shared import SharedObject
+from xrapp.world.scenery import Scenery
 from xrapp.world.shapes import Label, Shape
 
 
@@ -83,6 +84,8 @@ class State:
     shared: tuple[SharedObject, ...] = ()
     room_time: float = math.nan
     """The room's clock, in seconds."""
+    scenery: Scenery | None = None
+    """The sky, lights and animations, once a script has changed the scene's own."""
 
     @property
     def people(self) -> tuple[Person, ...]:

@@ -12,6 +12,32 @@ COMPONENT_TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4"
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 MAX_UNSTORED_ROWS = 1_000_000
 """An accessor without a buffer view is all zeros, so no bytes in the file bound its length."""
+_UNPACKED = "unpacked values"
+
+
+def unpack_draco(document: Document, primitive: Json) -> Json:
+    """Return `primitive`, with new accessors for whatever Draco holds of it."""
+    packed = primitive.get("extensions", {}).get("KHR_draco_mesh_compression")
+    if packed is None:
+        return primitive
+    import DracoPy
+
+    try:
+        mesh = DracoPy.decode(bytes(document.view(packed["bufferView"])))
+    except DracoPy.FileTypeException as error:
+        raise ValueError(f"Draco cannot unpack a mesh ({error})") from None
+
+    def add(values: NDArray[Any], entry: Json) -> int:
+        # Draco may split or merge vertices, so its own count holds.
+        document.items("accessors").append(entry | {"count": len(values), _UNPACKED: values})
+        return len(document.items("accessors")) - 1
+
+    attributes = dict(primitive["attributes"])
+    for name in attributes.keys() & packed["attributes"].keys():
+        values = mesh.get_attribute_by_unique_id(packed["attributes"][name])["data"]
+        attributes[name] = add(values, document.item("accessors", attributes[name]))
+    indices = add(mesh.faces.reshape(-1, 1), {"type": "SCALAR", "componentType": 5125})
+    return primitive | {"attributes": attributes, "indices": indices, "mode": 4}
 
 
 def read_floats(document: Document, index: object, *widths: int) -> Floats:
@@ -46,7 +72,9 @@ def _read(document: Document, index: object, widths: tuple[int, ...]) -> NDArray
         raise ValueError(f"accessors[{index}] has the wrong type")
     dtype = np.dtype(COMPONENT_TYPES[accessor["componentType"]])
     document.reserve(count * width * 8)
-    if "bufferView" in accessor:
+    if _UNPACKED in accessor:
+        values = accessor[_UNPACKED].astype(dtype).reshape(count, width)
+    elif "bufferView" in accessor:
         values = _rows(document, accessor, dtype, count, width)
     elif count > MAX_UNSTORED_ROWS:
         raise ValueError(f"accessors[{index}] claims {count:,} rows, and stores none")

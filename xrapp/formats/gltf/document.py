@@ -23,12 +23,18 @@ MAX_DECODED_BYTES = 3 << 30
 
 GLB_MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
 
-# Those that we read, and those that only refine the look. Draco is refused once a mesh is wanted.
-_ACCEPTED_EXTENSIONS = (
-    *("KHR_mesh_quantization", "KHR_materials_", "KHR_texture_", "EXT_texture_", "KHR_lights_"),
-    *("KHR_draco_mesh_compression", "VRM"),
-)
-_DAMAGE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, struct.error)
+_MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
+_READ_EXTENSIONS = {
+    *(*_MESHOPT, "KHR_draco_mesh_compression", "KHR_mesh_quantization", "EXT_mesh_gpu_instancing"),
+    *("KHR_texture_basisu", "KHR_texture_transform", "EXT_texture_webp", "EXT_texture_avif"),
+    *("KHR_materials_unlit", "KHR_materials_emissive_strength", "KHR_materials_transmission"),
+    *("KHR_materials_ior", "KHR_materials_specular", "KHR_materials_pbrSpecularGlossiness"),
+    *("KHR_lights_punctual", "KHR_node_visibility", "KHR_xmp", "KHR_xmp_json_ld"),
+    *("VRM", "VRMC_vrm", "VRMC_vrm_animation", "VRMC_materials_mtoon"),
+}
+_REFINEMENTS = ("KHR_materials_", "KHR_texture_", "EXT_texture_", "KHR_lights_", "EXT_lights_", "VRM")
+"""A model is of use without these, even if it calls them required."""
+_DAMAGE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RuntimeError, struct.error)
 
 
 class Document:
@@ -39,7 +45,10 @@ class Document:
         self.root = root
         self._binary = binary
         self._buffers: dict[int, memoryview] = {}
+        self._unpacked: dict[int, memoryview] = {}
         self._decoded_bytes = 0
+        self.ignored: set[str] = set()
+        """What the file holds and xrapp does not draw. Readers add to it."""
 
     def items(self, kind: str) -> list[Json]:
         """Return a top-level list, such as "nodes"."""
@@ -61,6 +70,23 @@ class Document:
     def view(self, index: object) -> memoryview:
         """Return the bytes of a buffer view."""
         view = self.item("bufferViews", index)
+        for name in _MESHOPT:
+            if packed := view.get("extensions", {}).get(name):
+                return self._unpack(self.index("bufferViews", index), packed)
+        return self._slice(index, view)
+
+    def _unpack(self, index: int, packed: Json) -> memoryview:
+        import meshopt
+
+        if index not in self._unpacked:
+            count, stride, mode = count_of(packed, "count"), count_of(packed, "byteStride"), packed["mode"]
+            self.reserve(count * stride)
+            content = bytes(self._slice(index, packed))
+            rows = meshopt.decode_gltf_buffer(content, count, stride, mode, packed.get("filter"))
+            self._unpacked[index] = memoryview(rows.tobytes())
+        return self._unpacked[index]
+
+    def _slice(self, index: object, view: Json) -> memoryview:
         buffer = self._buffer(self.index("buffers", view["buffer"]))
         start, size = count_of(view, "byteOffset", 0), count_of(view, "byteLength")
         if start + size > len(buffer):
@@ -134,13 +160,15 @@ def read_document(path: Path) -> Document:
     document = Document(path, root, binary)
     with document.checking():
         version = str(root["asset"].get("version", "2.0"))
-        unknown = [e for e in root.get("extensionsRequired", []) if not e.startswith(_ACCEPTED_EXTENSIONS)]
+        required = [e for e in root.get("extensionsRequired", []) if e not in _READ_EXTENSIONS]
+        unknown = [e for e in required if not e.startswith(_REFINEMENTS)]
+        document.ignored = {e[:80] for e in (*required, *root.get("extensionsUsed", []))} - _READ_EXTENSIONS
     if not version.startswith("2"):
         raise XrappError(f"{path} is glTF {version[:20]}. Export it as glTF 2.0.")
     if unknown:
         raise XrappError(
             f"{path} requires the extension {unknown[0][:80]}, which xrapp does not read. "
-            "Export it again without compression or extensions."
+            "Export it again without that extension."
         )
     return document
 

@@ -1,16 +1,16 @@
 """The triangles of a glTF's scene, and the skins that move them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xrapp.errors import XrappError
-from xrapp.formats.gltf.accessors import read_finite, read_floats, read_indices
+from xrapp.errors import XrappError, warn
+from xrapp.formats.gltf.accessors import read_finite, read_floats, read_indices, unpack_draco
 from xrapp.formats.gltf.document import Document, Json
-from xrapp.formats.gltf.materials import Material, Materials
+from xrapp.formats.gltf.materials import Materials
 from xrapp.formats.gltf.nodes import Nodes, shown_nodes
-from xrapp.rig.avatars.surfaces import smooth_normals, strongest_four
-from xrapp.rig.mesh import SkinnedMesh
+from xrapp.rig.avatars.surfaces import joined, posed, smooth_normals, strongest_four
+from xrapp.rig.mesh import Morph, MorphTarget, SkinnedMesh, morphed
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Ints
 
@@ -18,6 +18,7 @@ MAX_TRIANGLES = 5_000_000
 MAX_PARTS = 20_000
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
+_VERTEX_BYTES, _MORPH_BYTES = 100, 56
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -59,73 +60,140 @@ def read_skins(document: Document) -> list[Skin]:
 
 
 def read_parts(document: Document, nodes: Nodes) -> list[Part]:
-    """Return the surfaces of the default scene, with their default morph weights. Lines are left out."""
+    """Return the surfaces of the default scene, with their default morph weights. Warn of what is ignored."""
     skins, materials = read_skins(document), Materials(document)
     parts: list[Part] = []
+    shared: dict[tuple[int, int], SkinnedMesh] = {}
+    """By primitive and skin, since many nodes may use one mesh."""
     triangles = 0
     with document.checking():
-        if "KHR_draco_mesh_compression" in document.root.get("extensionsRequired", []):
-            raise XrappError(f"{document.path} is compressed with Draco. Export it without compression.")
         for node in shown_nodes(document, nodes):
             entry = document.item("nodes", node)
             source = document.item("meshes", entry["mesh"]) if "mesh" in entry else {"primitives": []}
+            copies = _read_instances(document, entry)
             for primitive in source["primitives"]:
-                attributes = primitive["attributes"]
-                if primitive.get("mode", _TRIANGLES) < _TRIANGLES or "POSITION" not in attributes:
+                if primitive.get("mode", _TRIANGLES) < _TRIANGLES:
+                    document.ignored.add("points and lines")
                     continue
-                is_skinned = "skin" in entry and "JOINTS_0" in attributes
+                if "POSITION" not in primitive["attributes"]:
+                    continue
+                is_skinned = "skin" in entry and "JOINTS_0" in primitive["attributes"]
                 rigid = Skin(np.array([node]), np.eye(4)[None])
                 skin = skins[document.index("skins", entry["skin"])] if is_skinned else rigid
-                material = materials.read(primitive["material"]) if "material" in primitive else Material()
-                morphs = entry.get("weights") or source.get("weights") or []
-                mesh = _read_mesh(document, primitive, morphs, material, skin if is_skinned else None)
-                triangles += len(mesh.triangles)
+                key = (id(primitive), entry["skin"] if is_skinned else -1)
+                if key not in shared:
+                    unpacked = unpack_draco(document, primitive)
+                    shared[key] = _read_mesh(document, unpacked, materials, skin if is_skinned else None)
+                mesh, count = _on_node(shared[key], node, entry, source), 1 if copies is None else len(copies)
+                triangles += len(mesh.triangles) * count
                 if triangles > MAX_TRIANGLES or len(parts) >= MAX_PARTS:
                     raise XrappError(
                         f"{document.path} has more than {MAX_TRIANGLES:,} triangles or {MAX_PARTS:,} "
                         "meshes. Export a lighter version."
                     )
-                if len(mesh.triangles):
-                    parts.append(Part(node, mesh, skin, is_skinned))
+                moved = sum(len(morph.rows) for morph in mesh.morphs)
+                document.reserve(count * (len(mesh.vertices) * _VERTEX_BYTES + moved * _MORPH_BYTES))
+                if len(mesh.triangles) and count:
+                    parts.append(
+                        Part(node, mesh if copies is None else _copied(mesh, copies), skin, is_skinned)
+                    )
+    if document.ignored:
+        names = ", ".join(sorted(document.ignored)[:20])
+        warn(f"{document.path} is drawn without what xrapp does not read: {names}.")
     return parts
 
 
-def _read_mesh(
-    document: Document, primitive: Json, morphs: list[float], material: Material, skin: Skin | None
-) -> SkinnedMesh:
+def _read_mesh(document: Document, primitive: Json, materials: Materials, skin: Skin | None) -> SkinnedMesh:
     attributes = primitive["attributes"]
     count = document.item("accessors", attributes["POSITION"])["count"]
     if count > 3 * MAX_TRIANGLES:
         raise ValueError(f"a mesh claims {count:,} vertices")
-    if any(document.item("accessors", index)["count"] != count for index in attributes.values()):
-        raise ValueError("a mesh's attributes differ in length")
 
-    def optional(name: str, *widths: int) -> Floats | None:
-        if name not in attributes:
+    def optional(name: str, *widths: int, among: Json = attributes) -> Floats | None:
+        if name not in among:
             return None
-        return np.nan_to_num(read_floats(document, attributes[name], *widths), posinf=0, neginf=0)
+        values = read_floats(document, among[name], *widths)
+        return values if np.isfinite(values).all() else np.nan_to_num(values, posinf=0, neginf=0)
 
+    for each in (attributes, *primitive.get("targets", [])):
+        if any(document.item("accessors", index)["count"] != count for index in each.values()):
+            raise ValueError("a mesh's attributes differ in length")
     vertices = read_finite(document, attributes["POSITION"], 3)
-    for weight, target in zip(morphs, primitive.get("targets", [])):
-        if weight and "POSITION" in target:
-            vertices += float(weight) * read_finite(document, target["POSITION"], 3)
     triangles = _read_triangles(document, primitive, count)
-    normals, colours = optional("NORMAL", 3), optional("COLOR_0", 3, 4)
-    uvs = None if material.texture is None else optional(f"TEXCOORD_{material.uv_set}", 2)
-    joints, weights = _read_weights(document, attributes, count, skin)
+    material, uv_sets = materials.read(primitive.get("material"))
+    normals = optional("NORMAL", 3)
+    uvs = [optional(f"TEXCOORD_{number}", 2) for number in uv_sets] + [None, None]
+    morphs = []
+    for number, target in enumerate(primitive.get("targets", [])):
+        found = (optional(name, 3, among=target) for name in ("POSITION", "NORMAL"))
+        shifts, turns = (np.zeros((count, 3)) if each is None else each for each in found)
+        if len(rows := np.flatnonzero(shifts.any(axis=1) | turns.any(axis=1))):
+            morphs.append(Morph(MorphTarget(-1, -1, number, ""), rows, shifts[rows], turns[rows]))
+    names = _target_names(primitive)
     return SkinnedMesh(
         vertices,
         smooth_normals(vertices, triangles) if normals is None else quat.normalize(normals),
         triangles,
-        joints,
-        weights,
-        material.colour,
-        None if colours is None else colours[:, :3],
-        None if uvs is None else uvs @ material.uv_transform[:, :2].T + material.uv_transform[:, 2],
-        None if uvs is None else material.texture,
-        material.alpha_cutoff,
-        material.double_sided,
+        *_read_weights(document, attributes, count, skin),
+        material._replace(faceted=normals is None),
+        None if material.toon else optional("COLOR_0", 3, 4),  # MToon ignores them.
+        uvs[0],
+        uvs[1],
+        optional("TANGENT", 4) if material.normal_map and normals is not None else None,
+        tuple(m._replace(target=m.target._replace(name=names.get(m.target.number, ""))) for m in morphs),
     )
+
+
+def _target_names(entry: Json) -> dict[int, str]:
+    """Most exporters name the targets on the mesh, and UniVRM on each primitive."""
+    extras = entry.get("extras")
+    return dict(enumerate(map(str, extras.get("targetNames") or []))) if isinstance(extras, dict) else {}
+
+
+def _on_node(mesh: SkinnedMesh, node: int, entry: Json, source: Json) -> SkinnedMesh:
+    """Give the morphs the node that weighs them, and apply its default weights."""
+    if not mesh.morphs:
+        return mesh
+    names, rests = _target_names(source), dict(enumerate(entry.get("weights") or source.get("weights") or []))
+    morphs = []
+    for morph in mesh.morphs:
+        number = morph.target.number
+        if not abs(rest := float(rests.get(number, 0))) < 1e6:
+            raise ValueError("a morph's weight is out of range")
+        target = MorphTarget(node, entry["mesh"], number, names.get(number, morph.target.name), rest)
+        morphs.append(morph._replace(target=target))
+    return morphed(replace(mesh, morphs=tuple(morphs)), {m.target: m.target.rest for m in morphs})
+
+
+def _read_instances(document: Document, entry: Json) -> Floats | None:
+    """Return the matrices (I, 4, 4) of a node's copies in its own space, if it is instanced."""
+    attributes = entry.get("extensions", {}).get("EXT_mesh_gpu_instancing", {}).get("attributes")
+    if not attributes:
+        return None
+    count = min(document.item("accessors", index)["count"] for index in attributes.values())
+    document.reserve(count * 256)
+    translations, rotations, scales = (
+        read_finite(document, attributes[name], len(rest))[:count]
+        if name in attributes
+        else np.tile(np.array(rest, float), (count, 1))
+        for name, rest in (("TRANSLATION", (0, 0, 0)), ("ROTATION", (0, 0, 0, 1)), ("SCALE", (1, 1, 1)))
+    )
+    matrices = quat.to_transform(translations, quat.normalize(rotations))
+    matrices[:, :3, :3] *= scales[:, None, :]
+    return matrices
+
+
+def _copied(mesh: SkinnedMesh, matrices: Floats) -> SkinnedMesh:
+    """Return one mesh that holds a copy of `mesh` under each matrix."""
+    halves = []
+    is_mirrored = np.linalg.det(matrices) < 0
+    for chosen in (matrices[is_mirrored], matrices[~is_mirrored]):
+        if len(chosen):
+            (tiled,) = joined([mesh] * len(chosen))
+            copy = np.repeat(np.arange(len(chosen)), len(mesh.vertices))[:, None]
+            placed = posed(replace(tiled, joints=copy, weights=np.ones(copy.shape)), chosen)
+            halves.append(replace(placed, joints=tiled.joints, weights=tiled.weights))
+    return joined(halves)[0]
 
 
 def _read_triangles(document: Document, primitive: Json, count: int) -> Ints:

@@ -1,6 +1,7 @@
 """A glTF's tree of nodes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from xrapp.spatial.types import Floats, Ints
 MAX_NODES = 100_000
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Nodes:
     """All nodes by the file's own indices, with their transforms relative to their parents."""
 
@@ -20,7 +21,7 @@ class Nodes:
     parents: Ints
     """(N,): -1 for a root. A parent may come after its child."""
     order: Ints
-    """(N,): the indices, parents first."""
+    """(N,): the indices, by depth."""
     translations: Floats
     """(N, 3)."""
     rotations: Floats
@@ -33,9 +34,17 @@ class Nodes:
         translations, rotations, scales = posed or (self.translations, self.rotations, self.scales)
         matrices = quat.to_transform(translations, rotations)
         matrices[..., :3, :3] *= scales[..., None, :]
-        for node in self.order[self.parents[self.order] >= 0]:
-            matrices[..., node, :, :] = matrices[..., self.parents[node], :, :] @ matrices[..., node, :, :]
+        for level in self._levels:
+            matrices[..., level, :, :] = matrices[..., self.parents[level], :, :] @ matrices[..., level, :, :]
         return matrices
+
+    @cached_property
+    def _levels(self) -> list[Ints]:
+        """The nodes below the roots, grouped by their depth."""
+        depths = np.zeros(len(self.parents) + 1, int)
+        for node in self.order.tolist():
+            depths[node] = depths[self.parents[node]] + 1
+        return np.split(self.order, np.flatnonzero(np.diff(depths[self.order])) + 1)[1:]
 
 
 def read_nodes(document: Document) -> Nodes:
@@ -66,13 +75,16 @@ def read_nodes(document: Document) -> Nodes:
 
 def shown_nodes(document: Document, nodes: Nodes) -> list[int]:
     """Return the nodes of the default scene, or all of them if the file has no scene."""
-    if not document.items("scenes"):
-        return nodes.order.tolist()
-    roots = document.item("scenes", document.root.get("scene", 0)).get("nodes", [])
+    roots = np.flatnonzero(nodes.parents < 0).tolist()
+    if document.items("scenes"):
+        roots = document.item("scenes", document.root.get("scene", 0)).get("nodes", [])
     shown = {document.index("nodes", root) for root in roots}
     for node in nodes.order.tolist():
         if nodes.parents[node] in shown:
             shown.add(node)
+        extensions = document.item("nodes", node).get("extensions", {})
+        if not extensions.get("KHR_node_visibility", {}).get("visible", True):
+            shown.discard(node)
     return sorted(shown)
 
 

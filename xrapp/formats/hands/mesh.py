@@ -12,7 +12,7 @@ from xrapp.formats.gltf.nodes import Nodes, decompose, read_nodes
 from xrapp.hands.hand import JOINT_COUNT, TIPS, WRIST
 from xrapp.hands.model import HandModel
 from xrapp.hands.rigs import HandRig, RigError, bind_poses, find_rig, side_of_name, side_of_shape
-from xrapp.rig.avatars.surfaces import joined, posed
+from xrapp.rig.avatars.surfaces import joined, posed, with_triangles
 from xrapp.rig.humanoid import Side
 from xrapp.rig.mesh import SkinnedMesh
 from xrapp.spatial import quat
@@ -132,17 +132,8 @@ def _cut(mesh: SkinnedMesh, owners: Ints) -> SkinnedMesh:
     """Keep the triangles that the hand mostly moves, with OpenXR's joints in place of the skin's."""
     joints = owners[mesh.joints]
     on_hand = np.sum(mesh.weights * (joints != _ELSEWHERE), axis=1) > 0.25
-    used, corners = np.unique(mesh.triangles[on_hand[mesh.triangles].any(axis=1)], return_inverse=True)
-    return replace(
-        mesh,
-        vertices=mesh.vertices[used],
-        normals=mesh.normals[used],
-        triangles=corners.reshape(-1, 3),
-        joints=np.where(joints == _ELSEWHERE, WRIST, joints)[used],
-        weights=mesh.weights[used],
-        colours=None if mesh.colours is None else mesh.colours[used],
-        uvs=None if mesh.uvs is None else mesh.uvs[used],
-    )
+    renamed = replace(mesh, joints=np.where(joints == _ELSEWHERE, WRIST, joints))
+    return with_triangles(renamed, mesh.triangles[on_hand[mesh.triangles].any(axis=1)])
 
 
 def _estimate_tip(meshes: list[SkinnedMesh], positions: Floats, tip: int) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from xrapp.rig.mesh import SkinnedMesh
+from xrapp.rig.mesh import PER_VERTEX, Morph, MorphTarget, SkinnedMesh
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Ints
 
@@ -42,33 +42,70 @@ def hand_over(mesh: SkinnedMesh, giver: int, taker: int, share: Floats) -> Skinn
 
 def posed(mesh: SkinnedMesh, matrices: Floats) -> SkinnedMesh:
     """Return `mesh` with a pose as its new bind pose. The skin matrices (J, 4, 4) may stretch or mirror."""
-    blended = sum(mesh.weights[:, k, None, None] * matrices[mesh.joints[:, k], :3] for k in range(4))
-    x, y, z, shift = np.moveaxis(np.asarray(blended), 2, 0)
-    cofactors = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)], axis=1)
-    handedness = np.where(np.sum(x * cofactors[:, 0], axis=1, keepdims=True) < 0, -1, 1)
+    if len(matrices) == 1:
+        blended = matrices[:, :3]
+    else:
+        blended = np.einsum("vk,vkij->vij", mesh.weights, matrices[mesh.joints, :3])
+    linear = blended[:, :, :3]
+    x, y, z = np.moveaxis(linear, 2, 0)
+    cofactors = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)], axis=2)
+    handedness = np.where(np.sum(x * cofactors[..., 0], axis=1, keepdims=True) < 0, -1, 1)
+
+    def times(each: Floats, vectors: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        return vectors @ each[0].T if len(each) == 1 else np.einsum("vij,vj->vi", each[rows], vectors)
+
+    for_normals = cofactors * handedness[..., None]
+    normals = times(for_normals, mesh.normals)
+    lengths = np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-300)
+    tangents = mesh.tangents
+    if tangents is not None:
+        tangents = np.hstack([quat.normalize(times(linear, tangents[:, :3])), tangents[:, 3:] * handedness])
     return replace(
         mesh,
-        vertices=np.einsum("vk,kvi->vi", mesh.vertices, np.array([x, y, z])) + shift,
-        normals=quat.normalize(np.einsum("vk,vki->vi", mesh.normals, cofactors) * handedness),
+        vertices=times(linear, mesh.vertices) + blended[:, :, 3],
+        normals=normals / lengths,
         triangles=mesh.triangles[:, ::-1] if handedness.sum() < 0 else mesh.triangles,
+        tangents=tangents,
+        morphs=tuple(
+            Morph(target, rows, times(linear, shifts, rows), times(for_normals, turns, rows) / lengths[rows])
+            for target, rows, shifts, turns in mesh.morphs
+        ),
     )
 
 
+def with_triangles(mesh: SkinnedMesh, kept: Ints) -> SkinnedMesh:
+    """Return the mesh that has only the triangles `kept` (K, 3), and the vertices that they use."""
+    used, corners = np.unique(kept, return_inverse=True)
+    morphs = []
+    for target, rows, shifts, turns in mesh.morphs:
+        if (stays := np.isin(rows, used)).any():
+            morphs.append(Morph(target, np.searchsorted(used, rows[stays]), shifts[stays], turns[stays]))
+    columns: dict[str, Any] = {name: getattr(mesh, name)[used] for name in _columns(mesh)}
+    return replace(mesh, triangles=corners.reshape(-1, 3), morphs=tuple(morphs), **columns)
+
+
 def joined(meshes: Iterable[SkinnedMesh]) -> tuple[SkinnedMesh, ...]:
-    """Join the meshes that share a material, so that each material is one draw call."""
+    """Join the meshes that share a material."""
     groups: dict[object, list[SkinnedMesh]] = {}
     for mesh in meshes:
-        look = (mesh.colour, id(mesh.texture), mesh.colours is None, mesh.alpha_cutoff, mesh.double_sided)
-        groups.setdefault(look, []).append(mesh)
+        layout = tuple((name, getattr(mesh, name).shape[1]) for name in _columns(mesh))
+        groups.setdefault((mesh.material, layout), []).append(mesh)
     return tuple(_concatenate(group) for group in groups.values())
+
+
+def _columns(mesh: SkinnedMesh) -> list[str]:
+    return [name for name in PER_VERTEX if getattr(mesh, name) is not None]
 
 
 def _concatenate(meshes: list[SkinnedMesh]) -> SkinnedMesh:
     starts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes])
     columns: dict[str, Any] = {
-        name: np.concatenate([getattr(mesh, name) for mesh in meshes])
-        for name in ("vertices", "normals", "joints", "weights", "colours", "uvs")
-        if getattr(meshes[0], name) is not None
+        name: np.concatenate([getattr(mesh, name) for mesh in meshes]) for name in _columns(meshes[0])
     }
     triangles = np.concatenate([mesh.triangles + start for mesh, start in zip(meshes, starts)])
-    return replace(meshes[0], triangles=triangles, **columns)
+    pieces: dict[MorphTarget, list[tuple[Ints, Floats, Floats]]] = {}
+    for mesh, start in zip(meshes, starts):
+        for target, rows, shifts, turns in mesh.morphs:
+            pieces.setdefault(target, []).append((rows + start, shifts, turns))
+    morphs = tuple(Morph(target, *map(np.concatenate, zip(*each))) for target, each in pieces.items())
+    return replace(meshes[0], triangles=triangles, morphs=morphs, **columns)

@@ -1,0 +1,50 @@
+"""Images as pixels: PNG, JPEG, WebP, AVIF and KTX2."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from xrapp.errors import XrappError
+from xrapp.files import read_bytes
+
+MAX_PIXELS = 16384 * 8192
+_MAX_FILE_BYTES = 1 << 30
+_KTX2 = b"\xabKTX 20"
+
+
+def decode_picture(content: bytes, longest_side: int) -> NDArray[np.uint8]:
+    """Return RGBA (H, W, 4), shrunk to `longest_side`. Raise ValueError with the cause if there is none."""
+    from PIL import Image
+
+    try:
+        if content.startswith(_KTX2):
+            import opengl_basisu
+
+            texture = opengl_basisu.open(content)
+            _check_size(texture.width, texture.height)
+            picture = Image.fromarray(texture.transcode(opengl_basisu.Target.RGBA8).data)
+        else:
+            picture = Image.open(io.BytesIO(content), formats=("PNG", "JPEG", "WEBP", "AVIF"))
+            _check_size(*picture.size)
+        if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey, where it scales 16-bit colour.
+            picture = Image.fromarray(((np.asarray(picture, np.uint32) + 128) // 257).astype(np.uint8))
+        picture = picture.convert("RGBA")
+    except (OSError, SyntaxError, KeyError, Image.DecompressionBombError):
+        raise ValueError("it is damaged, or is not PNG, JPEG, WebP, AVIF or KTX2") from None
+    picture.thumbnail((longest_side, longest_side))
+    return np.array(picture)
+
+
+def read_panorama(path: Path, longest_side: int = 16384) -> NDArray[np.uint8]:
+    """Return an equirectangular picture as RGBA (H, W, 4)."""
+    try:
+        return decode_picture(read_bytes(path, _MAX_FILE_BYTES), longest_side)
+    except ValueError as error:
+        raise XrappError(f"{path} cannot be the sky: {error}. Save the panorama as a JPEG.") from None
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise ValueError("it has more pixels than 16384 x 8192")

@@ -1,0 +1,71 @@
+"""The sun's shadows: a fine map round the focus in every frame, and one of all fixed things, drawn once."""
+
+import math
+from collections.abc import Callable
+
+import moderngl
+import numpy as np
+
+from xrapp.render.context import TEXTURE_UNITS
+from xrapp.spatial import quat
+from xrapp.spatial.types import Floats, Vec3
+
+PIXELS = 2048
+REACH = 7.0
+"""Metres from the focus within which moving things cast shadows."""
+
+_DEPTH = 60.0
+_FARTHEST = 150.0
+"""Metres from the origin within which fixed things cast shadows."""
+_GL_DEPTH_CLAMP = 0x864F
+
+
+class ShadowMap:
+    def __init__(self, context: moderngl.Context, name: str) -> None:
+        self._context, self._unit = context, TEXTURE_UNITS[name]
+        self._depth = context.depth_texture((PIXELS, PIXELS))
+        self._depth.compare_func = "<="
+        self._depth.filter = (moderngl.LINEAR, moderngl.LINEAR)
+        self._target = context.framebuffer(depth_attachment=self._depth)
+
+    def fill(self, draw: Callable[[], None]) -> None:
+        """Both faces cast a shadow, as does all that is nearer the sun than the map reaches."""
+        self._target.use()
+        self._target.clear(depth=1.0)
+        self._context.enable_only(moderngl.DEPTH_TEST)
+        self._context.depth_func = "<="
+        self._context.enable_direct(_GL_DEPTH_CLAMP)
+        draw()
+        self._context.disable_direct(_GL_DEPTH_CLAMP)
+
+    def use(self) -> None:
+        self._depth.use(self._unit)
+
+
+def sun_axes(direction: Vec3) -> Floats:
+    """Return the rows (3, 3): across, up and along the rays."""
+    across = (
+        np.cross(direction, (0.0, 1.0, 0.0)) if abs(direction[1]) < 0.999 else np.cross(direction, (0, 0, 1))
+    )
+    across = quat.normalize(across)
+    return np.stack([across, np.cross(across, direction), direction])
+
+
+def round_focus(axes: list[list[float]], focus: Vec3) -> list[tuple[float, ...]]:
+    """Return the rows (3, 4) from the world to the fine map's texture coordinates and depth."""
+    texel = 2 * REACH / PIXELS
+    x, y, z = focus if math.isfinite(sum(focus)) else (0.0, 0.0, 0.0)
+    # Whole texels, or the edges of shadows crawl as the focus moves.
+    return [
+        (a / extent, b / extent, c / extent, 0.5 - round((a * x + b * y + c * z) / texel) * texel / extent)
+        for (a, b, c), extent in zip(axes, (2 * REACH, 2 * REACH, _DEPTH))
+    ]
+
+
+def round_points(axes: Floats, points: Floats) -> Floats:
+    """Return such rows for a map that holds `points` (N, 3), with square texels and a margin."""
+    seen = points.clip(-_FARTHEST, _FARTHEST) @ axes.T
+    low, high = seen.min(axis=0), seen.max(axis=0)
+    extents = np.maximum(high - low, 2 * REACH) * 1.05
+    extents[:2] = extents[:2].max()
+    return np.column_stack([axes / extents[:, None], 0.5 - (low + high) / 2 / extents])
