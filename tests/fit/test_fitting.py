@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from marker_trials import joint_error, swaying
+from marker_trials import joint_error, scattered, swaying
 
 from xrapp.errors import XrappError
 from xrapp.fit import fitting
@@ -192,12 +192,9 @@ def test_planted_feet_slide_less_than_their_markers():
 def test_refusals_name_the_remedy():
     trial, _ = swaying(seconds=0.1)
     with pytest.raises(XrappError, match=r"(?s)--model names.toml.*\[names\]"):
-        fit_trial(replace(trial, names=[f"M{k}" for k in range(len(trial.names))]))
-    with pytest.raises(XrappError, match="shows 0 of the markers"):
+        fit_trial(scattered(trial))
+    with pytest.raises(XrappError, match="shows 0 labelled markers"):
         fit_trial(replace(trial, positions=trial.positions * np.nan))
-    shared = ("C7", "T10", "CLAV", "LFWT", "RFWT", "LMT5", "RMT5")
-    with pytest.raises(XrappError, match="does not know"):
-        fit_trial(replace(trial, names=[n if n in shared else f"M{k}" for k, n in enumerate(trial.names)]))
     names = [f"{who}:{name}" for who in ("Anna", "Ben") for name in trial.names]
     with pytest.raises(XrappError, match=r"Anna, Ben.*--subject"):
         fit_trial(Trial("two", 60.0, names, np.hstack([trial.positions] * 2)))

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from marker_trials import swaying
+from marker_trials import scattered, swaying
 from stage_servers import vicon_server
 from stages import (
     alignment_errors,
@@ -361,7 +361,7 @@ def test_a_model_that_cannot_be_saved_still_drives_the_avatar(tmp_path, sway, mo
 
 
 def test_an_unknown_marker_set_is_shown_with_a_warning(tmp_path, sway):
-    write_trial(tmp_path / "odd.trc", replace(sway[0].cut(0, 5), names=[f"M{k}" for k in range(41)]))
+    write_trial(tmp_path / "odd.trc", scattered(sway[0].cut(0, 5)))
     with pytest.warns(XrappWarning, match="name map"):
         state = play(tmp_path / "odd.trc")[-1]
     assert len(state.markers.names) == 41 and not state.me.body.source.any()

@@ -26,6 +26,12 @@ def swaying(model=None, seconds=2.0, rate=60.0, noise=0.0, reach=0.3, seed=0):
     return Trial("sway", rate, model.marker_names, markers + random.normal(0, noise, markers.shape)), motion
 
 
+def scattered(trial, seed=0):
+    """Return `trial` with numbers for labels, and its paths moved apart so that they show no body."""
+    shifts = np.random.default_rng(seed).uniform(-1.5, 1.5, trial.positions.shape[1:])
+    return replace(trial, names=[f"M{k}" for k in range(len(shifts))], positions=trial.positions + shifts)
+
+
 def with_joints(model, joint):
     """Return `model` with `joint` at every joint of three degrees of freedom."""
     return replace(

@@ -230,9 +230,7 @@ def test_points_without_labels_are_named_from_a_calibration(walk, tmp_path):
         assert fit.rms < 0.008
 
 
-def test_half_known_marker_set_is_not_fitted_in_silence(data, walk):
-    with pytest.raises(XrappError, match="name map"):
-        fit_file(data / "markers/formats/qualisys_running.c3d")
+def test_half_known_marker_set_is_not_fitted_in_silence(walk):
     with pytest.warns(XrappWarning, match="name map"):
         half = [name if k % 2 else f"far{k}" for k, name in enumerate(walk.names)]
         away = walk.positions[:30] + [(0, 0, 0) if k % 2 else (5, 0, 0) for k in range(len(half))]

@@ -7,6 +7,7 @@ import time
 import numpy as np
 import pytest
 from gl import virtual_display
+from marker_trials import scattered
 from PIL import ImageGrab
 from requirements import need_tool
 
@@ -50,8 +51,9 @@ def test_moved_joint_is_pulled_back_by_as_many_steps_as_asked(short_walk):
     assert len(trials.overlay(0.25, {"labels"}).labels) == 41
 
 
-def test_unknown_marker_set_is_shown_alone(data):
-    trials = open_subject(data / "markers/formats/qualisys_hand.tsv")
+def test_unknown_marker_set_is_shown_alone(data, tmp_path):
+    write_trial(tmp_path / "odd.c3d", scattered(read_trial(data / "markers/formats/qualisys_hand.tsv")))
+    trials = open_subject(tmp_path / "odd.c3d")
     with pytest.warns(XrappWarning, match="(?s)markers alone.*name map"):
         trials.select(0)
     assert len(trials.state(30.0).markers.names) == 21

@@ -8,9 +8,10 @@ import numpy as np
 
 from xrapp.errors import XrappError, suggest, warn
 from xrapp.fit.fitting import fit_trial, prepare_model
+from xrapp.fit.identify.markers import count_known
 from xrapp.fit.labelling.relabel import label_trial
 from xrapp.fit.labels import match_labels
-from xrapp.fit.marker_sets import MARKER_SETS, builtin_model, choose_model
+from xrapp.fit.marker_sets import MARKER_SETS, MIN_MARKERS, builtin_model
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import load_model
 from xrapp.fit.opensim.fitting import fit_opensim, has_model_axes
@@ -26,7 +27,7 @@ class FitOptions:
     """The options of `xrapp fit` that bear on the result."""
 
     model: Model | str | Path | None = None
-    """A built-in model's name, or a model file or name map. Left out, it is chosen from the labels."""
+    """A built-in model's name, or a model file or name map. Left out, the markers' sites are worked out."""
     calibrate: str | Path | None = None
     """The trial that gives bone lengths and marker offsets. Left out, each trial gives its own."""
     limits: str = "box"
@@ -83,7 +84,8 @@ def find_people(trial: Trial, options: FitOptions) -> list[str]:
         return [trial.find_subject(options.subject)]
     model = options.load_model()
     labels = {name: trial.cut(0, 1).subject(name).names for name in trial.subjects}
-    known = {name: _count_known(model, names) for name, names in labels.items()}
+    known = {name: count_known(names, model) for name, names in labels.items()}
+    known = known if model else {name: count * (count >= MIN_MARKERS) for name, count in known.items()}
     people = [name for name, count in known.items() if count > max(known.values()) / 3]
     return people or [max(labels, key=lambda name: len(labels[name]), default="")]
 
@@ -95,9 +97,10 @@ def fit_subject(trial: Trial, subject: str, options: FitOptions) -> Fitted:
     if isinstance(model, OpenSimModel):
         return _fit_opensim_subject(own, subject, model, options)
     calibration = calibration_trial(subject, options)
-    known = model or (calibration and choose_model(calibration.names, calibration.name))
-    if known and (calibration or known.calibrated) and _lacks_labels(own, known, calibration):
-        person = prepare_model(calibration, model, calibration) if calibration else known
+    saved = model if model is not None and model.calibrated else None
+    if (calibration or saved) and _lacks_labels(own, model, calibration):
+        person = prepare_model(calibration, model, calibration) if calibration else saved
+        assert person is not None
         try:
             own = label_trial(own, person)
         except XrappError as error:
@@ -111,11 +114,6 @@ def fit_subject(trial: Trial, subject: str, options: FitOptions) -> Fitted:
     if model is not None:
         _warn_of_lost_names(model, calibration or own)
     fit = fit_trial(own, model, calibration, options.limits, options.plain, options.smooth)
-    if model is None and len(fit.marker_names) < 0.7 * np.isfinite(own.positions[..., 0]).any(axis=0).sum():
-        warn(
-            f"In {trial.name} the model {fit.model.name} uses only {len(fit.marker_names)} of "
-            f"{len(own.names)} markers, so some limbs may be guessed. Give a name map as --model."
-        )
     return Fitted(subject, own, fit)
 
 
@@ -138,9 +136,9 @@ def _fit_opensim_subject(trial: Trial, subject: str, model: OpenSimModel, option
     return Fitted(subject, trial, fit_opensim(trial, model, options.limits == "box" and not options.plain))
 
 
-def _lacks_labels(trial: Trial, model: Model, calibration: Trial | None) -> bool:
+def _lacks_labels(trial: Trial, model: Model | None, calibration: Trial | None) -> bool:
     """Return whether the trial has nameless points where markers that the person wears are missing."""
-    worn = model.marker_names
+    worn = model.marker_names if model else calibration.names if calibration else ()
     if calibration is not None:
         worn = tuple(calibration.names[k] for k in match_labels(worn, calibration.names) if k >= 0)
     columns, seen = match_labels(worn, trial.names), np.isfinite(trial.positions[..., 0])
@@ -163,10 +161,3 @@ def _warn_of_lost_names(model: Model, trial: Trial) -> None:
             f"{trial.name} has no marker {', '.join(map(repr, lost[:8]))}, which the model {model.name} "
             f"names. {suggest(lost[0], trial.names)}"
         )
-
-
-def _count_known(model: Model | None, labels: tuple[str, ...]) -> int:
-    try:
-        return int((match_labels((model or choose_model(labels, "")).marker_names, labels) >= 0).sum())
-    except XrappError:
-        return 0

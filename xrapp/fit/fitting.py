@@ -1,7 +1,9 @@
 """From a trial's markers to a skeleton's motion: choose the model, calibrate it, follow, and polish."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,14 +11,15 @@ from xrapp.errors import XrappError, warn
 from xrapp.fit.calibration import CROSSED_ROUNDS, calibrate_model, excerpt
 from xrapp.fit.contacts import find_floor
 from xrapp.fit.extra_markers import join_extras
+from xrapp.fit.identify.conclusion import Identification
+from xrapp.fit.identify.markers import count_known, identify, needs_identifying
 from xrapp.fit.labels import match_labels
-from xrapp.fit.marker_sets import choose_model
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import load_model
 from xrapp.fit.polish import polish
 from xrapp.fit.result import Fit
 from xrapp.fit.solver import Limits, Solver
-from xrapp.fit.swaps import exchange, find_crossed, find_hidden_swaps, find_swaps
+from xrapp.fit.swaps import Swap, exchange, find_crossed, find_hidden_swaps, find_swaps
 from xrapp.fit.sweep import MIN_SEEN, sweep
 from xrapp.progress import track
 from xrapp.rig import humanoid
@@ -32,6 +35,12 @@ SWEEP_HOLD = 1e-4
 POOR_RMS = 0.03
 
 
+class Prepared(NamedTuple):
+    model: Model
+    identification: Identification | None
+    """What the markers were found to be, unless the model that was given says so itself."""
+
+
 def fit_trial(
     trial: Trial,
     model: Model | str | Path | None = None,
@@ -40,15 +49,18 @@ def fit_trial(
     plain: bool = False,
     smooth: bool = True,
 ) -> Fit:
-    """Fit `model`, or the built-in one that the labels suggest, to every frame of `trial`.
+    """Fit `model`, or the humanoid with the markers where they are found to sit, to every frame of `trial`.
 
     The model is calibrated on `calibrate`, or on the trial itself unless it is calibrated already. `plain`
     is the weighted least-squares fit of the model as given, with no limits, smoothing or robust loss.
     """
-    model = prepare_model(trial, model, calibrate, plain)
-    markers = observed_markers(model, trial)
+    model, identification = prepare(trial, model, calibrate, plain)
+    trades = identification.trades if identification and calibrate is None else ()
+    markers = observed_markers(model, with_traded_labels(trial, trades))
     swaps = [] if plain else find_swaps(markers)
     exchange(markers, swaps)
+    pairs = (sorted(match_labels(pair, model.marker_names).tolist()) for pair in trades)
+    swaps += [Swap(slice(0, len(markers)), *pair) for pair in pairs if pair[0] >= 0]
     solver = Solver(model, limits, plain)
     solver.tolerance = 1e-5 if plain else 1e-3
     solver.set_hold(0.0 if plain else SWEEP_HOLD)
@@ -78,6 +90,7 @@ def fit_trial(
         ~np.isfinite(markers[..., 0]),
         np.zeros((frames, 2), bool) if model.is_humanoid and not plain else None,
         tuple(swaps),
+        identification=identification,
     )
     floor = None if plain else _floor(solver, poses[excerpt(markers)], trial.rate)
     solver.tolerance = 1e-5
@@ -100,17 +113,35 @@ def prepare_model(
     trial: Trial, model: Model | str | Path | None = None, calibrate: Trial | None = None, plain: bool = False
 ) -> Model:
     """Return the model that `fit_trial` uses: with the trial's markers only, under its labels, calibrated."""
-    source = trial if calibrate is None else calibrate
-    if model is None:
-        model = choose_model(source.names, source.name)
-    elif not isinstance(model, Model):
+    return prepare(trial, model, calibrate, plain).model
+
+
+def prepare(
+    trial: Trial, model: Model | str | Path | None = None, calibrate: Trial | None = None, plain: bool = False
+) -> Prepared:
+    """Return `prepare_model`'s model, with what was concluded about the markers on the way."""
+    source, found = trial if calibrate is None else calibrate, None
+    if model is not None and not isinstance(model, Model):
         model = load_model(model)
+    if model is None or (needs_identifying(model) and not plain):
+        labels = _person_labels(model, source)
+        columns = [source.names.index(label) for label in labels]
+        own = source.positions if len(labels) == len(source.names) else source.positions[:, columns]
+        found = identify(Trial(source.name, source.rate, tuple(labels), own), model)
+        model, source = found.model, with_traded_labels(source, found.trades)
+    left_out = found.left_out if found else ()
     if calibrate is not None or not (plain or model.calibrated):
         model = _for_trial(model, source)
         measured = calibrate_model(model, observed_markers(model, source), source.rate)
-        model = _with_extras(measured, source)
+        model = _with_extras(measured, source, left_out)
     model = _for_trial(model, trial)
-    return model if calibrate is None else _with_extras(model, trial)
+    return Prepared(model if calibrate is None else _with_extras(model, trial, left_out), found)
+
+
+def with_traded_labels(trial: Trial, trades: Sequence[Sequence[str]]) -> Trial:
+    """Return `trial` with each two of `trades` under each other's label."""
+    others = {pair[k]: pair[1 - k] for pair in trades for k in (0, 1)}
+    return replace(trial, names=tuple(others.get(name, name) for name in trial.names)) if others else trial
 
 
 def observed_markers(model: Model, trial: Trial) -> Floats:
@@ -121,36 +152,42 @@ def observed_markers(model: Model, trial: Trial) -> Floats:
     return markers
 
 
-def _for_trial(model: Model, trial: Trial) -> Model:
-    """Keep the markers that the trial sees on its one subject, and name them as it does."""
+def _person_labels(model: Model | None, trial: Trial) -> list[str]:
+    """Return the labels that the trial ever sees on its one person."""
     ever = [name for k, name in enumerate(trial.names) if np.isfinite(trial.positions[:, k, 0]).any()]
     groups = {subject: [name for name in ever if subject_of(name) == subject] for subject in trial.subjects}
-    known = {s: int((match_labels(model.marker_names, names) >= 0).sum()) for s, names in groups.items()}
+    known = {subject: count_known(names, model) for subject, names in groups.items()}
+    known = known if any(known.values()) else {subject: len(names) for subject, names in groups.items()}
     people = [subject for subject in known if subject and known[subject] > max(known.values()) / 2]
     if len(people) > 1:
         raise XrappError(
             f"{trial.name} holds several subjects: {', '.join(people)}. Choose one with --subject."
         )
-    labels = [name for name in ever if subject_of(name) in ("", *people)]
+    return [name for name in ever if subject_of(name) in ("", *people)]
+
+
+def _for_trial(model: Model, trial: Trial) -> Model:
+    """Keep the markers that the trial sees on its one subject, and name them as it does."""
+    labels = _person_labels(model, trial)
     columns = match_labels(model.marker_names, labels)
     markers = tuple(replace(m, name=labels[c]) for m, c in zip(model.markers, columns) if c >= 0)
     if sum(marker.weight > 0 for marker in markers) < min(MIN_SEEN, len(model.markers)):
         raise XrappError(
             f"{trial.name} shows {len(markers)} of the markers of the model {model.name} "
             f"({', '.join(model.marker_names[:8])}, ...). "
-            f"It has: {', '.join(ever[:12]) or 'no labelled marker'}. "
+            f"It has: {', '.join(labels[:12]) or 'no labelled marker'}. "
             "Choose another model, or write a name map."
         )
     return replace(model, markers=markers)
 
 
-def _with_extras(model: Model, trial: Trial) -> Model:
+def _with_extras(model: Model, trial: Trial, left_out: Sequence[str]) -> Model:
     """Let a humanoid take the subject's other markers. Any other model lists all that it should use."""
     subjects = {subject_of(name) for name in model.marker_names}
     others = [
         k
         for k, name in enumerate(trial.names)
-        if name not in model.marker_names and subject_of(name) in subjects
+        if name not in (*model.marker_names, *left_out) and subject_of(name) in subjects
     ]
     if not others or not model.is_humanoid:
         return model

@@ -1,13 +1,13 @@
-"""The built-in marker sets: where each label sits on the humanoid, and how sure that is."""
+"""The built-in marker sets, with the places that their protocols give each label, and users' name maps."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from xrapp.errors import XrappError, suggest
+from xrapp.errors import suggest
 from xrapp.fit.human import human_model
+from xrapp.fit.identify.sites import INDEX, SITES
 from xrapp.fit.labels import match_labels
 from xrapp.fit.model import Marker, Model, as_vec3
 from xrapp.formats.toml_table import Table
@@ -64,8 +64,9 @@ _CMU: _Places = {
 }
 MARKER_SETS = {"plug-in-gait": _PLUG_IN_GAIT, "cmu": _CMU}
 MIN_MARKERS = 6
-_CHANCE_MARKERS = 12
-"""Other sets share a few labels, such as `C7`. Fewer than this many must be at least half of all labels."""
+UNUSED = "unused"
+"""In a name map, the key for the labels that are not on the person."""
+_REGIONS = {"UPA": "UpperArm", "FRM": "Forearm", "THI": "Thigh", "TIB": "Shank", "SHN": "Shank"}
 
 
 @cache
@@ -87,53 +88,60 @@ def builtin_model(name: str) -> Model:
     return human_model(name, tuple(markers))
 
 
-def choose_model(labels: Sequence[str], source: str) -> Model:
-    """Return the built-in model that knows most of `labels`, with any that only another set knows."""
-    models = [builtin_model(name) for name in MARKER_SETS]
-    counts = [int((match_labels(model.marker_names, labels) >= 0).sum()) for model in models]
-    best = _with_all_markers(models[int(np.argmax(counts))])
-    known = match_labels(best.marker_names, labels) >= 0
-    if (
-        known.sum() < max(MIN_MARKERS, min(_CHANCE_MARKERS, len(labels) / 2))
-        or len(set(best.marker_segments[known])) < 3
-    ):
-        shown = ", ".join(labels[:12]) + (", ..." if len(labels) > 12 else "")
-        raise XrappError(
-            f"{source} has a marker set that xrapp does not know (it has: {shown or 'no labels'}).\n"
-            "Write a name map, such as names.toml, and pass --model names.toml. Give your label for each\n"
-            "Plug-in Gait marker that you have; your other markers join the segment that they move with.\n\n"
-            '  [names]\n  LASI = "your left front hip marker"\n  RASI = "..."\n  LKNE = "..."\n\n'
-            f"The names are: {' '.join(models[0].marker_names)}."
-        )
-    return best
+@dataclass(frozen=True)
+class NameMap(Model):
+    """A built-in model under a user's labels, which remembers the sites that the user chose."""
+
+    base: str = "plug-in-gait"
+    places: tuple[tuple[str, str], ...] = ()
+    """Each label of the map with the name of its site, or with `UNUSED`."""
+    builtin: tuple[tuple[str, str], ...] = ()
+    """Each built-in marker's name with its label."""
 
 
-def mapped_model(top: Table, name: str) -> Model:
+def site_name(marker: str) -> str:
+    """Return the landmark or the region of a built-in marker."""
+    if marker[1:] in _REGIONS:
+        return {"L": "left", "R": "right"}[marker[0]] + _REGIONS[marker[1:]]
+    return marker.replace("RBAC", "RBAK")
+
+
+def mapped_model(top: Table, name: str) -> NameMap:
     """Return the built-in model that a name map describes, under the user's labels."""
-    base = _with_all_markers(builtin_model(top.choice("base", MARKER_SETS, "plug-in-gait")))
-    table = top.table("names", None)
-    keys = list(table.values)
-    labels: dict[int, str] = {}
-    for key, row in zip(keys, match_labels(keys, base.marker_names).tolist()):
+    base_name = top.choice("base", MARKER_SETS, "plug-in-gait")
+    base, table = _with_all_markers(builtin_model(base_name)), top.table("names", None)
+    valid = list(dict.fromkeys([*base.marker_names, *INDEX, UNUSED]))
+    places: dict[str, str] = {}
+    builtin: dict[str, str] = {}
+    for key, row in zip(table.values, match_labels(list(table.values), valid).tolist()):
+        value = table.values[key]
         if row < 0:
-            swapped = table.text(key).upper() in base.marker_names
-            hint = (
-                "Put the built-in name on the left of the = sign."
-                if swapped
-                else suggest(key, base.marker_names)
-            )
-            raise table.error(f"{key!r} is not a built-in marker. {hint}")
-        if table.text(key) in labels.values():
-            raise table.error(f"{table.text(key)!r} is given for two markers. Keep one.")
-        labels[row] = table.text(key)
+            swapped = isinstance(value, str) and value.upper() in valid
+            hint = "Put the built-in name on the left of the = sign." if swapped else suggest(key, valid)
+            raise table.error(f"{key!r} is not a built-in marker, a landmark or a region. {hint}")
+        many = not valid[row].isupper() and isinstance(value, list)
+        for label in value if many else [table.text(key)]:
+            if not isinstance(label, str):
+                raise table.error(f"{key} must list labels in quotes.")
+            if label in places:
+                raise table.error(f"{label!r} is given for two markers. Keep one.")
+            places[label] = site_name(valid[row])
+            if valid[row] in base.marker_names:
+                builtin[valid[row]] = label
     # Markers that the map leaves out keep their usual labels, unless the map gives those away.
-    taken = {label.casefold() for label in labels.values()}
-    markers = tuple(
-        replace(marker, name=labels.get(row, marker.name))
-        for row, marker in enumerate(base.markers)
-        if row in labels or marker.name.casefold() not in taken
-    )
-    return replace(base, name=top.text("name", name), markers=markers)
+    taken = {label.casefold() for label in places}
+    markers = [
+        replace(marker, name=builtin.get(marker.name, marker.name))
+        for marker in base.markers
+        if marker.name in builtin or marker.name.casefold() not in taken
+    ]
+    markers += [
+        SITES[INDEX[site]].marker(label)
+        for label, site in places.items()
+        if site != UNUSED and label not in builtin.values()
+    ]
+    parts = (top.text("name", name), base.segments, tuple(markers), base.couplings, base.soles)
+    return NameMap(*parts, base=base_name, places=tuple(places.items()), builtin=tuple(builtin.items()))
 
 
 def _with_all_markers(model: Model) -> Model:

@@ -1,11 +1,12 @@
 """A Fit: the motion that was found for one trial, and how well it explains the markers."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from xrapp.errors import XrappError
+from xrapp.fit.identify.conclusion import Identification
 from xrapp.fit.model import Model
 from xrapp.fit.swaps import Swap
 from xrapp.rig.clip import Clip
@@ -36,6 +37,8 @@ class Fit:
     """(T, 2): whether a humanoid's left and right foot was pinned to the floor."""
     swaps: tuple[Swap, ...] = ()
     """The stretches in which two labels were traded back. Their residuals are those after the trade."""
+    identification: Identification | None = field(default=None, kw_only=True)
+    """Where the markers were found to sit, unless the model that was given says so itself."""
 
     def __len__(self) -> int:
         return len(self.parameters)

@@ -11,9 +11,10 @@ import numpy as np
 
 from xrapp.errors import XrappError, suggest, warn
 from xrapp.files import folded
-from xrapp.fit.fitting import prepare_model
+from xrapp.fit.fitting import prepare, prepare_model
+from xrapp.fit.identify.markers import NAMELESS_MARKERS, count_known
 from xrapp.fit.limits.choice import solver_limits
-from xrapp.fit.marker_sets import MARKER_SETS, MIN_MARKERS, builtin_model, choose_model
+from xrapp.fit.marker_sets import MARKER_SETS, MIN_MARKERS, builtin_model
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import load_model, model_to_data, save_model
 from xrapp.formats.limits_file import limit_to_data
@@ -21,11 +22,11 @@ from xrapp.settings import RunSettings
 from xrapp.spatial.types import Floats
 from xrapp.stage import person
 from xrapp.stage.state import MAX_SUBJECTS, StageState
-from xrapp.stage.subject import Subject, check_humanoid, subject_columns
+from xrapp.stage.subject import Subject, check_humanoid
 from xrapp.stage.worker import Worker
 from xrapp.tracking.frame import Command
 from xrapp.tracking.markers import MarkerFrame
-from xrapp.tracking.trial import Trial, label_of, subject_of
+from xrapp.tracking.trial import Trial, subject_of
 
 RATE = 30.0
 """Frames a second that are kept to calibrate from."""
@@ -47,8 +48,10 @@ def prepare_subject(
     name: str, model: Model | None, options: dict[str, Any], trial: Trial | None, output: Path | None
 ) -> PreparedSubject:
     """Calibrate on `trial` if there is one, and make a `Subject` with `options`. Slow."""
+    trades: tuple[tuple[str, str], ...] = ()
     if trial is not None:
-        model = prepare_model(trial, model and replace(model, calibrated=False))
+        model, found = prepare(trial, model and replace(model, calibrated=False))
+        trades = found.trades if found else ()
     assert model is not None
     unsaved = ""
     if output is not None:
@@ -56,6 +59,9 @@ def prepare_subject(
             save_model(output, model)
         except XrappError as error:
             unsaved = str(error)
+    # The stage goes on sending the labels as it has them. A saved model has them right, for other days.
+    others = {pair[k]: pair[1 - k] for pair in trades for k in (0, 1)}
+    model = replace(model, markers=tuple(replace(m, name=others.get(m.name, m.name)) for m in model.markers))
     command = Command.of("stage_subject", name=name, model=model_to_data(model), **options)
     return PreparedSubject(Subject(**json.loads(command.text)), command, unsaved)
 
@@ -176,10 +182,11 @@ class SubjectModels:
             return (
                 "Unlabelled points need a calibrated --model." if self._names == () else "waiting for markers"
             )
-        try:
-            choose_model(self._names, "The stage")
-        except XrappError as error:
-            return str(error)
+        if self._model is None and not self._wanted:
+            return (
+                f"The labels name no person's markers (they are: {', '.join(self._names[:12])}). "
+                "Give a name map as --model."
+            )
         return f"waiting for {', '.join(self._wanted) or 'a subject with the markers of the model'}"
 
     def _find_subjects(self, names: tuple[str, ...], worker: Worker) -> None:
@@ -188,15 +195,11 @@ class SubjectModels:
         for column, name in enumerate(names):
             groups.setdefault(subject_of(name), []).append(column)
         wanted = [folded(each) for each in self._wanted]
-        models = [self._model] if self._model else []
-        models += [builtin_model(name) for name in MARKER_SETS]
         self._columns = {
             name: columns
             for name, columns in list(groups.items())[: 4 * MAX_SUBJECTS]
             if len(columns) >= MIN_MARKERS and (len(wanted) < 2 or folded(name) in wanted)
-            if any(
-                np.count_nonzero(subject_columns(each, name, names) >= 0) >= MIN_MARKERS for each in models
-            )
+            if self._may_be_person([names[k] for k in columns])
         }
         saved = self._model if self._model is not None and self._model.calibrated else None
         people = list(self._columns)
@@ -233,6 +236,12 @@ class SubjectModels:
                 calibration.names = labels
                 calibration.rows.clear()
 
+    def _may_be_person(self, labels: list[str]) -> bool:
+        """With no model, many markers are worth a calibration whatever their names. It may refuse them."""
+        if self._model is None and len(labels) >= NAMELESS_MARKERS:
+            return True
+        return count_known(labels, self._model) >= MIN_MARKERS or count_known(labels) >= MIN_MARKERS
+
     def _collect(self, name: str, points: Floats, worker: Worker) -> None:
         calibration = self._calibrations[name]
         if calibration.takes and np.count_nonzero(np.isfinite(points[:, 0])) >= max(
@@ -246,12 +255,10 @@ class SubjectModels:
                 )
 
     def _start(self, name: str, trial: Trial, worker: Worker) -> None:
-        """A saved model is one person's. Another starts from it only if no built-in one knows the labels."""
+        """A saved model is one person's. Another starts from it only if the labels say nothing."""
         model = self._model
         if model is not None and model.calibrated and name != self.local:
-            known = {label_of(each) for each in trial.names}
-            if any(len(known & set(builtin_model(each).marker_names)) >= MIN_MARKERS for each in MARKER_SETS):
-                model = None
+            model = None if count_known(trial.names) >= MIN_MARKERS else model
         output = self._output if name == self.local else None
         self._calibrations[name].job = worker.submit(
             prepare_subject, name, model, self.options, trial, output

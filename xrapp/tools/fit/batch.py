@@ -216,6 +216,7 @@ def _write(job: Job, fitted: Fitted, tag: str) -> list[str]:
         f"{job.trial.name}{f' ({tag})' if tag else ''}: {len(fit):,} frames, "
         f"{len(fit.marker_names)} markers, "
         f"model {fit.model.name}, RMS {fit.rms * 1000:.2f} mm{weighted}, {fit.bridged.mean():.1%} bridged",
+        *(f"  {line}" for line in (fit.identification.describe() if fit.identification else ())),
         *([f"  Not used: {', '.join(unused[:20])}{', ...' * (len(unused) > 20)}"] if unused else []),
         *([f"  Swapped labels, traded back: {fit.describe_swaps()}"] if fit.swaps else []),
         *([f"  The floor is at {floor * 100:+.0f} cm. The outputs keep the trial's zero."] if floor else []),

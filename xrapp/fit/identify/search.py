@@ -1,0 +1,243 @@
+"""Searches for the most probable sites of a trial's markers, and keeps the runners-up."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from xrapp.fit.identify import sites
+from xrapp.fit.identify.body import BodyFit
+from xrapp.fit.identify.pairs import Pairs
+from xrapp.fit.identify.sites import GROUPS, MIRRORED, OFF_BODY
+from xrapp.fit.identify.skeleton import SIZE, usual_angles
+from xrapp.rig import humanoid
+from xrapp.spatial.types import Floats, Ints
+
+TRADE = 6.0
+"""The cost of two markers having each other's labels."""
+_TWIN_TRADE = 0.5
+"""The cost of each further left and right pair, once two have shown that whole limbs are crossed."""
+_EFFORT = 1700
+"""How many markers may be fitted in all, which bounds the time. A search for poses counts threefold."""
+_SIZES = (0.55, 0.66, 0.78, 0.9, 1.0, 1.1)
+_SEGMENTS = np.append(sites.SEGMENTS, -1)
+_LANDMARKS = np.append(sites.IS_LANDMARK, False)
+_PARTS = [
+    [k for k, name in enumerate(humanoid.NAMES) if name.endswith(tuple(parts.split()))]
+    for parts in (
+        "UpperLeg LowerLeg Foot Toes",
+        "Shoulder UpperArm LowerArm Hand",
+        "UpperArm LowerArm Hand",
+        "Foot Toes",
+        "hips",
+        "upperChest Shoulder",
+        "head",
+    )
+]
+"""The segments of the parts of the body whose left and right may be crossed together."""
+
+
+class Candidate(NamedTuple):
+    cost: float
+    """The negative log probability of the labels and the paths."""
+    fit: BodyFit
+    trades: list[tuple[int, int]]
+    """The pairs of markers that have each other's labels."""
+
+
+class SiteSearch:
+    """Starts from what names and distances propose, and then makes every small change that pays."""
+
+    def __init__(self, paths: Floats, frames: Floats, names: Floats, trade: float) -> None:
+        """Take `paths` (T, M, 3), a few `frames` (F, M, 3) of them, and the `names`' costs (M, S + 1).
+
+        `trade` is the cost of two markers having each other's labels.
+        """
+        self._frames, self._names = frames, names
+        self._trade = trade
+        self.pairs = Pairs(paths)
+        self._tried: dict[bytes, Candidate] = {}
+        self._effort = 0
+        self._clear = np.exp(names.min(axis=1, keepdims=True) - names).sum(axis=1) < 8
+
+    def run(self) -> list[Candidate]:
+        """Return all that was tried, the best first. It is empty if nothing looks like a body."""
+        for chosen, size in self._starts():
+            first = self._try(chosen, size)
+            # Clear names that leave no marker and no joint strained need no other start.
+            if first and self._clear.mean() > 0.8 and _strain(first.fit).max() < 6:
+                break
+        if self._tried and self._clear.mean() > 0.5:
+            self._uncross(self._ranked()[0])
+        for start in self._ranked()[:3]:
+            if start.cost < self._ranked()[0].cost + 2 * len(self._names):
+                self._settle(start, 2)
+        while self._tried and self._effort < _EFFORT:
+            best = self._ranked()[0]
+            if self._settle(best, 4) is best and not self._step(best):
+                break
+        return self._ranked()
+
+    def _ranked(self) -> list[Candidate]:
+        return sorted(self._tried.values(), key=lambda each: each.cost)
+
+    def _uncross(self, best: Candidate) -> None:
+        """Try each strained part with its sides exchanged, before small changes make do with them."""
+        for own in _PARTS:
+            chosen = best.fit.chosen
+            inside = np.isin(_SEGMENTS[chosen], own)
+            if np.count_nonzero(_strain(best.fit)[inside] > 6) >= max(3, inside.sum() / 3):
+                other = self._try(np.where(inside, MIRRORED[chosen], chosen), best.fit, search=True)
+                best = other if other and other.cost < best.cost else best
+
+    def _starts(self) -> list[tuple[Ints, float]]:
+        pairs, names, clear = self.pairs, self._names, self._clear
+        least = names.min(axis=1, keepdims=True)
+        found = []
+        if clear.mean() > 0.5:
+            size = pairs.size(np.where(clear, names.argmin(axis=1), OFF_BODY))
+            found += [pairs.search(names, size, 30), pairs.search(least + 2 * (names - least), size, 10)]
+            found.append(pairs.search(least + 0.5 * (names - least), size, 30, downwards=True))
+        if clear.mean() < 0.8:
+            rough = [pairs.search(names + pairs.standing_costs(size), size, 16) for size in _SIZES]
+            best = min(rough, key=self._rough_cost)
+            size = pairs.size(best)
+            standing = names + pairs.standing_costs(size)
+            found += [best, *(pairs.search(standing, size, 60, way) for way in (False, True))]
+            found += [pairs.search(names, size, 60, way) for way in (False, True)]
+        costs = np.array([self._rough_cost(each) for each in found])
+        starts: list[Ints] = []
+        for k in costs.argsort().tolist():
+            if costs[k] < costs.min() + 15 + len(names) / 2 or (k == 0 and clear.mean() > 0.5):
+                for chosen in (found[k], MIRRORED[found[k]]):
+                    if not any(np.array_equal(GROUPS[chosen], GROUPS[each]) for each in starts):
+                        starts.append(chosen)
+        # Where the names give the sides, one look at the mirror image is enough.
+        name_costs = np.array([self._name_cost(each)[0] for each in starts])
+        wanted = name_costs < name_costs.min() + 20
+        wanted[:2] = True
+        return [(each, pairs.size(each)) for each, is_wanted in zip(starts, wanted) if is_wanted][:6]
+
+    def _rough_cost(self, chosen: Ints) -> float:
+        size = self.pairs.size(chosen)
+        return self.pairs.cost(chosen, size) + self._name_cost(chosen)[0] + ((size - 1) / SIZE) ** 2 / 2
+
+    def _name_cost(self, chosen: Ints) -> tuple[float, list[tuple[int, int]]]:
+        """Return the cost of the labels, and the pairs of them that are better read as traded."""
+        costs = self._names[:, chosen]
+        own = costs.diagonal()
+        gains = np.triu(own[:, None] + own - costs - costs.T, 1)
+        suits = costs <= self._names.min(axis=1, keepdims=True) + 2.5
+        gains *= suits & suits.T
+        twins = GROUPS[MIRRORED[chosen]][:, None] == GROUPS[chosen]
+        total, trades, crossed = float(own.sum()), list[tuple[int, int]](), 0
+        for first, second in sorted(np.argwhere(gains > self._trade).tolist(), key=lambda p: -gains[*p]):
+            if not any(first in pair or second in pair for pair in trades):
+                crossed += twins[first, second]
+                total += (_TWIN_TRADE if twins[first, second] and crossed > 2 else self._trade) - gains[
+                    first, second
+                ]
+                trades.append((first, second))
+        return total, trades
+
+    def _try(self, chosen: Ints, start: BodyFit | float, search: bool = False) -> Candidate | None:
+        key = chosen.tobytes()
+        if key not in self._tried and np.count_nonzero(chosen != OFF_BODY) >= 3:
+            fit = BodyFit(self._frames, chosen, start, search)
+            cost, trades = self._name_cost(chosen)
+            self._tried[key] = Candidate(fit.cost + cost, fit, trades)
+            self._effort += max(30, len(chosen)) * (3 if search or not isinstance(start, BodyFit) else 1)
+        return self._tried.get(key)
+
+    def _costs(self, candidate: Candidate) -> Floats:
+        names = self._names.copy()
+        for pair in candidate.trades:
+            names[list(pair)] = names[list(pair[::-1])]
+        return candidate.fit.site_costs + names
+
+    def _settle(self, candidate: Candidate, rounds: int) -> Candidate:
+        """Give all markers their best sites on the skeleton as it stands, for as long as that pays."""
+        for _ in range(rounds):
+            chosen = assign(self._costs(candidate))
+            better = self._try(chosen, candidate.fit)
+            if better is None or better.cost >= candidate.cost:
+                break
+            candidate = better
+        return candidate
+
+    def _step(self, best: Candidate) -> bool:
+        """Try the likeliest changes that need another pose, until one pays. Return whether one did."""
+        for chosen, search in self._changes(best):
+            if self._effort >= _EFFORT:
+                break
+            if chosen.tobytes() in self._tried or (other := self._try(chosen, best.fit, search)) is None:
+                continue
+            if other.cost < best.cost + 10:
+                other = self._settle(other, 1)
+            if other.cost < best.cost - 0.5:
+                return True
+        return self._ranked()[0] is not best
+
+    def _changes(self, best: Candidate) -> list[tuple[Ints, bool]]:
+        """Return other choices, and whether each needs a search for its poses, the most promising first."""
+        fit, chosen, pairs = best.fit, best.fit.chosen, self.pairs
+        size, segments = pairs.size(chosen), _SEGMENTS[chosen]
+        strain, now = _strain(fit), pairs.cost(chosen, size) + self._name_cost(chosen)[0]
+        changes: list[tuple[float, Ints, bool]] = []
+
+        def offer(other: Ints, search: bool) -> None:
+            moved = GROUPS[other] != GROUPS[chosen]
+            if moved.any():
+                rise = pairs.cost(other, size) + self._name_cost(other)[0] - now
+                changes.append((rise - np.sort(strain[moved])[-2:].sum(), other, search))
+
+        near = pairs.apart.argsort(axis=1).argsort(axis=1) < 4
+        near |= (segments[:, None] == segments) | (GROUPS[MIRRORED[chosen]][:, None] == GROUPS[chosen])
+        near &= np.maximum.outer(strain, strain) > 1
+        for pair in np.argwhere(np.triu(near | near.T, 1)):
+            other = chosen.copy()
+            other[pair] = chosen[pair[::-1]]
+            offer(other, False)
+        for own in _PARTS:
+            offer(np.where(np.isin(segments, own), MIRRORED[chosen], chosen), True)
+
+        # Markers that are left out or strained get new sites among those that are at ease.
+        if (loose := (chosen == OFF_BODY) | (strain > 6)).any():
+            held = self._names + 8 * ((GROUPS[chosen, None] != GROUPS) & ~loose[:, None])
+            held[:, OFF_BODY] += 8
+            changes.append((-float(loose.sum()), pairs.search(held, size, 20), True))
+
+        # One marker moves to its next best site, and whichever was there to its own next best.
+        costs, rows = self._costs(best), np.arange(len(chosen))
+        rises = np.where(GROUPS[chosen, None] == GROUPS, np.inf, costs - costs[rows, chosen, None])
+        for marker, site in enumerate(rises.argmin(axis=1).tolist()):
+            other, rise = chosen.copy(), rises[marker, site]
+            other[marker] = site
+            if _LANDMARKS[site] and site in chosen:
+                holder = int(np.argmax(chosen == site))
+                free = np.where(_LANDMARKS & np.isin(np.arange(OFF_BODY + 1), other), np.inf, rises[holder])
+                other[holder], rise = free.argmin(), rise + free.min()
+            changes.append((rise - strain[marker] / 2 + 1, other, False))
+        changes.sort(key=lambda each: each[0])
+        return [(other, search) for rise, other, search in changes if rise < 3]
+
+
+def _strain(fit: BodyFit) -> Floats:
+    """Return (M,): the cost that each marker and its segment's joint have beyond the usual."""
+    mean, deviation = usual_angles()
+    odd = ((fit.motion.angles.mean(axis=0) - mean) / deviation) ** 2 / 2
+    segments = _SEGMENTS[fit.chosen[fit.on]]
+    own = np.maximum(fit.misplacements**2 / 2 - 2, 0) + np.nan_to_num(fit.errors / 0.012).mean(axis=0) ** 2
+    by_joint = np.bincount(fit.angle_segments[3:], np.maximum(odd[3:] - 1, 0), humanoid.JOINT_COUNT)
+    strain = np.zeros(len(fit.chosen))
+    strain[fit.on] = np.minimum(own + 2 * by_joint[segments], 20)
+    return strain
+
+
+def assign(costs: Floats) -> Ints:
+    """Return the cheapest sites (M,) for `costs` (M, S + 1), with at most one marker on a landmark."""
+    from scipy.optimize import linear_sum_assignment
+
+    landmarks, shared = np.flatnonzero(_LANDMARKS), np.where(_LANDMARKS, np.inf, costs)
+    own = np.where(np.eye(len(costs), dtype=bool), shared.min(axis=1), np.inf)
+    columns = linear_sum_assignment(np.hstack([costs[:, landmarks], own]))[1]
+    return np.concatenate([landmarks, shared.argmin(axis=1)])[columns]
