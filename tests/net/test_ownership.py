@@ -120,9 +120,9 @@ def test_object_that_is_not_finite_is_not_shared():
 def test_table_of_objects_is_bounded():
     table = ObjectTable()
     words = [table.claim(1, 0.0, ObjectState(str(i), 1, True, False, ())) for i in range(MAX_OBJECTS + 1)]
-    assert len(table.words) == MAX_OBJECTS and words[-1].owner != 1
+    assert len(table.updates) == MAX_OBJECTS and words[-1].owner != 1
     table.free_all(1)
-    assert table.claim(2, 0.0, words[-1].state).owner == 2 and len(table.words) == MAX_OBJECTS
+    assert table.claim(2, 0.0, words[-1].state).owner == 2 and len(table.updates) == MAX_OBJECTS
 
 
 @pytest.mark.parametrize("is_grabbed_before", [False, True])
