@@ -22,6 +22,7 @@ from xrapp.fit.fitting import fit_trial, observed_markers, prepare_model
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import load_model
 from xrapp.fit.solver import Solver
+from xrapp.fit.tracker import Tracker
 from xrapp.formats.markers.files import read_trial
 from xrapp.spatial.types import Floats
 from xrapp.tracking.trial import Trial
@@ -66,7 +67,7 @@ def run_peer(python: str, peer: str, markers: Floats, start: Floats) -> tuple[fl
 
 def compare(model: Model, trial: Trial, python: str) -> None:
     markers, solver = observed_markers(model, trial).astype(float), Solver(model, plain=True)
-    fit = fit_trial(trial, model, plain=True)
+    fit, tracker = fit_trial(trial, model, plain=True), Tracker(model)
 
     def in_one_call() -> Floats:
         solver.parameters = fit.parameters[0]
@@ -75,6 +76,15 @@ def compare(model: Model, trial: Trial, python: str) -> None:
     def frame_by_frame() -> Floats:
         solver.parameters = fit.parameters[0]
         return np.array([(solver.solve(frame), solver.parameters)[1] for frame in markers])
+
+    def live() -> Floats:
+        tracker.resume(fit.parameters[0])
+        return np.array(
+            [
+                (tracker.step(frame, 1 / trial.rate, fit.parameters[0]), tracker.markers)[1]
+                for frame in markers
+            ]
+        )
 
     def whole() -> Floats:
         return fit_trial(trial, model, plain=True).parameters
@@ -85,6 +95,7 @@ def compare(model: Model, trial: Trial, python: str) -> None:
         "xrapp, fit_trial with set-up and search": whole,
     }
     rows = {name: (seconds_of(way) / len(markers), solver.motion(way()).points) for name, way in ways.items()}
+    rows["xrapp, a live stage's whole step"] = seconds_of(live) / len(markers), live()
     for peer, name in (("momentum", "Momentum, solve calls only"), ("opensim", "OpenSim, track calls only")):
         if result := run_peer(python, peer, markers, fit.parameters[0]):
             rows[name] = result

@@ -1,3 +1,4 @@
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -175,3 +176,18 @@ def test_mistakes_are_named():
         Solver(HUMAN, [ball_round("head", "leftFoot", (0, 0, 0, 1), 1)])
     with pytest.raises(ValueError, match="41 markers"):
         Solver(HUMAN).solve(np.zeros((40, 3)))
+
+
+def test_one_call_a_frame_gives_the_poses_of_one_call_for_all():
+    model = builtin_model("plug-in-gait")
+    together, apart = Solver(model), Solver(model)
+    markers = together.markers + np.random.default_rng(0).normal(0, 0.01, (5, *together.markers.shape))
+    markers[2, :4] = np.nan
+    for frame, pose, cost in zip(markers, *together.follow(markers)):
+        apart = copy.deepcopy(apart) if np.isnan(frame).any() else apart
+        assert apart.solve(frame.tolist()) == cost
+        assert np.array_equal(apart.parameters, pose)
+    with pytest.raises(ValueError, match="markers"):
+        apart.solve(markers[0, 1:])
+    with pytest.raises(ValueError, match="parameters"):
+        apart.motion(np.zeros((1, 3)))

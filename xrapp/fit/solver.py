@@ -10,6 +10,7 @@ import numpy as np
 from xrapp.fit.ball_limits import BallLimit
 from xrapp.fit.chain import DEPTH, NEXT, SEGMENT, build_chain, new_posture, trace
 from xrapp.fit.descent import descend
+from xrapp.fit.direct_call import DirectCall
 from xrapp.fit.equations import FLOOR_HEIGHT, FLOOR_WEIGHT, ROBUST_SCALE, STIFFNESS, Equations, Points
 from xrapp.fit.limits.choice import solver_limits
 from xrapp.fit.model import Model
@@ -82,12 +83,27 @@ class Solver:
             np.zeros((size, depth)), np.zeros(size), np.zeros((len(model.segments), 16))
         )
         self._not_held = np.empty((0, len(model.angles)))
+        # A live stage solves one frame a call, where making these anew would take as long as the solve.
+        self._targets, self._cost, self._scratch = (
+            np.full((1, len(fixed), 3), np.nan),
+            np.empty(1),
+            np.empty(size),
+        )
+        self._frame_shapes = (self._count, 3), (1, size)
+        self._solve_frame, self._trace = DirectCall(descend), DirectCall(trace)
 
     def solve(self, markers: Floats, iterations: int = 30) -> float:
         """Improve the present pose by at most `iterations` steps, and return its cost in m²."""
-        poses, costs = self.follow(np.asarray(markers)[None], iterations)
+        markers, poses = np.asarray(markers), np.array(self.parameters, float, ndmin=2)
+        if self.observations or (markers.shape, poses.shape) != self._frame_shapes:
+            poses, costs = self.follow(markers[None], iterations)
+        else:
+            self._targets[0, : self._count], costs = markers, self._cost
+            problem = (self.chain, self.posture, self.points, self.springs, self.equations)
+            data = (self._targets, _plain(self.weights)[None], self._not_held, poses, costs, self._scratch)
+            self._solve_frame.call(*problem, *data, False, int(iterations), float(self.tolerance))
         self.parameters = poses[0]
-        return float(costs[0])
+        return costs.item()
 
     def find_pose(self, markers: Floats, rounds: int = 8) -> float:
         """Find the pose with no start, whichever way the subject faces or lies, and return its cost."""
@@ -131,13 +147,15 @@ class Solver:
 
     def motion(self, poses: Floats) -> Motion:
         """Return the forward kinematics of `poses` (T, P)."""
-        count, (segments, table) = len(poses), self.points
+        poses, count, (segments, table) = _plain(poses), len(poses), self.points
+        if poses.shape[1:] != self._scratch.shape:  # The kernel checks no bounds.
+            raise ValueError(f"A pose of {self.model.name} has {len(self._scratch)} parameters.")
         motion = Motion(
             np.empty((count, *self.posture.frames.shape)),
             np.empty((count, len(self.posture.angles))),
             np.empty((count, len(segments), 3)),
         )
-        trace(self.chain, _plain(poses), segments, table, self.posture, *motion)
+        self._trace.call(self.chain, poses, segments, table, self.posture, *motion)
         return motion
 
     @property
@@ -323,4 +341,5 @@ class PoseSearch:
 
 def _plain(values: Floats) -> Floats:
     """A kernel would be compiled again for an array that is read-only, strided or of another type."""
-    return np.require(values, float, ("C", "W"))
+    values = np.ascontiguousarray(values, float)
+    return values if values.flags.writeable else values.copy()
