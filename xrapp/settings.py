@@ -49,7 +49,7 @@ class RunSettings:
     model: str | None = None
     limits: str | None = None
     alignment: Path | None = None
-    level_floor: bool = False
+    level_floor: bool = True
     save_model: Path | None = None
     units: str | None = None
     up: str | None = None

@@ -37,12 +37,15 @@ def test_calibration_finds_a_small_person_with_long_shins():
     assert fit.clip().positions() == pytest.approx(fit.positions, abs=1e-5)
 
 
-def test_a_standing_person_has_flat_feet_and_a_level_head_however_the_markers_tilt():
+def test_a_standing_person_has_a_level_head_and_unrolled_feet_however_the_markers_tilt():
     markers, shape = Solver(KNOWN).markers, shape_of(KNOWN)
     joints = Solver(KNOWN).positions
     for segment in (humanoid.HEAD, *humanoid.FOOT):
-        own = KNOWN.marker_segments == segment
-        markers[own] = joints[segment] + quat.rotate(quat.from_rotvec((0.15, 0, 0)), shape[22:][own])
+        own, turn = (
+            KNOWN.marker_segments == segment,
+            (0.15, 0, 0) if segment == humanoid.HEAD else (0, 0, 0.08),
+        )
+        markers[own] = joints[segment] + quat.rotate(quat.from_rotvec(turn), shape[22:][own])
     fit = fit_trial(Trial("still", 100.0, KNOWN.marker_names, np.tile(markers, (20, 1, 1))))
     tilts = np.degrees(np.arccos(np.clip(quat.rotate(fit.rotations[0], (0, 1, 0))[:, 1], -1, 1)))
     assert tilts[list(humanoid.FOOT)].max() < 1 and tilts[humanoid.HEAD] < 3

@@ -367,3 +367,16 @@ def test_rows_of_statistics_end_the_table_and_a_bad_cell_within_it_is_refused(tm
     np.testing.assert_array_equal(trial.positions, whole.positions)
     with pytest.raises(XrappError, match="'Mean' is no number"):
         read_written(tmp_path / "a.trc", joined([*rows, summary[0], rows[-1]], "\t").encode())
+
+
+@pytest.mark.parametrize("height", [0.03, 0.7])
+@pytest.mark.parametrize("feet", [-0.9, 0.0, 0.6])
+def test_a_person_who_lies_along_y_is_not_stood_upright(data, tmp_path, height, feet):
+    trial = read_trial(data / "markers/body/pig_d_neutral.c3d")
+    lying = trial.positions @ TO_Y_UP["Z"].T
+    lying += [0, height - np.nanmin(lying[..., 1]), -feet]
+    write_trial(tmp_path / "a.c3d", replace(trial, positions=lying))
+    content = (tmp_path / "a.c3d").read_bytes().replace(b"xrapp", b"other")
+    assert read_written(tmp_path / "a.c3d", content).stored_up == "Z"
+    if feet:
+        assert read_written(tmp_path / "a.c3d", content.replace(b"Y_SCREEN", b"Y_SCREEM")).stored_up == "Z"

@@ -318,15 +318,15 @@ def standing(seconds, height):
 
 
 @pytest.mark.parametrize("height", [-0.4, 0.3])
-def test_a_files_floor_is_put_at_zero_from_the_first_tick_if_asked(tmp_path, height):
+def test_a_files_floor_is_put_at_zero_from_the_first_tick(tmp_path, height):
     write_trial(tmp_path / "a.npz", standing(1, height))
     with pytest.warns(XrappWarning, match=f"floor is at .{abs(height) * 100:.0f} cm"):
-        states = play(tmp_path / "a.npz", level_floor=True)
+        states = play(tmp_path / "a.npz")
     for state in (states[0], states[-1]):
         assert np.allclose(state.markers.positions, standing(1, 0).positions[0], atol=0.01)
         assert np.allclose(state.me.body.positions[list(humanoid.TOES), 1], 0.02, atol=0.01)
-    with pytest.warns(XrappWarning, match="--level-floor"):
-        kept = play(tmp_path / "a.npz")[-1]
+    with pytest.warns(XrappWarning, match="float or sink"):
+        kept = play(tmp_path / "a.npz", level_floor=False)[-1]
     assert np.allclose(kept.markers.positions, standing(1, height).positions[0])
 
 
@@ -337,7 +337,7 @@ def test_a_files_floor_is_put_at_zero_from_the_first_tick_if_asked(tmp_path, hei
 def test_a_streams_floor_is_the_lowest_level_that_feet_rest_on(model, first, seconds, then, lifts):
     trial = standing(seconds + 3, then)
     trial.positions[: 30 * seconds, :, 1] += first - then
-    states = run(frames_of(trial), model=model, level_floor=True)
+    states = run(frames_of(trial), model=model)
     found = [data["position"][1] for _, data in events(states, "stage_aligned")]
     assert found == pytest.approx(lifts, abs=0.01)
 

@@ -55,7 +55,7 @@ def command(
     model: Annotated[str | None, _option("The marker model: a built-in one or a file.", "NAME|FILE")] = None,
     limits: Annotated[str | None, _option("Joint limits for markers and arms.", "none|box|cone|FILE")] = None,
     alignment: Annotated[Path | None, _option("The stage's alignment: loaded, or saved if new.", "F")] = None,
-    level_floor: Annotated[bool, _flag("--level-floor", "Move a stage so that its floor is at 0.")] = False,
+    level_floor: Annotated[bool, Option(help="Move a stage so that its floor is at 0.")] = True,
     save_model: Annotated[Path | None, _option("Save your marker model once calibrated.", "F.toml")] = None,
     units: Units = None,
     up: Up = None,

@@ -8,10 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from xrapp.fit.equations import HIGH, LOW, STIFFNESS
+from xrapp.fit.human import BUILD_ANGLES
 from xrapp.fit.model import Model
 from xrapp.fit.neutral import stand_level
 from xrapp.fit.shape import shape_of, variations, with_shape
+from xrapp.fit.soft_limits import soft_limits
 from xrapp.fit.solver import ROBUST_METRES, Solver
+from xrapp.fit.springs import rest_rows
 from xrapp.fit.swaps import exchange, find_crossed, find_swaps
 from xrapp.fit.sweep import sweep
 from xrapp.spatial import quat
@@ -44,12 +48,13 @@ def calibrate_model(model: Model, markers: Floats, rate: float) -> Model:
                 break
             exchange(markers, crossed)
             poses = sweep(solver, markers, rate)
-        shape = _adjust(
-            solver, shape_of(given), variations(given, estimate), poses[frames], markers[frames], robust
-        )
-        estimate = with_shape(given, shape)
-    solver = Solver(with_shape(given, shape))
-    solver.refine(poses, markers)
+        with soft_limits(solver):
+            estimate = _adjust(
+                solver, given, variations(given, estimate), poses[frames], markers[frames], robust
+            )
+    solver = Solver(estimate or given)
+    with soft_limits(solver):
+        solver.refine(poses, markers)
     model = _recentred(solver, poses, markers)
     if model.is_humanoid:
         model = stand_level(model, solver.motion(poses).frames, markers, rate)
@@ -96,27 +101,37 @@ def _sample(markers: Floats) -> Ints:
 
 def _adjust(
     solver: Solver,
-    nominal: Floats,
+    given: Model,
     changes: Floats,
     poses: Floats,
     markers: Floats,
     robust: float,
-) -> Floats:
-    """Return `nominal` plus the mix of `changes` that best explains `markers` (N, K, 3)."""
+) -> Model:
+    """Return `given` with the mix of `changes` and the rest angles that best explain `markers` (N, K, 3)."""
+    from scipy.linalg import block_diag
+
     model, count = solver.model, len(solver.model.segments)
     variety = solver.motion(poses).angles[:, model.segments[0].joint.freedom :].var(axis=0).sum()
     weight = min(1 + variety / 0.05, MOST_EVIDENCE) / len(poses) / NOISE**2
-    basis = changes.reshape(len(changes), -1)
+    # Left in the springs, a lasting bow leg would count against every frame, and its markers would be moved.
+    build = [
+        k for k, a in enumerate(model.angles) if model.is_humanoid and a.stiffness and a.name in BUILD_ANGLES
+    ]
+    rows, size = rest_rows(solver.springs, build), changes[0].size
+    nominal = np.append(shape_of(given), [given.angles[k].rest for k in build])
+    basis = block_diag(changes.reshape(-1, size), *(BUILD_ANGLES[model.angle_names[k]] for k in build))
 
     def cost_of(trying: Floats, moved: Floats) -> float:
-        shape = nominal + np.tensordot(trying, changes, 1)
+        values = nominal + trying @ basis
+        shape = values[:size].reshape(-1, 3)
+        solver.springs.table[rows, LOW] = solver.springs.table[rows, HIGH] = values[size:]
         solver.chain.offsets[:], solver.points.table[: len(model.markers), :3] = shape[:count], shape[count:]
         return float(weight * solver.refine(moved, markers).sum() + trying @ trying)
 
-    amounts = np.zeros(len(changes))
+    amounts = np.zeros(len(basis))
     cost = cost_of(amounts, poses)
     for _ in range(8):
-        matrix, descent = _reduced_equations(solver, poses, markers, robust)
+        matrix, descent = _reduced_equations(solver, poses, markers, robust, rows)
         step = np.linalg.solve(
             weight * basis @ matrix @ basis.T + np.eye(len(basis)), weight * basis @ descent - amounts
         )
@@ -129,7 +144,13 @@ def _adjust(
         amounts, poses, gain, cost = amounts + share * step, moved, cost - lower, lower
         if gain < 0.002 * cost:
             break
-    return nominal + np.tensordot(amounts, changes, 1)
+    values = nominal + amounts @ basis
+    rests = {model.angle_names[k]: round(float(rest), 9) for k, rest in zip(build, values[size:])}
+    segments = tuple(
+        replace(each, angles=tuple(replace(a, rest=rests.get(a.name, a.rest)) for a in each.angles))
+        for each in given.segments
+    )
+    return with_shape(replace(given, segments=segments), values[:size].reshape(-1, 3))
 
 
 def shape_jacobian(model: Model, frames: Floats) -> Floats:
@@ -144,22 +165,32 @@ def shape_jacobian(model: Model, frames: Floats) -> Floats:
 
 
 def _reduced_equations(
-    solver: Solver, poses: Floats, markers: Floats, robust: float
+    solver: Solver, poses: Floats, markers: Floats, robust: float, rows: Ints
 ) -> tuple[Floats, Floats]:
-    """Return Gauss-Newton's equations for the flattened shape, given that the poses will follow it."""
+    """Return Gauss-Newton's equations for the flattened shape and the rest angles of the springs `rows`.
+
+    The poses are taken to follow them.
+    """
     model, motion = solver.model, solver.motion(poses)
     count, size = len(model.markers), 3 * (len(model.segments) + len(model.markers))
     errors = markers - motion.points[:, :count]
     weights = np.nan_to_num(solver.weights[:count] / (1 + (errors**2).sum(axis=2) / robust**2))
-    matrix, descent = np.zeros((size, size)), np.zeros(size)
+    angles, parameters = solver.springs.terms[rows, 0, :2].T
+    stiffness, rests = solver.springs.table[rows, STIFFNESS], solver.springs.table[rows, LOW]
+    matrix, descent = np.zeros((size + len(rows),) * 2), np.zeros(size + len(rows))
+    matrix[size:, size:] = len(poses) * np.diag(stiffness)
+    descent[size:] = stiffness * (motion.angles[:, angles] - rests).sum(axis=0)
+    by_rest = -stiffness[:, None] * np.eye(poses.shape[1])[parameters]
     for t, pose in enumerate(poses):
         by_shape = shape_jacobian(model, motion.frames[t]).reshape(-1, size)
         weighted = by_shape.T * np.repeat(weights[t], 3)
-        mixed = weighted @ solver.jacobian(pose).reshape(-1, len(pose))
+        mixed = np.vstack([weighted @ solver.jacobian(pose).reshape(-1, len(pose)), by_rest])
         _, gradient, of_pose = solver.linearize(pose, markers[t])
         follows = np.linalg.solve(of_pose + 1e-6 * np.eye(len(pose)), mixed.T).T
-        matrix += weighted @ by_shape - follows @ mixed.T
-        descent += weighted @ np.nan_to_num(errors[t]).ravel() + follows @ gradient
+        matrix[:size, :size] += weighted @ by_shape
+        descent[:size] += weighted @ np.nan_to_num(errors[t]).ravel()
+        matrix -= follows @ mixed.T
+        descent += follows @ gradient
     return matrix, descent
 
 

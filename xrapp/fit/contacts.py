@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from xrapp.fit.model import Model
 from xrapp.rig import humanoid
 from xrapp.rig.retargeting import placement
 from xrapp.rig.retargeting.placement import TOE_HEIGHT
@@ -15,6 +16,8 @@ NEAR_FLOOR = 0.025
 """Metres."""
 FLOOR_DOUBT = 0.05
 """Metres. Soles and marker heights are not known better than this, and a lab's own zero usually is."""
+STANDING = 0.93
+"""A leg stands when its hip is this share of its length above its ankle."""
 RAMP_SECONDS = 0.06
 TOE_LENGTH = 0.06
 MAX_TOE_BEND = 1.2
@@ -29,6 +32,11 @@ def still_points(points: Floats, rate: float) -> Bools:
     return moved <= STILL_SPEED * (after - before)[:, None] / rate
 
 
+def marked_soles(model: Model) -> Bools:
+    """Return which soles (N,) are on a segment with markers. The others hang anywhere, and show no floor."""
+    return np.isin([model.segment_index(sole.segment) for sole in model.soles], model.marker_segments)
+
+
 def find_floor(soles: Floats, rate: float) -> float | None:
     """Return the height at which `soles` (T, N, 3) come to rest, or None if they never do."""
     heights = soles[still_points(soles, rate), 1]
@@ -38,9 +46,26 @@ def find_floor(soles: Floats, rate: float) -> float | None:
     return float(np.median(heights)) if len(heights) else None
 
 
-def standing_level(joints: Floats) -> float:
-    """Return the lowest height that humanoid `joints` (T, 22, 3) rest on: 0, unless it clearly is not."""
-    height = placement.find_floor(joints)
+def standing_level(joints: Floats, seen: Bools) -> float:
+    """Return the lowest height that humanoid `joints` (T, 22, 3) rest on: 0, unless it clearly is not.
+
+    Only the segments that are `seen` (T, 22), by a marker on or below them, have a say.
+    """
+    frames = seen[:, humanoid.FOOT].any(axis=1)
+    if not frames.any():
+        return 0.0
+    # A joint is placed by the segment above it.
+    placed = seen[frames][:, humanoid.PARENTS.clip(0), None]
+    joints = joints[frames]
+    height = placement.find_floor(np.where(placed, joints, np.inf))
+    if height > 0:
+        # Someone on a couch, a stool or a bicycle is above the floor, so a raised one must be stood on.
+        hips, knees, ankles = (
+            joints[:, each] for each in (humanoid.UPPER_LEG, humanoid.LOWER_LEG, humanoid.FOOT)
+        )
+        legs = np.linalg.norm(hips - knees, axis=2) + np.linalg.norm(knees - ankles, axis=2)
+        if not (((hips - ankles)[..., 1] > STANDING * legs) & placed[:, humanoid.TOES, 0]).any():
+            return 0.0
     return height if abs(height) > FLOOR_DOUBT else 0.0
 
 

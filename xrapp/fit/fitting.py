@@ -9,7 +9,7 @@ import numpy as np
 
 from xrapp.errors import XrappError, warn
 from xrapp.fit.calibration import CROSSED_ROUNDS, calibrate_model, excerpt
-from xrapp.fit.contacts import find_floor
+from xrapp.fit.contacts import find_floor, marked_soles
 from xrapp.fit.extra_markers import join_extras
 from xrapp.fit.identify.conclusion import Identification
 from xrapp.fit.identify.markers import count_known, identify, needs_identifying
@@ -20,7 +20,7 @@ from xrapp.fit.polish import polish
 from xrapp.fit.result import Fit
 from xrapp.fit.solver import Limits, Solver
 from xrapp.fit.swaps import Swap, exchange, find_crossed, find_hidden_swaps, find_swaps
-from xrapp.fit.sweep import MIN_SEEN, sweep
+from xrapp.fit.sweep import MIN_SEEN, SWEEP_HOLD, sweep
 from xrapp.progress import track
 from xrapp.rig import humanoid
 from xrapp.spatial import quat
@@ -30,8 +30,6 @@ from xrapp.tracking.trial import Trial, subject_of
 WINDOW_FRAMES = 8192
 """The two-sided passes take this many frames at a time, which bounds their memory."""
 MARGIN_SECONDS = 2.0
-SWEEP_HOLD = 1e-4
-"""m²/rad²: keeps a joint whose markers are hidden from falling to rest within a few frames."""
 POOR_RMS = 0.03
 
 
@@ -100,10 +98,10 @@ def fit_trial(
         if not plain:
             _polish_window(fit, solver, markers, window, floor, smooth)
         _write_window(fit, solver, markers, window)
-    if fit.rms > POOR_RMS and not plain:
+    if fit.rms_with_strays > POOR_RMS and not plain:
         worst = model.marker_names[int(np.nansum(fit.residuals**2, axis=0).argmax())]
         warn(
-            f"{trial.name} fits poorly: {fit.rms * 1000:.0f} mm RMS, worst at {worst}. "
+            f"{trial.name} fits poorly: {fit.rms_with_strays * 1000:.0f} mm RMS, worst at {worst}. "
             "Check the labels and the units, and that the model is this person's."
         )
     return fit
@@ -200,10 +198,9 @@ def _with_extras(model: Model, trial: Trial, left_out: Sequence[str]) -> Model:
 def _floor(solver: Solver, poses: Floats, rate: float) -> float | None:
     """Return the floor's height, if the model has soles and markers that show where they are."""
     model = solver.model
-    feet = [model.segment_index(sole.segment) for sole in model.soles]
-    if not np.isin(model.marker_segments, feet).any():
+    if not (marked := marked_soles(model)).any():
         return None
-    return find_floor(solver.motion(poses).points[:, len(model.markers) :], rate)
+    return find_floor(solver.motion(poses).points[:, len(model.markers) :][:, marked], rate)
 
 
 def _polish_window(

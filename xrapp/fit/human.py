@@ -31,18 +31,24 @@ _HINGES = {
         (_X, ("roll", -30, 50, 0, 8e-3)),
     ],
     "LowerArm": [
-        (_Y, ("flexion", -12, 160, 15, 1e-5)),
+        (_Y, ("flexion", -20, 160, 15, 1e-5)),
         (_Z, ("carrying", -20, 20, 0, 3e-3)),
         (-_X, ("pronation", -125, 110, 0, 2e-5)),
     ],
     "Hand": [(-_Z, ("flexion", -100, 95, 0, 1e-4)), (_Y, ("deviation", -55, 40, 0, 2e-4))],
     "LowerLeg": [
-        (-_X, ("flexion", -12, 165, 0, 1e-5)),
-        (-_Z, ("adduction", -15, 15, 0, 1e-2)),
+        (-_X, ("flexion", -30, 165, 0, 1e-5)),
+        (-_Z, ("adduction", -25, 25, 0, 1e-2)),
         (_Y, ("rotation", -35, 35, 0, 1e-3)),
     ],
     "Toes": [(_X, ("extension", -20, 70, 0, 1e-4))],
 }
+BUILD_ANGLES = {
+    f"{side.label}{name}": math.radians(degrees)
+    for side in Side
+    for name, degrees in (("LowerLeg.adduction", 8), ("LowerArm.carrying", 8), ("Foot.x", 45), ("Foot.y", 15))
+}
+"""The rest angles that are a person's build or habit, such as bow legs, and their spread among people."""
 ANKLE_HEIGHT = float(humanoid.rest_positions(humanoid.DEFAULT_OFFSETS)[humanoid.FOOT[0], 1])
 
 

@@ -1,7 +1,8 @@
-"""Makes a calibrated humanoid's zero pose a true T-pose: head level, feet flat, soles on the floor.
+"""Makes a calibrated humanoid's zero pose a true T-pose, as far as that hides nothing.
 
-Turning all of a head's or a foot's markers about its joint fits them just as well, so markers alone cannot
-say which way it points. How people stand can: a planted foot is flat, and an upright head is nearly level.
+Turning all of a head's or a foot's markers about its joint fits them just as well, so only their usual places
+say which way it points. Those tell a foot's pitch to a few degrees, and it is left to them: a planted foot
+may be on tiptoe. They tell its roll and the head's tilt poorly, so there the way that the person stood helps.
 """
 
 from dataclasses import replace
@@ -15,12 +16,16 @@ from xrapp.fit.shape import shape_of, with_shape
 from xrapp.rig import humanoid
 from xrapp.rig.retargeting.placement import TOE_HEIGHT
 from xrapp.spatial import quat
-from xrapp.spatial.types import Bools, Floats
+from xrapp.spatial.types import Floats
 
 MAX_TILT = np.radians(25)
-"""Beyond this, the person was on tiptoe or looking down, and the markers' usual places say more."""
+"""Beyond this, the person was not standing upright, and the markers' usual places say more."""
+MAX_PITCH = np.radians(55)
+"""The steepest that a foot stands on tiptoe."""
 HEAD_SHARE = 0.7
 """People look a little down or up, so only this share of the head's usual tilt is blamed on its markers."""
+MAX_HEAD_TURN, MAX_FOOT_ROLL = np.radians(10), np.radians(6)
+"""The most that misplaced markers explain. The rest is posture. Two on a foot may explain any roll."""
 _UP = np.array([0.0, 1.0, 0.0])
 
 
@@ -31,24 +36,30 @@ def stand_level(model: Model, frames: Floats, markers: Floats, rate: float) -> M
     ups = quat.rotate(quat.inverse(frames[..., 3:]), _UP)
     upright = ups[..., 1] > np.cos(MAX_TILT)
 
-    def level(segment: int, chosen: Bools, share: float) -> None:
+    def turn_markers(segment: int, turn: Floats, most: float) -> None:
         own = model.marker_segments == segment
-        turn = quat.to_rotvec(quat.between(np.median(ups[chosen, segment], axis=0), _UP))
-        offsets[own] = quat.rotate(quat.from_rotvec(share * turn), offsets[own])
+        turn = turn * most / max(most, float(np.linalg.norm(turn)))
+        offsets[own] = quat.rotate(quat.from_rotvec(turn), offsets[own])
 
     standing = upright[:, humanoid.HEAD] & upright[:, humanoid.UPPER_CHEST]
     if standing.any():
-        level(humanoid.HEAD, standing, HEAD_SHARE)
+        tilt = quat.to_rotvec(quat.between(np.median(ups[standing, humanoid.HEAD], axis=0), _UP))
+        turn_markers(humanoid.HEAD, HEAD_SHARE * tilt, MAX_HEAD_TURN)
 
     size = float(joints[humanoid.FOOT[0], 1] / humanoid.DEFAULT_OFFSETS[humanoid.FOOT[0], 1])
     heights = []
-    for foot, shank in zip(humanoid.FOOT, humanoid.LOWER_LEG):
+    for foot in humanoid.FOOT:
         own = markers[:, model.marker_segments == foot]
-        planted = still_points(own, rate).all(axis=1) & upright[:, foot] & upright[:, shank]
+        planted = still_points(own, rate).all(axis=1) & (ups[:, foot, 1] > np.cos(MAX_PITCH))
+        planted &= np.abs(ups[:, foot, 0]) < np.sin(MAX_TILT)
         if own.shape[1] >= 2 and planted.any():
             planted &= frames[:, foot, 1] < np.percentile(frames[planted, foot, 1], 10) + 0.012
-            level(foot, planted, 1.0)
-            heights.append(np.median(frames[planted, foot, 1]))
+            x, y, z = np.median(ups[planted, foot], axis=0)
+            roll = np.array([0.0, 0.0, np.arcsin(x)])
+            turn_markers(foot, roll, MAX_FOOT_ROLL if own.shape[1] > 2 else MAX_TILT)
+            # With the heel up, the foot stands on its ball, which lifts the ankle.
+            lift = max(z, 0.0) * -joints[foot + 1, 2]
+            heights.append((np.median(frames[planted, foot, 1]) - lift) / np.hypot(x, y))
     # On a step or a platform the ankles' height says nothing of the feet.
     likely = [height for height in heights if 0.5 < height / (size * ANKLE_HEIGHT) < 1.6]
     ankle = float(np.mean(likely)) if likely else size * ANKLE_HEIGHT

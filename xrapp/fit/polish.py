@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from xrapp.fit.chain import COUNT, FIRST
-from xrapp.fit.contacts import pin_soles, toe_extension
+from xrapp.fit.contacts import marked_soles, pin_soles, toe_extension
 from xrapp.fit.smoothing import bridge, smooth_path
+from xrapp.fit.soft_limits import outvote_limits, refine_beyond
 from xrapp.fit.solver import ROBUST_METRES, Solver
-from xrapp.fit.sweep import MIN_SEEN
+from xrapp.fit.sweep import MIN_SEEN, SWEEP_HOLD
 from xrapp.rig import humanoid
 from xrapp.rig.spans import runs
 from xrapp.spatial import quat
@@ -45,18 +46,21 @@ def polish(
 ) -> Polished:
     """Improve, in place, the `poses` (T, P) that a sweep found for `markers` (T, K, 3)."""
     count, soles = markers.shape[1], len(solver.model.soles)
+    solver.set_floor(None)
+    solver.set_robust_scale(ROBUST_METRES)
+    solver.set_hold(SWEEP_HOLD)
+    beyond = outvote_limits(solver, poses, markers)
     motion = solver.motion(poses)
     errors = np.linalg.norm(markers - motion.points[:, :count], axis=2)
     usable = _usable(errors, solver.model.marker_segments, _snaps(motion.frames, rate))
     placed = usable.sum(axis=1) >= min(MIN_SEEN, count)
     usable &= placed[:, None]
-    solver.set_floor(None)
     if not usable.all():
         frames = np.flatnonzero(~usable.all(axis=1))
         again, held = poses[frames], _bridged_angles(solver, motion.angles, usable, rate)[frames]
-        solver.set_robust_scale(ROBUST_METRES)
         solver.set_hold(GAP_HOLD)
-        solver.refine(again, np.where(usable[frames, :, None], markers[frames], np.nan), held=held)
+        believed = np.where(usable[frames, :, None], markers[frames], np.nan)
+        refine_beyond(solver, beyond[frames], again, believed, held=held)
         poses[frames] = again
         motion = solver.motion(poses)
 
@@ -72,13 +76,13 @@ def polish(
     weights = np.tile(solver.weights, (len(poses), 1))
     if floor is not None:
         targets[:, count:], firmness = pin_soles(targets[:, count:], floor, rate)
-        weights[:, count:] = PIN_WEIGHT * firmness
+        weights[:, count:] = PIN_WEIGHT * firmness * marked_soles(solver.model)
     solver.set_floor(floor)
     solver.set_robust_scale(0.0)
     solver.set_hold(0.0)
-    solver.refine(poses, targets, weights)
+    refine_beyond(solver, beyond, poses, targets, weights)
     if smooth:
-        _ease_snaps(solver, poses, targets, weights, rate)
+        _ease_snaps(solver, beyond, poses, targets, weights, rate)
     if floor is not None and solver.model.is_humanoid:
         bends = toe_extension(solver.motion(poses).frames, floor)
         for side, toes in enumerate(humanoid.TOES):
@@ -118,7 +122,9 @@ def _usable(errors: Floats, segments: Ints, snaps: Bools) -> Bools:
     return usable
 
 
-def _ease_snaps(solver: Solver, poses: Floats, targets: Floats, weights: Floats, rate: float) -> None:
+def _ease_snaps(
+    solver: Solver, beyond: Bools, poses: Floats, targets: Floats, weights: Floats, rate: float
+) -> None:
     """A segment with few markers may leap between two equal answers. Make it turn from one to the other."""
     from scipy.ndimage import maximum_filter1d
 
@@ -136,7 +142,7 @@ def _ease_snaps(solver: Solver, poses: Floats, targets: Floats, weights: Floats,
     solver.set_hold(EASE_HOLD)
     # The way between two allowed answers may lead outside a ball limit, and this hold is a strong one.
     springs, solver.springs = solver.springs, solver.springs._replace(wall=EASE_WALL * solver.springs.wall)
-    solver.refine(again, targets[frames], weights[frames], held[frames])
+    refine_beyond(solver, beyond[frames], again, targets[frames], weights[frames], held[frames])
     solver.set_hold(0.0)
     solver.springs = springs
     poses[frames] = again

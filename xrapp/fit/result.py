@@ -71,13 +71,34 @@ class Fit:
 
     @property
     def rms(self) -> float:
+        """Metres, over the samples that were used."""
+        return self._rms(np.ones(len(self.marker_names)), ~self.bridged)
+
+    @property
+    def rms_with_strays(self) -> float:
         """Metres, over every observed sample."""
-        return self._rms(np.ones(len(self.marker_names)))
+        return self._rms(np.ones(len(self.marker_names)), np.isfinite(self.residuals))
+
+    @property
+    def rejected(self) -> Bools:
+        """(T, K): the samples that were observed, and left out as stray."""
+        return self.bridged & np.isfinite(self.residuals)
 
     @property
     def weighted_rms(self) -> float:
         """Metres: `sqrt(sum w e² / sum w)` with the model's weights."""
-        return self._rms(self.model.weights)
+        return self._rms(self.model.weights, ~self.bridged)
+
+    def describe_strays(self) -> str:
+        """Return text such as `31 samples, most of LHEE; with them the RMS is 22.70 mm`, or none."""
+        counts = self.rejected.sum(axis=0)
+        if not counts.any():
+            return ""
+        total = int(counts.sum())
+        return (
+            f"{total:,} sample{'s' * (total > 1)}, most of {self.marker_names[counts.argmax()]}; "
+            f"with them the RMS is {self.rms_with_strays * 1000:.2f} mm"
+        )
 
     def describe_swaps(self) -> str:
         """Return text such as `LKNE and RKNE in 343 frames`, for the pairs that were traded longest."""
@@ -100,6 +121,7 @@ class Fit:
         hips, rotations = self.positions[:, 0].astype(float), self.rotations.astype(float)
         return Clip(self.name, self.rate, self.model.offsets, hips, rotations)
 
-    def _rms(self, weights: Floats) -> float:
-        squares = np.nansum(self.residuals**2, axis=0, dtype=float)
-        return float(np.sqrt(weights @ squares / (weights @ np.isfinite(self.residuals).sum(axis=0))))
+    def _rms(self, weights: Floats, counted: Bools) -> float:
+        squares = np.sum(self.residuals**2, axis=0, dtype=float, where=counted)
+        total = weights @ counted.sum(axis=0)
+        return float(np.sqrt(weights @ squares / total)) if total else np.nan

@@ -7,8 +7,9 @@ import numpy as np
 from xrapp.errors import XrappError
 from xrapp.fit.ball_limits import BallLimit, pack_limits
 from xrapp.fit.chain import FIRST, Chain
-from xrapp.fit.equations import Springs
+from xrapp.fit.equations import HIGH, LOW, Springs
 from xrapp.fit.model import Model
+from xrapp.spatial.types import Ints
 
 WALL = 30.0
 """The stiffness of a limit in m²/rad². Five markers 10 cm off on a 30 cm lever bend it by 0.3 degrees."""
@@ -46,3 +47,10 @@ def build_springs(model: Model, chain: Chain, limits: str | Sequence[BallLimit],
         pack_limits(balls),
         WALL,
     )
+
+
+def rest_rows(springs: Springs, angles: Sequence[int]) -> Ints:
+    """Return the row of the spring that pulls each of `angles` to rest. Each must have a stiffness."""
+    resting = (springs.table[:, LOW] == springs.table[:, HIGH]) & (springs.terms[:, 1, 2] == 0)
+    # The row that holds an angle where it was comes before it.
+    return np.array([np.flatnonzero(resting & (springs.terms[:, 0, 0] == k))[-1] for k in angles], np.int64)

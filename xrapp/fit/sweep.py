@@ -13,6 +13,8 @@ BLOCK_SECONDS = 0.25
 MEND_SECONDS = 3.0
 """How far back a better pose is carried."""
 BETTER = 0.9
+SWEEP_HOLD = 1e-4
+"""m²/rad²: keeps a joint whose markers are hidden from falling to rest within a few frames."""
 
 
 class Follower(Protocol):

@@ -99,7 +99,27 @@ def find_up(stored: StoredPoints, labels: Sequence[str], sample: Floats, has_flo
             total -= 2.0 * (np.percentile(top, 90) > 3.5 or np.ptp(np.percentile(bottom, [5, 95])) > 1.2)
         return float(total)
 
-    return max(TO_Y_UP, key=score)
+    best = max(TO_Y_UP, key=score)
+    if not has_floor or not len(low) or upright @ TO_Y_UP[best][1] < 0.7:
+        return best
+    # Someone who lies along an axis looks upright too. To stand, their feet must be on the floor.
+    levels = _lowest_and_highest(low, high, best)
+    named = [up for up in (stored.declared_up, stored.usual_up) if up in ("Y", "Z")]
+    for up in () if best == stored.usual_up else named:
+        bottom, top = _lowest_and_highest(low, high, up)
+        if up != best and bottom[0] > -0.1 and np.ptp(bottom) < 0.1 and top < min(1.7, bottom[0] + 1.0):
+            is_raised = not -0.1 < levels[0][0] < 0.2
+            is_still = np.ptp(np.percentile((low + high) / 2, [10, 90], axis=0), axis=0).max() < 0.03
+            is_sure = is_still and stored.declared_up == stored.usual_up
+            if is_sure or (is_raised and stored.declared_up != best):
+                return up
+    return best
+
+
+def _lowest_and_highest(low: Floats, high: Floats, up: str) -> tuple[Floats, float]:
+    """Return the range (2,) of the lowest point's height in the frames' boxes, and the usual highest."""
+    bottom, top = np.sort([low @ TO_Y_UP[up][1], high @ TO_Y_UP[up][1]], axis=0)
+    return np.percentile(bottom, [10, 90]), float(np.median(top))
 
 
 def bounds(sample: Floats) -> tuple[Floats, Floats]:

@@ -219,6 +219,7 @@ def _write(job: Job, fitted: Fitted, tag: str) -> list[str]:
         *(f"  {line}" for line in (fit.identification.describe() if fit.identification else ())),
         *([f"  Not used: {', '.join(unused[:20])}{', ...' * (len(unused) > 20)}"] if unused else []),
         *([f"  Swapped labels, traded back: {fit.describe_swaps()}"] if fit.swaps else []),
+        *([f"  Rejected as stray: {strays}"] if (strays := fit.describe_strays()) else []),
         *([f"  The floor is at {floor * 100:+.0f} cm. The outputs keep the trial's zero."] if floor else []),
         *written,
     ]

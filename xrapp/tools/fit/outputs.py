@@ -53,14 +53,14 @@ def fit_arrays(fitted: Fitted) -> Arrays:
 
 
 def frame_errors(fit: Fit) -> Floats:
-    """Return each frame's RMS (T,) in metres over the markers that it shows, and NaN if it shows none."""
-    seen = np.isfinite(fit.residuals).sum(axis=1)
-    return np.sqrt(np.nansum(fit.residuals**2, axis=1) / np.where(seen > 0, seen, np.nan))
+    """Return each frame's RMS (T,) in metres over the markers that it uses, and NaN if it uses none."""
+    used = (~fit.bridged).sum(axis=1)
+    return np.sqrt(np.sum(fit.residuals**2, axis=1, where=~fit.bridged) / np.where(used > 0, used, np.nan))
 
 
 def floor_height(fit: Fit) -> float:
     """Return the lowest level that a humanoid rests on, in metres. It is zero unless it clearly is not."""
-    return standing_level(fit.positions) if fit.model.is_humanoid else 0.0
+    return standing_level(fit.positions, ~fit.inferred) if fit.model.is_humanoid else 0.0
 
 
 def check_format(suffix: str) -> str:

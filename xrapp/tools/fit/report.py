@@ -62,7 +62,7 @@ def write_report(path: Path, fitted: Fitted) -> None:
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
 <title>{title}</title><style>{_STYLE}</style></head>
 <body><h1>{title}</h1>{_summary(fitted)}
-<h2>Error in each frame</h2><p>RMS in mm over the markers that the frame shows.</p>{errors}
+<h2>Error in each frame</h2><p>RMS in mm over the markers that the frame uses.</p>{errors}
 <h2>Error of each marker</h2>{_legend(len(fit))}{_markers(fit)}
 <h2>Gaps</h2>{_gaps(fit)}
 <h2>Joint angles</h2>{_angles(fit)}
@@ -80,7 +80,8 @@ def _summary(fitted: Fitted) -> str:
         "RMS error": f"{fit.rms * 1000:.2f} mm",
         "Weighted": f"{fit.weighted_rms * 1000:.2f} mm",
         "In gaps": f"{missing.mean():.2%}",
-        "Rejected": f"{(fit.bridged & ~missing).mean():.2%}",
+        "Rejected": f"{fit.rejected.mean():.2%}",
+        "RMS with rejected": f"{fit.rms_with_strays * 1000:.2f} mm",
         "Markers": len(fit.marker_names),
         "Frames": f"{len(fit):,} at {fit.rate:g} Hz",
     }
@@ -148,7 +149,7 @@ def _gaps(fit: Fit) -> str:
     if not rows:
         return "<p>Every marker was seen and used in every frame.</p>"
     note = (
-        "<p>The fit bridges gaps, which have no error, and rejected samples, which count with their own. "
+        "<p>The fit bridges gaps, which have no error, and rejected samples, whose errors are stated apart. "
         "Swapped ones are traded back and used.</p>"
     )
     return note + _table(("Marker", "Kind", "Count", "Share", "Longest s", "Seconds"), rows)
