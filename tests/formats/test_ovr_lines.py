@@ -11,8 +11,13 @@ from sample_hands import posed_hand, tip_error
 from xrapp.errors import XrappError, XrappWarning
 from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.formats.hands.ovr_lines import read_ovr_lines
-from xrapp.hands.ovr import to_ovr, to_unity
+from xrapp.hands.hand import PARENTS
+from xrapp.hands.hinges import from_hinges
+from xrapp.hands.ovr import BONE_PARENTS, to_ovr, to_unity
+from xrapp.hands.poses import POSES
 from xrapp.rig.humanoid import Side
+from xrapp.spatial import quat
+from xrapp.spatial.pose import Pose
 
 SAMPLE = Path(__file__).parent / "samples" / "ovr_lines_v1.jsonl"
 HAND = json.loads(SAMPLE.read_text(encoding="utf-8").splitlines()[2])["right"]
@@ -76,7 +81,7 @@ def test_mistyped_key_is_pointed_out(tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ('{"t": 2, "right": {"root_pos', "line 2: it is cut"),
+        ('{"t": 2, "right": {"root_pos\n{"t": 3}', "line 2: it is cut"),
         ({"t": 0}, "backwards"),
         ({"right": HAND}, '"t" is missing'),
         ({"t": 2, "left": HAND | {"bone_rotations": [[0, 0, 0, 1]]}}, "19 x 4 numbers or 24 x 4"),
@@ -103,3 +108,67 @@ def test_altered_line_is_read_or_refused(tmp_path, text):
         for frame in read(tmp_path, {"t": 0, "left": HAND}, text):
             assert np.isfinite(frame.time)
             assert all(np.isfinite(hand.joints).all() for hand in frame.hands if hand)
+
+
+def logged(hand, unity, space, bones):
+    """Return a hand as a logger writes it that takes `bones` rotations against `space`."""
+    ovr = to_ovr(hand, unity=unity)
+    root, parents, world = ovr.root.rotation, BONE_PARENTS, []
+    for parent, turn in zip(parents, ovr.bone_rotations):
+        world.append(quat.mul(world[parent] if parent >= 0 else root, turn))
+    if bones == 26:
+        parents, world = PARENTS, hand.rotations * ((-1, -1, 1, 1) if unity else 1)
+        root = world[1]
+    against = {"world": quat.IDENTITY, "root": root, "parent": np.vstack([world, root])[parents]}[space]
+    rotations = quat.mul(quat.inverse(against), world)[:bones].tolist()
+    return {
+        "root_position": ovr.root.position,
+        "root_rotation": list(map(float, root)),
+        "bone_rotations": rotations,
+    }
+
+
+@pytest.mark.filterwarnings("ignore:.*only that makes a possible hand")
+@pytest.mark.parametrize("bones", [19, 24, 26])
+@pytest.mark.parametrize("space", ["parent", "root", "world"])
+@pytest.mark.parametrize(("unity", "said"), [(False, "ovr"), (True, "unity"), (True, None)])
+@pytest.mark.parametrize(("side", "pose"), [(Side.LEFT, "flat"), (Side.RIGHT, "pinch")])
+def test_rotations_are_read_in_the_one_way_that_makes_a_hand(tmp_path, bones, space, unity, said, side, pose):
+    turns = quat.from_rotvec([(0.4, 1.0, -0.7), (0.6, 0.9, 0.2)])
+    hands = [from_hinges(side, Pose.of((0.2, 1.2, -0.3), turn), POSES[pose]) for turn in turns]
+    head = {"position": [0, 1.6, 1 if unity else -1], "rotation": [0, 0, 0, 1]}
+    lines = [
+        {"t": t, side.label: logged(hand, unity, space, bones), "head": head} for t, hand in enumerate(hands)
+    ]
+    for frame, hand in zip(read(tmp_path, {"convention": said} if said else "", *lines), hands, strict=True):
+        assert np.abs(frame.hands[side].positions - hand.positions).max() < 1e-4
+        assert frame.head.position == (0, 1.6, -1)
+
+
+def test_bones_in_no_known_order_are_pointed_out(tmp_path):
+    scrambled = quat.normalize(np.random.default_rng(0).normal(size=(24, 4))).tolist()
+    with pytest.warns(XrappWarning, match="no reading"):
+        read(tmp_path, {"t": 0, "right": HAND | {"bone_rotations": scrambled}})
+
+
+@pytest.mark.parametrize(
+    ("unit", "start"), [(1e-3, 0), (1e-3, 1.7e9), (1e-6, 1.7e9), (1e-7, 6.4e10), (1e-9, 1.7e9)]
+)
+def test_times_in_a_smaller_unit_become_seconds(tmp_path, unit, start):
+    with pytest.warns(XrappWarning, match="72 samples a second"):
+        frames = read(tmp_path, *({"t": (start + n / 72) / unit, "right": HAND} for n in range(10)))
+    assert frames[-1].time == pytest.approx(9 / 72, abs=1e-4)
+    assert frames[0].device_time == pytest.approx(start)
+
+
+@pytest.mark.parametrize("ending", ["", "\n"])
+def test_a_cut_last_line_costs_only_itself(tmp_path, ending):
+    whole = [{"t": t, "right": HAND} for t in range(3)]
+    with pytest.warns(XrappWarning, match="last line is cut"):
+        assert len(read(tmp_path, *whole[:2], json.dumps(whole[2])[:-1] + ending)) == 2
+
+
+@pytest.mark.parametrize("empty", [{}, HAND | {"bone_rotations": []}, {"bone_rotations": None}])
+def test_an_empty_hand_is_a_lost_one(tmp_path, empty):
+    (frame,) = read(tmp_path, {"t": 0, "left": empty, "right": HAND})
+    assert [hand is None for hand in frame.hands] == [True, False]

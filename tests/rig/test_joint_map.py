@@ -129,3 +129,30 @@ def test_the_shape_alone_finds_what_the_names_do_in_real_files(data):
             atol=0.03 * np.ptp(pose, axis=0).max(),
             err_msg=path.name,
         )
+
+
+@pytest.mark.parametrize("across", [0.0, 0.02])
+def test_a_connector_named_after_the_thigh_is_not_the_hip(across):
+    connectors = [
+        (f"__{side}UpLeg", "Hips", (x, -0.03, 0)) for side, x in (("Left", -across), ("Right", across))
+    ]
+    names, parents, points = extended("motionbuilder", *connectors)
+    parents[14], parents[18] = 22, 23
+    assert map_joints(names, parents, points) == INDEX
+
+
+def test_hips_on_one_point_are_refused_unless_the_user_names_them():
+    names, parents, points = extended("motionbuilder")
+    points[[14, 18], 0] = 0
+    with pytest.raises(XrappError, match=r"(?s)'LeftUpLeg' and 'RightUpLeg'.*one point.*leftUpperLeg ="):
+        map_joints(names, parents, points)
+    assert (
+        map_joints(names, parents, points, {"leftUpperLeg": "LeftUpLeg", "rightUpperLeg": "RightUpLeg"})
+        == INDEX
+    )
+
+
+def test_a_node_on_the_upper_arm_is_never_the_hand():
+    names, parents, points = extended("unreal", ("Arm_l", "upperarm_l", (0.05, 0, 0)))
+    names[9] = "paw"
+    assert map_joints(names, parents, points)["leftHand"] == 9

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from rigs import RESTS, SCHEMES, UPS, Rig, walk
 
 from xrapp.formats.clips.files import convert_files, open_file, read_clips
+from xrapp.formats.clips.glb_writer import write_skeleton_glb
 from xrapp.rig import humanoid, kinematics
 from xrapp.rig.retargeting.placement import UNITS
 from xrapp.spatial import quat
@@ -145,3 +146,56 @@ def test_a_real_actor_who_stands_has_a_level_head_and_flat_feet(data, name):
         quat.mul(quat.inverse(clip.rotations[:, :1]), clip.rotations[:, humanoid.HAND]), (0, -1, 0)
     )
     assert palms[:, 0, 0].min() > 0.5 and palms[:, 1, 0].max() < -0.5  # They face the thighs.
+
+
+def crawl(heading):
+    """Return someone on hands and knees, who moves half a metre the way that their head points."""
+    clip = walk(2)
+    clip.rotations[:] = quat.from_axis_angle((1, 0, 0), -np.pi / 2)
+    clip.rotations[:, humanoid.UPPER_LEG] = quat.IDENTITY
+    clip.rotations[:, [16, 17, 20, 21]] = quat.from_axis_angle((1, 0, 0), -2.8)
+    for side, sign in enumerate((1, -1)):
+        clip.rotations[:, humanoid.UPPER_ARM[side] : humanoid.HAND[side]] = quat.from_axis_angle(
+            (0, 0, 1), sign * 0.85
+        )
+    turn = quat.from_heading(heading)
+    hips = quat.rotate(turn, clip.hips * (0, 0, 0.25) + (0, 0.465, 0)) + np.array((2.5, 0, 1.5))
+    return replace(clip, hips=hips, rotations=quat.mul(turn, clip.rotations))
+
+
+@pytest.mark.parametrize("heading", [0, np.pi / 2, np.pi, 4.0])
+@pytest.mark.parametrize("rig", [Rig(rest="scrambled"), Rig(floor=-0.9), Rig(up="+z", floor=-0.12)])
+def test_someone_who_crawls_throughout_stays_on_hands_and_knees(tmp_path, rig, heading):
+    truth = crawl(heading)
+    np.testing.assert_allclose(through(rig, truth, tmp_path).positions(), truth.positions(), atol=0.06)
+
+
+@pytest.mark.parametrize("floor", [0, -0.9])
+def test_a_brief_dip_below_the_floor_leaves_the_rest_on_it(tmp_path, floor):
+    clip = walk(3)
+    clip.hips[30:54, 1] -= 0.2 * np.minimum(3 * np.hanning(24), 1)
+    np.testing.assert_allclose(through(Rig(floor=floor), clip, tmp_path).hips, clip.hips, atol=0.004)
+
+
+@pytest.mark.parametrize(("floor", "frames"), [(-0.9, slice(20, None)), (0, np.r_[:30, 54:91])])
+def test_the_floor_beside_a_platform_is_no_dip(tmp_path, floor, frames):
+    clip = walk(3)
+    clip.hips[frames, 1] += 0.3
+    np.testing.assert_allclose(through(Rig(floor=floor), clip, tmp_path).hips, clip.hips, atol=0.004)
+
+
+@pytest.mark.parametrize("fingers", [(), ("Thumb1", "Index1", "Middle1")])
+def test_a_rig_without_wrists_gets_them_beyond_its_forearms(tmp_path, fingers):
+    clip, kept = walk(), [joint for joint in range(22) if joint not in humanoid.HAND]
+    names, offsets = [SCHEMES["rigify"][joint] for joint in kept], list(clip.offsets[kept])
+    parents, turners = [kept.index(p) if p >= 0 else -1 for p in humanoid.PARENTS[kept]], list(kept)
+    for forearm, letter, sign in zip(humanoid.LOWER_ARM, "LR", (-1, 1)):
+        for finger, (along, ahead) in zip(fingers, ((0.29, 0.04), (0.35, 0.01), (0.35, -0.01))):
+            names, parents = [*names, f"{finger}.{letter}"], [*parents, kept.index(forearm)]
+            offsets, turners = [*offsets, (sign * along, 0, -ahead)], [*turners, forearm]
+    parents, offsets, rotations = np.array(parents), np.array(offsets), clip.rotations[:, turners]
+    positions = kinematics.world_positions(parents, offsets, clip.hips, rotations)
+    write_skeleton_glb(
+        tmp_path / "a.glb", names, parents, offsets, np.arange(len(clip)) / 30, positions, rotations
+    )
+    np.testing.assert_allclose(read_clips(tmp_path / "a.glb")[0].positions(), clip.positions(), atol=0.005)

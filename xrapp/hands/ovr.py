@@ -12,11 +12,15 @@ from xrapp.hands.skeleton import TRAPEZIUM
 from xrapp.rig.humanoid import Side
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.types import Floats
+from xrapp.spatial.types import Floats, Ints
 
 BONE_COUNT = 24
 SKINNED_BONE_COUNT = 19
 """The bones before the five tips, which never turn. Many files stop here."""
+
+BONE_PARENTS: Ints = np.array(
+    [-1, 0, 0, 2, 3, 4, 0, 6, 7, 0, 9, 10, 0, 12, 13, 0, 15, 16, 17, 5, 8, 11, 14, 18]
+)
 
 LOW_CONFIDENCE = 0.25
 
@@ -58,8 +62,7 @@ def from_ovr_all(side: Side, hands: list[OvrHand]) -> list[Hand]:
     bones = quat.normalize(np.array([hand.bone_rotations for hand in hands]).reshape(-1, BONE_COUNT, 4))
     change = _TO_OPENXR[side]
     roots[:, 3:] = quat.mul(quat.mul(roots[:, 3:], bones[:, 0]), change)
-    rotations = quat.identity(len(hands), len(skeleton.BONES))
-    rotations[:, _TURNING] = quat.mul(quat.mul(quat.inverse(change), bones[:, 2:]), change)
+    rotations = skeleton_rotations(side, bones)
     poses = skeleton.pose_bones(side, roots, rotations, np.array([hand.root_scale for hand in hands]))
     return [
         Hand(
@@ -73,6 +76,30 @@ def from_ovr_all(side: Side, hands: list[OvrHand]) -> list[Hand]:
     ]
 
 
+def skeleton_rotations(side: Side, bones: Floats) -> Floats:
+    """Return the parent-relative rotations (..., 27, 4) of `skeleton.BONES` for raw OVR ones (..., 24, 4)."""
+    change = _TO_OPENXR[side]
+    rotations = quat.identity(*bones.shape[:-2], len(skeleton.BONES))
+    rotations[..., _TURNING, :] = quat.mul(quat.mul(quat.inverse(change), bones[..., 2:, :]), change)
+    return rotations
+
+
+def from_joint_rotations(side: Side, rotations: Floats) -> tuple[Floats, Floats]:
+    """Return the raw OVR root rotation and bones (24, 4) of OpenXR's world rotations (26, 4).
+
+    Thumb0 is not among them. It is turned about its hinge until the next bone has to turn only about its own.
+    """
+    flip, change = skeleton.MIRROR_ROTATION[side], _TO_OPENXR[side]
+    metacarpal = quat.mul(quat.inverse(rotations[WRIST]), rotations[2]) * flip
+    hinge, next_hinge = (quat.normalize(skeleton.BONES[bone].hinges[0]) for bone in (TRAPEZIUM, 2))
+    have = quat.rotate(skeleton.REST_ROTATIONS[2], next_hinge)
+    want = quat.rotate(quat.mul(quat.inverse(skeleton.REST_ROTATIONS[TRAPEZIUM]), metacarpal), next_hinge)
+    angle = np.arctan2(np.cross(have, want) @ hinge, have @ want - (have @ hinge) * (want @ hinge))
+    trapezium = quat.mul(skeleton.REST_ROTATIONS[TRAPEZIUM], quat.from_axis_angle(hinge, angle)) * flip
+    world = np.vstack([rotations, quat.mul(rotations[WRIST], trapezium)])
+    return quat.mul(world[WRIST], quat.inverse(change)), _raw_bones(side, world)
+
+
 def to_ovr(hand: Hand, *, unity: bool = False) -> OvrHand:
     """Return `hand` in OVR form, or with `unity` as Unity's transforms hold it.
 
@@ -80,9 +107,7 @@ def to_ovr(hand: Hand, *, unity: bool = False) -> OvrHand:
     """
     change = _TO_OPENXR[hand.side]
     world = quat.normalize(np.vstack([hand.rotations, _trapezium(hand)]))
-    local = quat.mul(quat.inverse(world[skeleton.BONE_PARENTS[_TURNING]]), world[_TURNING])
-    bones = quat.identity(BONE_COUNT)
-    bones[2:] = quat.mul(quat.mul(change, local), quat.inverse(change))
+    bones = _raw_bones(hand.side, world)
     root = Pose.of(hand.positions[WRIST], quat.mul(world[WRIST], quat.inverse(change)))
     raw = OvrHand(hand.side, root, bones, hand.scale, hand.valid, hand.confidence >= CONFIDENT)
     return to_unity(raw) if unity else raw
@@ -111,6 +136,14 @@ def flip_z(pose: Pose) -> Pose:
     """Take a pose between Unity's left-handed space and ours, either way."""
     (px, py, pz), (x, y, z, w) = pose
     return Pose((px, py, -pz), (-x, -y, z, w))
+
+
+def _raw_bones(side: Side, world: Floats) -> Floats:
+    """Return raw OVR rotations (24, 4) for the world rotations (27, 4) of `skeleton.BONES`."""
+    local = quat.mul(quat.inverse(world[skeleton.BONE_PARENTS[_TURNING]]), world[_TURNING])
+    bones = quat.identity(BONE_COUNT)
+    bones[2:] = quat.mul(quat.mul(_TO_OPENXR[side], local), quat.inverse(_TO_OPENXR[side]))
+    return bones
 
 
 def _trapezium(hand: Hand) -> Floats:

@@ -32,6 +32,7 @@ from xrapp.rig.humanoid import (
 )
 from xrapp.rig.mesh import SkinnedMesh
 from xrapp.rig.retargeting.joint_names import parse_name
+from xrapp.rig.retargeting.placement import TOE_HEIGHT
 from xrapp.rig.retargeting.tree import Tree
 from xrapp.spatial import quat
 from xrapp.spatial.types import Bools, Floats, Ints
@@ -252,7 +253,7 @@ def _ensure_toes(meshes: list[SkinnedMesh], places: Floats, side: Side) -> list[
 
 def _floor(meshes: list[SkinnedMesh], places: Floats) -> float:
     soles = _vertices_on(meshes, [*LOWER_LEG, *FOOT, *TOES])
-    return float(soles[:, 1].min() if len(soles) else places[:, 1].min())
+    return float(soles[:, 1].min() if len(soles) else places[:, 1].min() - TOE_HEIGHT)
 
 
 def _eye_nodes(character: Character) -> list[int]:

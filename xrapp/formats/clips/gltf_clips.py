@@ -64,12 +64,17 @@ def _skeleton(document: Document, nodes: Nodes) -> tuple[list[int], Floats]:
     binds = dict(zip(skin.joints.tolist(), np.linalg.pinv(skin.inverse_binds)))
     # A skin may leave its bind pose out, and the nodes' own pose is then the best there is.
     has_binds = np.ptp(skin.inverse_binds, axis=0).any()
+    # A mesh that hangs from a bone is often named after a limb, and is no joint.
+    entries = document.root["nodes"]
+    mesh_holders = {node for node in range(len(entries)) if "mesh" in entries[node]} - set(
+        nodes.parents.tolist()
+    )
     rest: dict[int, Floats] = {}
     for node in nodes.order.tolist():
         parent = int(nodes.parents[node])
         if node in binds:
             rest[node] = binds[node] if has_binds else world[node]
-        elif parent in rest:
+        elif parent in rest and node not in mesh_holders:
             rest[node] = rest[parent] @ np.linalg.pinv(world[parent]) @ world[node]
     return list(rest), np.array(list(rest.values()))
 

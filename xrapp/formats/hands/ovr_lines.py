@@ -4,15 +4,17 @@ A hand is null or has `root_position`, `root_rotation` and `bone_rotations`, and
 `valid` and `confidence`. A line may have a `head`. `"convention": "unity"` holds from its line on.
 """
 
+import math
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xrapp.errors import XrappError, suggest, warn
 from xrapp.files import read_text
+from xrapp.formats.hands.conventions import IMPOSSIBLE, find_reading
 from xrapp.formats.syntax import parse_json
-from xrapp.hands.hand import CONFIDENT
+from xrapp.hands.hand import JOINT_COUNT
 from xrapp.hands.ovr import (
     BONE_COUNT,
     LOW_CONFIDENCE,
@@ -20,7 +22,6 @@ from xrapp.hands.ovr import (
     OvrHand,
     flip_z,
     from_ovr_all,
-    from_unity,
 )
 from xrapp.rig.humanoid import Side
 from xrapp.spatial import quat
@@ -32,6 +33,15 @@ MAX_BYTES = 1 << 30
 """About two hours of two hands at 90 Hz."""
 VERSION = 1
 _MAX_VALUE = 1e15
+_MAX_TIME = 1e19
+"""Nanoseconds since 1970 are below it."""
+_TIME_UNITS = {
+    "milliseconds": 1e-3,
+    "microseconds": 1e-6,
+    ".NET's ticks of 100 ns": 1e-7,
+    "nanoseconds": 1e-9,
+}
+_LONGEST_STEP, _USUAL_RATE = 3.0, 60.0
 _SCALES = (0.25, 2.5)
 
 _LINE_KEYS = ("t", "left", "right", "head", "convention", "version")
@@ -45,30 +55,75 @@ class _BadLine(Exception):
 
 def read_ovr_lines(path: Path) -> list[Frame]:
     """Return a Frame for each line that has a time."""
-    reader = _Reader()
-    for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), 1):
+    reader, lines = _Reader(), read_text(path, MAX_BYTES).rstrip().split("\n")
+    if len(lines) > 1 and lines[-1].count("{") > lines[-1].count("}") and "}" in lines[-2]:
+        warn(
+            f"{path}: the last line is cut off, as when a logger is stopped while it writes. It is left out."
+        )
+        lines.pop()
+    for number, line in enumerate(lines, 1):
         try:
             reader.read(line.strip())
         except _BadLine as error:
             raise XrappError(f"{path}, line {number}: {error}") from None
-    if not any(reader.hands):
+    if not reader.hands:
         raise XrappError(
             f'{path} holds no hand. Each line needs {{"t": seconds, "left": ..., "right": ...}}.'
         )
     for key, valid in list(reader.unknown_keys.items())[:5]:
         warn(f"{path}: the key {key[:40]!r} is ignored. {suggest(key, valid)}")
-    for side, found in zip(Side, reader.hands):
-        for (frame, _, confidence), hand in zip(found, from_ovr_all(side, [each[1] for each in found])):
+    is_unity = {False: False, True: True}
+    for (says_unity, _), logged in reader.hands.items():
+        is_unity[says_unity] = _add_hands(path, logged, says_unity)
+    for frame, head, says_unity in reader.heads:
+        frame.head = flip_z(head) if is_unity[says_unity] else head
+    _put_in_seconds(path, reader.frames)
+    return reader.frames
+
+
+class _Logged(NamedTuple):
+    frame: Frame
+    hand: OvrHand
+    """With the file's own numbers."""
+    confidence: float
+
+
+def _add_hands(path: Path, logged: list[_Logged], says_unity: bool) -> bool:
+    """Put hands of one convention into their Frames, and return whether their axes are Unity's."""
+    reading, strain = find_reading([each.hand for each in logged], says_unity)
+    is_openxr = len(logged[0].hand.bone_rotations) == JOINT_COUNT
+    if strain > IMPOSSIBLE:
+        warn(f"{path}: no reading of its bone rotations makes a possible hand. Check the order of the bones.")
+    elif reading.unity != says_unity or (reading.space != "parent" and not is_openxr):
+        warn(f"{path} is read in {reading}, since only that makes a possible hand.")
+    for side in Side:
+        own = [each for each in logged if each.hand.side == side]
+        for (frame, _, confidence), hand in zip(own, from_ovr_all(side, [reading.raw(e.hand) for e in own])):
             hand.confidence = confidence
             frame.hands = (frame.hands[0], hand) if side else (hand, frame.hands[1])
-    return reader.frames
+    return reading.unity
+
+
+def _put_in_seconds(path: Path, frames: list[Frame]) -> None:
+    """No tracker's samples are seconds apart, so such times are in the unit that gives a tracker's rate."""
+    if (
+        len(frames) < 4
+        or (step := float(np.median(np.diff([frame.time for frame in frames])))) < _LONGEST_STEP
+    ):
+        return
+    name = min(_TIME_UNITS, key=lambda name: abs(math.log(step * _TIME_UNITS[name] * _USUAL_RATE)))
+    unit = _TIME_UNITS[name]
+    warn(f'{path}: "t" is read as {name}, which gives {1 / (step * unit):.3g} samples a second.')
+    for frame in frames:
+        frame.time, frame.device_time = frame.time * unit, frame.device_time * unit
 
 
 class _Reader:
     def __init__(self) -> None:
         self.frames: list[Frame] = []
-        self.hands: list[list[tuple[Frame, OvrHand, float]]] = [[], []]
-        """By Side: each hand with its Frame and confidence."""
+        self.hands: dict[tuple[bool, int], list[_Logged]] = {}
+        """By whether the file says "unity" there, and by their number of bones."""
+        self.heads: list[tuple[Frame, Pose, bool]] = []
         self.unknown_keys: dict[str, tuple[str, ...]] = {}
         self._unity = False
 
@@ -84,7 +139,7 @@ class _Reader:
         if record.keys() & {"convention", "version"} and not record.keys() & {"t", "left", "right"}:
             return
         seconds = float(_numbers(record, "t", ()))
-        if not abs(seconds) < _MAX_VALUE:
+        if not abs(seconds) < _MAX_TIME:
             raise _BadLine('"t" must be the time in seconds.')
         if self.frames and seconds < self.frames[-1].device_time:
             raise _BadLine("the time runs backwards. Keep one take in a file.")
@@ -94,7 +149,7 @@ class _Reader:
         frame = self.frames[-1]  # Lines with one time add up, as when each hand has its own.
         if record.get("head") is not None:
             head = _pose(self._object(record["head"], "the head", ("position", "rotation")), "")
-            frame.head = flip_z(head) if head and self._unity else head
+            self.heads += [(frame, head, self._unity)] if head else []
         for side in Side:
             if record.get(side.label) is not None:
                 self._read_hand(side, self._object(record[side.label], "a hand", _HAND_KEYS), frame)
@@ -110,11 +165,11 @@ class _Reader:
 
     def _read_hand(self, side: Side, record: dict[str, Any], frame: Frame) -> None:
         valid, confidence = _share(record, "valid") > 0, _share(record, "confidence")
-        if not valid and not record.get("bone_rotations"):
-            return
+        if not record or record.get("bone_rotations", [0] if valid else []) in ([], None):
+            return  # Unity's JsonUtility cannot write null, so a lost hand is an empty one.
         root = _pose(record, "root_")
-        given = _numbers(record, "bone_rotations", (SKINNED_BONE_COUNT, 4), (BONE_COUNT, 4))
-        bones = np.vstack([given, quat.identity(BONE_COUNT - len(given))])
+        given = _numbers(record, "bone_rotations", (SKINNED_BONE_COUNT, 4), (BONE_COUNT, 4), (JOINT_COUNT, 4))
+        bones = np.vstack([given, quat.identity(max(BONE_COUNT - len(given), 0))])
         if root is None or not ((np.abs(bones) < _MAX_VALUE).all() and bones.any(axis=1).all()):
             return  # Loggers write zeros or NaN for a lost hand.
         scale = float(_numbers(record, "root_scale", ())) if "root_scale" in record else 1.0
@@ -122,8 +177,8 @@ class _Reader:
             if not valid:
                 return
             raise _BadLine(f'"root_scale" is {scale:g}. It is the size against a standard hand, near 1.')
-        hand = OvrHand(side, root, bones, scale, valid, confidence >= CONFIDENT)
-        self.hands[side].append((frame, from_unity(hand) if self._unity else hand, confidence))
+        logged = _Logged(frame, OvrHand(side, root, bones, scale, valid), confidence)
+        self.hands.setdefault((self._unity, len(bones)), []).append(logged)
 
     def _object(self, value: object, what: str, valid: tuple[str, ...]) -> dict[str, Any]:
         """Return a JSON object with its keys in our spelling, so that `RootScale` is `root_scale`."""

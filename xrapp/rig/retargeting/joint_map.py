@@ -28,6 +28,8 @@ _ARM = {
     "LowerArm": {"lowerArm": 0.0, "arm": 0.6},
     "Hand": {"hand": 0.0, "arm": 1.5},
 }
+_LEAST_USUAL_WIDTH = 0.13
+"""Between a pair of limbs' roots, as a share of a limb's length."""
 _LEG_PARTS = ("upperLeg", "leg", "lowerLeg", "foot", "toes")
 
 
@@ -47,8 +49,7 @@ def map_joints(
     tree = Tree(parents, rest_positions)
     parsed = [parse_name(name) for name in names]
     fixed = _look_up(given or {}, names, source)
-    legs = [_named_limb(tree, parsed, side, _LEG, fixed) for side in Side]
-    arms = [_named_limb(tree, parsed, side, _ARM, fixed) for side in Side]
+    legs, arms = (_named_pair(tree, parsed, roles, fixed) for roles in (_LEG, _ARM))
     if not all(legs + arms):
         legs, arms = _complete_by_shape(tree, parsed, legs, arms)
     found: dict[str, int] = {}
@@ -59,6 +60,7 @@ def map_joints(
                 raise _not_found(side.label + (lacking or list(roles))[-1], names, source)
             found.update({side.label + role: joint for role, joint in zip(roles, limb)})
     found |= fixed
+    _check_anatomy(tree, found, fixed, names, source)
     both_legs, both_arms = ([limb for limb in limbs if limb] for limbs in (legs, arms))
     head = found.get("head", _first_named(tree, parsed, "head"))
     if head is None:
@@ -92,8 +94,8 @@ def map_upper_body(
     found = _look_up(given, names, source)
     if any(name.part in _LEG_PARTS for name in parsed) or any(role.endswith(tuple(_LEG)) for role in found):
         return None
-    for side in Side:
-        if arm := _named_limb(tree, parsed, side, _ARM, found):
+    for side, arm in zip(Side, _named_pair(tree, parsed, _ARM, found)):
+        if arm:
             found |= {side.label + role: joint for role, joint in zip(_ARM, arm)}
         elif hands := [j for j, cost in _candidates(tree, parsed, side, "Hand", found) if cost < 1]:
             found[side.label + "Hand"] = hands[0]
@@ -132,8 +134,12 @@ def _not_found(role: str, names: Sequence[str], source: str) -> XrappError:
     )
     if len(real) < 14:
         return XrappError(f"{message}\nIt is no humanoid: that needs hips, a head, and 3 joints to a limb.")
+    return XrappError(f"{message}\n{_remedy(role, source)}")
+
+
+def _remedy(role: str, source: str) -> str:
     sidecar = f"{PurePath(source).stem}.toml" if PurePath(source).suffix else "a TOML file beside it"
-    return XrappError(f'{message}\nName it in {sidecar}:  [joints]  {role} = "ITS_NAME"')
+    return f'Name it in {sidecar}:  [joints]  {role} = "ITS_NAME"'
 
 
 def _candidates(
@@ -154,24 +160,62 @@ def _candidates(
     return sorted(found, key=lambda each: each[1])[:8]
 
 
-def _named_limb(
+def _named_pair(
+    tree: Tree, parsed: list[JointName], roles: Mapping[str, object], fixed: dict[str, int]
+) -> list[Limb | None]:
+    """Return the left and the right limb whose names fit best, and whose roots lie apart as a person's do."""
+    choices = [_named_limbs(tree, parsed, side, roles, fixed) for side in Side]
+
+    def cost(pair: tuple[tuple[float, Limb], ...]) -> float:
+        (left_cost, left), (right_cost, right) = pair
+        width = tree.distance(left[0], right[0]) / limb_length(tree, left)
+        is_uneven = len(tree.between(*left[:2])) != len(tree.between(*right[:2]))
+        return left_cost + right_cost + is_uneven + 6 * max(1 - width / _LEAST_USUAL_WIDTH, 0)
+
+    if all(choices):
+        return [limb for _, limb in min(itertools.product(*choices), key=cost)]
+    return [each[0][1] if each else None for each in choices]
+
+
+def _named_limbs(
     tree: Tree, parsed: list[JointName], side: Side, roles: Mapping[str, object], fixed: dict[str, int]
-) -> Limb | None:
-    best, best_cost = None, math.inf
+) -> list[tuple[float, Limb]]:
+    """Return the likeliest limbs of one side, each after its cost, best first."""
+    found = []
     for (u, a), (m, b), (e, c) in itertools.product(
         *(_candidates(tree, parsed, side, r, fixed) for r in roles)
     ):
         upper, lower = tree.distance(u, m), tree.distance(m, e)
         if min(upper, lower) <= 0.2 * max(upper, lower) or m in tree.path(u) or e in tree.path(m):
             continue
+        # A hand or foot may hang elsewhere, for IK, but only its own name can vouch for that.
+        if m not in tree.path(e) and c > 0 and parsed[e].part not in ("hand", "foot"):
+            continue
         loose = (u not in tree.path(m)) + (m not in tree.path(e))
         above = tree.parents[u]
         central = above >= 0 and parsed[above].side is None and tree.bones[u] < 0.02 * upper
         skips = any(parsed[j].part not in ("", "helper", parsed[u].part) for j in tree.between(u, m))
         cost = a + b + c + 2 * (abs(math.log(lower / upper / 0.97)) + loose + central + skips)
-        if cost < best_cost:
-            best, best_cost = (u, m, e), cost
-    return best
+        # A bone may be split for twisting. One that bends on the way starts at a mere connector.
+        halves = [j for j in tree.between(u, m) if parsed[j] == parsed[u]]
+        detour = sum(map(tree.distance, [u, *halves], [*halves, m])) / upper - 1
+        found.append((cost + 15 * detour, (u, m, e)))
+    return sorted(found, key=lambda each: each[0])[:16]
+
+
+def _check_anatomy(
+    tree: Tree, found: dict[str, int], fixed: dict[str, int], names: Sequence[str], source: str
+) -> None:
+    """Refuse a guess that no body fits. Joints that the user named are theirs to answer for."""
+    for roles, what in ((_LEG, "hip joints"), (_ARM, "shoulder joints")):
+        root, middle, _ = roles
+        left, right = (found[side.label + root] for side in Side)
+        bone = tree.distance(left, found["left" + middle])
+        if tree.distance(left, right) < 0.02 * bone and not {"left" + root, "right" + root} <= fixed.keys():
+            raise XrappError(
+                f"{source}: {names[left]!r} and {names[right]!r} look like its {what}, but they lie on one "
+                f"point.\n{_remedy('left' + root, source)}, and the right one likewise."
+            )
 
 
 def _complete_by_shape(

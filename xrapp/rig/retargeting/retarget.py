@@ -16,6 +16,7 @@ from xrapp.rig.retargeting.rest_pose import Evidence, RestPose
 from xrapp.rig.retargeting.skeleton import Poses, Skeleton
 from xrapp.rig.retargeting.stance import find_stance, is_t_pose
 from xrapp.rig.retargeting.take import Take
+from xrapp.rig.retargeting.wrists import take_with_wrists
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 
@@ -48,6 +49,7 @@ class Actor:
     def __init__(self, takes: Sequence[Take], overrides: Overrides, source: str) -> None:
         """The takes share a skeleton. `source` names their file in messages."""
         self.overrides = overrides
+        takes = [take_with_wrists(take, overrides.joints) for take in takes]
         first = takes[0]
         pose = first.positions[len(first) // 2]
         given = overrides.joints or {name: name for name in humanoid.NAMES if overrides.native}
@@ -113,7 +115,8 @@ class Actor:
         floor = self.overrides.floor
         if floor is None:
             # The takes of one file share a floor, though one may jump or swim.
-            floor = float(np.median([placement.find_floor(clip.positions()) for clip in clips]))
+            kept = (placement.without_dips(clip.positions(), clip.rate) for clip in clips)
+            floor = float(np.median(list(map(placement.find_floor, kept))))
             floor = 0.0 if self.overrides.native and abs(floor) < 0.1 else floor
         return [replace(clip, hips=clip.hips - (0, floor, 0)) for clip in clips], floor, error
 

@@ -18,7 +18,7 @@ class Take:
     """Frames a second."""
     names: tuple[str, ...]
     parents: Ints
-    """(J,): -1 for a root. A parent comes before its children."""
+    """(J,): -1 for a root. In a file's take, a parent comes before its children."""
     positions: Floats
     """(T, J, 3)."""
     rotations: Floats
