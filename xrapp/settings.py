@@ -38,6 +38,7 @@ class RunSettings:
 
     gaze: bool = False
     face: bool = False
+    body_tracking: bool = True
 
     hand_controls: bool = True
     headless: bool = False

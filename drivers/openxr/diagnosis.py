@@ -46,6 +46,7 @@ _OPTIONAL = {
 _TRACKED = {
     "gaze": ("Eyes", "read only with --gaze"),
     "face": ("Face", "read only with --face"),
+    "upper_body": ("Body", "read unless --no-body-tracking"),
 }
 _DOUBTFUL_GPUS = ("intel", "llvmpipe", "microsoft", "radeon(tm) graphics")
 

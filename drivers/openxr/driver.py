@@ -35,7 +35,8 @@ class OpenXrDriver(Display):
     """Each change of status becomes a `device_status` event."""
 
     def __init__(self, options: DriverOptions) -> None:
-        self._asked = tuple(field for field in SOURCES if options.extra.get(field))
+        wanted = {**options.extra, "upper_body": options.extra.get("body_tracking")}
+        self._asked = tuple(field for field in SOURCES if wanted.get(field))
         self._sources: dict[str, str] = {}
         """The extension that gives each of those, in the latest session."""
         self._connection = Connection(self._asked)

@@ -24,6 +24,11 @@ _SWITCHES = {
         "It needs a headset with cameras on the face, such as a Quest Pro, with Natural Facial Expressions "
         "on in its own settings. ",
     ),
+    "upper_body": (
+        "body tracking",
+        "",
+        "Without Meta's body tracking, xrapp infers the trunk and the elbows. It needs a Quest. ",
+    ),
 }
 """For a field of a Frame: what it is called, its own switch on Link, and what the headset needs."""
 

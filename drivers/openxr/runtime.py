@@ -27,16 +27,19 @@ REFRESH_RATE = "XR_FB_display_refresh_rate"
 GAZE_ACTION = "XR_EXT_eye_gaze_interaction"
 EYES = "XR_FB_eye_tracking_social"
 FACE = "XR_FB_face_tracking2"
+BODY = "XR_FB_body_tracking"
 
 SOURCES: dict[str, tuple[str, ...]] = {
     "gaze": (GAZE_ACTION, EYES),
     "face": (FACE,),
+    "upper_body": (BODY,),
 }
 """For each field of a Frame that a run can ask for, the extensions that give it, the best first."""
 _SUPPORT = {
     GAZE_ACTION: (xr.SystemEyeGazeInteractionPropertiesEXT, "supports_eye_gaze_interaction"),
     EYES: (xr.SystemEyeTrackingPropertiesFB, "supports_eye_tracking"),
     FACE: (xr.SystemFaceTrackingProperties2FB, "supports_visual_face_tracking"),
+    BODY: (xr.SystemBodyTrackingPropertiesFB, "supports_body_tracking"),
 }
 """Where a headset says whether it has what a listed extension needs."""
 

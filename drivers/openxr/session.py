@@ -82,7 +82,7 @@ class Session:
             self.trackers = self._create_trackers()
             self.extras = open_trackers(runtime, self._handle, actions)
             for field in runtime.asked:
-                if field not in self.extras:
+                if field not in self.extras and field != "upper_body":  # That is asked for by default.
                     warn(remedies.not_tracked(field, runtime.name))
             self._ask_refresh_rate()
             modes = self._api.enumerate(

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from . import runtime as names
 from .actions import Actions
 from .api import CallError
+from .body import BodyTracker
 from .face import FaceTracker
 from .gaze import EyeTracker, GazeAction
 from .runtime import Runtime
@@ -21,6 +22,7 @@ _BY_EXTENSION = {
     names.GAZE_ACTION: GazeAction,
     names.EYES: EyeTracker,
     names.FACE: FaceTracker,
+    names.BODY: BodyTracker,
 }
 
 

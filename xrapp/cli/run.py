@@ -39,6 +39,9 @@ def command(
     headless: Annotated[bool, _flag("--headless", "Open no window, and play files flat out.")] = False,
     gaze: Annotated[bool, _flag("--gaze", "Track the eyes. They are then recorded and sent too.")] = False,
     face: Annotated[bool, _flag("--face", "Track the face. It is then recorded and sent too.")] = False,
+    body_tracking: Annotated[
+        bool, Option(help="Use the headset's own trunk and elbows, if it has them.")
+    ] = True,
     hand_controls: Annotated[bool, Option(help="Offer the wrist menu and teleport by pinch.")] = True,
     realtime: Annotated[bool, _flag("--realtime", "Keep time although headless.")] = False,
     seconds: Annotated[float | None, _option("Stop after this long at the latest.", "N")] = None,

@@ -14,11 +14,13 @@ from xrapp.formats.npz import Arrays, text_array
 from xrapp.recording import codec
 from xrapp.recording.messages import PACKED, PackedPerson, packed_samples
 from xrapp.recording.spool import BLOCK_ROWS, Columns, Spool, filler
+from xrapp.rig.body import Source
 from xrapp.spatial.types import Floats
 from xrapp.tracking.fields import POSE, Array, Field, Labels, Maybe
 from xrapp.tracking.person import Person
 from xrapp.tracking.stream import Stream
 from xrapp.tracking.streams import SHOWN
+from xrapp.tracking.streams.body import ALL_SOURCE_NAMES
 from xrapp.tracking.streams.markers import FITTED, MARKERS
 from xrapp.world.scene_file import OBJECTS
 from xrapp.world.state import Event, State
@@ -139,6 +141,7 @@ class _PersonColumns:
         self._prefix = prefix
         self._streams = {stream: [StreamColumns(stream, key) for key in stream.keys] for stream in SHOWN}
         self._all = list(chain.from_iterable(self._streams.values()))
+        self.has_body_tracking = False
 
     def add(self, people: Sequence[Person], spool: Spool, start: int) -> None:
         arrays: Arrays = {}
@@ -147,6 +150,7 @@ class _PersonColumns:
             samples = (packed_samples(each, stream) if is_packed else stream.samples(each) for each in people)
             for columns, side in zip(sides, zip(*samples)):
                 arrays |= columns.packed_arrays(side) if is_packed else columns.arrays(side)
+        self.has_body_tracking |= bool(np.any(arrays.get("body/source", 0) == Source.BODY_TRACKING))
         absent: dict[str, Any] = {}
         for columns in self._all:
             columns.complete(arrays)
@@ -189,6 +193,8 @@ def state_columns(states: Iterable[State], spool: Spool, zero: float = 0.0) -> C
     found: Columns = {"name": np.array(name), **spool.arrays, **_shortened(spool, rows)}
     for names in [each.names() for each in (me, *peers.values())] + [each.names() for each in singles]:
         found |= names
+    if any(each.has_body_tracking for each in (me, *peers.values())):
+        found["body/source_names"] = ALL_SOURCE_NAMES
     return found | event_arrays(events)
 
 

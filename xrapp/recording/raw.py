@@ -14,6 +14,7 @@ from xrapp.recording.spool import Columns, Spool
 from xrapp.spatial.types import Floats
 from xrapp.tracking.frame import Frame
 from xrapp.tracking.streams import MEASURED
+from xrapp.tracking.streams.hands import HANDS
 from xrapp.tracking.streams.markers import MARKERS
 
 _STREAMS = {key: stream for stream in (*MEASURED, MARKERS) for key in stream.keys}
@@ -72,7 +73,7 @@ class RawColumns:
             self._spool.add({f"{prefix}{key}/time": clock(times), f"{prefix}{key}/device_time": stamps})
 
     def columns(self) -> Columns:
-        constants = {f"{s.key}/{k}": np.array(names) for s in MEASURED for k, names in s.constants.items()}
+        constants = {f"{HANDS.key}/{key}": np.array(names) for key, names in HANDS.constants.items()}
         streams = self._streams.values()
         labels = {self._prefix + key: names for each in streams for key, names in each.names().items()}
         return {**self._spool.arrays, **constants, **labels}

@@ -17,6 +17,8 @@ class Source(IntEnum):
     INFERRED = 0
     TRACKED = 1
     FITTED = 2
+    BODY_TRACKING = 3
+    """The headset's own estimate, from its cameras and its model of a body."""
 
 
 @dataclass(slots=True, eq=False)

@@ -270,6 +270,10 @@ class Poses(Array):
         pairs = rows.view([("position", "V12"), ("rotation", "V16")])
         return [pairs[key].copy().view(np.float32) for key in ("position", "rotation")]
 
+    def settled(self, value: Any) -> Floats | None:
+        rows = np.array(value, np.float32, order="C").reshape(self.size // 7, 7)
+        return rows if np.isfinite(rows).all() else None
+
     def moved(self, value: Floats, by: Pose) -> Floats:
         return by.apply_rows(value)
 

@@ -20,6 +20,7 @@ from xrapp.tracking.shared import SharedObject
 from xrapp.tracking.streams import MEASURED, OptionalSamples
 from xrapp.tracking.streams.controllers import Button as Button
 from xrapp.tracking.streams.controllers import Controller as Controller
+from xrapp.tracking.streams.upper_body import UPPER_BODY, UpperBody
 
 
 @dataclass(slots=True)
@@ -63,6 +64,7 @@ class Reading(OptionalSamples):
     controllers: tuple[Controller | None, Controller | None] = (None, None)
     time: float = math.nan
     """When it was measured, on the run's time line, where that does not follow from `device_time`."""
+    upper_body: UpperBody | None = None
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -110,11 +112,15 @@ class Frame(OptionalSamples):
     """The World passes them over, and a recording has them as a message of their own."""
     instant: float = math.nan
     """The value of `time.perf_counter()` that `time` stands for, or NaN when flat out. It is not recorded."""
+    upper_body: UpperBody | None = None
+    """From a headset's body tracking, in tracking space."""
 
     @property
     def reading(self) -> Reading:
         optional = {stream.slot.keyword: sample for stream, sample in self.optional().items()}
-        return Reading(self.device_time, self.head, self.hands, self.controllers, **optional)
+        return Reading(
+            self.device_time, self.head, self.hands, self.controllers, upper_body=self.upper_body, **optional
+        )
 
     @property
     def measurement(self) -> Reading:
@@ -139,6 +145,7 @@ class Frame(OptionalSamples):
                 each.trigger, each.squeeze = float(each.trigger), float(each.squeeze)
         for stream, sample in self.optional().items():
             setattr(self, stream.slot.keyword, stream.record.settled(sample))
+        self.upper_body = self.upper_body and UPPER_BODY.record.settled(self.upper_body)
         if self.intent is not None:
             (across, ahead), (x, z) = self.intent.stick, self.intent.move
             self.intent = Intent((float(across), float(ahead)), (float(x), float(z)), float(self.intent.face))

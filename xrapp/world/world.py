@@ -13,6 +13,7 @@ from xrapp.tracking.person import Person
 from xrapp.world.objects.prop import Props
 from xrapp.world.objects.start import start_of
 from xrapp.world.part import Context, Part
+from xrapp.world.parts.body_tracking import BodyTracking
 from xrapp.world.parts.colocation import Colocation
 from xrapp.world.parts.interactions import Interactions
 from xrapp.world.parts.joint_limits import JointLimits
@@ -28,6 +29,7 @@ from xrapp.world.tick import Tick
 
 PARTS: tuple[type[Part], ...] = (
     Travel,
+    BodyTracking,
     JointLimits,
     Notices,
     Colocation,

@@ -4,6 +4,7 @@ from pyglet import gl
 
 from .instance import (
     AIM,
+    BODY,
     CLOCK,
     DEPTH,
     EYES,
@@ -18,7 +19,7 @@ from .instance import (
 )
 
 _COMMON = frozenset({OPENGL, HANDS, CLOCK, DEPTH, REFRESH_RATE})
-_META = frozenset({EYES, FACE})
+_META = frozenset({EYES, FACE, BODY})
 _COLOUR = (gl.GL_RGBA16F, gl.GL_SRGB8_ALPHA8)
 
 LIKE = {

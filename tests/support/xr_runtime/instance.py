@@ -17,16 +17,17 @@ CLOCK = (
 )
 DEPTH, REFRESH_RATE = "XR_KHR_composition_layer_depth", "XR_FB_display_refresh_rate"
 GAZE_ACTION, EYES = "XR_EXT_eye_gaze_interaction", "XR_FB_eye_tracking_social"
-FACE = "XR_FB_face_tracking2"
+FACE, BODY = "XR_FB_face_tracking2", "XR_FB_body_tracking"
 SYSTEM = 7
 
 _OWNERS = {"OpenGL": OPENGL, "HandTrackerEXT": HANDS, "HandJointsEXT": HANDS, "HandMeshFB": MESH}
 _OWNERS |= {"ConvertTime": CLOCK, "RefreshRateFB": REFRESH_RATE}
-_OWNERS |= {"EyeTrackerFB": EYES, "EyeGazesFB": EYES, "2FB": FACE}
+_OWNERS |= {"EyeTrackerFB": EYES, "EyeGazesFB": EYES, "2FB": FACE, "Body": BODY}
 _SUPPORT = {
     xr.SystemEyeGazeInteractionPropertiesEXT: (GAZE_ACTION, "supports_eye_gaze_interaction"),
     xr.SystemEyeTrackingPropertiesFB: (EYES, "supports_eye_tracking"),
     xr.SystemFaceTrackingProperties2FB: (FACE, "supports_visual_face_tracking"),
+    xr.SystemBodyTrackingPropertiesFB: (BODY, "supports_body_tracking"),
 }
 _ALWAYS = ("xrDestroy", "xrGetInstanceProcAddr", "xrPollEvent", "xrCreateInstance", "xrEnumerateInstance")
 _numbers = itertools.count(0x1000)

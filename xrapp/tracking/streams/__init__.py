@@ -11,13 +11,14 @@ from xrapp.tracking.streams.face import FACE, Face
 from xrapp.tracking.streams.gaze import GAZE, Gaze
 from xrapp.tracking.streams.hands import HANDS, SHOWN_HANDS
 from xrapp.tracking.streams.head import HEAD, SHOWN_HEAD
+from xrapp.tracking.streams.upper_body import UPPER_BODY
 
 OPTIONAL = (GAZE, FACE)
 """Streams beyond the pose, which go from a device to its Person with only a change of space.
 
 The wire numbers them by their place here, so add one at the end, and give it a field below.
 """
-MEASURED = (HEAD, HANDS, CONTROLLERS, *OPTIONAL)
+MEASURED = (HEAD, HANDS, CONTROLLERS, *OPTIONAL, UPPER_BODY)
 """What a headset reports, in tracking space. A Frame and a Reading have each."""
 SHOWN = (SHOWN_HEAD, SHOWN_HANDS, BODY, *OPTIONAL)
 """What a Person has, in world space."""

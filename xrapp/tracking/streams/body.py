@@ -13,8 +13,10 @@ from xrapp.spatial.types import Floats
 from xrapp.tracking.fields import Array, Column, Maybe, Poses, Record, point_column
 from xrapp.tracking.stream import Arrays, Stream, Table
 
-SOURCE_NAMES = np.array([source.name.lower() for source in Source])
-_SOURCE = Column("source", ("source",), words=(*SOURCE_NAMES, ""), absent=-1, assumed=-1)
+ALL_SOURCE_NAMES = np.array([source.name.lower() for source in Source])
+SOURCE_NAMES = ALL_SOURCE_NAMES[: Source.BODY_TRACKING]
+"""Those of arrays in which nobody has body tracking."""
+_SOURCE = Column("source", ("source",), words=(*ALL_SOURCE_NAMES, ""), absent=-1, assumed=-1)
 
 
 class _Sources(Array):
