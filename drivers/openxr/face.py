@@ -28,7 +28,7 @@ class FaceTracker:
         self._get, self._when = api.tolerant("xrGetFaceExpressionWeights2FB"), xr.FaceExpressionInfo2FB()
         weights, confidences = (ctypes.c_float * len(EXPRESSIONS))(), (ctypes.c_float * 2)()
         self._output = xr.FaceExpressionWeights2FB(weights=weights, confidences=confidences)
-        self._weights, self._confidences = np.frombuffer(weights, "f4"), np.frombuffer(confidences, "f4")
+        self._weights, self._confidences = map(np.ctypeslib.as_array, (weights, confidences))
 
     def read(self, space: TrackingSpace, time: int) -> Face | None:
         self._when.time, output = time, self._output

@@ -1,11 +1,12 @@
 """What a headset can track besides the head and the hands. Only what a run asks for is opened."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Protocol
 
 from . import runtime as names
 from .actions import Actions
-from .api import CallError
+from .api import Api, CallError
 from .body import BodyTracker
 from .face import FaceTracker
 from .gaze import EyeTracker, GazeAction
@@ -18,7 +19,7 @@ class Tracker(Protocol):
         """Return the sample at `time` in tracking space, or None if nothing was measured."""
 
 
-_BY_EXTENSION = {
+_BY_EXTENSION: dict[str, Callable[[Api, Any, Actions], Tracker]] = {
     names.GAZE_ACTION: GazeAction,
     names.EYES: EyeTracker,
     names.FACE: FaceTracker,

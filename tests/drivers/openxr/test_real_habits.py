@@ -185,6 +185,7 @@ def test_every_take_says_which_headset_made_it(tmp_path):
         loop.tick()
     (later,) = tmp_path.glob("later*.mcap")
     wanted = {"runtime": "Oculus", "runtime_version": "1.0.0", "headset": "Quest 3"}
+    wanted["upper_body"] = "XR_FB_body_tracking"
     assert Recording(first).header.devices == {"openxr": wanted | {"refresh_rate": 90.0}}
     assert Recording(later).header.devices == {"openxr": wanted | {"refresh_rate": 120.0}}
     assert "changed" in statuses_in(first)
