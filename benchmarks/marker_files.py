@@ -52,7 +52,7 @@ def reading() -> None:
             list(c3d.Reader(file).read_frames())
 
     readers = {
-        "xrapp, points": read_c3d,
+        "xrapp, as stored": read_c3d,
         "xrapp, whole trial": read_trial,
         "ezc3d": lambda path: ezc3d.c3d(str(path)),
         "c3d": with_c3d,

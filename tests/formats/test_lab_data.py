@@ -1,7 +1,6 @@
 """What a marker file holds beside its points: its clock, analog channels, force plates and events."""
 
 import csv
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +12,12 @@ from scipy.spatial.transform import Rotation
 
 import xrapp
 from xrapp.errors import XrappError, XrappWarning
+from xrapp.fit.files import fit_file
 from xrapp.formats.markers.arrays import trial_arrays
 from xrapp.formats.markers.files import read_trial, write_trial
 from xrapp.spatial import quat
 from xrapp.tools.convert import convert
+from xrapp.tools.fit.report import write_report
 from xrapp.tracking.analog import Analog, ForcePlates, TrialEvent
 from xrapp.tracking.trial import Trial
 
@@ -156,6 +157,7 @@ def test_text_files_keep_their_start(tmp_path):
             assert (trial.start_time, trial.first_frame) == (pytest.approx(2.5), 251)
 
 
+@pytest.mark.filterwarnings("ignore::xrapp.errors.XrappWarning")
 def test_a_fit_keeps_the_labs_data_and_only_a_copy_names_the_person(tmp_path):
     solver = xrapp.pose_solver("plug-in-gait")
     names = tuple(f"Zelda:{name}" for name in solver.model.marker_names)
@@ -163,13 +165,13 @@ def test_a_fit_keeps_the_labs_data_and_only_a_copy_names_the_person(tmp_path):
     write_trial(source := tmp_path / "walk.c3d", trial)
     (out := tmp_path / "out").mkdir()
     for suffix in ("c3d", "trc", "csv", "mot", "bvh", "glb"):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", XrappWarning)
-            arrays = xrapp.fit_markers(source, output=out / f"fit.{suffix}")
+        arrays = xrapp.fit_markers(source, output=out / f"fit.{suffix}")
         assert b"Zelda" not in (out / f"fit.{suffix}").read_bytes(), suffix
     assert not [
         key for key, each in arrays.items() if each.dtype.kind in "UT" and "Zelda" in str(each.tolist())
     ]
+    write_report(out / "fit.html", fit_file(source))
+    assert "Zelda" not in (out / "fit.html").read_text(encoding="utf-8")
     assert_same_data(read_trial(out / "fit.c3d"), trial)
     assert arrays["events/time"] == pytest.approx([7.25, 7.5])
     assert arrays["analog/values"].shape == (20, 6)

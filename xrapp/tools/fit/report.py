@@ -55,7 +55,7 @@ figcaption { font-weight: 600; padding-left: 10%; }
 def write_report(path: Path, fitted: Fitted) -> None:
     """Write each marker's error in each frame, the gaps, the joint angles and the bone lengths."""
     fit = fitted.fit
-    title = escape(f"{fit.name}: {fitted.subject}" if fitted.subject else fit.name)
+    title = escape(fit.name)  # A subject's prefix is often the person's name, and reports get passed on.
     errors = line_chart([(frame_errors(fit) * 1000, COLOURS[0])], fit.rate, (1100, 150), from_zero=True)
     page = f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
