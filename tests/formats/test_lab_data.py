@@ -171,7 +171,8 @@ def test_a_fit_keeps_the_labs_data_and_only_a_copy_names_the_person(tmp_path):
         key for key, each in arrays.items() if each.dtype.kind in "UT" and "Zelda" in str(each.tolist())
     ]
     write_report(out / "fit.html", fit_file(source))
-    assert "Zelda" not in (out / "fit.html").read_text(encoding="utf-8")
+    report = (out / "fit.html").read_text(encoding="utf-8")
+    assert "Zelda" not in report and ">7.26 s<" in report
     assert_same_data(read_trial(out / "fit.c3d"), trial)
     assert arrays["events/time"] == pytest.approx([7.25, 7.5])
     assert arrays["analog/values"].shape == (20, 6)

@@ -21,7 +21,11 @@ def reduce_rows(operation: np.ufunc, values: NDArray[Any], most: int) -> NDArray
 
 
 def line_chart(
-    lines: Sequence[tuple[Floats, str]], rate: float, size: tuple[int, int], from_zero: bool = False
+    lines: Sequence[tuple[Floats, str]],
+    rate: float,
+    size: tuple[int, int],
+    from_zero: bool = False,
+    start: float = 0.0,
 ) -> str:
     """Return a plot of (T,) values, each with its colour. NaN breaks a line, and no peak is thinned away."""
     width, height = size
@@ -41,7 +45,8 @@ def line_chart(
     for value in _ticks(low, high, 5):
         parts.append(f'<path d="M{_LEFT} {y(value):.1f}H{width - _RIGHT}" stroke="#e3e7ec"/>')
         parts.append(_text(_LEFT - 5, y(value) + 4, "end", f"{value:g}"))
-    parts += [_text(x(time), height - 4, "middle", f"{time:g} s") for time in _ticks(0, seconds, width // 70)]
+    for time in _ticks(start, start + seconds, width // 70):
+        parts.append(_text(x(time - start), height - 4, "middle", f"{time:.12g} s"))
     for values, colour in lines:
         if len(values) > 2 * width:
             values = np.stack(
@@ -57,10 +62,10 @@ def line_chart(
     return f'<svg viewBox="0 0 {width} {height}" role="img">{"".join(parts)}</svg>'
 
 
-def time_axis(seconds: float) -> str:
+def time_axis(seconds: float, start: float = 0.0) -> str:
     """Return tick marks that stretch with their container."""
-    ticks = (time for time in _ticks(0, seconds, 10) if time < 0.95 * seconds)
-    marks = "".join(f'<span style="left:{time / seconds:.2%}">{time:g} s</span>' for time in ticks)
+    ticks = (time for time in _ticks(start, start + seconds, 10) if time - start < 0.95 * seconds)
+    marks = "".join(f'<span style="left:{(t - start) / seconds:.2%}">{t:.12g} s</span>' for t in ticks)
     return f'<div class="axis">{marks}</div>'
 
 

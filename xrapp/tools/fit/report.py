@@ -54,18 +54,20 @@ figcaption { font-weight: 600; padding-left: 10%; }
 
 def write_report(path: Path, fitted: Fitted) -> None:
     """Write each marker's error in each frame, the gaps, the joint angles and the bone lengths."""
-    fit = fitted.fit
+    fit, start = fitted.fit, fitted.trial.start_time
     title = escape(fit.name)  # A subject's prefix is often the person's name, and reports get passed on.
-    errors = line_chart([(frame_errors(fit) * 1000, COLOURS[0])], fit.rate, (1100, 150), from_zero=True)
+    errors = line_chart(
+        [(frame_errors(fit) * 1000, COLOURS[0])], fit.rate, (1100, 150), from_zero=True, start=start
+    )
     page = f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
 <title>{title}</title><style>{_STYLE}</style></head>
 <body><h1>{title}</h1>{_summary(fitted)}
 <h2>Error in each frame</h2><p>RMS in mm over the markers that the frame uses.</p>{errors}
-<h2>Error of each marker</h2>{_legend(len(fit))}{_markers(fit)}
-<h2>Gaps</h2>{_gaps(fit)}
-<h2>Joint angles</h2>{_angles(fit)}
+<h2>Error of each marker</h2>{_legend(len(fit))}{_markers(fit, start)}
+<h2>Gaps</h2>{_gaps(fit, start)}
+<h2>Joint angles</h2>{_angles(fit, start)}
 <h2>Bones</h2>{_bones(fit)}
 </body></html>
 """
@@ -102,14 +104,14 @@ def _legend(frames: int) -> str:
     return f"<p>{''.join(_key(f'rgb{tuple(colour)}', text) for colour, text in keys)}{note}</p>"
 
 
-def _markers(fit: Fit) -> str:
+def _markers(fit: Fit, start: float) -> str:
     rows = []
     for marker, residuals, bridged in zip(fit.model.markers, fit.residuals.T, fit.bridged.T):
         millimetres = residuals * 1000
         seen = millimetres[np.isfinite(millimetres)]
         figures = ["", "", ""]
         if len(seen):
-            worst = np.nanargmax(millimetres) / fit.rate
+            worst = start + np.nanargmax(millimetres) / fit.rate
             figures = [f"{np.sqrt(np.mean(seen**2)):.1f}", f"{seen.max():.1f}", f"{worst:.2f}"]
         cells = "".join(f'<td class="number">{text}</td>' for text in figures)
         rows.append(
@@ -117,7 +119,8 @@ def _markers(fit: Fit) -> str:
             f'<td class="strip"><img alt="" src="{_strip(millimetres, bridged)}"></td></tr>'
         )
     titles = "".join(f'<th class="number">{text}</th>' for text in ("RMS mm", "Worst mm", "at s"))
-    head = f"<tr><th>Marker</th><th>Segment</th>{titles}<th>{time_axis(len(fit) / fit.rate)}</th></tr>"
+    axis = time_axis(len(fit) / fit.rate, start)
+    head = f"<tr><th>Marker</th><th>Segment</th>{titles}<th>{axis}</th></tr>"
     return f'<table class="wide">{head}{"".join(rows)}</table>'
 
 
@@ -133,7 +136,7 @@ def _strip(millimetres: Floats, bridged: Bools) -> str:
     return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()
 
 
-def _gaps(fit: Fit) -> str:
+def _gaps(fit: Fit, start: float) -> str:
     rows = []
     for name, residuals, bridged, swapped in zip(
         fit.marker_names, fit.residuals.T, fit.bridged.T, fit.swapped.T
@@ -141,8 +144,8 @@ def _gaps(fit: Fit) -> str:
         missing = np.isnan(residuals)
         for kind, flags in (("gap", missing), ("rejected", bridged & ~missing), ("swapped", swapped)):
             if flags.any():
-                spans = np.array(runs(flags)) / fit.rate
-                listed = ", ".join(f"{start:.2f} to {end:.2f}" for start, end in spans[:_LISTED_SPANS])
+                spans = start + np.array(runs(flags)) / fit.rate
+                listed = ", ".join(f"{first:.2f} to {end:.2f}" for first, end in spans[:_LISTED_SPANS])
                 listed += ", ..." * (len(spans) > _LISTED_SPANS)
                 longest = np.ptp(spans, axis=1).max()
                 rows.append((name, kind, len(spans), f"{flags.mean():.2%}", f"{longest:.2f}", listed))
@@ -155,7 +158,7 @@ def _gaps(fit: Fit) -> str:
     return note + _table(("Marker", "Kind", "Count", "Share", "Longest s", "Seconds"), rows)
 
 
-def _angles(fit: Fit) -> str:
+def _angles(fit: Fit, start: float) -> str:
     """Each angle has one plot, which the left and right side share."""
     plots: dict[str, list[tuple[Floats, str]]] = {}
     for name, values in joint_angles(fit).items():
@@ -165,7 +168,7 @@ def _angles(fit: Fit) -> str:
         plots.setdefault(key, []).append((values, colours.get(side, COLOURS[0])))
     figures = "".join(
         f"<figure><figcaption>{escape(name.replace('_', ' '))}</figcaption>"
-        f"{line_chart(lines, fit.rate, (360, 140))}</figure>"
+        f"{line_chart(lines, fit.rate, (360, 140), start=start)}</figure>"
         for name, lines in plots.items()
     )
     note = "Degrees, as the model defines them."
