@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from xrapp.formats.avatars import fingers as avatar_fingers
+from xrapp.formats.avatars.shoulders import shoulder_drop
 from xrapp.rig import humanoid
 from xrapp.rig.avatars.avatar import Avatar
 from xrapp.rig.avatars.bones import FIRST_FINGER, FULL_TWIST, HALF_TWIST, OWNERS
@@ -92,7 +93,8 @@ def bind(character: Character) -> Avatar:
     eyes = humanoid.rest_positions(offsets)[HEAD, 1] + _eyes_above_head(eye_places, meshes, places[HEAD])
     eye_binds = quat.to_transform(eye_places, quat.identity(len(eye_places)))
     binds = np.linalg.inv(np.concatenate([quat.to_transform(places, turns)[OWNERS], finger_binds, eye_binds]))
-    figure = Figure(offsets, _sources(has), max(float(eyes), 0.1), binds, fingers, eye_places - places[HEAD])
+    drop = shoulder_drop(meshes, places) if has[SHOULDER,].all() else 0.0
+    figure = Figure(offsets, _sources(has), max(float(eyes), 0.1), binds, fingers, eye_places - places[HEAD], drop)
     x, y, z = places[NECK if has[NECK] else HEAD].tolist()
     return Avatar(tuple(meshes), figure.tailor, (x, y, z), fingers)
 

@@ -14,7 +14,7 @@ from xrapp.kernels import kernel
 from xrapp.rig import humanoid
 from xrapp.rig.avatars.avatar import Tailoring
 from xrapp.rig.avatars.digits import Fingers
-from xrapp.rig.humanoid import FOOT, HAND, HEAD, LOWER_ARM, PARENTS, TOES, UPPER_ARM, UPPER_CHEST, UPPER_LEG
+from xrapp.rig.humanoid import FOOT, HAND, HEAD, LOWER_ARM, PARENTS, SHOULDER, TOES, UPPER_ARM, UPPER_CHEST, UPPER_LEG
 from xrapp.rig.ik import across, bend, ramp
 from xrapp.spatial import scalar
 from xrapp.spatial.types import Floats, Ints, Vec3
@@ -42,6 +42,8 @@ class Figure:
     fingers: Fingers
     eyes: Floats
     """(E, 3): each eye's bone in the head's space."""
+    shoulder_drop: float
+    """Radians by which each collarbone sinks beyond the body's, when its arm hangs."""
 
     def tailor(self, offsets: Floats) -> Tailoring:
         """Scale the model to the eye height of a person with `offsets` (22, 3)."""
@@ -65,13 +67,14 @@ class Figure:
             theirs_long, own_long = (
                 np.linalg.norm(each[[lower, hand]], axis=1).sum() for each in (offsets, own)
             )
-            extra = max(shifts[upper, 1], abs(theirs[upper, 0]) - abs(rest[upper, 0]))
+            sunk = self.shoulder_drop * abs(own[upper, 0])
+            extra = max(shifts[upper, 1] - sunk, abs(theirs[upper, 0]) - abs(rest[upper, 0]))
             stretches[[upper, lower]] = np.clip((theirs_long + extra) / own_long, *_ARM_FACTORS)
 
         def follow(joints: Floats) -> Floats:
             followed = np.empty((len(joints), 8))
             followed[:, 7] = stretches
-            _follow(joints, own, self.sources, shifts, followed)
+            _follow(joints, own, self.sources, shifts, self.shoulder_drop, followed)
             return followed.astype(np.float32)
 
         binds = self.binds * np.array([size, size, size, 1])[:, None]
@@ -79,9 +82,11 @@ class Figure:
 
 
 @kernel
-def _follow(body: Floats, offsets: Floats, sources: Ints, shifts: Floats, out: Floats) -> None:
+def _follow(body: Floats, offsets: Floats, sources: Ints, shifts: Floats, drop: float, out: Floats) -> None:
     for joint in range(len(out)):
         scalar.put(out, joint, scalar.quat_at(body, sources[joint], 3), 3)
+        if joint in SHOULDER:
+            _relax_shoulder(body, joint, drop, out)
         scalar.put(out, joint, _carried(out, PARENTS[joint], offsets, joint) if joint else scalar.ZERO)
     head = scalar.rotate(scalar.quat_at(body, UPPER_CHEST, 3), scalar.vec_at(shifts, HEAD))
     move = scalar.sub(scalar.add(scalar.vec_at(body, HEAD), head), scalar.vec_at(out, HEAD))
@@ -107,6 +112,15 @@ def _carried(joints: Floats, carrier: int, points: Floats, point: int) -> Vec3:
     """Take a point from a joint's space to the world."""
     turned = scalar.rotate(scalar.quat_at(joints, carrier, 3), scalar.vec_at(points, point))
     return scalar.add(scalar.vec_at(joints, carrier), turned)
+
+
+@kernel
+def _relax_shoulder(body: Floats, collar: int, drop: float, out: Floats) -> None:
+    """Lower a collarbone by as much of `drop` as its arm is below the horizontal."""
+    arm = scalar.unit(scalar.sub(scalar.vec_at(body, collar + 2), scalar.vec_at(body, collar + 1)))
+    down = -scalar.rotate(scalar.inverse(scalar.quat_at(body, UPPER_CHEST, 3)), arm)[1]
+    angle = ramp(down, 0.2) * (drop if collar == SHOULDER[0] else -drop)
+    scalar.put(out, collar, scalar.mul(scalar.quat_at(out, collar, 3), scalar.from_rotvec((0.0, 0.0, angle))), 3)
 
 
 @kernel
