@@ -104,6 +104,7 @@ class PackedPerson(Person):
     def __init__(self, **fields: Any) -> None:
         self.packed = {stream.slot.keyword: fields.pop(stream.slot.keyword) for stream in PACKED}
         """Each of `PACKED` as a Person has it, with bytes for a sample."""
+        self.looks_at = None
         for name, value in fields.items():
             setattr(self, name, value)
 

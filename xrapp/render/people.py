@@ -2,15 +2,19 @@
 
 import functools
 
+import numpy as np
+
 from xrapp.hands.hand import HandStatus, ShownHand
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.model import HandModel
 from xrapp.hands.poses import POSES
+from xrapp.render.faces import Faces
 from xrapp.render.meshes import Batch, Model, linear, paint
 from xrapp.render.wardrobe import Wardrobe
 from xrapp.rig.avatars.avatar import Avatar
 from xrapp.rig.body import Body, Source
 from xrapp.rig.humanoid import HAND, HEAD, WRIST_FROM_HAND, Side
+from xrapp.spatial import scalar
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.person import Person
@@ -33,19 +37,21 @@ class People:
         """What the local person has in place of the wardrobe's hands."""
         self.shows_names = True
         self._groups: dict[tuple[Model, bool], list[Floats]] = {}
+        self._morphs: dict[Model, list[Floats]] = {}
+        self._faces = Faces()
 
     def batches(self, state: State) -> list[Batch]:
-        self._groups = {}
+        self._groups, self._morphs = {}, {}
         own, me = self.wardrobe.own, state.me
         # The wearer comes first without a head and last with one, and each view skips one of the two.
         if me.body is not None:
-            self._add_body(me, me.body, own, hide_head=True)
+            self._add_body(state, me, me.body, own, hide_head=True)
         for person in state.others:
-            self._add(person, self.wardrobe.peer_avatar(person.avatar))
-        self._add(me, own, self.own_hands)
+            self._add(state, person, self.wardrobe.peer_avatar(person.avatar))
+        self._add(state, me, own, self.own_hands)
         worn = None if me.body is None else own.meshes
         return [
-            Batch(model, slots, len(slots) // 2, translucent, model is worn)
+            Batch(model, slots, len(slots) // 2, translucent, model is worn, self._morphs.get(model, ()))
             for (model, translucent), slots in self._groups.items()
         ]
 
@@ -69,11 +75,11 @@ class People:
         return State(0.0, Pose(), Person("", body.eyes, hands, body), others)
 
     def _add(
-        self, person: Person, avatar: Avatar, hands: tuple[HandModel | None, ...] = (None, None)
+        self, state: State, person: Person, avatar: Avatar, hands: tuple[HandModel | None, ...] = (None, None)
     ) -> None:
         body = person.body
         if body is not None:
-            self._add_body(person, body, avatar)
+            self._add_body(state, person, body, avatar)
         for side, shown in enumerate(person.hands):
             model, opacity = hands[side] or self.wardrobe.hands[side], 0.0 if shown is None else shown.opacity
             if (
@@ -95,12 +101,22 @@ class People:
                 relaxed = self._relaxed_hands[side].moved(body.pose(HAND[side]))
                 self._put(model.meshes, opacity > 0, finish, model.matrices(relaxed))
 
-    def _add_body(self, person: Person, body: Body, avatar: Avatar, hide_head: bool = False) -> None:
+    def _add_body(
+        self, state: State, person: Person, body: Body, avatar: Avatar, hide_head: bool = False
+    ) -> None:
         left, right = (None if shown is None else shown.hand.joints for shown in person.hands)
         left_share, right_share = (0.0 if shown is None else shown.opacity for shown in person.hands)
         is_mannequin = avatar is self.wardrobe.mannequin
         finish = _painted(self.wardrobe.colour(person.name), False, 1.0) if is_mannequin else _PLAIN_WHITE
-        matrices = avatar.matrices(body, (left, right), hide_head, (left_share, right_share))
+        look = scalar.IDENTITY
+        if avatar.face is not None:
+            if hide_head:
+                morphs = np.zeros(len(avatar.face.morphs))
+            else:
+                weights, angles = self._faces.express(person, body.eyes, state.people, state.time)
+                morphs, look = avatar.face.pose(weights, *angles)
+            self._morphs.setdefault(avatar.meshes, []).append(morphs)
+        matrices = avatar.matrices(body, (left, right), hide_head, (left_share, right_share), look)
         self._put(avatar.meshes, False, finish, matrices)
 
     def _put(self, model: Model, translucent: bool, finish: Floats, matrices: Floats) -> None:

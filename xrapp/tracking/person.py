@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from xrapp.hands.hand import ShownHand
 from xrapp.rig.body import Body
 from xrapp.spatial.pose import Pose
+from xrapp.spatial.types import Vec3
 from xrapp.tracking.streams import OptionalSamples
 
 
@@ -25,3 +26,5 @@ class Person(OptionalSamples):
     """How often their origin has jumped. Nobody interpolates between two poses where this differs."""
     avatar: str = ""
     """The name of their avatar's file without folder or extension, or empty for the mannequin."""
+    looks_at: Vec3 | None = None
+    """The point at which their avatar's eyes are drawn looking while no `gaze` is measured."""

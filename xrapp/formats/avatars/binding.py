@@ -94,7 +94,9 @@ def bind(character: Character) -> Avatar:
     eye_binds = quat.to_transform(eye_places, quat.identity(len(eye_places)))
     binds = np.linalg.inv(np.concatenate([quat.to_transform(places, turns)[OWNERS], finger_binds, eye_binds]))
     drop = shoulder_drop(meshes, places) if has[SHOULDER,].all() else 0.0
-    figure = Figure(offsets, _sources(has), max(float(eyes), 0.1), binds, fingers, eye_places - places[HEAD], drop)
+    figure = Figure(
+        offsets, _sources(has), max(float(eyes), 0.1), binds, fingers, eye_places - places[HEAD], drop
+    )
     x, y, z = places[NECK if has[NECK] else HEAD].tolist()
     return Avatar(tuple(meshes), figure.tailor, (x, y, z), fingers)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from xrapp.errors import XrappError
 from xrapp.formats.avatars.binding import Character, bind
+from xrapp.formats.avatars.faces import read_face
 from xrapp.formats.avatars.half_body import with_limbs
 from xrapp.formats.clips.sidecar import read_sidecar
 from xrapp.formats.gltf.document import Document, read_document
@@ -16,6 +17,8 @@ from xrapp.formats.gltf.vrm import read_bone_map
 from xrapp.rig import humanoid
 from xrapp.rig.avatars.avatar import Avatar
 from xrapp.rig.avatars.surfaces import joined, posed
+from xrapp.rig.body import Body
+from xrapp.rig.mesh import morph_targets
 from xrapp.rig.retargeting.joint_map import map_joints, map_upper_body
 from xrapp.rig.retargeting.tree import Tree
 from xrapp.spatial.types import Floats, Ints
@@ -45,7 +48,10 @@ def load_avatar(path: Path) -> Avatar:
     if "leftFoot" not in roles:
         character = with_limbs(character)
     _check(path, character)
-    return bind(character)
+    avatar = bind(character)
+    has_eye_bones = len(avatar.tailoring(Body.t_pose()).eyes) > 0
+    avatar.face = read_face(document, morph_targets(avatar.meshes), has_eye_bones)
+    return avatar
 
 
 def _find_joints(document: Document, nodes: Nodes, parts: list[Part], world: Floats) -> dict[str, int]:

@@ -10,6 +10,7 @@ import numpy as np
 from xrapp.kernels import kernel
 from xrapp.rig.avatars.bones import BONE_COLUMNS, pose_bones, pose_eyes, skin_matrices
 from xrapp.rig.avatars.digits import Fingers, pose_fingers, shrink_hand
+from xrapp.rig.avatars.expressions import FaceRig
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import HAND, HAND_FROM_WRIST, SIDES
 from xrapp.rig.mesh import SkinnedMesh
@@ -61,6 +62,7 @@ class Avatar:
         self.has_hands = fingers is not None
         self._can_pinch = [fingers is not None and fingers.can_pinch(side) for side in SIDES]
         self._neck_base = neck_base
+        self.face: FaceRig | None = None
 
         @lru_cache(_PEOPLE_REMEMBERED)
         def tailored(offsets: bytes) -> Tailoring:

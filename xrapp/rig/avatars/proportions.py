@@ -14,7 +14,18 @@ from xrapp.kernels import kernel
 from xrapp.rig import humanoid
 from xrapp.rig.avatars.avatar import Tailoring
 from xrapp.rig.avatars.digits import Fingers
-from xrapp.rig.humanoid import FOOT, HAND, HEAD, LOWER_ARM, PARENTS, SHOULDER, TOES, UPPER_ARM, UPPER_CHEST, UPPER_LEG
+from xrapp.rig.humanoid import (
+    FOOT,
+    HAND,
+    HEAD,
+    LOWER_ARM,
+    PARENTS,
+    SHOULDER,
+    TOES,
+    UPPER_ARM,
+    UPPER_CHEST,
+    UPPER_LEG,
+)
 from xrapp.rig.ik import across, bend, ramp
 from xrapp.spatial import scalar
 from xrapp.spatial.types import Floats, Ints, Vec3
@@ -120,7 +131,9 @@ def _relax_shoulder(body: Floats, collar: int, drop: float, out: Floats) -> None
     arm = scalar.unit(scalar.sub(scalar.vec_at(body, collar + 2), scalar.vec_at(body, collar + 1)))
     down = -scalar.rotate(scalar.inverse(scalar.quat_at(body, UPPER_CHEST, 3)), arm)[1]
     angle = ramp(down, 0.2) * (drop if collar == SHOULDER[0] else -drop)
-    scalar.put(out, collar, scalar.mul(scalar.quat_at(out, collar, 3), scalar.from_rotvec((0.0, 0.0, angle))), 3)
+    scalar.put(
+        out, collar, scalar.mul(scalar.quat_at(out, collar, 3), scalar.from_rotvec((0.0, 0.0, angle))), 3
+    )
 
 
 @kernel
