@@ -22,7 +22,7 @@ from xrapp.fit.fitting import fit_trial, observed_markers, prepare_model
 from xrapp.fit.model import Model
 from xrapp.fit.model_file import load_model
 from xrapp.fit.solver import Solver
-from xrapp.fit.tracker import Tracker
+from xrapp.fit.tracker import ITERATIONS, Tracker, live_solver
 from xrapp.formats.markers.files import read_trial
 from xrapp.spatial.types import Floats
 from xrapp.tracking.trial import Trial
@@ -68,6 +68,7 @@ def run_peer(python: str, peer: str, markers: Floats, start: Floats) -> tuple[fl
 def compare(model: Model, trial: Trial, python: str) -> None:
     markers, solver = observed_markers(model, trial).astype(float), Solver(model, plain=True)
     fit, tracker = fit_trial(trial, model, plain=True), Tracker(model)
+    staged = live_solver(model)
 
     def in_one_call() -> Floats:
         solver.parameters = fit.parameters[0]
@@ -76,6 +77,10 @@ def compare(model: Model, trial: Trial, python: str) -> None:
     def frame_by_frame() -> Floats:
         solver.parameters = fit.parameters[0]
         return np.array([(solver.solve(frame), solver.parameters)[1] for frame in markers])
+
+    def as_a_stage() -> Floats:
+        staged.parameters = fit.parameters[0]
+        return np.array([(staged.solve(frame, ITERATIONS), staged.parameters)[1] for frame in markers])
 
     def live() -> Floats:
         tracker.resume(fit.parameters[0])
@@ -92,6 +97,7 @@ def compare(model: Model, trial: Trial, python: str) -> None:
     ways = {
         "xrapp, all frames in one call": in_one_call,
         "xrapp, one call a frame": frame_by_frame,
+        "xrapp, one call a frame, as a live stage": as_a_stage,
         "xrapp, fit_trial with set-up and search": whole,
     }
     rows = {name: (seconds_of(way) / len(markers), solver.motion(way()).points) for name, way in ways.items()}

@@ -46,6 +46,14 @@ def _smooth(markers: Floats, dt: float, smoothed: Floats, drift: Floats, seen: B
     return count
 
 
+def live_solver(model: Model, limits: Limits = "box") -> Solver:
+    """Return a solver that is set for `ITERATIONS` steps a frame."""
+    solver = Solver(model, limits)
+    solver.tolerance = 1e-3
+    solver.set_hold(HOLD)
+    return solver
+
+
 class Tracker(Stored):
     """Follows one subject. Markers are (K, 3) in metres, in the model's order, with NaN for a hidden one."""
 
@@ -56,9 +64,7 @@ class Tracker(Stored):
     )
 
     def __init__(self, model: Model, limits: Limits = "box") -> None:
-        self._solver = solver = Solver(model, limits)
-        solver.tolerance = 1e-3
-        solver.set_hold(HOLD)
+        self._solver = solver = live_solver(model, limits)
         self.markers = solver.markers
         """(K, 3): the fitted markers."""
         self.frames = np.hstack([solver.positions, solver.rotations])
