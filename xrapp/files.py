@@ -77,6 +77,11 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
 
+def is_on_network(path: str) -> bool:
+    """Whether Windows would log in to a host to look at `path`."""
+    return path.replace("\\", "/")[:2] in ("//", "/?")
+
+
 def find_file(folder: Path, name: str) -> Path:
     """Return the path that a file in `folder` means by `name`, on whichever system it was written.
 

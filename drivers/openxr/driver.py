@@ -99,7 +99,7 @@ class OpenXrDriver(Display):
         return self._guarded(Session.acquire_eyes) or []
 
     def submit(self) -> None:
-        self._guarded(Session.end_frame)
+        self._guarded(lambda session: session.end_frame(self.passthrough))
 
     @property
     def hand_models(self) -> tuple[HandModel | None, HandModel | None]:

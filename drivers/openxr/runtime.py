@@ -24,6 +24,7 @@ LOCAL_FLOOR = "XR_EXT_local_floor"
 PRESENCE = "XR_EXT_user_presence"
 DEPTH = "XR_KHR_composition_layer_depth"
 REFRESH_RATE = "XR_FB_display_refresh_rate"
+PASSTHROUGH = "XR_FB_passthrough"
 GAZE_ACTION = "XR_EXT_eye_gaze_interaction"
 EYES = "XR_FB_eye_tracking_social"
 FACE = "XR_FB_face_tracking2"
@@ -60,7 +61,7 @@ class Runtime:
         try:
             listed = Api().enumerate("xrEnumerateInstanceExtensionProperties", xr.ExtensionProperties, None)
             offered = {_text(each.extension_name) for each in listed}
-            wanted = {OPENGL, LOCAL_FLOOR, PRESENCE, CONVERSION, DEPTH, REFRESH_RATE}
+            wanted = {OPENGL, LOCAL_FLOOR, PRESENCE, CONVERSION, DEPTH, REFRESH_RATE, PASSTHROUGH}
             wanted |= {HANDS, HAND_MESH, HAND_AIM, HAND_SOURCE} if HANDS in offered else set()
             wanted |= {extension for field in asked for extension in SOURCES[field]}
             self.extensions = wanted & offered

@@ -21,6 +21,7 @@ from .api import HEADER, STEREO, CallError, array_of, chain
 from .clock import CONVERSION, Clock
 from .controllers import Controllers
 from .hands import HandTracker
+from .passthrough import Passthrough
 from .platforms import current_context, graphics_binding, make_current
 from .recentring import Jump
 from .runtime import REFRESH_RATE, Runtime
@@ -85,11 +86,7 @@ class Session:
                 if field not in self.extras and field != "upper_body":  # That is asked for by default.
                     warn(remedies.not_tracked(field, runtime.name))
             self._ask_refresh_rate()
-            modes = self._api.enumerate(
-                "xrEnumerateEnvironmentBlendModes", ctypes.c_int, self._api.instance, runtime.system, STEREO
-            )
-            opaque = xr.EnvironmentBlendMode.OPAQUE
-            self._blend = xr.EnvironmentBlendMode(modes[0]) if modes and opaque not in modes else opaque
+            self._passthrough = Passthrough(runtime, self._handle)
         except BaseException:
             self.close()
             raise
@@ -135,15 +132,20 @@ class Session:
         # The eyes are located last, when the prediction has the least way to go.
         return self.swapchains.acquire(self.swapchains.locate(self.space.handle, self.time))
 
-    def end_frame(self) -> None:
+    def end_frame(self, passthrough: bool = False) -> None:
         """Show what was drawn, which may be nothing. Outside a frame this does nothing."""
         if not self._in_frame:
             return
         self._in_frame = False
         layer = self.swapchains.release()
-        layers = None if layer is None else array_of(_LAYER, [ctypes.cast(ctypes.pointer(layer), _LAYER)])
+        layers = None
+        if layer is not None:
+            shown = self._passthrough.layers(layer, passthrough)
+            layers = array_of(_LAYER, [ctypes.cast(ctypes.pointer(each), _LAYER) for each in shown])
         try:
-            self._api.xrEndFrame(self._handle, xr.FrameEndInfo(self.time, self._blend, layers=layers))
+            self._api.xrEndFrame(
+                self._handle, xr.FrameEndInfo(self.time, self._passthrough.mode, layers=layers)
+            )
         except CallError as error:
             if error.result not in _ONE_BAD_FRAME:
                 raise

@@ -100,7 +100,8 @@ class Setup:
         settings = self.settings
         assets = (settings.scene, settings.library, settings.avatar, settings.alignment, settings.key_file)
         named = (*(argument for _, argument in self.inputs), *(shape.model for shape in self.scene.models))
-        inputs = [Path(each) for each in (*named, *assets, settings.model, settings.limits) if each]
+        sky = self.scene.scenery.environment.panorama
+        inputs = [Path(each) for each in (*named, sky, *assets, settings.model, settings.limits) if each]
         written = (settings.screenshot, settings.video, settings.stats, settings.save_model)
         for output in filter(None, (settings.record, *written)):
             # A recording's name has stricter rules, which follow.

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from xrapp.errors import XrappError, warn
+from xrapp.errors import XrappError, suggest, warn
+from xrapp.files import folded
 from xrapp.formats.gltf.animations import WEIGHTS, Animation, read_animations
 from xrapp.formats.gltf.document import read_document
 from xrapp.formats.gltf.lights import read_lights
@@ -110,9 +111,17 @@ def load_model(path: Path) -> SceneModel:
     )
 
 
-def animation_names(path: Path) -> list[str]:
-    """Return the keys of a model's `animations`, without reading its meshes."""
-    return unique_names(each.name for each in read_animations(read_document(path), morphs=True))
+@lru_cache(maxsize=256)
+def animation_called(path: Path, name: str | None) -> str:
+    """Return the key of a model's animation that `name` spells, or of its first. No mesh is read."""
+    names = unique_names(each.name for each in read_animations(read_document(path), morphs=True))
+    if not names:
+        raise XrappError(f"{path} has no animation. Export it with its animations.")
+    if name is None or name in names:
+        return names[0] if name is None else name
+    if alike := [each for each in names if folded(each) == folded(str(name))]:
+        return alike[0]
+    raise XrappError(f"{path} has no animation {name!r:.80}. {suggest(str(name)[:80], names)}")
 
 
 def unique_names(names: Iterable[str]) -> list[str]:

@@ -1,13 +1,14 @@
 """Images as pixels: PNG, JPEG, WebP, AVIF and KTX2."""
 
 import io
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from xrapp.errors import XrappError
-from xrapp.files import read_bytes
+from xrapp.files import check_readable, read_bytes
 
 MAX_PIXELS = 16384 * 8192
 _MAX_FILE_BYTES = 1 << 30
@@ -37,10 +38,16 @@ def decode_picture(content: bytes, longest_side: int) -> NDArray[np.uint8]:
     return np.array(picture)
 
 
-def read_panorama(path: Path, longest_side: int = 16384) -> NDArray[np.uint8]:
-    """Return an equirectangular picture as RGBA (H, W, 4)."""
+def read_panorama(path: Path) -> NDArray[np.uint8]:
+    """Return an equirectangular picture as RGBA (H, W, 4). The last few are kept, to be shown again."""
+    check_readable(path)
+    return _read_panorama(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=4)
+def _read_panorama(path: Path, changed: int) -> NDArray[np.uint8]:
     try:
-        return decode_picture(read_bytes(path, _MAX_FILE_BYTES), longest_side)
+        return decode_picture(read_bytes(path, _MAX_FILE_BYTES), 16384)
     except ValueError as error:
         raise XrappError(f"{path} cannot be the sky: {error}. Save the panorama as a JPEG.") from None
 

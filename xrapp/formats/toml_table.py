@@ -18,7 +18,7 @@ REQUIRED: Any = object()
 """The default of a key that must be given."""
 
 
-def read_toml(path: Path, keys: Iterable[str]) -> "Table":
+def read_toml(path: Path, keys: Iterable[str] | None) -> "Table":
     """Return the top level of a TOML file, which may hold `keys`. An empty file is an empty table."""
     with suppress(OSError, ValueError):
         if path.is_file() and path.stat().st_size == 0:

@@ -16,6 +16,7 @@ from xrapp.tracking.streams import MEASURED, OPTIONAL, SHOWN
 from xrapp.tracking.streams.markers import FITTED, MARKERS
 from xrapp.world.objects.door import DOORS
 from xrapp.world.objects.prop import PROPS
+from xrapp.world.scenery import SceneryField
 from xrapp.world.shapes import LABEL, SHAPE
 from xrapp.world.state import Event, State, timed
 
@@ -82,6 +83,7 @@ STATE = Record(
         Many("shared", _SHARED),
         Many("shapes", SHAPE, recurs=True),
         Many("labels", LABEL),
+        SceneryField("scenery", default=None),
     ),
 )
 LOGS = Record("Logs", lambda blocks: blocks, (Many("blocks", LOG_BLOCK, get=tuple),))
@@ -131,7 +133,11 @@ _PACKED_PERSON = _PERSON.altered(
     PackedPerson, **{s.slot.name: replace(s.slot, type=replace(s.record, is_packed=True)) for s in PACKED}
 )
 BARE_STATE = STATE.altered(
-    me=One("me", _PACKED_PERSON), others=Many("others", _PACKED_PERSON), shapes=None, labels=None
+    me=One("me", _PACKED_PERSON),
+    others=Many("others", _PACKED_PERSON),
+    shapes=None,
+    labels=None,
+    scenery=None,
 )
 """A State without what only a renderer needs, and whose people are decoded on use."""
 OUTLINE = Record(

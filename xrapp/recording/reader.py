@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from xrapp.errors import XrappError, warn
-from xrapp.files import check_readable
+from xrapp.files import check_readable, is_on_network
 from xrapp.recording import chunks, codec, messages
 from xrapp.recording.cdr import Decoder, Recent
 from xrapp.recording.header import FRAME_TOPIC, LOG_TOPIC, METADATA_NAME, SNAPSHOT_TOPIC, STATE_TOPIC, Header
@@ -23,6 +23,7 @@ from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.log import LogBlock
 from xrapp.world.scene import Scene
 from xrapp.world.scene_file import parse_scene
+from xrapp.world.scenery import DAY
 from xrapp.world.state import Event, State
 
 _ROUNDING = 1e-6
@@ -34,7 +35,7 @@ _TOPICS = {record.name: topic for topic, record in messages.TOPICS.items()}
 def is_local(path: object) -> bool:
     """Whether a path that a recording names exists here. A network path does not count, because on
     Windows a look at one would already log in to its host."""
-    return isinstance(path, str) and path.replace("\\", "/")[:2] not in ("//", "/?") and os.path.exists(path)  # noqa: PTH110
+    return isinstance(path, str) and not is_on_network(path) and os.path.exists(path)  # noqa: PTH110
 
 
 class Recording:
@@ -73,6 +74,10 @@ class Recording:
         scene = parse_scene(self.header.scene, f"the scene in {self.path}")
         if absent := [shape.model for shape in scene.models if not is_local(shape.model)]:
             warn(f"{self.path} names models that are not on this machine's disks: {', '.join(absent[:5])}")
+        environment = scene.scenery.environment
+        if environment.panorama is not None and not is_local(environment.panorama):
+            warn(f"{self.path} names a sky that is not on this machine's disks: {environment.panorama}")
+            scene.scenery = scene.scenery._replace(environment=environment._replace(sky=DAY))
         return replace(scene, models=tuple(shape for shape in scene.models if shape.model not in absent))
 
     @property

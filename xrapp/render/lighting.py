@@ -71,7 +71,12 @@ class Lighting:
         self._occlusion.use(TEXTURE_UNITS["sky_hidden"])
 
     def _change(self, environment: Environment) -> None:
-        self._environment, block, floor, sun = environment, self._block, environment.floor, environment.sun
+        self._environment, block, floor, sun = (
+            environment,
+            self._block,
+            environment.drawn_floor,
+            environment.sun,
+        )
         block[_SKY], (*block[_AMBIENT, :3], _) = self._sky.change(environment)
         if isinstance(floor, tuple):
             block[_FLOOR] = (*linear(floor), len(FLOORS) + 1)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import moderngl
 import numpy as np
 
+from xrapp.files import is_on_network
 from xrapp.render.annotations import Labels, Strokes
 from xrapp.render.canvas import BLEND_OVER, GL_FRAMEBUFFER_SRGB, Canvas
 from xrapp.render.context import build_program, delete_unused
@@ -23,7 +24,7 @@ from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.driver import View
 from xrapp.tracking.markers import MarkerFrame
-from xrapp.world.scenery import Scenery
+from xrapp.world.scenery import DAY, Scenery
 from xrapp.world.shapes import Label, Shape
 from xrapp.world.state import State
 
@@ -91,6 +92,9 @@ class Renderer:
         """Upload `state` and draw its shadows, round `focus` or the local person."""
         overlay = overlay or Overlay()
         scenery = self.scenery = state.scenery or self._scenery
+        environment = scenery.environment
+        if environment.sky != self._scenery.environment.sky and is_on_network(environment.panorama or ""):
+            environment = environment._replace(sky=DAY)  # Only a recording can name one.
         animated, lights = self._fixed.at(scenery.playing, state.time)
         shapes = shape_batches((*state.shapes, *overlay.shapes))
         self._moving.upload([*self.people.batches(state), *shapes, *animated])
@@ -100,7 +104,7 @@ class Renderer:
         self._strokes.upload([*overlay.strokes, *_marker_strokes(state.markers, state.fitted)])
         lights += [light for _, light in scenery.lights]
         focus = focus or (state.me.head or state.origin).position
-        self._lighting.prepare(scenery.environment, lights, self._moving, focus)
+        self._lighting.prepare(environment, lights, self._moving, focus)
 
     def draw(self, view: View, canvas: Canvas, first_person: bool = False, near: float = NEAR) -> None:
         """Draw what was prepared. `first_person` leaves out the local person's head.
@@ -148,7 +152,7 @@ class Renderer:
         self._fixed.instances.draw("mesh")
         if not (first_person or clipped):  # In a headset, someone might trust a seat that is not there.
             self._stools.draw("mesh")
-        if self.scenery.environment.floor is not None:
+        if self.scenery.environment.drawn_floor is not None:
             self._floor.render()
         self._clip(False)
         context.disable(moderngl.CULL_FACE)  # The sky's square is not mirrored with the rest.

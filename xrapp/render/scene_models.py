@@ -12,7 +12,7 @@ from xrapp.render.meshes import Batch, Instances, MeshStore, paint
 from xrapp.render.solids import model_or_nothing, shape_batches
 from xrapp.rig.light import Light
 from xrapp.spatial.types import Floats
-from xrapp.world.scenery import Playing
+from xrapp.world.scenery import Playing, model_key
 from xrapp.world.shapes import Shape
 
 _PAINT = paint()
@@ -26,20 +26,19 @@ class FixedShapes:
         """All that no animation moves."""
         self.instances.upload(shape_batches(shapes, fixed=True))
         self.boxes = [shape for shape in shapes if shape.kind == "box"]
-        self._lively: dict[int, _Lively] = {}
-        """By their places among the models, those that have lights or moving parts."""
-        corners, floors, numbers = [np.zeros((1, 3))], [np.zeros((0, 2))], itertools.count()
+        self._lively: list[tuple[object, _Lively]] = []
+        """With their keys, the models that have lights or moving parts."""
+        corners, floors = [np.zeros((1, 3))], [np.zeros((0, 2))]
         for shape in shapes:
             placement, bounds = shape.pose.matrix() * (*shape.size, 1.0), _UNIT_BOX
             turn, shift = placement[:3, :3].T, placement[:3, 3]
             if shape.kind == "model":
-                number = next(numbers)
                 if (model := model_or_nothing(shape.model)) is None:
                     continue
                 bounds = model.bounds
                 floors.append(own_floor(model.triangles @ turn + shift))
                 if model.moving or model.lights:
-                    self._lively[number] = _Lively(model, placement)
+                    self._lively.append((model_key(shape), _Lively(model, placement)))
             corners.append(np.array(list(itertools.product(*bounds.T))) @ turn + shift)
         self.corners = np.concatenate(corners)
         """(N, 3): of boxes that hold it all."""
@@ -49,13 +48,13 @@ class FixedShapes:
 
     def at(self, playing: Iterable[Playing], time: float) -> tuple[list[Batch], list[Light]]:
         """Return the parts that can move, and the lights, as they are at `time`."""
-        started: dict[int, list[Playing]] = {}
+        started: dict[object, list[Playing]] = {}
         for each in playing:
             started.setdefault(each.model, []).append(each)
         groups: dict[SceneModel, list[_Lively]] = {}
         lights = []
-        for number, lively in self._lively.items():
-            lively.advance(started.get(number, ()), time)
+        for key, lively in self._lively:
+            lively.advance(started.get(key, ()), time)
             lights += lively.lights
             if lively.model.moving:
                 groups.setdefault(lively.model, []).append(lively)
@@ -74,7 +73,7 @@ class _Lively:
 
     def advance(self, playing: Iterable[Playing], time: float) -> None:
         animations = self.model.animations
-        found = ((each, animations.get(each.animation or next(iter(animations), ""))) for each in playing)
+        found = ((each, animations.get(each.animation)) for each in playing)
         moments = [(it, each.seconds(time, it.length)) for each, it in found if it is not None]
         if moments != self._moments:
             self._pose(moments)

@@ -65,10 +65,12 @@ class Sky:
         if path != self._path:
             self._path, self._radiance = path, None
             try:
-                pixels = read_panorama(Path(path), self._context.info["GL_MAX_TEXTURE_SIZE"])
+                pixels = read_panorama(Path(path))
             except XrappError as error:  # A recording may name a file that stayed where it was made.
                 warn(f"{error} The scene is drawn under the built-in sky.")
                 return False
+            step = -(-max(pixels.shape) // self._context.info["GL_MAX_TEXTURE_SIZE"])
+            pixels = np.ascontiguousarray(pixels[::step, ::step])
             self._panorama.release()
             self._panorama = self._context.texture(
                 pixels.shape[1::-1], 4, pixels, internal_format=GL_SRGB8_ALPHA8

@@ -12,6 +12,7 @@ from xrapp.formats.values import identifier, number, numbers, pose_of
 from xrapp.motion.goal import MAX_SPEED
 from xrapp.net.messages import MAX_PLAYERS
 from xrapp.rig.humanoid import Side
+from xrapp.study.scenery_actions import SceneryActions
 from xrapp.study.script import ScriptLink, as_json
 from xrapp.world.objects.prop import Props, PropSpec
 from xrapp.world.parts.interactions import Interactions
@@ -24,11 +25,11 @@ HandName: TypeAlias = Literal["left", "right"] | Side
 _UPRIGHT = (0.0, 0.0, 0.0, 1.0)
 
 
-class Actions:
+class Actions(SceneryActions):
     """The half of `Run` that turns calls into commands."""
 
     def __init__(self, link: ScriptLink) -> None:
-        self._link, self._world = link, link.loop.world
+        super().__init__(link)
         self._kinds: dict[str, str] = {}
         """`prop` or `shape` for each id that was added since the last tick, and "" for each removed."""
         self._may_be_gone = {prop.id for prop in self._world.scene.all(PropSpec)}

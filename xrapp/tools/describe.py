@@ -54,8 +54,12 @@ def _model(path: Path) -> list[str]:
 
     meshes, lines = None, []
     try:
-        meshes = load_model(path).meshes
+        model = load_model(path)
+        meshes, (width, height, depth) = model.meshes, model.bounds[1] - model.bounds[0]
         lines.append(f"a model with {sum(len(mesh.triangles) for mesh in meshes):,} triangles")
+        lines.append(f"{width:.3g} m wide, {height:.3g} m high and {depth:.3g} m deep")
+        lines += [f"lights: {len(model.lights):,}"] if model.lights else []
+        lines += [f"animations: {', '.join(model.animations)}"] if model.animations else []
         load_avatar(path)
         lines.append("it can be worn with --avatar")
     except XrappError as error:

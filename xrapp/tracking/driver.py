@@ -94,6 +94,9 @@ class Eye(NamedTuple):
 class Display(Driver):
     """A driver that also shows the world. It owns its swapchains, and paces the loop."""
 
+    passthrough = False
+    """Whether the real room should show where the images are clear. It is set before each `submit`."""
+
     def wait_frame(self) -> float | None:
         """Block until the next frame is due, and return when it will be shown, by `time.perf_counter()`.
 

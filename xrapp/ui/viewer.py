@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
+from xrapp.formats.pictures import read_panorama
 from xrapp.render.auto_camera import ORBIT_HELP, AutoCamera
 from xrapp.render.canvas import Canvas
 from xrapp.render.context import offscreen_context
@@ -24,6 +25,7 @@ from xrapp.tracking.driver import Display, Driver, Eye, View
 from xrapp.tracking.frame import Command
 from xrapp.ui.hand_controls import HEADSET_HELP, HandControls, are_hands_live
 from xrapp.ui.pictures import SCREENSHOT_SIZE, Film, check_outputs, save_picture
+from xrapp.world.scenery import PASSTHROUGH
 from xrapp.world.state import State
 
 if TYPE_CHECKING:
@@ -52,6 +54,8 @@ class Viewer:
         for path in {shape.model for shape in shapes if shape.kind == "model"}:
             if Path(path).exists():  # A replay goes on, with a warning, without a model that is gone.
                 scene_model(path)
+        if (panorama := scene.scenery.environment.panorama) is not None:
+            read_panorama(Path(panorama))
         wardrobe = Wardrobe(settings.avatar, settings.hand_mesh, live=not settings.headless)
         if settings.in_room:
             wardrobe.preload()
@@ -63,7 +67,7 @@ class Viewer:
         viewpoint = settings.viewpoint
         if self.window is not None and viewpoint not in (None, "third"):
             self.window.first_camera = "first" if viewpoint == "first" else "watch"
-        self.renderer = Renderer(context, shapes, wardrobe, scene.mirrors)
+        self.renderer = Renderer(context, shapes, wardrobe, scene.mirrors, scene.scenery)
         self.renderer.people.shows_names = settings.name_tags
         self.camera = AutoCamera((*shapes, *scene.mirrors), viewpoint=viewpoint or "auto")
         enabled = self.window is not None and are_hands_live(drivers, settings.inputs)
@@ -184,6 +188,7 @@ class Viewer:
         if eyes := display.acquire_eyes():
             self._prepare(state, focus=None)
             self._stereo.draw(eyes, state.origin)
+        display.passthrough = self.renderer.scenery.environment.sky == PASSTHROUGH
         display.submit()
         return eyes
 

@@ -18,6 +18,7 @@ from xrapp.motion import floor
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec3
 from xrapp.tracking.stream import Stream
+from xrapp.world.scenery import Scenery
 from xrapp.world.shapes import Shape
 
 T = TypeVar("T")
@@ -35,6 +36,7 @@ class Scene:
     models: tuple[Shape, ...] = ()
     mirrors: tuple[Shape, ...] = ()
     """Boxes whose +Z face reflects."""
+    scenery: Scenery = Scenery()  # noqa: RUF009
     obstacles: tuple[Obstacle, ...] = ()
     """What nobody walks through and never moves."""
     interactables: dict[str, Callable[[], Interactable]] = field(default_factory=dict)

@@ -4,12 +4,25 @@ from pathlib import Path
 from typing import Any
 
 from xrapp.formats.toml_table import Table, read_toml
-from xrapp.world.objects import beam, button, character, door, mirror, model, point, prop, start, table, wall
+from xrapp.world.objects import (
+    beam,
+    button,
+    character,
+    door,
+    environment,
+    mirror,
+    model,
+    point,
+    prop,
+    start,
+    table,
+    wall,
+)
 from xrapp.world.scene import Scene
 
 KINDS = tuple(
     module.KIND for module in (wall, table, mirror, model, door, button, beam, point, prop, start, character)
-)
+) + (environment.KIND, environment.LIGHT_KIND)
 """They are read in this order, so a kind can refer to the objects of those before it."""
 OBJECTS = tuple(kind.stream for kind in KINDS if kind.stream)
 """The streams of which a State has one sample for each `id`."""

@@ -4,12 +4,13 @@ import json
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xrapp.rig.light import Light
 from xrapp.snapshot import frozen
 from xrapp.spatial.types import Vec3
 from xrapp.tracking.fields import Text
+from xrapp.world.shapes import Shape
 
 DAY, PASSTHROUGH = "day", "passthrough"
 FLOORS = ("grid", "wood")
@@ -17,22 +18,35 @@ SUN = Light(None, (0.58 / 0.99905, -0.76 / 0.99905, -0.29 / 0.99905), (1.0, 0.93
 
 
 class Environment(NamedTuple):
-    floor: str | Vec3 | None = FLOORS[0]
-    """One of `FLOORS`, or an sRGB colour. None draws no floor."""
+    floor: str | Vec3 | None = ""
+    """One of `FLOORS`, an sRGB colour, None for no floor, or empty if nobody has said."""
     sky: str | Vec3 = DAY
     """`DAY`, `PASSTHROUGH`, the absolute path of a panorama, or an sRGB colour."""
     sun: Light | None = SUN
     ambient: float | Vec3 = 1.0
     """A factor on the light that the sky gives, or the sRGB colour of an even light in its place."""
 
+    @property
+    def drawn_floor(self) -> str | Vec3 | None:
+        """Unless one is asked for, no floor hides the real one."""
+        return self.floor if self.floor != "" else None if self.sky == PASSTHROUGH else FLOORS[0]
+
+    @property
+    def panorama(self) -> str | None:
+        return self.sky if isinstance(self.sky, str) and self.sky not in (DAY, PASSTHROUGH) else None
+
+
+def model_key(shape: Shape) -> tuple[str | float, ...]:
+    """Return what tells a scene's model from the others, even where some of them are missing."""
+    return (shape.model, *shape.pose.position, *shape.pose.rotation)
+
 
 class Playing(NamedTuple):
     """An animation of a model, which has been started."""
 
-    model: int
-    """Its place in `Scene.models`."""
+    model: tuple[str | float, ...]
+    """Its `model_key`."""
     animation: str
-    """Empty for the file's first."""
     start: float = 0.0
     """In the run's seconds, as is `stop`."""
     speed: float = 1.0
@@ -54,16 +68,14 @@ class Scenery(NamedTuple):
 
 
 @lru_cache(maxsize=4)
-def scenery_text(scenery: Scenery | None) -> str:
+def _as_text(scenery: Scenery | None) -> str:
     """Return JSON, in which fields are known by their order. So a new one goes last, with a default."""
     return "" if scenery is None else json.dumps(scenery, separators=(",", ":"))
 
 
-@lru_cache(maxsize=64)
-def scenery_from(text: str) -> Scenery | None:
-    if not text:
-        return None
-    (floor, sky, sun, *rest), lights, playing = frozen(json.loads(text))
+def scenery_from(stored: Any) -> Scenery:
+    """Make it again from nested lists."""
+    (floor, sky, sun, *rest), lights, playing = frozen(stored)
     return Scenery(
         Environment(floor, sky, sun and Light(*sun), *rest),
         tuple((id, Light(*light)) for id, light in lights),
@@ -71,10 +83,15 @@ def scenery_from(text: str) -> Scenery | None:
     )
 
 
+@lru_cache(maxsize=64)
+def _from_text(text: str) -> Scenery:
+    return scenery_from(json.loads(text))
+
+
 @dataclass(frozen=True, eq=False)
 class SceneryField(Text):
     def dump(self, value: Scenery | None) -> str:
-        return scenery_text(value)
+        return _as_text(value)
 
     def load(self, stored: str) -> Scenery | None:
-        return scenery_from(stored)
+        return _from_text(stored) if stored else None

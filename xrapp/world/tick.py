@@ -8,6 +8,7 @@ from xrapp.tracking.frame import Frame
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person
 from xrapp.tracking.shared import SharedObject
+from xrapp.world.scenery import Scenery
 from xrapp.world.shapes import Label, Shape
 from xrapp.world.state import DoorState, Event, PropState
 
@@ -31,6 +32,7 @@ class Tick:
     shared: list[SharedObject] = field(default_factory=list)
     markers: MarkerFrame | None = None
     fitted: MarkerFrame | None = None
+    scenery: Scenery | None = None
 
     def say(self, name: str, /, **data: Any) -> None:
         """Raise an event of the local person's. A room passes these on to the others."""

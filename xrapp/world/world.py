@@ -10,6 +10,7 @@ from xrapp.motion.library import Library
 from xrapp.snapshot import Snapshot, Stored, keys
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.person import Person
+from xrapp.world.objects.environment import SceneryPart
 from xrapp.world.objects.prop import Props
 from xrapp.world.objects.start import start_of
 from xrapp.world.part import Context, Part
@@ -38,6 +39,7 @@ PARTS: tuple[type[Part], ...] = (
     Stage,
     Interactions,
     Stimuli,
+    SceneryPart,
     Props,
 )
 """They run in this order: people are posed before they touch things, and props land on what is shown."""
@@ -96,6 +98,7 @@ class World(Context, Stored):
             fitted=tick.fitted,
             shared=tuple(tick.shared),
             room_time=frame.room_time,
+            scenery=tick.scenery,
         )
 
     def snapshot(self) -> Snapshot:

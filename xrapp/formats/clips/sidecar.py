@@ -1,5 +1,6 @@
 """The TOML file beside a clip, which overrides what the reader would decide and adds tags."""
 
+import difflib
 import math
 import os
 from contextlib import suppress
@@ -80,7 +81,7 @@ def sidecar_path(clip: Path) -> Path | None:
 def read_sidecar(clip: Path) -> Sidecar:
     """Return what is said beside the file `clip`, which may be nothing."""
     path = sidecar_path(clip)
-    if path is None:
+    if path is None or _serves_another_end(path):
         return Sidecar()
     table = read_toml(path, _FILE_KEYS + _CLIP_KEYS)
     joints = table.table("joints", humanoid.NAMES)
@@ -102,6 +103,15 @@ def read_sidecar(clip: Path) -> Sidecar:
     positions = table.choice("positions", ("auto", "replace", "add"), "auto")
     rate = table.number("rate", low=0.1, high=10_000) if "rate" in table else None
     return Sidecar(path, overrides, positions, rate, edits, animations)
+
+
+def _serves_another_end(path: Path) -> bool:
+    """Whether it is a scene or a script of the same name: only tables, and none much like a sidecar's."""
+    values = read_toml(path, None).values
+    entries = (each for value in values.values() for each in (value if isinstance(value, list) else [value]))
+    own = ("joints", "animation", "tag", "planted", "contact")
+    is_own = any(difflib.get_close_matches(folded(key), own, cutoff=0.7) for key in values)
+    return bool(values) and not is_own and all(isinstance(entry, dict) for entry in entries)
 
 
 def _unit(table: Table) -> float | None:

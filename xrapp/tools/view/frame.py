@@ -144,7 +144,9 @@ def _run_window(frame: ViewFrame, wardrobe: Wardrobe) -> None:
 
     window = Window(f"{frame.title} - xrapp")
     try:
-        renderer = Renderer(window.context, frame.subject.shapes, wardrobe, frame.subject.mirrors)
+        renderer = Renderer(
+            window.context, frame.subject.shapes, wardrobe, frame.subject.mirrors, frame.subject.scenery
+        )
         window.panels[0].shown = frame.subject.shows_help
         window.panels += frame.panels
         window.help["Time"] = timeline.HELP | (
@@ -169,7 +171,10 @@ def _write_picture(frame: ViewFrame, wardrobe: Wardrobe, path: Path) -> None:
     context = offscreen_context()
     canvas, gui = Canvas(context, SCREENSHOT_SIZE), Gui(context)
     try:
-        frame.draw_scene(Renderer(context, frame.subject.shapes, wardrobe, frame.subject.mirrors), canvas)
+        frame.draw_scene(
+            Renderer(context, frame.subject.shapes, wardrobe, frame.subject.mirrors, frame.subject.scenery),
+            canvas,
+        )
         canvas.resolve()
         gui.learn_letters(frame.new_text())
         # ImGui finds each panel's size from the frame before.

@@ -18,6 +18,7 @@ from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tools.view import kinds
 from xrapp.tracking.person import Person
+from xrapp.world.scenery import Scenery
 from xrapp.world.shapes import Shape
 from xrapp.world.state import State
 
@@ -51,6 +52,7 @@ class Lane(NamedTuple):
 class Subject:
     """A file's content as States on a timeline that starts at 0. Only `state` must be overridden."""
 
+    scenery = Scenery()
     mirrors: tuple[Shape, ...] = ()
     shapes: tuple[Shape, ...] = ()
     """What never moves."""

@@ -1,17 +1,32 @@
 """`[[model]]`: a glTF file, with a footprint that walkers go round."""
 
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
-from xrapp.errors import XrappError
+from xrapp.errors import XrappError, suggest
 from xrapp.files import check_readable, find_file, folded
 from xrapp.formats.toml_table import Table
-from xrapp.formats.values import MAX_METRES
+from xrapp.formats.values import MAX_METRES, identifier
 from xrapp.spatial.pose import Pose
 from xrapp.world.objects.point import Host
 from xrapp.world.scene import Kind, Scene, read_heading
+from xrapp.world.scenery import Playing, model_key
 from xrapp.world.shapes import Shape
 
-_KEYS = ("file", "position", "heading", "scale", "footprint", "interact")
+_KEYS = ("file", "id", "animation", "position", "heading", "scale", "footprint", "interact")
+
+
+class _Named(NamedTuple):
+    id: str
+    shape: Shape
+
+
+def models_called(scene: Scene, id: str) -> list[Shape]:
+    """Return the models with this id. One without an id has its file's name, less the ending."""
+    named = scene.all(_Named)
+    if found := [each.shape for each in named if folded(each.id) == folded(str(id))]:
+        return found
+    raise XrappError(f"The scene has no model {id!r:.80}. {suggest(str(id)[:80], (e.id for e in named))}")
 
 
 def _read(document: Table, scene: Scene) -> None:
@@ -22,17 +37,39 @@ def _read(document: Table, scene: Scene) -> None:
         [], blocking=[_footprint(table, model) for table, model in pairs if "footprint" in table]
     )
     scene.objects += [Host(table, model.pose) for table, model in pairs]
+    playing = []
+    for table, model in pairs:
+        scene.objects.append(
+            _Named(table.checked("id", PureWindowsPath(model.model).stem, identifier), model)
+        )
+        if table.values.get("animation", False) is not False:
+            playing.append(Playing(model_key(model), table.text("animation")))
+    scene.scenery = scene.scenery._replace(playing=tuple(playing))
 
 
 def _locate(document: Table, folder: Path) -> None:
-    tables = document.tables("model", _KEYS)
-    document.values["model"] = [each.values | {"file": str(_find(each, folder).resolve())} for each in tables]
+    document.values["model"] = [_located(each, folder) for each in document.tables("model", _KEYS)]
 
 
-def _find(table: Table, folder: Path) -> Path:
-    name = table.text("file")
+def _located(table: Table, folder: Path) -> dict[str, object]:
+    """Return its values with an absolute path, and with the name that its animation has in that file."""
+    file = find_named(table, "file", folder).resolve()
+    if (animation := table.values.get("animation", False)) is False:
+        return table.values | {"file": str(file)}
+    from xrapp.formats.model import animation_called
+
+    name = None if animation is True else table.text("animation")
+    try:
+        return table.values | {"file": str(file), "animation": animation_called(file, name)}
+    except XrappError as error:
+        raise table.error(str(error)) from None
+
+
+def find_named(table: Table, key: str, folder: Path) -> Path:
+    """Return the file that `key` names, from `folder`."""
+    name = table.text(key)
     if any(sign in name for sign in "\b\t\n\f\r"):
-        raise table.error(f"file is {name!r}, since \\ begins an escape. Write / in place of \\ in a path.")
+        raise table.error(f"{key} is {name!r}, since \\ begins an escape. Write / in place of \\ in a path.")
     try:
         check_readable(file := find_file(folder, name))
     except XrappError as error:

@@ -31,7 +31,7 @@ class Take(Subject):
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
-        self.mirrors = recording.scene.mirrors
+        self.mirrors, self.scenery = recording.scene.mirrors, recording.scene.scenery
         self.shapes, self.duration = recording.scene.shapes(), recording.seconds
         states = recording.states(scenery=False)
         first, second = next(states, None), next(states, None)
