@@ -5,14 +5,19 @@ draw cut to one triangle an instance and with tiny images, which leaves our own 
 driver's handling of each call. The time of the whole picture on this machine's GL is given apart.
 """
 
+import io
 import math
+import tempfile
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import moderngl
 import numpy as np
+from PIL import Image
 
 import xrapp
+from xrapp.formats.gltf.builder import Builder
 from xrapp.hands.hand import ShownHand
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES
@@ -21,6 +26,7 @@ from xrapp.render import shadows
 from xrapp.render.camera import lens
 from xrapp.render.canvas import Canvas
 from xrapp.render.context import offscreen_context
+from xrapp.render.wardrobe import Wardrobe
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import Side
 from xrapp.rig.mesh import skin
@@ -33,6 +39,62 @@ from xrapp.world.state import State
 
 EYES = ((-0.032, (-1.38, 0.84, -1.43, 0.97)), (0.032, (-0.84, 1.38, -1.43, 0.97)))
 ROOM = [Shape("box", Pose((n - 20.0, 1.3, -6.0)), (0.9, 2.6, 0.1)) for n in range(40)]
+
+VALID = Path(__file__).resolve().parents[2] / "shared/data/models/valid"
+
+
+def write_large_room(path: Path) -> None:
+    """Write 1,000 meshes of 500 triangles, each with its own material.
+
+    A third have one of 100 pictures of three sizes, some of those a normal map too, and 20 are glass.
+    """
+    random, builder = np.random.default_rng(0), Builder()
+    for number in range(100):
+        file, noise = io.BytesIO(), random.integers(256, size=(32, 32, 3), dtype=np.uint8)
+        Image.fromarray(noise).resize((256 << number % 3,) * 2).save(file, "JPEG")
+        builder.add(
+            "textures", {"source": builder.add("images", {"bufferView": builder.view(file.getvalue())})}
+        )
+    uvs = np.stack(np.meshgrid(np.linspace(0, 1, 26), np.linspace(0, 1, 11)), axis=-1).reshape(-1, 2)
+    grid = np.arange(len(uvs)).reshape(11, 26)
+    corners = np.stack([grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]], -1)[
+        ..., [0, 1, 2, 0, 2, 3]
+    ]
+    for number in range(1000):
+        base = {"baseColorFactor": [*random.random(3), 0.4], "roughnessFactor": random.random()}
+        look = {"pbrMetallicRoughness": base, "alphaMode": "OPAQUE" if number % 50 else "BLEND"}
+        if number % 3 == 0:
+            base["baseColorTexture"] = {"index": number % 100}
+        if number % 12 == 0:
+            look["normalTexture"] = {"index": (number + 3) % 100}
+        vertices = np.column_stack([uvs, random.normal(0, 0.01, len(uvs))])
+        columns = {"POSITION": vertices, "NORMAL": vertices * 0 + (0, 0, 1), "TEXCOORD_0": uvs}
+        primitive = {
+            "attributes": {name: builder.accessor(rows) for name, rows in columns.items()},
+            "indices": builder.accessor(corners.ravel(), "<u2"),
+            "material": builder.add("materials", look),
+        }
+        place = random.uniform((-10, 0, -10), (10, 3, 10)).tolist()
+        builder.add(
+            "nodes", {"mesh": builder.add("meshes", {"primitives": [primitive]}), "translation": place}
+        )
+    builder.write(path)
+
+
+def large_room(context: moderngl.Context) -> tuple[rendering.Renderer, State]:
+    """Load the large room and the VALID avatars, and print how long the room took."""
+    files = sorted(VALID.glob("*.glb"))
+    wardrobe = Wardrobe(files[0])
+    with tempfile.TemporaryDirectory() as folder:
+        write_large_room(path := Path(folder, "room.glb"))
+        began, began_cpu = time.perf_counter(), time.process_time()
+        renderer = rendering.Renderer(context, [Shape("model", Pose(), (1, 1, 1), model=str(path))], wardrobe)
+        context.finish()
+    cpu, wall = time.process_time() - began_cpu, time.perf_counter() - began
+    print(f"Reading and uploading the large room: {cpu:.2f} s of CPU, {wall:.2f} s on the wall clock")
+    state = crowd(8)
+    others = tuple(replace(each, avatar=files[n % len(files)].stem) for n, each in enumerate(state.others))
+    return renderer, replace(state, others=others)
 
 
 def crowd(count: int, tracked: bool = True, heading: float = 0.0) -> State:
@@ -113,15 +175,22 @@ def main() -> None:
     for count, tracked in ((1, True), (8, True), (8, False), (32, True)):
         row(f"{count} people, {'tracked' if tracked else 'relaxed'} hands", renderer, crowd(count, tracked))
 
+    large = large_room(context) if VALID.is_dir() else None
+    if large is not None:
+        row("8 VALID avatars, large room", *large)
+
     scene = demo_scene()
+    shapes = scene.shapes() + scene.decor
     with xrapp.run(scene="demo", headless=True, seconds=0.01) as run:
         furnished = replace(crowd(8, heading=-math.pi / 2), shapes=next(iter(run)).shapes)
-    row("8 people, demo room without its mirror", rendering.Renderer(context, scene.shapes()), furnished)
-    renderer = rendering.Renderer(context, scene.shapes(), mirrors=scene.mirrors)
+    row("8 people, demo room without its mirror", rendering.Renderer(context, shapes), furnished)
+    renderer = rendering.Renderer(context, shapes, mirrors=scene.mirrors)
     row("8 people, demo room, mirror in view", renderer, furnished)
     moderngl.VertexArray.render = lambda *given, **named: calls.append(1)
     moderngl.Context.copy_framebuffer = lambda *given: None
     row("The same, with the driver's draws and copies left out", renderer, furnished)
+    if large is not None:
+        row("8 VALID avatars, large room, likewise", *large)
 
 
 if __name__ == "__main__":

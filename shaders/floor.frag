@@ -40,14 +40,14 @@ vec3 planks(vec2 at, vec2 blur) {
 void main() {
     const vec3 UP = vec3(0.0, 1.0, 0.0);
     vec2 blur = max(fwidth(position.xz), 1e-6);
-    Surface surface = Surface(position, UP, UP, floor_look.rgb, vec3(0.03), 0.85, 1.0);
-    if (floor_look.w == 1.0) surface.diffuse = tiles(position.xz, blur);
+    Surface surface = Surface(position, UP, UP, floor_look.rgb, 0.0, 0.0, 0.03, 0.85, 1.0);
+    if (floor_look.w == 1.0) surface.base = tiles(position.xz, blur);
     if (floor_look.w == 2.0) {
-        surface.diffuse = planks(position.xz, blur);
+        surface.base = planks(position.xz, blur);
         surface.roughness = 0.55;
     }
-    vec3 mirrored, away = position - eye_position();
-    vec4 lit = vec4(encode_srgb(roll_off(shade(surface, mirrored))) + dither(gl_FragCoord.xy), 1.0);
+    vec3 through, away = position - eye_position();
+    vec4 lit = vec4(encode_srgb(roll_off(shade(surface, through))) + dither(gl_FragCoord.xy), 1.0);
     pixel = mix(sky_pixel(normalize(away)), lit, exp(-dot(away, away) / (50.0 * 50.0)));
     // Where a model has a floor of its own, this one lies behind everything, however low the model's is.
     bool yields = position.x > own_floor.x && position.z > own_floor.y && position.x < own_floor.z && position.z < own_floor.w;

@@ -68,15 +68,17 @@ float openness(vec3 position, vec3 normal) {
     hidden.y = max(hidden.y - 0.37, 0.0);  // So much is a wall's own, and it hides nothing from itself.
     float height = max(position.y, 0.0);
     float by_floor = floor_look.w > 0.0 ? 0.25 * exp(-2.5 * height) * (1.0 - max(normal.y, 0.0)) : 0.0;
-    return (1.0 - by_floor) * (1.0 - 0.8 * mix(hidden.x, 1.2 * hidden.y, smoothstep(0.0, 0.7, height)));
+    return (1.0 - by_floor) * (1.0 - 0.8 * mix(1.2 * hidden.y, hidden.x * (0.75 + 0.25 * normal.y), exp(-4.0 * height)));
 }
 
 struct Surface {
     vec3 position;
     vec3 plane;     // The normal before any map has bent it.
     vec3 normal;
-    vec3 diffuse;
-    vec3 specular;  // Its reflectance head on.
+    vec3 base;
+    float metal;
+    float clear;        // The share of the entering light that passes through.
+    float reflectance;  // Head on, of what is not metal.
     float roughness;
     float occlusion;
 };
@@ -89,27 +91,35 @@ vec3 reflected(Surface surface, vec3 to_eye, vec3 to_light) {
     float spread = aligned * aligned * (width - 1.0) + 1.0;
     float masking = lit * sqrt(mix(seen * seen, 1.0, width)) + seen * sqrt(mix(lit * lit, 1.0, width));
     float edge = pow(clamp(1.0 - dot(halfway, to_eye), 0.0, 1.0), 5.0);
-    vec3 fresnel = mix(surface.specular, vec3(min(50.0 * surface.specular.g, 1.0)), edge);
-    return ((1.0 - fresnel) * surface.diffuse + fresnel * (0.5 * width / (spread * spread * masking))) * (lit / PI);
+    float coat = mix(surface.reflectance, min(50.0 * surface.reflectance, 1.0), edge);
+    vec3 fresnel = mix(vec3(coat), mix(surface.base, vec3(1.0), edge), surface.metal);
+    vec3 diffuse = surface.base * ((1.0 - surface.metal) * (1.0 - surface.clear) * (1.0 - coat));
+    return (diffuse + fresnel * (0.5 * width / (spread * spread * masking))) * (lit / PI);
 }
 
 // The share of the sky's light that a surface mirrors: Karis's fit, with Fdez-Aguera's later bounces.
-vec3 mirrored_share(Surface surface, float seen) {
+// It is given for the metal, and last for what is not metal.
+vec4 mirrored_share(Surface surface, float seen) {
     vec4 fit = surface.roughness * vec4(-1.0, -0.0275, -0.572, 0.022) + vec4(1.0, 0.0425, 1.04, -0.04);
     vec2 split = vec2(-1.04, 1.04) * (min(fit.x * fit.x, exp2(-9.28 * seen)) * fit.x + fit.y) + fit.zw;
-    vec3 once = surface.specular * split.x + max(split.y, 0.0) * min(50.0 * surface.specular.g, 1.0);
-    return once / (1.0 - surface.specular * (1.0 - split.x - split.y));
+    vec4 head_on = vec4(surface.base, surface.reflectance);
+    vec4 once = head_on * split.x + max(split.y, 0.0) * vec4(1.0, 1.0, 1.0, min(50.0 * head_on.a, 1.0));
+    return once / (1.0 - head_on * (1.0 - split.x - split.y));
 }
 
-vec3 shade(Surface surface, out vec3 mirrored) {
+// The light that leaves towards the eye. `through` is the share of what lies behind that passes.
+vec3 shade(Surface surface, out vec3 through) {
     vec3 to_eye = normalize(eye_position() - surface.position);
-    mirrored = mirrored_share(surface, clamp(dot(surface.normal, to_eye), 0.0, 1.0));
+    vec4 mirrored = mirrored_share(surface, clamp(dot(surface.normal, to_eye), 0.0, 1.0));
+    vec3 entering = surface.base * ((1.0 - surface.metal) * (1.0 - mirrored.a));
+    through = entering * surface.clear;
     vec3 ray = normalize(mix(reflect(-to_eye, surface.normal), surface.normal, pow(surface.roughness, 4.0)));
     vec2 at = on_panorama(ray);
     float level = min(surface.roughness * 5.0, 4.999);
     vec3 sheen = mix(textureLod(sky_light, vec3(at, floor(level)), 0.0).rgb,
                      textureLod(sky_light, vec3(at, floor(level) + 1.0), 0.0).rgb, fract(level));
-    vec3 light = mirrored * ambient.rgb * sheen + (1.0 - mirrored) * surface.diffuse * diffuse_skylight(surface.normal);
+    vec3 light = mix(mirrored.aaa, mirrored.rgb, surface.metal) * ambient.rgb * sheen;
+    light += (entering - through) * diffuse_skylight(surface.normal);
     light *= surface.occlusion * openness(surface.position, surface.plane);
     if (sun.rgb != vec3(0.0) && dot(surface.normal, to_sun.xyz) > 0.0) {
         light += sun.rgb * sunlit(surface.position, surface.plane) * reflected(surface, to_eye, to_sun.xyz);

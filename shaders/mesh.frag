@@ -112,9 +112,7 @@ void main() {
 #ifdef OCCLUSION_MAP
     occlusion = mix(1.0, texture(occlusion_map, on_occlusion_map).r, finish.w);
 #endif
-    vec3 mirrored, entering = base.rgb * (1.0 - metal), specular = mix(vec3(finish.z), base.rgb, metal);
-    vec3 light = shade(Surface(position, plane, outwards, entering * (1.0 - clear), specular, roughness, occlusion), mirrored);
-    through = entering * clear * (1.0 - mirrored);
+    vec3 light = shade(Surface(position, plane, outwards, base.rgb, metal, clear, finish.z, roughness, occlusion), through);
 #endif
     // Emission passes the roll-off by, so that a screen or a lamp has the colour that it was given.
     vec3 shown = encode_srgb(roll_off(light) + emitted);

@@ -61,4 +61,5 @@ class Passthrough:
         purpose = xr.PassthroughLayerPurposeFB.RECONSTRUCTION
         info = xr.PassthroughLayerCreateInfoFB(passthrough=self._cameras, flags=_RUNNING, purpose=purpose)
         handle = self._api.create(xr.PassthroughLayerFB, self._session, info)
-        self._layer = xr.CompositionLayerPassthroughFB(flags=_BY_ALPHA, layer_handle=handle)
+        self._layer = xr.CompositionLayerPassthroughFB(layer_handle=handle)
+        self._layer.layer_flags = _BY_ALPHA  # pyopenxr drops the flags that its constructor is given.

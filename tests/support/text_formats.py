@@ -38,6 +38,15 @@ SCENE = """[[wall]]
 from = [-2.5, 0.5]
 to = [2.5, 0.5]
 interact = { id = "SIGN", position = [0.5, 1.5, 0.5] }
+[environment]
+sky = [0.5, 0.5, 0.5]
+floor = "wood"
+sun = { intensity = 1.5 }
+[[light]]
+position = [0.5, 2.5, 0.5]
+cone = 40.5
+[[decor]]
+position = [0.5, 1.5, 0.5]
 [[table]]
 position = [1.5, 2.5]
 [[mirror]]

@@ -28,7 +28,8 @@ class FixedShapes:
         self.boxes = [shape for shape in shapes if shape.kind == "box"]
         self._lively: list[tuple[object, _Lively]] = []
         """With their keys, the models that have lights or moving parts."""
-        corners, floors = [np.zeros((1, 3))], [np.zeros((0, 2))]
+        corners: list[Floats] = [np.zeros((1, 3))]
+        floors: list[Floats] = [np.zeros((0, 2))]
         for shape in shapes:
             placement, bounds = shape.pose.matrix() * (*shape.size, 1.0), _UNIT_BOX
             turn, shift = placement[:3, :3].T, placement[:3, 3]

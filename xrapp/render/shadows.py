@@ -43,11 +43,16 @@ class ShadowMap:
 
 
 def sun_axes(direction: Vec3) -> Floats:
-    """Return the rows (3, 3): across, up and along the rays."""
-    across = (
-        np.cross(direction, (0.0, 1.0, 0.0)) if abs(direction[1]) < 0.999 else np.cross(direction, (0, 0, 1))
-    )
-    across = quat.normalize(across)
+    """Return the rows (3, 3): two axes across the rays, and then along them.
+
+    An edge that runs almost along the texels or their diagonals has long steps, which no filter hides. So
+    the texels are turned as far as can be from the world's axes, along which most edges run.
+    """
+    across = quat.normalize(np.cross(direction, np.eye(3)[np.abs(direction).argmin()]))
+    up, turns = np.cross(across, direction), np.radians(np.arange(90))
+    slants = np.arctan2(up, across) - turns[:, None]
+    turn = turns[(np.abs(np.sin(4 * slants)) * (0.1 + np.abs(np.sin(2 * slants)))).min(axis=1).argmax()]
+    across = math.cos(turn) * across + math.sin(turn) * up
     return np.stack([across, np.cross(across, direction), direction])
 
 

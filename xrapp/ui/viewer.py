@@ -67,7 +67,7 @@ class Viewer:
         viewpoint = settings.viewpoint
         if self.window is not None and viewpoint not in (None, "third"):
             self.window.first_camera = "first" if viewpoint == "first" else "watch"
-        self.renderer = Renderer(context, shapes, wardrobe, scene.mirrors, scene.scenery)
+        self.renderer = Renderer(context, shapes + scene.decor, wardrobe, scene.mirrors, scene.scenery)
         self.renderer.people.shows_names = settings.name_tags
         self.camera = AutoCamera((*shapes, *scene.mirrors), viewpoint=viewpoint or "auto")
         enabled = self.window is not None and are_hands_live(drivers, settings.inputs)

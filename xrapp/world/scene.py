@@ -34,6 +34,8 @@ class Scene:
     solids: tuple[Shape, ...] = ()
     """Walls and furniture."""
     models: tuple[Shape, ...] = ()
+    decor: tuple[Shape, ...] = ()
+    """What is drawn, and is in nobody's way."""
     mirrors: tuple[Shape, ...] = ()
     """Boxes whose +Z face reflects."""
     scenery: Scenery = Scenery()  # noqa: RUF009

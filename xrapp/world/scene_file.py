@@ -8,6 +8,7 @@ from xrapp.world.objects import (
     beam,
     button,
     character,
+    decor,
     door,
     environment,
     mirror,
@@ -22,7 +23,7 @@ from xrapp.world.scene import Scene
 
 KINDS = tuple(
     module.KIND for module in (wall, table, mirror, model, door, button, beam, point, prop, start, character)
-) + (environment.KIND, environment.LIGHT_KIND)
+) + (decor.KIND, environment.KIND, environment.LIGHT_KIND)
 """They are read in this order, so a kind can refer to the objects of those before it."""
 OBJECTS = tuple(kind.stream for kind in KINDS if kind.stream)
 """The streams of which a State has one sample for each `id`."""

@@ -1,6 +1,7 @@
 """What arrives in the runtime's swapchains, checked against a pinhole camera worked out here."""
 
 import math
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from headset_runs import app, standing
 from on_display import on_display
 from requirements import need_module
 
+from xrapp.errors import XrappWarning
 from xrapp.render.camera import looking
 from xrapp.render.overlay import Overlay
 from xrapp.spatial.pose import Pose
@@ -53,6 +55,7 @@ def test_both_eyes_have_the_right_disparity_way_up_and_colour(is_like_steamvr):
                 )
                 assert math.dist((columns.mean(), rows.mean()), wanted) < 0.4
                 sky, floor = picture[2, 100].astype(int), picture[-3, 100].astype(int)
+                assert runtime.behind is None
                 assert sky[2] - sky[0] > 30 and abs(floor[2] - floor[0]) < 20
         assert {chain.format for chain in runtime.shown} == {0x8C43}
 
@@ -90,3 +93,30 @@ def test_looking_down_shows_the_body_and_looking_ahead_no_part_of_the_head():
             return max(changed(a.astype(int), b, 40).mean() for a, b in zip(seen, runtime.pictures()))
 
         assert body_share(0.3) < 0.002 and body_share(-1.3) > 0.1
+
+
+@pytest.mark.parametrize("way", ["layer", "blending", "neither"])
+@on_display
+def test_the_real_room_shows_where_a_passthrough_sky_is(way):
+    import xr
+    from xr_runtime.instance import HANDS, OPENGL, PASSTHROUGH
+
+    clear, opaque = xr.EnvironmentBlendMode.ALPHA_BLEND, xr.EnvironmentBlendMode.OPAQUE
+    offered = {OPENGL, HANDS, *[PASSTHROUGH] * (way == "layer")}
+    modes = [opaque, clear] if way == "blending" else [opaque]
+    frames = [standing(Pose((0.0, 1.6, 0.0)), hands=(None, None))]
+    with app(frames=frames, offered=offered, blend_modes=modes) as (runtime, loop):
+        look = {"shape": "box", "size": 0.4, "colour": (1, 0, 0), "rotation": (0, 0, 0, 1)}
+        loop.send(Command.of("add_shape", id="box", position=(0, 1.6, -1), **look))
+        loop.tick()
+        assert not runtime.has_cameras_on
+        loop.send(Command.of("set_environment", sky="passthrough"))
+        with pytest.warns(XrappWarning, match="no passthrough") if way == "neither" else nullcontext():
+            loop.tick(), loop.tick()
+        assert runtime.behind == {"layer": "cameras", "blending": clear, "neither": None}[way]
+        picture = runtime.pictures(channels=4)[0]
+        assert not picture[2].any() and not picture[-3, 2].any()
+        assert (picture[..., 3] == 255).sum() > 100
+        loop.send(Command.of("set_environment", sky="day"))
+        loop.tick(), loop.tick()
+        assert runtime.behind is None and not runtime.has_cameras_on and runtime.pictures()

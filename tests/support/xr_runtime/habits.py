@@ -13,6 +13,7 @@ from .instance import (
     HANDS,
     MESH,
     OPENGL,
+    PASSTHROUGH,
     PRESENCE,
     REFRESH_RATE,
     SOURCE,
@@ -25,7 +26,7 @@ _COLOUR = (gl.GL_RGBA16F, gl.GL_SRGB8_ALPHA8)
 LIKE = {
     "link": {
         "name": "Oculus",
-        "offered": _COMMON | {MESH, AIM} | _META,
+        "offered": _COMMON | {MESH, AIM, PASSTHROUGH} | _META,
         "formats": (*_COLOUR, gl.GL_DEPTH_COMPONENT16, gl.GL_DEPTH24_STENCIL8),
     },
     "virtual_desktop": {

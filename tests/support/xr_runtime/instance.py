@@ -18,10 +18,11 @@ CLOCK = (
 DEPTH, REFRESH_RATE = "XR_KHR_composition_layer_depth", "XR_FB_display_refresh_rate"
 GAZE_ACTION, EYES = "XR_EXT_eye_gaze_interaction", "XR_FB_eye_tracking_social"
 FACE, BODY = "XR_FB_face_tracking2", "XR_FB_body_tracking"
+PASSTHROUGH = "XR_FB_passthrough"
 SYSTEM = 7
 
 _OWNERS = {"OpenGL": OPENGL, "HandTrackerEXT": HANDS, "HandJointsEXT": HANDS, "HandMeshFB": MESH}
-_OWNERS |= {"ConvertTime": CLOCK, "RefreshRateFB": REFRESH_RATE}
+_OWNERS |= {"Passthrough": PASSTHROUGH, "ConvertTime": CLOCK, "RefreshRateFB": REFRESH_RATE}
 _OWNERS |= {"EyeTrackerFB": EYES, "EyeGazesFB": EYES, "2FB": FACE, "Body": BODY}
 _SUPPORT = {
     xr.SystemEyeGazeInteractionPropertiesEXT: (GAZE_ACTION, "supports_eye_gaze_interaction"),
@@ -41,6 +42,7 @@ class InstancePart:
         self.unsupported = set()
         """Extensions that are listed, and that the headset lacks the sensors for."""
         self.is_connected = self.supports_hands = True
+        self.blend_modes = [xr.EnvironmentBlendMode.ALPHA_BLEND, xr.EnvironmentBlendMode.OPAQUE]
         self.least_gl = (4, 3)
         self.failures = {}
         """For a function's name, the results that its next calls give. None lets one through."""
@@ -147,7 +149,7 @@ class InstancePart:
         self.was_asked_for_gl = True
 
     def xrEnumerateEnvironmentBlendModes(self, instance, system, configuration, capacity, count, first):
-        fill(capacity, count, first, [xr.EnvironmentBlendMode.ALPHA_BLEND, xr.EnvironmentBlendMode.OPAQUE])
+        fill(capacity, count, first, self.blend_modes)
 
     def xrStringToPath(self, instance, text, out):
         if text.decode() not in self.paths:

@@ -39,6 +39,9 @@ class SessionPart:
         self.layers = 0
         self.shown = []
         """The swapchains of the last frame that had a layer."""
+        self.has_cameras_on = False
+        self.behind = None
+        """What shows through the last picture: nothing, "cameras" or a blend mode."""
         self._depths = []
         self._stage = None
 
@@ -68,7 +71,7 @@ class SessionPart:
         if announced:
             self.go(State.LOSS_PENDING)
 
-    def pictures(self):
+    def pictures(self, channels=3):
         """Return both eyes' last images (H, W, 3) as stored, top row first."""
         pictures = []
         for chain in self.shown:
@@ -76,8 +79,8 @@ class SessionPart:
             before = _bind(chain.textures[chain.index])
             gl.glGetTexImage(gl.GL_TEXTURE_2D, 0, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE, pixels.ctypes.data)
             _bind(before)
-            assert (pixels[..., 3] == 255).all(), "the image is not opaque"
-            pictures.append(pixels[::-1, :, :3])
+            assert channels == 4 or (pixels[..., 3] == 255).all(), "the image is not opaque"
+            pictures.append(pixels[::-1, :, :channels])
         return pictures
 
     def distances(self):
@@ -150,13 +153,25 @@ class SessionPart:
         self._need_context()
         require(self._stage == "begun", _ORDER, "no frame has begun")
         require(info.display_time == self.time, Result.ERROR_TIME_INVALID, "not the predicted time")
-        is_opaque = info.environment_blend_mode == xr.EnvironmentBlendMode.OPAQUE
-        require(is_opaque, Result.ERROR_ENVIRONMENT_BLEND_MODE_UNSUPPORTED, "the room would show through")
+        mode = xr.EnvironmentBlendMode(info.environment_blend_mode)
+        require(
+            mode in self.blend_modes, Result.ERROR_ENVIRONMENT_BLEND_MODE_UNSUPPORTED, "it was not listed"
+        )
+        behind = None if mode == xr.EnvironmentBlendMode.OPAQUE else mode
         require(gl.glGetError() == 0, Result.ERROR_RUNTIME_FAILURE, "the app left a GL error")
         self._stage = None
         for index in range(info.layer_count):
             require(self._should_render, Result.ERROR_LAYER_INVALID, "it was told not to draw")
-            self._take(xr.CompositionLayerProjection.from_address(number(info._layers[index])))
+            layer = xr.CompositionLayerProjection.from_address(number(info._layers[index]))
+            if layer.type == xr.StructureType.COMPOSITION_LAYER_PASSTHROUGH_FB:
+                cameras = xr.CompositionLayerPassthroughFB.from_buffer(layer)
+                self.get(number(cameras.layer_handle), "passthrough layer")
+                behind = "cameras" if self.has_cameras_on and index == 0 else behind
+                continue
+            self._take(layer)
+            is_blended = layer.layer_flags & xr.CompositionLayerFlags.BLEND_TEXTURE_SOURCE_ALPHA_BIT
+            require(is_blended or not behind, Result.ERROR_LAYER_INVALID, "it would hide the room")
+            self.behind = behind
         if self._is_new:
             self._is_new = False
             self.go(State.SYNCHRONIZED, State.VISIBLE, State.FOCUSED)
@@ -165,6 +180,21 @@ class SessionPart:
             gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, 0)
             gl.glEnable(0xDEAD)
         self._leave_context()
+
+    def xrCreatePassthroughFB(self, session, info, out):
+        self.live(session)
+        self.new(out, "passthrough", session)
+        self.has_cameras_on = bool(info.flags & xr.PassthroughFlagsFB.IS_RUNNING_AT_CREATION_BIT)
+
+    def xrCreatePassthroughLayerFB(self, session, info, out):
+        self.get(number(info.passthrough), "passthrough")
+        self.new(out, "passthrough layer", session)
+
+    def xrPassthroughStartFB(self, passthrough):
+        self.has_cameras_on = True
+
+    def xrPassthroughPauseFB(self, passthrough):
+        self.has_cameras_on = False
 
     def xrEnumerateViewConfigurationViews(self, instance, system, configuration, capacity, count, first):
         def write(view, size):

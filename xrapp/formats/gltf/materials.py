@@ -55,7 +55,7 @@ class Materials:
         material = Material(
             (red, green, blue, alpha),
             self._texture(base, "baseColorTexture"),
-            alpha_mode=_ALPHA_MODES.get(entry.get("alphaMode"), "OPAQUE"),
+            alpha_mode=_ALPHA_MODES.get(entry.get("alphaMode", ""), "OPAQUE"),
             alpha_cutoff=_number(entry, "alphaCutoff", 0.5, high=2),
             double_sided=bool(entry.get("doubleSided")),
         )

@@ -32,7 +32,7 @@ class Take(Subject):
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
         self.mirrors, self.scenery = recording.scene.mirrors, recording.scene.scenery
-        self.shapes, self.duration = recording.scene.shapes(), recording.seconds
+        self.shapes, self.duration = recording.scene.shapes() + recording.scene.decor, recording.seconds
         states = recording.states(scenery=False)
         first, second = next(states, None), next(states, None)
         if first is not None and second is not None and second.time > first.time:
