@@ -48,7 +48,8 @@ VALUES = st.recursive(
 @given(st.data(), VALUES)
 def test_altered_scene_is_read_or_refused(data, value):
     source = snapshot.loads(snapshot.dumps(demo_scene().source))
-    table = data.draw(st.sampled_from([each for tables in source.values() for each in tables]))
+    tables = source[data.draw(st.sampled_from(list(source)))]
+    table = tables if isinstance(tables, dict) else data.draw(st.sampled_from(tables))
     table[data.draw(st.sampled_from([*table, "closer", "wall", "interact"]))] = value
     try:
         assert np.isfinite(parse_scene(source, "scene.toml").obstacles).all()

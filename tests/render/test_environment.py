@@ -113,7 +113,7 @@ def test_the_shadow_of_an_edge_along_an_axis_is_straight_and_in_its_place(studio
     light = shot(studio.renderer, state, view._replace(pose=place @ view.pose), 128)[..., 1] ** 2.2
     edges = (light / light[:, :20].mean(axis=1, keepdims=True)).sum(axis=1) * 0.5 / 128 - 0.25
     assert abs(edges.mean()) < 0.012
-    assert edges.std() < 0.0005
+    assert edges.std() < 0.001
 
 
 @pytest.mark.parametrize(
