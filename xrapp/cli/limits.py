@@ -19,7 +19,11 @@ def command(
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The .npz file to write.")],
     joints: Annotated[
-        str, Option(metavar="LIST", help="Any of shoulders, hips, spine, neck, wrists, ankles; or all.")
+        str,
+        Option(
+            metavar="LIST",
+            help="Any of shoulders, hips, spine, neck, wrists, ankles or all; scapulae, glenohumeral.",
+        ),
     ] = "shoulders",
     kind: Annotated[str, Option(metavar="surface|cone|box", help="The kind of limit.")] = "surface",
     pool: Annotated[bool, Option("--pool/--separate", help="Pool left and right by mirroring.")] = True,

@@ -49,7 +49,7 @@ def calibrate_model(model: Model, markers: Floats, rate: float) -> Model:
             exchange(markers, crossed)
             poses = sweep(solver, markers, rate)
         with soft_limits(solver):
-            estimate = _adjust(
+            estimate = adjust_shape(
                 solver, given, variations(given, estimate), poses[frames], markers[frames], robust
             )
     solver = Solver(estimate or given)
@@ -99,20 +99,21 @@ def _sample(markers: Floats) -> Ints:
     return frames
 
 
-def _adjust(
+def adjust_shape(
     solver: Solver,
     given: Model,
     changes: Floats,
     poses: Floats,
     markers: Floats,
-    robust: float,
+    robust: float = ROBUST_METRES,
+    noise: float = NOISE,
 ) -> Model:
     """Return `given` with the mix of `changes` and the rest angles that best explain `markers` (N, K, 3)."""
     from scipy.linalg import block_diag
 
     model, count = solver.model, len(solver.model.segments)
     variety = solver.motion(poses).angles[:, model.segments[0].joint.freedom :].var(axis=0).sum()
-    weight = min(1 + variety / 0.05, MOST_EVIDENCE) / len(poses) / NOISE**2
+    weight = min(1 + variety / 0.05, MOST_EVIDENCE) / len(poses) / noise**2
     # Left in the springs, a lasting bow leg would count against every frame, and its markers would be moved.
     build = [
         k for k, a in enumerate(model.angles) if model.is_humanoid and a.stiffness and a.name in BUILD_ANGLES

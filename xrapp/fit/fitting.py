@@ -11,6 +11,7 @@ from xrapp.errors import XrappError, warn
 from xrapp.fit.calibration import CROSSED_ROUNDS, calibrate_model, excerpt
 from xrapp.fit.contacts import find_floor, marked_soles
 from xrapp.fit.extra_markers import join_extras
+from xrapp.fit.fingers import measure_hands, with_measured_hands
 from xrapp.fit.identify.conclusion import Identification
 from xrapp.fit.identify.markers import count_known, identify, needs_identifying
 from xrapp.fit.labels import match_labels
@@ -18,6 +19,7 @@ from xrapp.fit.model import Model
 from xrapp.fit.model_file import load_model
 from xrapp.fit.polish import polish
 from xrapp.fit.result import Fit
+from xrapp.fit.scapula import fit_scapulae
 from xrapp.fit.solver import Limits, Solver
 from xrapp.fit.swaps import Swap, exchange, find_crossed, find_hidden_swaps, find_swaps
 from xrapp.fit.sweep import MIN_SEEN, SWEEP_HOLD, sweep
@@ -98,6 +100,9 @@ def fit_trial(
         if not plain:
             _polish_window(fit, solver, markers, window, floor, smooth)
         _write_window(fit, solver, markers, window)
+    if model.is_humanoid and not plain:
+        fit.scapulae.update(fit_scapulae(fit, markers))
+        _fit_fingers(fit, markers, smooth)
     if fit.rms_with_strays > POOR_RMS and not plain:
         worst = model.marker_names[int(np.nansum(fit.residuals**2, axis=0).argmax())]
         warn(
@@ -130,7 +135,10 @@ def prepare(
     left_out = found.left_out if found else ()
     if calibrate is not None or not (plain or model.calibrated):
         model = _for_trial(model, source)
-        measured = calibrate_model(model, observed_markers(model, source), source.rate)
+        markers = observed_markers(model, source)
+        measured = calibrate_model(model, markers, source.rate)
+        if hands := measure_hands(measured, markers, source.rate):
+            measured = calibrate_model(with_measured_hands(model, hands), markers, source.rate)
         model = _with_extras(measured, source, left_out)
     model = _for_trial(model, trial)
     return Prepared(model if calibrate is None else _with_extras(model, trial, left_out), found)
@@ -193,6 +201,20 @@ def _with_extras(model: Model, trial: Trial, left_out: Sequence[str]) -> Model:
     frames = excerpt(markers)
     extras, names = trial.positions[np.ix_(frames, np.array(others))], [trial.names[k] for k in others]
     return join_extras(model, markers[frames], extras, names, trial.rate)
+
+
+def _fit_fingers(fit: Fit, markers: Floats, smooth: bool) -> None:
+    """Fit each hand that has markers on its fingers, and give `fit` those markers' places and errors."""
+    for side, model in measure_hands(fit.model, markers, fit.rate).items():
+        columns = match_labels(model.marker_names, fit.marker_names)
+        own = Trial(fit.name, fit.rate, model.marker_names, markers[:, columns])
+        hand = fit.hands[side] = fit_trial(own, model, smooth=smooth)
+        on_fingers = hand.model.marker_segments > 0
+        columns = match_labels(hand.marker_names, fit.marker_names)[on_fingers]
+        for whole, part in zip(
+            (fit.markers, fit.residuals, fit.bridged), (hand.markers, hand.residuals, hand.bridged)
+        ):
+            whole[:, columns] = part[:, on_fingers]
 
 
 def _floor(solver: Solver, poses: Floats, rate: float) -> float | None:

@@ -17,7 +17,7 @@ from xrapp.fit.solver import Solver
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Ints
 
-ANY_ANGLE = np.radians(45)
+ANY_ANGLE = np.radians(90)
 """The standard deviation of an angle that nothing shows, since no joint turns without end."""
 BUILT_IN = 2e-3
 """m²/rad². A spring of the humanoid that is this stiff stands for the joint's build, as of a hinge."""
@@ -28,8 +28,8 @@ _BATCH = 256
 class Precision:
     """The covariances of a fit, at one key frame for each moment and each set of markers that it used."""
 
-    def __init__(self, fit: Fit) -> None:
-        self._fit, self._solver = fit, _informed_solver(fit.model)
+    def __init__(self, fit: Fit, noise: float = NOISE) -> None:
+        self._fit, self._noise, self._solver = fit, noise, _informed_solver(fit.model, noise)
         moments = (np.arange(len(fit)) // max(1, round(STEP_SECONDS * fit.rate))).astype(">u4")
         rows = np.hstack([moments[:, None].view(np.uint8), np.packbits(fit.bridged, axis=1)])
         _, self._frames, keys = np.unique(rows.view(f"V{rows.shape[1]}").ravel(), True, True)
@@ -71,7 +71,7 @@ class Precision:
                 slopes.append(derivatives())
             inverse = np.linalg.inv(np.array(matrices) + 1e-9 * np.eye(poses.shape[1]))
             stacked = np.array(slopes)
-            found.append(NOISE**2 * stacked @ inverse[:, None] @ stacked.swapaxes(2, 3))
+            found.append(self._noise**2 * stacked @ inverse[:, None] @ stacked.swapaxes(2, 3))
         return np.concatenate(found)
 
 
@@ -82,14 +82,14 @@ def without_spring(deviations: Floats, stiffness: float) -> Floats:
     return np.maximum(deviations**-2 - stiffness / NOISE**2, ANY_ANGLE**-2) ** -0.5
 
 
-def _informed_solver(model: Model) -> Solver:
+def _informed_solver(model: Model, noise: float) -> Solver:
     """Return a solver whose only springs are those that say how the body is built."""
     least = BUILT_IN if model.is_humanoid else np.inf
     segments = tuple(
         replace(
             segment,
             angles=tuple(
-                angle if angle.stiffness >= least else replace(angle, stiffness=(NOISE / ANY_ANGLE) ** 2)
+                angle if angle.stiffness >= least else replace(angle, stiffness=(noise / ANY_ANGLE) ** 2)
                 for angle in segment.angles
             ),
         )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,23 @@ from xrapp.fit.identify.conclusion import Identification
 from xrapp.fit.model import Model
 from xrapp.fit.swaps import Swap
 from xrapp.rig.clip import Clip
+from xrapp.rig.humanoid import Side
 from xrapp.spatial.types import Bools, Floats, Ints
+
+
+class Scapula(NamedTuple):
+    """One shoulder blade in the world. Its X is to the right along its spine, and its Y up the blade."""
+
+    positions: Floats
+    """(T, 3) float32 metres: the acromial angle."""
+    rotations: Floats
+    """(T, 4) float32."""
+    measured: Bools
+    """(T,): whether its markers decide it. Elsewhere it is bridged, and glides on the ribs."""
+    thorax: Floats
+    """(T, 4) float32: the upper chest's rotations by its own markers, free of the arm's pull on it."""
+    humerus: Floats
+    """(T, 4) float32: the upper arm's rotations, about a joint that the scapula carries."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +56,10 @@ class Fit:
     """The stretches in which two labels were traded back. Their residuals are those after the trade."""
     identification: Identification | None = field(default=None, kw_only=True)
     """Where the markers were found to sit, unless the model that was given says so itself."""
+    scapulae: dict[Side, Scapula] = field(default_factory=dict, kw_only=True)
+    """Those of a humanoid that carry markers."""
+    hands: dict[Side, "Fit"] = field(default_factory=dict, kw_only=True)
+    """The fit of each hand with markers on its fingers. Its model is `fingers.bare_hand`'s."""
 
     def __len__(self) -> int:
         return len(self.parameters)

@@ -13,7 +13,7 @@ import numpy as np
 from xrapp.errors import XrappError, suggest
 from xrapp.formats.npz import read_npz, write_npz
 from xrapp.rig.limits.anatomy import normal_rotations
-from xrapp.rig.limits.joints import BALL_JOINTS
+from xrapp.rig.limits.joints import LIMIT_JOINTS
 from xrapp.rig.limits.kinds import MIN_BLEND, ORDERS, Box, Cone, Surface
 from xrapp.rig.limits.limit import Limit
 from xrapp.spatial.types import Floats
@@ -52,9 +52,11 @@ def load_limits(path: Path) -> dict[str, LearnedLimit]:
     """Return each joint's limit, by the name of the segment that turns."""
     arrays, limits = read_npz(path, KIND), {}
     try:
-        for joint in map(str, np.ravel(arrays.get("joints", []))[: len(BALL_JOINTS) + 1]):
-            if joint not in BALL_JOINTS:
-                raise XrappError(f"{joint!r} is no joint that can have limits. {suggest(joint, BALL_JOINTS)}")
+        for joint in map(str, np.ravel(arrays.get("joints", []))[: len(LIMIT_JOINTS) + 1]):
+            if joint not in LIMIT_JOINTS:
+                raise XrappError(
+                    f"{joint!r} is no joint that can have limits. {suggest(joint, LIMIT_JOINTS)}"
+                )
             data = {
                 key.removeprefix(f"{joint}/"): v for key, v in arrays.items() if key.startswith(f"{joint}/")
             }

@@ -25,6 +25,8 @@ _LANDMARKS: dict[str, tuple[str, _Mm, _Mm, float, str]] = {
     "T10": ("upperChest", (0, -50, 120), (8, 45, 20), 0.5, "lower thoracic spine"),
     "CLAV": ("upperChest", (0, 120, -60), (6, 15, 10), 0.6, "jugular notch"),
     "STRN": ("upperChest", (0, -45, -115), (8, 35, 20), 0.5, "xiphoid process"),
+    "TJC": ("upperChest", (0, 152, 5), (3, 15, 8), 0.002, "middle of the jugular notch and C7"),
+    "XJC": ("upperChest", (0, -22, 4), (3, 30, 12), 0.002, "middle of the xiphoid process and T8"),
     "*SC": ("upperChest", (30, 115, -62), (15, 18, 12), 0.05, "sternoclavicular joint"),
     "*BAK": ("upperChest", (85, 50, 120), (35, 60, 25), 0.25, "back"),
     "L1": ("chest", (0, -10, 110), (8, 35, 20), 0.05, "top of the lumbar spine"),

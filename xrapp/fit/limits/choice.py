@@ -8,7 +8,7 @@ from xrapp.fit.ball_limits import BallLimit, humanoid_limits
 from xrapp.fit.limits.angles import learn_box, learn_cone
 from xrapp.formats.limits_file import load_limits
 from xrapp.rig.limits.anatomy import normal_rotations
-from xrapp.rig.limits.joints import SHOULDERS
+from xrapp.rig.limits.joints import BALL_JOINTS, SHOULDERS
 from xrapp.rig.limits.limit import Limit
 
 _NAMES = ("none", "box", "cone")
@@ -25,7 +25,13 @@ def choose_limits(choice: str | Path) -> dict[str, Limit]:
         raise XrappError(
             f"There is no file {choice}. --limits takes {', '.join(_NAMES)} or a file from `xrapp limits`."
         )
-    return {joint: learned.limit for joint, learned in load_limits(Path(choice)).items()}
+    limits = {joint: each.limit for joint, each in load_limits(Path(choice)).items() if joint in BALL_JOINTS}
+    if not limits:
+        raise XrappError(
+            f"{choice} limits only the scapula's joints, which their markers decide. "
+            "Learn it with the shoulders too: xrapp limits --joints shoulders,scapulae"
+        )
+    return limits
 
 
 def solver_limits(choice: str | Path) -> str | list[BallLimit]:

@@ -15,7 +15,7 @@ from xrapp.fit.limits.samples import PAUSE, Samples
 from xrapp.fit.limits.surface import learn_surface
 from xrapp.formats.limits_file import LearnedLimit
 from xrapp.progress import track
-from xrapp.rig.limits.joints import BALL_JOINTS, twin_of
+from xrapp.rig.limits.joints import BALL_JOINTS, GIRDLE_JOINTS, LIMIT_JOINTS, twin_of
 from xrapp.rig.limits.limit import mirror
 from xrapp.spatial.types import Floats, Ints
 
@@ -35,9 +35,10 @@ class Learned:
 
 def choose_joints(text: str) -> list[str]:
     """Return the joints for a list such as `shoulders,neck,leftFoot`, or for `all`."""
-    groups = {"all": list(BALL_JOINTS)} | {joint: [joint] for joint in BALL_JOINTS}
-    for joint, ball in BALL_JOINTS.items():
+    groups = {"all": list(BALL_JOINTS)} | {joint: [joint] for joint in LIMIT_JOINTS}
+    for joint, ball in LIMIT_JOINTS.items():
         groups.setdefault(ball.group + ("" if twin_of(joint) == joint else "s"), []).append(joint)
+    groups["scapulae"] = groups["scapulas"]
     plain = {name.casefold().removesuffix("s"): joints for name, joints in groups.items()}
     chosen: list[str] = []
     for name in map(str.strip, text.split(",")):
@@ -70,7 +71,7 @@ def learn_limits(
             refusals.append(_refusal(samples, joints, count))
             continue
         kept = ~find_outliers(rotations)
-        rotations, folds, bone = rotations[kept], folds_of(times[kept]), BALL_JOINTS[joints[-1]].bone
+        rotations, folds, bone = rotations[kept], folds_of(times[kept]), LIMIT_JOINTS[joints[-1]].bone
         learners: dict[str, Learner] = {
             "surface": learn_surface,
             "cone": partial(learn_cone, bone=bone),
@@ -118,9 +119,11 @@ def _needed_margin(learn: Learner, rotations: Floats, folds: Ints, extra: float)
 
 
 def _refusal(samples: Samples, joints: Sequence[str], count: int) -> str:
-    name, straight = BALL_JOINTS[joints[0]].group, max(samples.straight[joint] for joint in joints)
+    name, straight = LIMIT_JOINTS[joints[0]].group, max(samples.straight[joint] for joint in joints)
     hidden = max(samples.hidden[joint] for joint in joints)
     start = f"{' and '.join(joints)}: {count} usable samples, and {MIN_SAMPLES} are needed."
+    if joints[0] in GIRDLE_JOINTS and hidden > count:
+        return f"{start} It needs markers on the thorax, and three on the scapula or its acromion."
     if straight > max(count, hidden):
         return (
             f"{start} In {straight:,} frames the arm is straight, which hides its twist. Capture it again "
@@ -161,7 +164,8 @@ def _report(
 
 def _comparison(rotations: Floats, folds: Ints, joint: str) -> list[str]:
     volumes = {
-        kind: held.volume() for kind, held in compare_kinds(rotations, folds, BALL_JOINTS[joint].bone).items()
+        kind: held.volume()
+        for kind, held in compare_kinds(rotations, folds, LIMIT_JOINTS[joint].bone).items()
     }
     listed = ", ".join(f"{kind} {volume:.2%}" for kind, volume in volumes.items())
     return [f"  compared  at {COVERAGE:.0%} held-out coverage, of all rotations: {listed}"]

@@ -16,13 +16,15 @@ from xrapp.progress import track
 from xrapp.rig import humanoid
 from xrapp.rig.clip import Clip
 from xrapp.rig.humanoid import HAND, LOWER_ARM, UPPER_ARM, Side
-from xrapp.rig.limits.joints import SHOULDERS, joint_rotations
+from xrapp.rig.limits.joints import GIRDLE_JOINTS, SHOULDERS, girdle_rotations, joint_rotations
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 from xrapp.tracking.trial import Trial, subject_of
 
 PAUSE = 1.0
 """Seconds between one trial and the next on the common timeline."""
+Scapulae = dict[str, Floats]
+"""World rotations (T, 4) by `left` and `right`, with NaN where they are unknown."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,7 @@ class Samples:
             self.straight[SHOULDERS[side]] += int(frames.straight.sum())
             self.hidden[SHOULDERS[side]] -= int(frames.straight.sum())
         if fitted := [joint for joint in self.joints if joint not in direct]:
-            world = _fitted_rotations(trial, reading.model)
-            found |= {joint: joint_rotations(joint, world) for joint in fitted}
+            found |= _of_joints(fitted, *_fitted_rotations(trial, reading.model))
         self._add(found, np.arange(len(trial)) / trial.rate)
 
     def add_clip(self, clip: Clip) -> None:
@@ -78,9 +79,9 @@ class Samples:
             )
         self.add_poses(world, np.arange(len(clip)) / clip.rate)
 
-    def add_poses(self, world: Floats, times: Floats) -> None:
+    def add_poses(self, world: Floats, times: Floats, scapulae: Scapulae | None = None) -> None:
         """Add the humanoid's world rotations (T, 22, 4), with NaN where they are unknown."""
-        self._add({joint: joint_rotations(joint, world) for joint in self.joints}, times)
+        self._add(_of_joints(self.joints, world, scapulae or {}), times)
 
     def _add(self, found: dict[str, Floats], times: Floats) -> None:
         for joint, rotations in found.items():
@@ -104,12 +105,22 @@ def gather_samples(paths: Sequence[Path], joints: Sequence[str], reading: Readin
     return samples
 
 
+def _of_joints(joints: Sequence[str], world: Floats, scapulae: Scapulae) -> dict[str, Floats]:
+    unknown = np.full((len(world), 4), np.nan)
+    return {
+        joint: girdle_rotations(joint, world, scapulae.get("left" if "left" in joint else "right", unknown))
+        if joint in GIRDLE_JOINTS
+        else joint_rotations(joint, world)
+        for joint in joints
+    }
+
+
 def _clips(paths: Sequence[Path]) -> Iterator[Clip]:
     for file in convert_files([open_file(path) for path in paths]) if paths else ():
         yield from file.clips
 
 
-def _stored_poses(path: Path) -> tuple[Floats, Floats] | None:
+def _stored_poses(path: Path) -> tuple[Floats, Floats, Scapulae] | None:
     """Return the world rotations and times of a fit or a converted recording, if the file has a body."""
     arrays = read_npz(path)
     if kind_of(arrays) != "arrays":
@@ -127,7 +138,17 @@ def _stored_poses(path: Path) -> tuple[Floats, Floats] | None:
         and times.ndim == 1
     ):
         raise XrappError(f"{path} holds no humanoid body with a time for each pose. Fit a built-in model.")
-    return world.astype(float), times - times.min(initial=np.inf)
+    scapulae = {}
+    for side in Side:
+        rotations, measured = (arrays.get(f"scapula/{side.label}/{key}") for key in ("rotations", "measured"))
+        if rotations is not None and measured is not None:
+            if (rotations.shape, measured.shape) != (
+                (len(times), 4),
+                times.shape,
+            ) or rotations.dtype.kind != "f":
+                raise XrappError(f"{path} holds no rotation of the {side.label} scapula for each pose.")
+            scapulae[side.label] = np.where(measured[:, None], rotations.astype(float), np.nan)
+    return world.astype(float), times - times.min(initial=np.inf), scapulae
 
 
 def _one_subject(trial: Trial, name: str | None) -> Trial:
@@ -142,7 +163,7 @@ def _one_subject(trial: Trial, name: str | None) -> Trial:
     return trial.subject(people[0] if people else "") if sizes else trial
 
 
-def _fitted_rotations(trial: Trial, model: str | None) -> Floats:
+def _fitted_rotations(trial: Trial, model: str | None) -> tuple[Floats, Scapulae]:
     from xrapp.fit.fitting import fit_trial
 
     fit = fit_trial(trial, model)
@@ -150,7 +171,10 @@ def _fitted_rotations(trial: Trial, model: str | None) -> Floats:
         raise XrappError(
             f"Limits are learned for the humanoid's joints, which the model {fit.model.name} lacks."
         )
-    return np.where(fit.inferred[..., None], np.nan, fit.rotations)
+    scapulae = {
+        side.label: np.where(s.measured[:, None], s.rotations, np.nan) for side, s in fit.scapulae.items()
+    }
+    return np.where(fit.inferred[..., None], np.nan, fit.rotations), scapulae
 
 
 def _with_true_hinge(rotations: Floats, upper: Floats, fore: Floats, side: Side) -> Floats:

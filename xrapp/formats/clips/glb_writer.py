@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from xrapp.errors import XrappError
+from xrapp.formats.clips.fingers import Fingers, with_fingers
 from xrapp.formats.gltf.builder import INDICES, VERTICES, Builder
+from xrapp.hands.hand import JOINT_COUNT
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.model import builtin_hand
 from xrapp.hands.poses import POSES
@@ -24,8 +26,14 @@ from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Ints
 
 
-def write_glb(path: Path, clip: Clip, times: Floats | None = None, bones: Floats | None = None) -> None:
-    """Write the mannequin playing `clip`, at its proportions and skinned to the 22 humanoid joints.
+def write_glb(
+    path: Path,
+    clip: Clip,
+    times: Floats | None = None,
+    bones: Floats | None = None,
+    hands: Sequence[Fingers] = (),
+) -> None:
+    """Write the mannequin playing `clip`, at its proportions and skinned to its 22 joints and any `hands`.
 
     `times` (T,) replace the clip's even ones, and `bones` (T, 22, 3) its offsets frame by frame.
     """
@@ -37,14 +45,17 @@ def write_glb(path: Path, clip: Clip, times: Floats | None = None, bones: Floats
         for joint, parent in enumerate(humanoid.PARENTS[1:], 1):
             bone = quat.rotate(clip.rotations[:, parent], bones[:, joint])
             positions[:, joint] = positions[:, parent] + bone
-    skeleton = (humanoid.NAMES, humanoid.PARENTS, clip.offsets)
-    _add_motion(builder, clip.name, *skeleton, times, positions, clip.rotations)
+    names, parents, offsets, rotations = with_fingers(clip, hands)
+    _add_motion(builder, clip.name, names, parents, offsets, times, positions, rotations)
     # The mesh is bound with its arms half lowered, which deforms it least in ordinary motion.
     bound = Clip("", 1, clip.offsets, clip.offsets[:1], quat.from_matrix(STANCE[None, :, :3, :3])).body(0)
-    inverse_binds = builder.accessor(np.linalg.inv(quat.to_transform(bound.positions, bound.rotations)).mT)
-    joints = {"joints": list(range(humanoid.JOINT_COUNT)), "inverseBindMatrices": inverse_binds}
+    binds = list(quat.to_transform(bound.positions, bound.rotations))
+    for finger in range(humanoid.JOINT_COUNT, len(names)):
+        binds.append(binds[parents[finger]] @ quat.to_transform(offsets[finger], quat.identity()))
+    inverse_binds = builder.accessor(np.linalg.inv(binds).mT)
+    joints = {"joints": list(range(len(names))), "inverseBindMatrices": inverse_binds}
     figure = {
-        "mesh": _add_mesh(builder, _posed_mannequin(bound)),
+        "mesh": _add_mesh(builder, _posed_mannequin(bound, hands)),
         "skin": builder.add("skins", joints),
     }
     builder.root["scenes"][0]["nodes"].append(builder.add("nodes", {"name": "mannequin"} | figure))
@@ -122,8 +133,8 @@ def _add_motion(
     builder.add("animations", {"name": title, "samplers": samplers, "channels": channels})
 
 
-def _posed_mannequin(body: Body) -> SkinnedMesh:
-    """Return it with relaxed hands, and weighted to the humanoid's own joints only."""
+def _posed_mannequin(body: Body, hands: Sequence[Fingers]) -> SkinnedMesh:
+    """Return it weighted to the humanoid's own joints and those of `hands`. Any other hand is relaxed."""
     avatar = mannequin()
     # A half-turning bone becomes its two neighbours in equal parts.
     shares = np.eye(humanoid.JOINT_COUNT)[OWNERS]
@@ -132,16 +143,23 @@ def _posed_mannequin(body: Body) -> SkinnedMesh:
     weights = np.einsum("vk,vkj->vj", figure.weights, shares[figure.joints])
     parts = [_reweighted(figure, avatar.matrices(body), weights)]
     for side in humanoid.Side:
-        model, hand = builtin_hand(side), from_hinges(side, body.wrist(side), POSES["relaxed"], 1.0)
+        angles, scale, owners = POSES["relaxed"], 1.0, np.full(JOINT_COUNT, humanoid.HAND[side])
+        for index, fingers in enumerate(hands):
+            if fingers.side == side:
+                first = humanoid.JOINT_COUNT + sum(len(each.names) for each in hands[:index])
+                angles, scale = np.zeros_like(angles), fingers.scale
+                owners = np.where(fingers.owners < 0, owners, first + fingers.owners)
+        model, hand = builtin_hand(side), from_hinges(side, body.wrist(side), angles, scale)
+        moved = np.eye(max(owners.max() + 1, humanoid.JOINT_COUNT))[owners]
         for mesh in model.meshes:
-            weights = np.tile(shares[humanoid.HAND[side]], (len(mesh.vertices), 1))
+            weights = np.einsum("vk,vkj->vj", mesh.weights, moved[mesh.joints])
             plain = replace(mesh, colours=np.tile(SKIN, (len(weights), 1)))
             parts.append(_reweighted(plain, model.matrices(hand), weights))
     return joined(parts)[0]
 
 
 def _reweighted(mesh: SkinnedMesh, matrices: Floats, weights: Floats) -> SkinnedMesh:
-    """Pose `mesh`, and give it new `weights` (V, 22)."""
+    """Pose `mesh`, and give it new `weights` (V, J)."""
     joints, kept = strongest_four(np.indices(weights.shape)[1], weights * (weights > 1e-4))
     return SkinnedMesh(*skin(mesh, matrices), mesh.triangles, joints * (kept > 0), kept, colours=mesh.colours)
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xrapp.cache import cached_file
-from xrapp.rig.limits.joints import BALL_JOINTS, SHOULDERS
+from xrapp.rig.limits.joints import LIMIT_JOINTS, SHOULDERS
 from xrapp.rig.limits.kinds import Cone, Surface, covering_spheres
 from xrapp.rig.limits.limit import Limit, even_rotations, mirror
 from xrapp.spatial import quat
@@ -38,6 +38,8 @@ _CONES = {
     "neck": ((-80, 55), (-70, 70), (-35, 35)),
     "wrist": ((-40, 40), (-30, 20), (-80, 70)),
     "ankle": ((-50, 20), (-20, 20), (-35, 25)),
+    "scapula": ((-25, 25), (15, 60), (-10, 60)),
+    "glenohumeral": ((-70, 90), (-60, 60), (-100, 30)),
 }
 """Degrees about X, Y and Z of the T-pose, on the right side. The range about the bone is the twist."""
 
@@ -113,7 +115,7 @@ def _shoulder_excess(rotations: Floats) -> Floats:
 
 
 def _normal_cone(joint: str) -> Cone:
-    ranges, bone = np.radians(_CONES[BALL_JOINTS[joint].group]), BALL_JOINTS[joint].bone
+    ranges, bone = np.radians(_CONES[LIMIT_JOINTS[joint].group]), LIMIT_JOINTS[joint].bone
     axes = quat.between((1.0, 0.0, 0.0), bone)
     along = np.abs(quat.to_matrix(axes)).argmax(axis=0)
     swing = ranges.mean(axis=1) * (1 - np.abs(bone))

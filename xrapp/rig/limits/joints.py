@@ -7,7 +7,7 @@ please, and markers cannot tell them apart. In the T-pose the elbow bends about 
 
 from typing import NamedTuple
 
-from xrapp.rig.humanoid import INDEX, MIRRORED, NAMES, Side
+from xrapp.rig.humanoid import INDEX, Side
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Vec3
 
@@ -34,14 +34,29 @@ BALL_JOINTS: dict[str, BallJoint] = {
 }
 """By the name of the segment that turns. Spine and neck count whole, since rigs divide them differently."""
 
+GIRDLE_JOINTS: dict[str, BallJoint] = {
+    **{f"{s.label}Scapula": BallJoint("upperChest", _OUT[s], "scapula") for s in Side},
+    **{f"{s.label}Glenohumeral": BallJoint(f"{s.label}Scapula", _OUT[s], "glenohumeral") for s in Side},
+}
+"""The joints that only markers on a scapula show. Its rotation is the identity where it lies in the frontal
+plane with its spine level."""
+LIMIT_JOINTS = BALL_JOINTS | GIRDLE_JOINTS
+
 SHOULDERS = ("leftUpperArm", "rightUpperArm")
 
 
 def twin_of(joint: str) -> str:
     """Return the same joint on the other side; the spine and neck are their own twins."""
-    return NAMES[MIRRORED[INDEX[joint]]]
+    return joint.replace("left", "right") if joint.startswith("left") else joint.replace("right", "left")
 
 
 def joint_rotations(joint: str, world: Floats) -> Floats:
     """Return one joint's rotations (..., 4) from the humanoid's world rotations (..., 22, 4)."""
     return quat.mul(quat.inverse(world[..., INDEX[BALL_JOINTS[joint].base], :]), world[..., INDEX[joint], :])
+
+
+def girdle_rotations(joint: str, world: Floats, scapula: Floats) -> Floats:
+    """Return the rotations (T, 4) of one of `GIRDLE_JOINTS`, given also its `scapula`'s (T, 4)."""
+    if joint.endswith("Scapula"):
+        return quat.mul(quat.inverse(world[:, INDEX["upperChest"]]), scapula)
+    return quat.mul(quat.inverse(scapula), world[:, INDEX[joint.replace("Glenohumeral", "UpperArm")]])

@@ -9,19 +9,23 @@ from xrapp.errors import XrappError, warn
 from xrapp.files import whole_file
 from xrapp.fit.contacts import standing_level
 from xrapp.fit.files import Fitted
+from xrapp.fit.fingers import animated_fingers, hand_joints
 from xrapp.fit.joint_angles import joint_angles
 from xrapp.fit.opensim.fitting import OpenSimFit
 from xrapp.fit.result import Fit
 from xrapp.formats.clips.bvh_writer import write_bvh, write_skeleton_bvh
+from xrapp.formats.clips.fingers import with_fingers
 from xrapp.formats.clips.glb_writer import write_glb, write_skeleton_glb
 from xrapp.formats.csv_table import Cells, write_rows
 from xrapp.formats.markers.arrays import trial_arrays
 from xrapp.formats.markers.files import write_trial
 from xrapp.formats.mot import write_mot
 from xrapp.formats.npz import Arrays, write_npz
+from xrapp.hands.hand import NAMES as HAND_JOINT_NAMES
 from xrapp.rig import kinematics
 from xrapp.rig.body import Source
 from xrapp.rig.clip import Clip
+from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 from xrapp.tracking.streams.body import SOURCE_NAMES, body_arrays
 from xrapp.tracking.trial import Trial
@@ -30,7 +34,7 @@ _ROWS = 4096
 
 
 def fit_arrays(fitted: Fitted) -> Arrays:
-    """Return `time`, `markers/*` as observed, `fit/*` and `body/*`."""
+    """Return `time`, `markers/*` as observed, `fit/*`, `body/*`, and any `scapula/*` and `hand/*`."""
     fit, angles = fitted.fit, joint_angles(fitted.fit)
     arrays = trial_arrays(fitted.trial) | {
         "body/names": np.array(fit.segment_names),
@@ -49,6 +53,16 @@ def fit_arrays(fitted: Fitted) -> Arrays:
     }
     if fit.model.is_humanoid:
         arrays |= body_arrays(fit.positions, fit.rotations)
+    for side, blade in fit.scapulae.items():
+        arrays |= {
+            f"scapula/{side.label}/{key}": getattr(blade, key)
+            for key in ("positions", "rotations", "measured")
+        }
+    for side, hand in fit.hands.items():
+        positions, rotations = hand_joints(side, hand)
+        positions[hand.inferred[:, 0]] = rotations[hand.inferred[:, 0]] = np.nan
+        arrays |= {f"hand/{side.label}/positions": positions, f"hand/{side.label}/rotations": rotations}
+        arrays["hand/names"] = np.array(HAND_JOINT_NAMES)
     return arrays if fit.contacts is None else arrays | {"body/contacts": fit.contacts}
 
 
@@ -83,6 +97,10 @@ def _light_clip(fit: Fit) -> Clip:
 
 def _write_bvh(path: Path, fitted: Fitted) -> None:
     fit = fitted.fit
+    if fit.hands:
+        names, parents, offsets, world = with_fingers(_light_clip(fit), animated_fingers(fit))
+        local = kinematics.local_rotations(parents, quat.normalize(world))
+        return write_skeleton_bvh(path, names, parents, offsets, fit.positions[:, 0], local, fit.rate)
     if fit.model.is_humanoid:
         return write_bvh(path, _light_clip(fit))
     local = kinematics.local_rotations(fit.parents, fit.rotations.astype(float))
@@ -94,7 +112,7 @@ def _write_bvh(path: Path, fitted: Fitted) -> None:
 def _write_glb(path: Path, fitted: Fitted) -> None:
     fit = fitted.fit
     if fit.model.is_humanoid:
-        return write_glb(path, _light_clip(fit))
+        return write_glb(path, _light_clip(fit), hands=animated_fingers(fit))
     skeleton = (fit.segment_names, fit.parents, fit.model.offsets)
     write_skeleton_glb(path, *skeleton, np.arange(len(fit)) / fit.rate, fit.positions, fit.rotations)
 

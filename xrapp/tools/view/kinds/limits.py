@@ -16,7 +16,7 @@ from xrapp.rig import humanoid, kinematics
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import DEFAULT_OFFSETS, INDEX, LOWER_ARM, PARENTS, UPPER_ARM, Side
 from xrapp.rig.limits.anatomy import shoulder_rotation
-from xrapp.rig.limits.joints import BALL_JOINTS, SHOULDERS
+from xrapp.rig.limits.joints import LIMIT_JOINTS, SHOULDERS
 from xrapp.rig.limits.limit import mirror
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
@@ -138,7 +138,7 @@ class Limits(Subject):
 
     def _body(self, q: Floats) -> Body:
         """Bend the elbow or knee below the joint, which shows its twist, and let the other arms hang."""
-        local, joint = quat.identity(humanoid.JOINT_COUNT), INDEX[self._joint]
+        local, joint = quat.identity(humanoid.JOINT_COUNT), _segment(self._joint)
         for side in Side:
             out, in_use = 2 * side - 1, joint in (UPPER_ARM[side], humanoid.HAND[side])
             local[UPPER_ARM[side]] = quat.from_rotvec((0, 0, -1.35 * out))
@@ -154,17 +154,22 @@ class Limits(Subject):
 
     def _limb(self, q: Floats) -> Floats:
         """Return the points (N, 3) along what the joint turns."""
-        body, joint, ball = self._body(q), INDEX[self._joint], BALL_JOINTS[self._joint]
-        if ball.group in ("shoulder", "hip"):
+        body, joint, ball = self._body(q), _segment(self._joint), LIMIT_JOINTS[self._joint]
+        if ball.group in ("shoulder", "glenohumeral", "hip"):
             return body.positions[joint : joint + 3]
         return np.array([body.positions[joint], body.pose(joint).apply(tuple(0.15 * np.array(ball.bone)))])
+
+
+def _segment(joint: str) -> int:
+    """Return the segment of the figure that shows a joint. It has a collarbone in place of a scapula."""
+    return INDEX[joint.replace("Scapula", "Shoulder").replace("Glenohumeral", "UpperArm")]
 
 
 def _frames(joint: str) -> tuple[Floats, Floats]:
     """Return the pose that the sliders count from, and the turn of X on to the bone: a shoulder hangs."""
     if joint in SHOULDERS:
         return shoulder_rotation(0.0, 0.0), quat.IDENTITY
-    return quat.IDENTITY, quat.between((1.0, 0.0, 0.0), BALL_JOINTS[joint.replace("left", "right")].bone)
+    return quat.IDENTITY, quat.between((1.0, 0.0, 0.0), LIMIT_JOINTS[joint.replace("left", "right")].bone)
 
 
 def _rotation_of(joint: str, degrees: list[float]) -> Floats:
