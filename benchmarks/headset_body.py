@@ -57,7 +57,7 @@ def hung(library: Library, take: Take) -> list[Body]:
     """The peer: a standing pose of the right height that turns with the head, with the same arm IK."""
     stand = next(clip for clip in library.clips if "Stand" in clip.name).body(0)
     stature = Stature(stand.offsets.astype(float), float(stand.positions[HEAD, 1]))
-    stature.watch(0.0, float(np.percentile(take.truth[:, HEAD, 1], 90)), 0.0)
+    stature.set(float(np.percentile(take.truth[:, HEAD, 1], 90)))
     stature.advance(0.0, at_once=True)
     offsets, scale, arms, bodies = stature.offsets, stature.scale, Arms(), []
     for goal, head in zip(take.goals, take.truth[:, HEAD]):

@@ -57,7 +57,9 @@ def stored_objects(value):
 @pytest.mark.parametrize("name", ["grasp", "door", "stage"])
 def test_every_stored_key_is_read(name):
     world, old = restored(name)
-    assert lost(old, snapshot.loads(snapshot.dumps(world.snapshot()))) == []
+    retired = ("stature/roamed", "stature/seated", "follower/backed")  # Of rules that matching replaced.
+    missing = lost(old, snapshot.loads(snapshot.dumps(world.snapshot())))
+    assert [path for path in missing if not path.endswith(retired)] == []
 
 
 def test_the_values_reach_what_they_meant():

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from xrapp.motion import floor
 from xrapp.motion.arms import Arms, Shoulders
+from xrapp.motion.clearance import lift_limbs, lift_trunk
 from xrapp.motion.database import Database
 from xrapp.motion.features import PATH_TIMES, STICK_FEATURES, Feature
 from xrapp.motion.feet import Feet
@@ -19,8 +20,10 @@ from xrapp.motion.inspection import Inspection, in_world
 from xrapp.motion.library import RATE, Library
 from xrapp.motion.matcher import Matcher, Request
 from xrapp.motion.playback import Player
+from xrapp.motion.posture import Posture, Seat
+from xrapp.motion.posture_table import posture_table
 from xrapp.motion.root import Root
-from xrapp.motion.stature import Stature
+from xrapp.motion.stature import HEAD_SHARE, Stature
 from xrapp.motion.steering import Path, Steering
 from xrapp.motion.torso import pose_torso
 from xrapp.motion.tracked_head import TrackedHead
@@ -49,17 +52,22 @@ class Animator(Stored):
     """Bodies of one library share its database and search trees, so only the first is slow to make."""
 
     stored = keys(
-        "matcher stature base player steering follower head feet arms clip joints started",
+        "matcher stature base player steering follower head posture stated feet arms clip joints started",
         library=Noted("_library.digest"),
     )
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, seats: Sequence[Seat] = ()) -> None:
+        """`seats` are where a body under a tracked head may sit."""
         database = self._database = _database(library)
         self.matcher = Matcher(database)
         self.matcher.declare("stick", STICK_FEATURES, __name__)
         self.matcher.declare("headset", HEADSET_FEATURES, __name__)
         self.stature = Stature(database.offsets, database.head_height)
+        self.stated = ""
+        """The posture that a script has stated, or empty."""
+        self._seats = seats
         self._shoulders: Shoulders | None = None
+        self._posed = np.zeros((JOINT_COUNT, 7))
         self.place(0.0, 0.0, 0.0)
         self._library = library
 
@@ -83,6 +91,7 @@ class Animator(Stored):
         self.base.position, self.base.heading = complex(x, z), float(heading)
         self.player, self.steering = Player(self._database), Steering(self._database)
         self.follower, self.head, self.feet = Follower(), TrackedHead(), Feet()
+        self.posture = Posture(posture_table(self._database))
         self.arms = Arms(self._shoulders)
         self.steering.take_over(self.base)
         self.clip: Floats = np.zeros((JOINT_COUNT, 7))
@@ -96,13 +105,18 @@ class Animator(Stored):
     def carry(self, by: Pose) -> None:
         """Move the body and all that it remembers, with no motion in between. Only x, z and heading count."""
         by = Pose.on_floor(by.position[0], by.position[2], by.heading)
-        for part in (self.base, self.steering, self.follower, self.head, self.feet):
+        for part in (self.base, self.steering, self.follower, self.head, self.posture, self.feet):
             part.carry(by)
         self.clip, self.joints = by.apply_rows(self.clip), by.apply_rows(self.joints)
 
     def calibrate_height(self) -> None:
         """Take the tracked head's present height as the person's standing height, and stop adapting."""
         self.stature.calibrate()
+
+    def set_body(self, height: float | None, posture: str) -> None:
+        """State the height to the crown in metres, and one of `POSTURES`. None and empty leave them open."""
+        self.stature.set(height and height * HEAD_SHARE)
+        self.stated, self.stature.wait = posture, 0.0
 
     def limit_shoulders(self, shoulders: Shoulders) -> None:
         """Choose the left and right elbow under these limits instead of the built-in ones."""
@@ -134,6 +148,8 @@ class Animator(Stored):
         other, wrist = Animator(self._library), Pose((0.2, 1.2, -0.3))
         other.step(0.01, Goal())
         other.step(0.01, Goal(head=other.step(0.0, Goal()).eyes, wrists=(wrist, wrist)))
+        other.step(0.5, Goal(head=Pose((0.0, 0.3, 0.0))))
+        other.step(0.5, Goal(head=Pose((0.0, 0.3, 0.0))))
         other.carry(Pose())
         other.snapshot()
 
@@ -154,21 +170,29 @@ class Animator(Stored):
         if eyes:
             tracked = [w.position if w and share > 0.9 else None for w, share in zip(wrists, shares)]
             head, weight = eyes @ _TO_HEAD_JOINT, 1.0
-            self._follow(dt, head, tracked, stick)
+            self._follow(dt, head, tracked, stick, goal.hand_length)
         else:
             self._walk(dt, stick, float(goal.facing) if math.isfinite(goal.facing) else math.nan, goal.guide)
             head, weight = self.head.ease_out(dt, self.base)
+            if self.posture.active:
+                self.posture.let_go(dt, self.base)
 
         root, offsets, clip, joints = self.base, self.stature.offsets, self.clip, self.joints
-        ahead = pose_torso(
-            clip, offsets, *head, weight, root.heading, self.stature.seated, self.feet.sink, joints
-        )
-        self.feet.plant(dt, root, self.player.contacts, ahead, clip, offsets, joints)
+        posture, contacts = self.posture, self.player.contacts
+        if posture.active:
+            posture.lay_over(clip, self.stature.shown, offsets, self._posed)
+            clip, contacts = self._posed, posture.contacts(contacts)
+        pose_torso(clip, offsets, *head, weight, self.feet.sink, joints)
+        if posture.active:
+            lift_trunk(joints)
+        self.feet.plant(dt, root, contacts, posture.legs, posture.on_floor, clip, offsets, joints)
         tracked_joints = [HEAD] if eyes else []
         for side, wrist in enumerate(wrists):
             share = self.arms.reach(dt, side, wrist, shares[side], offsets, joints)
             if share == 1 and wrist and (eyes or not goal.guide):
                 tracked_joints.append(HAND[side])
+        if posture.active:
+            lift_limbs(joints, (wrists[0] is None, wrists[1] is None))
         self.started = True
         return Body(joints, offsets, _sources(*tracked_joints).copy())
 
@@ -216,12 +240,12 @@ class Animator(Stored):
         self.feet.warp(dt, root, velocity * scale)
         player.pose(root.position, root.heading, scale, self.stature.offsets, self.clip)
 
-    def _follow(self, dt: float, head: Pose, wrists: Wrists, stick: complex) -> None:
+    def _follow(self, dt: float, head: Pose, wrists: Wrists, stick: complex, hand: float) -> None:
         """Move the root under the head joint, and pose the clip on it."""
-        head = self._take_head(dt, head, stick)
+        head = self._take_head(dt, head, wrists, stick, hand)
         root, follower, matcher, player = self.base, self.follower, self.matcher, self.player
         scale, offsets, standing = self.scale, self.stature.offsets, self.stature.shown
-        follower.watch_head(dt, head, stick, standing, root.heading)
+        follower.watch_head(dt, head, stick, self.posture.upright(standing), root.heading)
         follower.watch_wrists(dt, head.position, wrists, self.clip, standing)
         # The third row of a new trail is the first to give a fair velocity.
         if matcher.is_due(dt, player, True) or follower.trail.count in (1, 3):
@@ -236,15 +260,21 @@ class Animator(Stored):
         follower.place_root(dt, root, wrists, self.clip)
         self.feet.warp(dt, root, velocity * scale)
         player.pose(root.position, root.heading, scale, offsets, self.clip)
+        shown = self.joints if self.started else None
+        self.posture.follow(
+            dt, head, wrists, standing, root, follower, self.stated, self._seats, offsets, shown
+        )
 
-    def _take_head(self, dt: float, head: Pose, stick: complex) -> Pose:
+    def _take_head(self, dt: float, head: Pose, wrists: Wrists, stick: complex, hand: float) -> Pose:
         """Size the body, and return the head for the legs: a far one at once, a near one eased in."""
-        x, y, z = head.position
+        x, _, z = head.position
         away = math.hypot(x - self.joints.item(HEAD, 0), z - self.joints.item(HEAD, 2))
         if not self.started or away > _HEAD_JUMP + (2 + abs(self.base.velocity)) * dt:
             self.place(x, z, head.heading)
-        self.stature.watch(dt, y, abs(self.follower.velocity - stick) * (1 - self.follower.gliding))
-        self.stature.advance(dt, not self.started, self.follower.sat_down)
+        follower, is_resting = self.follower, self.posture.active and self.posture.name != "standing"
+        speed = abs(follower.velocity - stick) * (1 - follower.gliding)
+        self.stature.watch(dt, head.position, wrists, hand, speed, follower.striding, self.stated, is_resting)
+        self.stature.advance(dt, not self.started)
         if not self.started:
             self.head.appear(None, 0j)
             self.follower.take_over(self.base, complex(x, z))

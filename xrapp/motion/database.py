@@ -66,7 +66,9 @@ class Database:
         self.searchable: Ints = np.flatnonzero(left > _TAIL)
         """The frames that a search may land on."""
         still = np.abs(self.velocity) <= max(0.15, np.abs(self.velocity).min())
-        self.head_height = float(np.percentile(self.positions[still, HEAD, 1], 75))
+        heads, upright = self.positions[still, HEAD, 1], self.offsets[: HEAD + 1, 1].sum()
+        heads = heads[heads > 0.9 * upright]
+        self.head_height = float(np.percentile(heads, 75) if len(heads) else upright)
         """The head joint's height in metres while standing at ease."""
 
     def __len__(self) -> int:

@@ -77,16 +77,21 @@ class Feet(Stored):
         dt: float,
         root: Root,
         contacts: tuple[bool, bool],
-        ahead: float,
+        posed: float,
+        lying: float,
         clip: Floats,
         offsets: Floats,
         joints: Floats,
     ) -> None:
-        """Solve the legs of `joints` (22, 7) for the feet of `clip`, moved `ahead` by so many metres."""
-        turn = floor.turn(root.heading)
-        warp = (root.position, self.stretch, self.shear * turn * turn, floor.AHEAD * turn * ahead)
+        """Solve the legs of `joints` (22, 7) for the feet of `clip`.
+
+        From 0 to 1, `posed` is whether those are a posture's, and `lying` whether they may point anywhere.
+        """
+        turn, gait = floor.turn(root.heading), 1.0 - posed
+        warp = (root.position, self.stretch * gait, self.shear * turn * turn * gait)
+        posture, speed = (root.heading, lying, posed * (1.0 - lying)), self.speed * gait
         self.sink_goal = _plant(
-            dt, self.placed, contacts, warp, self.speed, self.sink, clip, offsets, self.state, joints
+            dt, self.placed, contacts, warp, posture, speed, self.sink, clip, offsets, self.state, joints
         )
         self.placed = True
 
@@ -96,7 +101,8 @@ def _plant(
     dt: float,
     placed: bool,
     contacts: tuple[bool, bool],
-    warp: tuple[complex, complex, complex, complex],
+    warp: tuple[complex, complex, complex],
+    posture: tuple[float, float, float],
     speed: float,
     sunk: float,
     clip: Floats,
@@ -105,7 +111,8 @@ def _plant(
     joints: Floats,
 ) -> float:
     """Return by how much the hips should be lowered."""
-    centre, stretch, shear, shift = warp
+    centre, stretch, shear = warp
+    facing, lying, rooted = posture
     sink = 0.0
     for side in range(2):
         toe, foot = scalar.vec_at(clip, TOES[side], 0), scalar.quat_at(clip, FOOT[side], 3)
@@ -117,13 +124,14 @@ def _plant(
         heel = scalar.sub((0.0, sole[1], _HEEL), sole)
         lowest = height + min(scalar.rotate(foot, heel)[1], 0.0)
         ankle = complex(clip[FOOT[side], 0], clip[FOOT[side], 2]) - centre
-        aim = complex(toe[0], toe[2]) + shift + stretch * ankle + shear * ankle.conjugate()
+        aim = complex(toe[0], toe[2]) + stretch * ankle + shear * ankle.conjugate()
         yaw = scalar.heading(foot)
+        yaw += lying * scalar.wrap(facing - yaw)
         if not placed:
             scalar.put(
                 state, side, (aim.real, aim.imag, yaw, aim.real, aim.imag, yaw, 1.0 * contacts[side]), 0
             )
-        _move_foot(dt, state, side, aim, yaw, contacts[side] and lowest < 0.08, speed)
+        _move_foot(dt, state, side, aim, yaw, contacts[side] and lowest < 0.08, speed, rooted)
 
         free = 1.0 - state[side, _PLANTED]
         down = height - lowest  # A toe that is up only because the heel is down.
@@ -133,7 +141,7 @@ def _plant(
         )
         height = down + (up - down) * ease(free, 0.0, 0.7)
         target = (state[side, _X], rest + height, state[side, _Z])
-        turn = scalar.from_heading(scalar.wrap(state[side, _YAW] - yaw))
+        turn = scalar.from_heading(scalar.wrap(state[side, _YAW] - yaw) * (1.0 - lying))
         foot = level(scalar.mul(turn, foot), heel, height)
         planted = ease(free, 1.0, 0.0)
         zone = 0.01 + 0.02 * ease(speed + free, 0.0, 1.0) + 0.03 * ease(speed, 1.0, 3.0)
@@ -148,13 +156,13 @@ def _plant(
 
 @kernel
 def _move_foot(
-    dt: float, state: Floats, side: int, aim: complex, yaw: float, contact: bool, speed: float
+    dt: float, state: Floats, side: int, aim: complex, yaw: float, contact: bool, speed: float, rooted: float
 ) -> None:
-    """Advance where one toe is on the floor, and how planted it is."""
+    """Advance where one toe is on the floor, and how planted it is. A `rooted` one is slower to step."""
     foot, other = state[side], state[1 - side]
     place, before = complex(foot[_X], foot[_Z]), complex(foot[_AIM_X], foot[_AIM_Z])
     behind, twisted = abs(aim - place), abs(scalar.wrap(yaw - foot[_YAW]))
-    moving = ease(speed, 0.1, 0.8)
+    moving = max(ease(speed, 0.1, 0.8), 1.2 * rooted)
     strain = max(behind / (0.11 + 0.14 * moving), twisted / (0.4 + 0.6 * moving))
     bearable = 1.0 if other[_PLANTED] == 1.0 else 1.6 - 0.5 * ease(speed, 0.8, 1.8)  # Wait for the other.
     foot[_STEP] = max(foot[_STEP] - dt, 0.0)

@@ -29,7 +29,7 @@ class Follower(Stored):
     """Each `head` is the head joint's pose, and each `clip` (22, 7) the pose that is being played."""
 
     stored = keys(
-        "trail base velocity walking hanging split swing height bob gliding backed slouch gaze gaze_rate "
+        "trail base velocity walking hanging split swing height bob gliding slouch gaze gaze_rate "
         "turn_rate strain catching_up"
     )
 
@@ -49,8 +49,6 @@ class Follower(Stored):
         """The head's, and how fast that changes in m/s, smoothed."""
         self.gliding = 0.0
         """From 0 to 1: whether the stick moves the head, and not the person's own legs."""
-        self.backed = 0.0
-        """Metres that the base has gone backwards since the head was last upright."""
         self.slouch = 0j
         """In root space, how far the hips are from where the clip has them under the head."""
         self.gaze = self.gaze_rate = 0.0
@@ -63,9 +61,9 @@ class Follower(Stored):
         """Whether the hips are on their way round to a head that turned too far."""
 
     @property
-    def sat_down(self) -> bool:
-        """Someone who crouches stays over the feet. Someone who sits down goes back as well."""
-        return self.backed > 0.1
+    def striding(self) -> float:
+        """From 0 to 1: whether the head travels with the bob of a gait, which wheels and the stick lack."""
+        return self.walking * (1 - self.gliding) * ease(self.bob, 0.035, 0.07)
 
     def take_over(self, root: Root, base: complex) -> None:
         """Start a new follower from the way that `root` moves now."""
@@ -92,8 +90,6 @@ class Follower(Stored):
             else lean * (1 - room / (abs(lean) + 1e-12)) * (1 - 0.5 ** (dt / 0.012))
         )
         self.base += moved
-        self.backed += (moved * to_root).imag * (1 - self.gliding)
-        self.backed = min(max(self.backed, 0.0), 0.3) if sunk > 0.06 and self.walking < 0.9 else 0.0
         if dt > 0 and self.trail.count:
             self.velocity = damp(self.velocity, moved / dt, 0.06 if self.trail.count > 1 else 0.01, dt)
             self.gaze_rate = damp(self.gaze_rate, floor.wrap(head.heading - self.gaze) / dt, 0.1, dt)
@@ -201,11 +197,12 @@ def _room_to_lean(head: Pose, lean: complex, sunk: float) -> float:
     """Return how far a head may be from its base, along `lean` in root space, without a step.
 
     A head that leans swings about the hips, so it also sinks, and in a deep bow it looks down.
+    It goes far backwards only on its way to a seat.
     """
     room = math.sqrt(1.6 * max(sunk - 0.01, 0.0) + 0.0009) - 0.03
     room = min(room, 0.33 + 0.45 * ease(-head.rotate(FORWARD)[1], 0.2, 0.7))
     backwards = max(lean.imag, 0.0) / (abs(lean) + 1e-9)
-    return room - backwards * max(room - 0.1, 0.0)
+    return room - backwards * max(room - 0.1 - 0.3 * ease(sunk, 0.15, 0.35), 0.0)
 
 
 def _flat(point: Vec3) -> complex:

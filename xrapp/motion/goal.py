@@ -57,3 +57,5 @@ class Goal:
     wrist_weights: tuple[float, float] = (1.0, 1.0)
     """How far each arm leaves the clip for its wrist, from 0 to 1."""
     guide: Guide | None = None
+    hand_length: float = 0.0
+    """Metres from a tracked hand's wrist to its middle fingertip, or 0. It tells of the person's size."""

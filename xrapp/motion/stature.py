@@ -1,16 +1,19 @@
-"""How tall the person under a headset is, found by watching the head."""
+"""How tall the person under a headset is, found by watching the head, the arms and the hands."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
+from xrapp.motion.size_evidence import SizeEvidence
 from xrapp.rig.humanoid import FOOT, HAND, LOWER_ARM, LOWER_LEG, UPPER_ARM, rest_positions
-from xrapp.snapshot import Stored, keys
+from xrapp.snapshot import Snapshot, Stored, keys
 from xrapp.spatial.springs import damp, spring
-from xrapp.spatial.types import Floats
+from xrapp.spatial.types import Floats, Vec3
 
-_LOWEST_STANDING = 1.26
-"""A head joint that is first seen below this many metres belongs to someone who sits."""
-_SEATED_STATURE = 1.57
-"""The standing height that is assumed of such a person's head joint."""
+HEAD_SHARE = 1.55 / 1.74
+"""The head joint's height as a share of a person's, from the soles to the crown."""
+
+_WEIGHING_SECONDS = 0.25
 _RANGE = (0.7, 2.2)
 _TRIAL_SECONDS = 8.0
 """A greater height must be held this long before the one before it is forgotten."""
@@ -23,7 +26,9 @@ _HALF_SPAN = 0.46
 class Stature(Stored):
     """Heights are the head joint's, which unlike the eyes' do not change with a nod."""
 
-    stored = keys("height shown growth level calm state roamed doubt former held seated human human_rate")
+    stored = keys(
+        "height shown growth level calm state top evidence wait swapped doubt former held human human_rate"
+    )
 
     def __init__(self, offsets: Floats, height: float) -> None:
         """Start from a library's skeleton, whose head joint stands at `height`."""
@@ -36,17 +41,20 @@ class Stature(Stored):
         """Seconds for which the head has kept near that level."""
         self.state = "unknown"
         """Then "assumed" until the person is seen to stand, "measured", or "set" by a calibration."""
-        self.roamed = 0.0
-        """Metres that an assumed sitter has lately walked."""
+        self.top = 0.0
+        """The greatest height that the head has held."""
+        self.evidence = SizeEvidence()
+        self.wait = 0.0
+        """Seconds until the evidence is weighed again."""
+        self.swapped = False
+        """Whether the head has jumped since it was last at the top, as when a headset changes hands."""
         self.doubt = 0.0
         """Seconds for which the head has held a height that speaks against the estimate."""
         self.former, self.held = 0.0, 0.0
         """The height before the last growth while that is on trial, and seconds spent at the present one."""
-        self.seated = 0.0
-        """From 0 to 1: whether a low head means sitting rather than crouching."""
         self.human = self.human_rate = 0.0
         """From 0 to 1: whether the limbs have the usual proportions of a person, or the library's."""
-        self._own, self._own_height, self._usual = offsets, height, _with_human_limbs(offsets, height)
+        self._own, self._own_height, self._usual = offsets, height, with_human_limbs(offsets, height)
         self._offsets, self._made_for = offsets, (height, 0.0)
 
     @property
@@ -62,58 +70,97 @@ class Stature(Stored):
             self._offsets = (self._own + (self._usual - self._own) * self.human) * self.scale
         return self._offsets
 
-    def watch(self, dt: float, height: float, speed: float) -> None:
-        """Take the head's height in metres, and its speed across the floor."""
-        height += 0.015 * min(speed, 1.5)  # People are shorter when they walk.
-        if self.state == "unknown":
-            self.level = height
-            self.state = "measured" if height >= _LOWEST_STANDING else "assumed"
-            self.height = min(height, _RANGE[1]) if self.state == "measured" else _SEATED_STATURE
+    def watch(
+        self,
+        dt: float,
+        head: Vec3,
+        wrists: Sequence[Vec3 | None] = (),
+        hand: float = 0.0,
+        speed: float = 0.0,
+        striding: float = 0.0,
+        posture: str = "",
+        is_resting: bool = False,
+    ) -> None:
+        """Take the head joint, the tracked wrists, and a tracked hand's length in metres or 0.
+
+        `speed` is the head's across the floor, and `striding` from 0 to 1 whether it bobs as in a gait.
+        `posture` is what a script has stated, and `is_resting` whether the body is off its feet.
+        """
+        height = head[1] + 0.015 * min(speed, 1.5)  # People are shorter when they walk.
+        if self.state == "unknown" or not self.top:
+            self.level = self.top = height
+        self.swapped |= abs(height - self.level) > 0.15 and self.calm > 0 and dt < 0.05
         self.calm = self.calm + dt if abs(height - self.level) < 0.05 else 0.0
-        steady = self.calm > 0.25  # Not in a jump.
         self.level = damp(self.level, height, 0.25, dt)
-        if self.state == "assumed":
-            self.roamed = self.roamed + speed * dt if speed > 0.4 else damp(self.roamed, 0.0, 1.0, dt)
-            self.doubt = self.doubt + dt if steady and self.level > _LOWEST_STANDING + 0.1 else 0.0
-            if self.doubt > 1.5 or self.roamed > 1.2 or self.level > self.height:
-                self._adopt(self.level, "measured")
-        elif self.state == "measured" and steady:
-            self._revise(dt, min(self.level, height))
+        if self.state == "set":
+            return
+        if self.calm > 0.25:  # Not in a jump.
+            self._revise(dt, min(self.level, height), is_resting and not self.swapped)
+        if self.level > self.top - 0.06:
+            self.evidence.walked += striding * speed * dt
+        self.wait -= dt
+        if self.wait <= 0:
+            self.wait = _WEIGHING_SECONDS
+            self.evidence.watch(head, wrists, hand)
+            self._weigh(posture)
+        if self.state == "measured":
+            self.height = min(max(self.top, _RANGE[0]), _RANGE[1])
 
     def calibrate(self) -> None:
         """Take the present height as standing, for good. With no head yet, do nothing."""
-        if self.state != "unknown":
-            self._adopt(self.level, "set")
+        if self.state != "unknown" and self.top:
+            self.set(self.level)
 
-    def advance(self, dt: float, at_once: bool, sat_down: bool = False) -> None:
+    def set(self, height: float | None) -> None:
+        """Keep to this standing height. None goes back to finding it, from the start."""
+        if height is not None:
+            self.height, self.state = min(max(height, _RANGE[0]), _RANGE[1]), "set"
+        elif self.state == "set":
+            self.state, self.evidence, self.wait = "unknown", SizeEvidence(), 0.0
+
+    def restore(self, snapshot: Snapshot) -> None:
+        super().restore(snapshot)
+        if "top" not in snapshot:
+            self.top = self.height if self.state == "measured" else self.level
+
+    def advance(self, dt: float, at_once: bool) -> None:
         """Bring the body's size to the estimate, and leave it exactly there."""
-        seated = float(sat_down or self.state == "assumed")
-        self.seated = seated if at_once else damp(self.seated, seated, 0.3, dt)
         self.shown, self.growth = _settle(self.shown, self.growth, self.height, dt, at_once)
         self.human, self.human_rate = _settle(
             self.human, self.human_rate, float(self.state != "unknown"), dt, at_once
         )
 
-    def _revise(self, dt: float, height: float) -> None:
+    def _weigh(self, posture: str) -> None:
+        odds, otherwise = self.evidence.weigh(self.top)
+        odds *= {"measured": 3.0, "assumed": 0.5}.get(self.state, 1.0)  # So that the size does not waver.
+        if posture:
+            odds *= 1e6 if posture == "standing" else 0.02
+        if odds > 1:
+            self.state = "measured"
+        elif self.state != "assumed" or abs(otherwise - self.height) > 0.03:
+            self.height, self.state = otherwise, "assumed"
+
+    def _revise(self, dt: float, height: float, is_resting: bool) -> None:
         """Grow at once. Take it back if that was tiptoes or a lifted headset, and else shrink slowly."""
-        lower = self.height - self.level
-        self.doubt = self.doubt + dt if 0.03 < lower < _SITTING_DROP else 0.0
+        lower = self.top - self.level
+        self.doubt = self.doubt + dt if 0.03 < lower < _SITTING_DROP and not is_resting else 0.0
         self.held += dt * (lower < 0.03)
+        self.swapped &= lower > 0.03
         if self.held > _TRIAL_SECONDS:
             self.former = 0.0
-        if height > self.height + 0.01:
-            if not self.former and self.held > 0.5:
-                self.former = self.height
-            self._adopt(height, "measured")
+        if height > self.top + 0.01:
+            if not self.former and self.held > 0.5 and self.state == "measured":
+                self.former = self.top
+            self._adopt(height)
         elif lower > 0.03 and abs(self.level - self.former) < 0.025 and self.calm > 0.5:
-            self._adopt(self.former, "measured")
+            self._adopt(self.former)
             self.former, self.held = 0.0, _TRIAL_SECONDS
         elif self.doubt > 20:
-            self._adopt(height, "measured")
+            self._adopt(height)
+            self.evidence = SizeEvidence()
 
-    def _adopt(self, height: float, state: str) -> None:
-        self.height, self.state, self.doubt = min(max(height, _RANGE[0]), _RANGE[1]), state, 0.0
-        self.held = 0.0
+    def _adopt(self, top: float) -> None:
+        self.top, self.doubt, self.held = top, 0.0, 0.0
 
 
 def _settle(value: float, rate: float, goal: float, dt: float, at_once: bool) -> tuple[float, float]:
@@ -124,7 +171,7 @@ def _settle(value: float, rate: float, goal: float, dt: float, at_once: bool) ->
     )
 
 
-def _with_human_limbs(offsets: Floats, height: float) -> Floats:
+def with_human_limbs(offsets: Floats, height: float) -> Floats:
     """Put the knees at mid-leg, and lengthen short arms so that they reach a person's wrists.
 
     Skeletons that were solved from markers are often far from both, as cartoons are.

@@ -16,7 +16,7 @@ from xrapp.render.mirrors import Mirror, Mirrors
 from xrapp.render.overlay import GREEN, ORANGE, WHITE, Overlay
 from xrapp.render.people import People
 from xrapp.render.scene_models import FixedShapes
-from xrapp.render.seats import stool
+from xrapp.render.seats import seat_tops, stool
 from xrapp.render.solids import shape_batches
 from xrapp.render.wardrobe import Wardrobe
 from xrapp.spatial import quat
@@ -62,6 +62,8 @@ class Renderer:
         self._floor = context.vertex_array(
             build_program(context, "floor"), [(context.buffer(_floor_triangles()), "2f", "in_corner")]
         )
+        shapes = tuple(shapes)
+        self._seats = seat_tops(shapes)
         self._fixed = FixedShapes(self._store, (*shapes, *(mirror.frame for mirror in self._mirrors.all)))
         self._lighting = Lighting(context, self._fixed)
         self._scenery = self.scenery = scenery
@@ -99,7 +101,7 @@ class Renderer:
         shapes = shape_batches((*state.shapes, *overlay.shapes))
         self._moving.upload([*self.people.batches(state), *shapes, *animated])
         bodies = [person.body for person in state.people if person.body is not None]
-        self._stools.upload(shape_batches(part for body in bodies for part in stool(body)))
+        self._stools.upload(shape_batches(part for body in bodies for part in stool(body, self._seats)))
         self._labels.upload([*state.labels, *overlay.labels, *self.people.name_tags(state)])
         self._strokes.upload([*overlay.strokes, *_marker_strokes(state.markers, state.fitted)])
         lights += [light for _, light in scenery.lights]

@@ -1,7 +1,7 @@
 """A stool under each body that could not stay up without one, for those who look on from outside."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import CHEST, FOOT, HEAD, LOWER_LEG, UPPER_LEG
@@ -13,14 +13,26 @@ from xrapp.world.shapes import Shape
 _GREY = (0.42, 0.43, 0.46)
 
 
-def stool(body: Body) -> Iterator[Shape]:
-    """Yield its parts, if the thighs lie level and the trunk is upright and well behind the ankles."""
+def seat_tops(shapes: Iterable[Shape]) -> list[Vec3]:
+    """Return the middle of the top of each of a scene's boxes that someone could sit on."""
+    boxes = (shape for shape in shapes if shape.kind == "box" and min(shape.size[::2]) >= 0.2)
+    tops = (box.pose.apply((0.0, box.size[1] / 2, 0.0)) for box in boxes)
+    return [top for top in tops if 0.1 < top[1] < 1.05]
+
+
+def stool(body: Body, seats: Iterable[Vec3] = ()) -> Iterator[Shape]:
+    """Yield its parts, if the thighs lie level and the trunk is upright and well behind the ankles.
+
+    Someone who is on one of the `seats` needs none.
+    """
     joints = body.positions.tolist()  # This runs for everyone in every frame, and arrays take 60 us.
     hips, knees = _middle(joints, UPPER_LEG), _middle(joints, LOWER_LEG)
     thigh = math.dist(hips, knees)
     if not (thigh > 0.1 and (level := ease(abs(knees[1] - hips[1]) / thigh, 0.65, 0.5))):
         return
-    if not (hips[1] > 0.7 * thigh and max(joints[foot][1] for foot in FOOT) < 0.5 * thigh):
+    if not (hips[1] > 0.7 * thigh and max(joints[foot][1] for foot in FOOT) < hips[1] - 0.5 * thigh):
+        return
+    if any(math.dist(hips, seat) < 0.25 for seat in seats):
         return
     ankles = _middle(joints, FOOT)
     behind = sum((ankles[k] - joints[CHEST][k]) * (knees[k] - hips[k]) for k in (0, 2)) / thigh**2

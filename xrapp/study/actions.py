@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from xrapp.errors import XrappError, suggest
 from xrapp.formats.values import identifier, number, numbers, pose_of
+from xrapp.motion.generated.postures import POSTURES
 from xrapp.motion.goal import MAX_SPEED
 from xrapp.net.messages import MAX_PLAYERS
 from xrapp.rig.humanoid import Side
@@ -182,6 +183,16 @@ class Actions(SceneryActions):
     def calibrate_height(self) -> None:
         """Take the tracked head's present height as the person's standing height."""
         self._link.send("calibrate_height")
+
+    def set_body(self, height: float | None = None, posture: str | None = None) -> None:
+        """State the person's `height` in metres, from soles to crown, and their `posture` under a headset.
+
+        The posture is "standing", "sitting", "kneeling" or "lying". What is left out is found by watching.
+        """
+        if posture is not None and posture not in POSTURES:
+            raise XrappError(f"There is no posture {posture!r}. {suggest(str(posture), POSTURES)}")
+        metres = None if height is None else number("height (in metres)", height, 0.8, 2.45)
+        self._link.send("set_body", height=metres, posture=posture or "")
 
     def _note_objects(self, state: State) -> None:
         for event in state.events:

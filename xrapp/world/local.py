@@ -1,10 +1,11 @@
 """The local person: their tracking space, hands and body, which the stick takes through no wall."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 from xrapp.hands.follower import HandFollower
-from xrapp.hands.hand import Hand, ShownHand
+from xrapp.hands.hand import MIDDLE_TIP, WRIST, Hand, HandStatus, ShownHand
 from xrapp.hands.poses import controller_hand
 from xrapp.interact import obstacles
 from xrapp.interact.floor_plan import FloorPlan
@@ -13,6 +14,7 @@ from xrapp.motion import floor
 from xrapp.motion.animator import Animator
 from xrapp.motion.goal import Goal
 from xrapp.motion.library import Library
+from xrapp.motion.posture import Seat
 from xrapp.rig.humanoid import SIDES, Side
 from xrapp.snapshot import Nested, Noted, Snapshot, Stored, keys
 from xrapp.spatial.pose import Pose
@@ -45,10 +47,12 @@ class LocalPerson(Stored):
         library=Noted("library.digest"),
     )
 
-    def __init__(self, name: str, library: Library, floor_plan: FloorPlan, avatar: str = "") -> None:
+    def __init__(
+        self, name: str, library: Library, floor_plan: FloorPlan, avatar: str = "", seats: Sequence[Seat] = ()
+    ) -> None:
         self.name, self.avatar = name, avatar
         self.library = library
-        self._floor_plan = floor_plan
+        self._floor_plan, self._seats = floor_plan, seats
         self.origin = _HOME
         """Tracking space in the world."""
         self.jumps = 0
@@ -58,7 +62,7 @@ class LocalPerson(Stored):
     @cached_property
     def animator(self) -> Animator:
         """Made on first use, so that a scene can add its takes to the library before that is indexed."""
-        animator = Animator(self.library)
+        animator = Animator(self.library, self._seats)
         animator.place(self.origin.position[0], self.origin.position[2], self.origin.heading)
         return animator
 
@@ -108,7 +112,9 @@ class LocalPerson(Stored):
         tick.me = Person(self.name, head, (left, right), None, frame.time, self.jumps, self.avatar)
         for stream, sample in frame.optional().items():
             setattr(tick.me, stream.slot.keyword, stream.record.moved(sample, self.origin))
-        tick.goal = Goal(velocity, intent.face, head, wrists, weights)
+        tick.goal = Goal(
+            velocity, intent.face, head, wrists, weights, hand_length=_length(left) or _length(right)
+        )
 
     def move(self, tick: Tick) -> None:
         """Step the body towards the tick's goal."""
@@ -168,6 +174,15 @@ class LocalPerson(Stored):
 
     def _to_world(self, hand: Hand | None) -> Hand | None:
         return hand if hand is None or self.origin == _HOME else hand.moved(self.origin)
+
+
+def _length(shown: ShownHand | None) -> float:
+    """Return the metres along the bones from the wrist to the middle fingertip, or 0 if unmeasured."""
+    if shown is None or shown.status != HandStatus.TRACKED:
+        return 0.0
+    joints = shown.hand.joints
+    chain = [joints[WRIST, :3].tolist(), *joints[MIDDLE_TIP - 3 : MIDDLE_TIP + 1, :3].tolist()]
+    return sum(map(math.dist, chain, chain[1:]))
 
 
 def _carry_head(plan: FloorPlan, head: Vec3, velocity: Vec2, dt: float) -> Vec2:

@@ -5,6 +5,7 @@ from typing import ClassVar, TypeVar
 
 from xrapp.interact.floor_plan import FloorPlan
 from xrapp.motion.library import Library
+from xrapp.motion.posture import Seat
 from xrapp.snapshot import Stored
 from xrapp.world.local import LocalPerson
 from xrapp.world.scene import Scene
@@ -19,7 +20,7 @@ class Context:
     def __init__(self, scene: Scene, library: Library, name: str, avatar: str, observer: bool) -> None:
         self.scene, self.library, self.observer = scene, library, observer
         self.floor_plan = FloorPlan(scene.obstacles)
-        self.me = LocalPerson(name, library, self.floor_plan, avatar)
+        self.me = LocalPerson(name, library, self.floor_plan, avatar, scene.all(Seat))
         self.parts: dict[str, Part] = {}
         """By name, in the order in which they run."""
 

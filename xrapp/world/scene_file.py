@@ -15,6 +15,7 @@ from xrapp.world.objects import (
     model,
     point,
     prop,
+    seat,
     start,
     table,
     wall,
@@ -22,7 +23,8 @@ from xrapp.world.objects import (
 from xrapp.world.scene import Scene
 
 KINDS = tuple(
-    module.KIND for module in (wall, table, mirror, model, door, button, beam, point, prop, start, character)
+    module.KIND
+    for module in (wall, table, seat, mirror, model, door, button, beam, point, prop, start, character)
 ) + (decor.KIND, environment.KIND, environment.LIGHT_KIND)
 """They are read in this order, so a kind can refer to the objects of those before it."""
 OBJECTS = tuple(kind.stream for kind in KINDS if kind.stream)

@@ -62,6 +62,7 @@ class World(Context, Stored):
         self._handlers: dict[str, Callable[..., None]] = {
             "rename": self._rename,
             "calibrate_height": lambda tick: self.me.animator.calibrate_height(),
+            "set_body": lambda tick, height, posture: self.me.animator.set_body(height, posture),
             "weights": lambda tick, weights: self.me.animator.set_weights(weights),
             "tags": lambda tick, **tags: self.me.animator.set_tags(**tags),
             **{name: handler for part in self.parts.values() for name, handler in part.commands().items()},
