@@ -21,11 +21,14 @@ def command(
     up: Up = None,
     force: Force = False,
     rigid: Annotated[bool, Option("--rigid", help="Give a .bvh or .glb bones of fixed length.")] = False,
+    avatar: Annotated[
+        Path | None, Option(metavar="F", help="The model in a .glb, if not the one worn.")
+    ] = None,
 ) -> None:
     """Convert recordings, captures, clips and marker files, by extension."""
     from xrapp.files import expand_patterns
     from xrapp.tools.convert import convert
 
-    options: dict[str, Any] = {"person": person, "clip": clip, "units": units, "up": up}
+    options: dict[str, Any] = {"person": person, "clip": clip, "units": units, "up": up, "avatar": avatar}
     for path in convert(expand_patterns(inputs), output, raw=raw, force=force, rigid=rigid, **options):
         print(f"Wrote {path}")

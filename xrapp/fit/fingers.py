@@ -114,8 +114,19 @@ def animated_fingers(fit: Fit) -> list[Fingers]:
         carry = quat.mul(fit.rotations[:, humanoid.HAND[side]], quat.inverse(hand.rotations[:, 0]))
         bones = (hand.segment_names[1:], hand.parents[1:] - 1, hand.model.offsets[1:])
         rotations = quat.mul(carry[:, None], hand.rotations[:, 1:]).astype(np.float32)
-        hands.append(Fingers(side, hand.model.segments[1].length, *bones, rotations, _owners() - 1))
+        hands.append(Fingers(side, *bones, rotations))
     return hands
+
+
+def carried_joints(fit: Fit, side: Side) -> Floats | None:
+    """Return OpenXR's joints (T, 26, 7) of one of a humanoid's fitted hands, carried by its own hand."""
+    if (hand := fit.hands.get(side)) is None:
+        return None
+    positions, rotations = hand_joints(side, hand)
+    own = humanoid.HAND[side]
+    carry = quat.mul(fit.rotations[:, own], quat.inverse(hand.rotations[:, 0]))[:, None]
+    positions = fit.positions[:, own, None] + quat.rotate(carry, positions - positions[:, WRIST, None])
+    return np.concatenate([positions, quat.mul(carry, rotations)], axis=-1)
 
 
 def _owners() -> Ints:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from xrapp.errors import XrappError
+from xrapp.formats.clips.glb_figures import Detail
+from xrapp.hands import hand
 from xrapp.recording.spool import Columns
 from xrapp.rig import humanoid
 from xrapp.rig.body import Source
@@ -66,6 +68,26 @@ def body_track(columns: Columns, name: str, prefix: str = "", rigid: bool = Fals
     clip = Clip(name, rate, _usual(bones), positions[:, 0].astype(float), quat.normalize(rotations))
     is_rigid = rigid or np.ptp(bones, axis=0).max() < _NOTICED_METRES
     return Track(clip, time, None if is_rigid else bones)
+
+
+def detail_of(columns: Columns, times: Floats, prefix: str = "") -> Detail:
+    """Return the hands, gaze and face under `prefix` in the ticks at `times` (T,), where there are any."""
+    every = columns["time"][:]
+    order = np.argsort(every, kind="stable")
+    rows = order[np.searchsorted(every[order], times)]
+
+    def column(key: str, *shape: int) -> Floats | None:
+        found = columns[prefix + key][:] if prefix + key in columns else np.empty(0)
+        return found[rows] if found.shape == (len(every), *shape) and np.isfinite(found).any() else None
+
+    def joints(side: humanoid.Side) -> Floats | None:
+        positions = column(f"hand/{side.label}/positions", hand.JOINT_COUNT, 3)
+        rotations = column(f"hand/{side.label}/rotations", hand.JOINT_COUNT, 4)
+        return None if positions is None or rotations is None else np.concatenate([positions, rotations], -1)
+
+    names = tuple(map(str, columns[prefix + "face/names"][:])) if prefix + "face/names" in columns else ()
+    left, right = map(joints, humanoid.Side)
+    return Detail((left, right), column("gaze/direction", 3), names, column("face/weights", len(names)))
 
 
 def evenly(track: Track) -> Track:

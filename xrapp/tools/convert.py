@@ -9,14 +9,17 @@ import numpy as np
 
 from xrapp.errors import XrappError, suggest, warn
 from xrapp.files import whole_file
+from xrapp.formats.avatars.reader import load_avatar
 from xrapp.formats.clips.bvh_writer import write_bvh
+from xrapp.formats.clips.glb_figures import Detail
 from xrapp.formats.clips.glb_writer import write_glb
 from xrapp.formats.markers.arrays import marker_names
 from xrapp.formats.markers.files import read_trial, write_trial
 from xrapp.formats.npz import write_npz
 from xrapp.outputs import check_output, is_own_output, note_output
 from xrapp.progress import progress
-from xrapp.recording.body_clip import Track, body_track, evenly
+from xrapp.recording.avatars import worn_avatar
+from xrapp.recording.body_clip import Track, body_track, detail_of, evenly
 from xrapp.recording.columns import escape, state_columns
 from xrapp.recording.kinds import Kind
 from xrapp.recording.loading import read_columns
@@ -41,6 +44,7 @@ def convert(
     up: str | None = None,
     force: bool = False,
     rigid: bool = False,
+    avatar: Path | None = None,
 ) -> list[Path]:
     """Convert a file, or merge several recordings. Return the files that were written."""
     suffix = output.suffix.lower()
@@ -50,6 +54,8 @@ def convert(
         raise XrappError(
             f"--person chooses a body for .bvh or .glb, and {output} holds everyone. Leave it out."
         )
+    if avatar is not None and suffix != ".glb":
+        raise XrappError(f"--avatar chooses the model in a .glb, and {output} holds none. Leave it out.")
     if clip is not None and not (Kind.CLIPS.includes(inputs[0]) or Kind.ARCHIVE.includes(inputs[0])):
         raise XrappError(f"{inputs[0]} holds no clips for --clip to choose from. Leave it out.")
     if suffix == ".mcap":
@@ -69,7 +75,14 @@ def convert(
                 raise XrappError("No device reports a body, so --raw has none. Leave it out.")
             is_capture = len(inputs) == 1 and Kind.CAPTURE.includes(inputs[0])
             columns = _played(inputs[0], spool) if is_capture else read_columns(inputs, spool, clip=clip)
-            _write_body(output, body_track(columns, inputs[0].stem, _prefix(columns, person), rigid))
+            prefix = _prefix(columns, person)
+            track = body_track(columns, inputs[0].stem, prefix, rigid)
+            if suffix == ".bvh":
+                _write_bvh(output, track)
+            else:
+                if avatar is None and Kind.RECORDING.includes(inputs[0]):
+                    avatar = worn_avatar(inputs, person)
+                _write_glb(output, track, detail_of(columns, track.times, prefix), avatar, rigid)
         elif suffix in _MARKER_SUFFIXES:
             _write_markers(inputs, output, spool, units, up)
         elif suffix == ".csv":
@@ -88,10 +101,15 @@ def _are_siblings(output: Path, source: Path) -> bool:
     return output.suffix.lower() == source.suffix.lower() and output.parent == source.parent
 
 
-def _write_body(output: Path, track: Track) -> None:
-    if output.suffix.lower() == ".glb":
-        write_glb(output, track.clip, track.times, track.bones)
-        return
+def _write_glb(output: Path, track: Track, detail: Detail, avatar: Path | None, rigid: bool) -> None:
+    if avatar is not None and output.exists() and avatar.exists() and output.samefile(avatar):
+        raise XrappError(f"{output} is the avatar that the export is made from. Choose another name.")
+    model = None if avatar is None else load_avatar(avatar)
+    with progress(f"Writing {output.name}"):
+        write_glb(output, track.clip, track.times, track.bones, detail, model, rigid)
+
+
+def _write_bvh(output: Path, track: Track) -> None:
     clip, _, bones = evenly(track)
     write_bvh(output, clip, bones)
     if bones is not None:

@@ -14,7 +14,6 @@ class Fingers(NamedTuple):
     """The F bones of one hand. With all rotations the hand's own, they are the standard hand at rest."""
 
     side: humanoid.Side
-    scale: float
     names: tuple[str, ...]
     parents: Ints
     """(F,): -1 for the hand."""
@@ -22,8 +21,6 @@ class Fingers(NamedTuple):
     """(F, 3) metres, in the parent's space."""
     rotations: Floats
     """(T, F, 4) in the world."""
-    owners: Ints
-    """(26,): the bone that moves each of OpenXR's joints, or -1 for the hand."""
 
 
 def with_fingers(clip: Clip, hands: Sequence[Fingers]) -> tuple[tuple[str, ...], Ints, Floats, Floats]:

@@ -1,29 +1,25 @@
 """Motion as an animated GLB. World coordinates are kept, so a body with heading 0 faces -Z."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from xrapp.errors import XrappError
-from xrapp.formats.clips.fingers import Fingers, with_fingers
-from xrapp.formats.gltf.builder import INDICES, VERTICES, Builder
-from xrapp.hands.hand import JOINT_COUNT
-from xrapp.hands.hinges import from_hinges
-from xrapp.hands.model import builtin_hand
-from xrapp.hands.poses import POSES
-from xrapp.rig import humanoid
-from xrapp.rig.avatars.bones import FIRST_HALF, HALVED, OWNERS
-from xrapp.rig.avatars.mannequin import mannequin
-from xrapp.rig.avatars.mannequin_mesh import SKIN
-from xrapp.rig.avatars.mannequin_shape import STANCE
-from xrapp.rig.avatars.surfaces import joined, strongest_four
-from xrapp.rig.body import Body
+from xrapp.formats.clips.glb_figures import Detail, Node, avatar_figure, mannequin_figure
+from xrapp.formats.clips.glb_meshes import add_mesh
+from xrapp.formats.gltf.builder import Builder
+from xrapp.formats.gltf.document import Json
+from xrapp.rig import humanoid, kinematics
+from xrapp.rig.avatars.avatar import Avatar
 from xrapp.rig.clip import Clip
-from xrapp.rig.mesh import SkinnedMesh, skin
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Ints
+
+_STILL = 1e-5
+"""A node whose translation or scale stays this near its rest gets no keys for that."""
+_SIZE_STEP = 0.0005
+"""Metres. Proportions are rounded to this, so that an avatar is not fitted afresh for each frame."""
 
 
 def write_glb(
@@ -31,34 +27,31 @@ def write_glb(
     clip: Clip,
     times: Floats | None = None,
     bones: Floats | None = None,
-    hands: Sequence[Fingers] = (),
+    detail: Detail = Detail(),  # noqa: B008
+    avatar: Avatar | None = None,
+    rigid: bool = False,
 ) -> None:
-    """Write the mannequin playing `clip`, at its proportions and skinned to its 22 joints and any `hands`.
+    """Write `avatar`, or else the mannequin, playing `clip` at its proportions.
 
-    `times` (T,) replace the clip's even ones, and `bones` (T, 22, 3) its offsets frame by frame.
+    `times` (T,) replace the clip's even ones, and `bones` (T, 22, 3) its offsets frame by frame. In a
+    `rigid` file only the hips slide, and nothing changes its size.
     """
     builder = Builder()
     times = np.arange(len(clip)) / clip.rate if times is None else times
-    positions = clip.hips[:, None]
-    if bones is not None:
-        positions = np.repeat(positions, humanoid.JOINT_COUNT, axis=1)
-        for joint, parent in enumerate(humanoid.PARENTS[1:], 1):
-            bone = quat.rotate(clip.rotations[:, parent], bones[:, joint])
-            positions[:, joint] = positions[:, parent] + bone
-    names, parents, offsets, rotations = with_fingers(clip, hands)
-    _add_motion(builder, clip.name, names, parents, offsets, times, positions, rotations)
-    # The mesh is bound with its arms half lowered, which deforms it least in ordinary motion.
-    bound = Clip("", 1, clip.offsets, clip.offsets[:1], quat.from_matrix(STANCE[None, :, :3, :3])).body(0)
-    binds = list(quat.to_transform(bound.positions, bound.rotations))
-    for finger in range(humanoid.JOINT_COUNT, len(names)):
-        binds.append(binds[parents[finger]] @ quat.to_transform(offsets[finger], quat.identity()))
-    inverse_binds = builder.accessor(np.linalg.inv(binds).mT)
-    joints = {"joints": list(range(len(names))), "inverseBindMatrices": inverse_binds}
-    figure = {
-        "mesh": _add_mesh(builder, _posed_mannequin(bound, hands)),
-        "skin": builder.add("skins", joints),
+    shapes = clip.offsets if bones is None else bones
+    positions = kinematics.world_positions(humanoid.PARENTS, shapes, clip.hips, clip.rotations)
+    joints = np.concatenate([positions, clip.rotations], axis=-1)
+    if avatar is None:
+        figure = mannequin_figure(clip.offsets, joints, times, detail)
+    else:
+        figure = avatar_figure(avatar, _proportions(clip, bones), joints, times, detail)
+    _add_motion(builder, clip.name, figure.nodes, times, rigid, figure.morphs)
+    skinned = {
+        "mesh": add_mesh(builder, figure.meshes, figure.targets),
+        "skin": _add_skin(builder, figure.nodes),
     }
-    builder.root["scenes"][0]["nodes"].append(builder.add("nodes", {"name": "mannequin"} | figure))
+    name = "mannequin" if avatar is None else "avatar"
+    builder.root["scenes"][0]["nodes"].append(builder.add("nodes", {"name": name} | skinned))
     builder.write(path)
 
 
@@ -76,105 +69,89 @@ def write_skeleton_glb(
     `parents` (J,) has -1 for a root, and `offsets` (J, 3) is the rest pose in each parent's space.
     `positions` (T, J, 3) and `rotations` (T, J, 4) are in world space at `times` (T,). Joints may slide.
     """
-    builder = Builder()
-    _add_motion(builder, path.stem, names, np.asarray(parents), offsets, times, positions, rotations)
-    roots = builder.root["scenes"][0]["nodes"]
-    if len(roots) > 1:
-        # The joints of a skin must have a common ancestor.
-        builder.root["scenes"][0]["nodes"] = [builder.add("nodes", {"name": "skeleton", "children": roots})]
     rest = np.array(offsets, float)
     above = np.array(parents)
     while (hung := above >= 0).any():
         rest[hung] += offsets[above[hung]]
         above[hung] = np.asarray(parents)[above[hung]]
-    inverse_binds = builder.accessor(quat.to_transform(-rest, quat.identity(len(rest))).mT)
-    builder.add("skins", {"joints": list(range(len(names))), "inverseBindMatrices": inverse_binds})
+    poses, binds = (
+        np.concatenate([positions, rotations], -1),
+        quat.to_transform(-rest, quat.identity(len(rest))),
+    )
+    nodes = [
+        Node(str(name), int(parents[j]), np.r_[rest[j], quat.IDENTITY], poses[:, j], binds[j])
+        for j, name in enumerate(names)
+    ]
+    builder = Builder()
+    _add_motion(builder, path.stem, nodes, times)
+    roots = builder.root["scenes"][0]["nodes"]
+    if len(roots) > 1:
+        # The joints of a skin must have a common ancestor.
+        builder.root["scenes"][0]["nodes"] = [builder.add("nodes", {"name": "skeleton", "children": roots})]
+    _add_skin(builder, nodes)
     builder.write(path)
+
+
+def _proportions(clip: Clip, bones: Floats | None) -> Floats:
+    """Return the offsets (1 + T, 22, 3): the usual ones, and then each frame's with its hips' height."""
+    if bones is None:
+        return np.broadcast_to(clip.offsets, (1 + len(clip), *clip.offsets.shape))
+    offsets = np.concatenate([clip.offsets[None], bones])
+    legs = offsets[:, humanoid.UPPER_LEG[0] :, 1].sum(axis=1)
+    offsets[:, humanoid.HIPS] = clip.offsets[humanoid.HIPS] * (legs / legs[0])[:, None]
+    return clip.offsets + np.round((offsets - clip.offsets) / _SIZE_STEP) * _SIZE_STEP
+
+
+def _add_skin(builder: Builder, nodes: Sequence[Node]) -> int:
+    inverse_binds = builder.accessor([node.bind.T for node in nodes])
+    return builder.add("skins", {"joints": list(range(len(nodes))), "inverseBindMatrices": inverse_binds})
 
 
 def _add_motion(
     builder: Builder,
     title: str,
-    names: Sequence[str],
-    parents: Ints,
-    offsets: Floats,
+    nodes: Sequence[Node],
     times: Floats,
-    positions: Floats,
-    rotations: Floats,
+    rigid: bool = False,
+    morphs: Floats | None = None,
 ) -> None:
-    """Add the joints as the first nodes, a scene, and the animation. Frames that hold NaN get no key.
+    """Add `nodes` as the first ones, a scene, and the animation. Frames that hold NaN get no key.
 
-    `positions` may hold the first joint alone, if no other slides.
+    `morphs` (T, M) are the weights of the node that is added next.
     """
-    known = np.isfinite(positions).all(axis=(1, 2)) & np.isfinite(rotations).all(axis=(1, 2))
+    known = np.all([np.isfinite(node.poses).all(axis=1) for node in nodes], axis=0)
     if not known.any():
         raise XrappError(f"{title} has no frame with a whole pose, so there is nothing to export.")
-    for joint, name in enumerate(names):
-        node = {"name": str(name), "translation": offsets[joint].tolist()}
-        children = np.flatnonzero(parents == joint).tolist()
-        builder.add("nodes", node | ({"children": children} if children else {}))
-    builder.root["scene"] = builder.add("scenes", {"nodes": np.flatnonzero(parents < 0).tolist()})
-
     keys = builder.accessor((times - times[0])[known], bounds=True)
     samplers: list[dict[str, int]] = []
     channels = []
-    # One joint at a time, so that an hour needs little more memory than its file.
-    for joint, parent in enumerate(parents.tolist()):
-        back = quat.inverse(quat.normalize(rotations[known, parent])) if parent >= 0 else quat.identity()
-        tracks = {"rotation": quat.unroll(quat.mul(back, quat.normalize(rotations[known, joint])))}
-        if parent < 0:
-            tracks["translation"] = positions[known, joint]
-        elif joint < positions.shape[1]:
-            shifts = quat.rotate(back, positions[known, joint] - positions[known, parent])
-            tracks |= {"translation": shifts} if (np.abs(shifts - offsets[joint]) > 1e-5).any() else {}
+
+    def animate(node: int, path: str, values: Floats) -> None:
+        channels.append({"sampler": len(samplers), "target": {"node": node, "path": path}})
+        samplers.append({"input": keys, "output": builder.accessor(values)})
+
+    # One node at a time, so that an hour needs little more memory than its file.
+    for index, node in enumerate(nodes):
+        children = [child for child, each in enumerate(nodes) if each.parent == index]
+        entry: Json = {"name": node.name} | ({"children": children} if children else {})
+        own = np.vstack([node.rest, node.poses[known]]).astype(float)
+        tracks = {"translation": own[:, :3], "rotation": quat.normalize(own[:, 3:])}
+        if node.parent >= 0:
+            above = np.vstack([nodes[node.parent].rest, nodes[node.parent].poses[known]]).astype(float)
+            back = quat.inverse(quat.normalize(above[:, 3:]))
+            tracks["translation"] = quat.rotate(back, own[:, :3] - above[:, :3])
+            tracks["rotation"] = quat.mul(back, tracks["rotation"])
+        tracks["rotation"] = quat.unroll(tracks["rotation"])
+        if node.scales is not None:
+            tracks["scale"] = node.scales[np.r_[True, known]]
         for path, values in tracks.items():
-            channels.append({"sampler": len(samplers), "target": {"node": joint, "path": path}})
-            samplers.append({"input": keys, "output": builder.accessor(values)})
+            entry[path] = values[0].tolist()
+            moves = np.abs(values - values[0]).max() > _STILL
+            if node.parent < 0 or (node.scales is None if path == "rotation" else moves and not rigid):
+                animate(index, path, values[1:])
+        builder.add("nodes", entry)
+    if morphs is not None:
+        animate(len(nodes), "weights", morphs[known].ravel())
+    roots = [index for index, node in enumerate(nodes) if node.parent < 0]
+    builder.root["scene"] = builder.add("scenes", {"nodes": roots})
     builder.add("animations", {"name": title, "samplers": samplers, "channels": channels})
-
-
-def _posed_mannequin(body: Body, hands: Sequence[Fingers]) -> SkinnedMesh:
-    """Return it weighted to the humanoid's own joints and those of `hands`. Any other hand is relaxed."""
-    avatar = mannequin()
-    # A half-turning bone becomes its two neighbours in equal parts.
-    shares = np.eye(humanoid.JOINT_COUNT)[OWNERS]
-    shares[FIRST_HALF:] = (shares[FIRST_HALF:] + np.eye(humanoid.JOINT_COUNT)[humanoid.PARENTS[HALVED,]]) / 2
-    (figure,) = avatar.meshes
-    weights = np.einsum("vk,vkj->vj", figure.weights, shares[figure.joints])
-    parts = [_reweighted(figure, avatar.matrices(body), weights)]
-    for side in humanoid.Side:
-        angles, scale, owners = POSES["relaxed"], 1.0, np.full(JOINT_COUNT, humanoid.HAND[side])
-        for index, fingers in enumerate(hands):
-            if fingers.side == side:
-                first = humanoid.JOINT_COUNT + sum(len(each.names) for each in hands[:index])
-                angles, scale = np.zeros_like(angles), fingers.scale
-                owners = np.where(fingers.owners < 0, owners, first + fingers.owners)
-        model, hand = builtin_hand(side), from_hinges(side, body.wrist(side), angles, scale)
-        moved = np.eye(max(owners.max() + 1, humanoid.JOINT_COUNT))[owners]
-        for mesh in model.meshes:
-            weights = np.einsum("vk,vkj->vj", mesh.weights, moved[mesh.joints])
-            plain = replace(mesh, colours=np.tile(SKIN, (len(weights), 1)))
-            parts.append(_reweighted(plain, model.matrices(hand), weights))
-    return joined(parts)[0]
-
-
-def _reweighted(mesh: SkinnedMesh, matrices: Floats, weights: Floats) -> SkinnedMesh:
-    """Pose `mesh`, and give it new `weights` (V, J)."""
-    joints, kept = strongest_four(np.indices(weights.shape)[1], weights * (weights > 1e-4))
-    return SkinnedMesh(*skin(mesh, matrices), mesh.triangles, joints * (kept > 0), kept, colours=mesh.colours)
-
-
-def _add_mesh(builder: Builder, mesh: SkinnedMesh) -> int:
-    attributes = {
-        "POSITION": builder.accessor(mesh.vertices, target=VERTICES, bounds=True),
-        "NORMAL": builder.accessor(mesh.normals, target=VERTICES),
-        "JOINTS_0": builder.accessor(mesh.joints, "u1", VERTICES),
-        "WEIGHTS_0": builder.accessor(mesh.weights, target=VERTICES),
-    }
-    if mesh.colours is not None:
-        attributes["COLOR_0"] = builder.accessor(mesh.colours, target=VERTICES)
-    matte = builder.add("materials", {"pbrMetallicRoughness": {"metallicFactor": 0, "roughnessFactor": 0.7}})
-    indices = builder.accessor(mesh.triangles.ravel(), "<u4", INDICES)
-    return builder.add(
-        "meshes", {"primitives": [{"attributes": attributes, "indices": indices, "material": matte}]}
-    )

@@ -51,6 +51,17 @@ class Builder:
             entry |= {"min": rows.min(axis=0).tolist(), "max": rows.max(axis=0).tolist()}
         return self.add("accessors", entry)
 
+    def sparse_accessor(self, values: ArrayLike) -> int:
+        """Store rows (N, K) that are mostly zero, with their bounds, and return their accessor."""
+        rows = np.asarray(values).astype("<f4")
+        entry: Json = {"componentType": _CODES[rows.dtype], "count": len(rows), "type": _TYPES[rows.shape[1]]}
+        entry |= {"min": rows.min(axis=0).tolist(), "max": rows.max(axis=0).tolist()}
+        if len(used := np.flatnonzero(rows.any(axis=1)).astype("<u4")):
+            indices = {"bufferView": self.view(used.tobytes()), "componentType": _CODES[used.dtype]}
+            stored = {"bufferView": self.view(rows[used].tobytes())}
+            entry["sparse"] = {"count": len(used), "indices": indices, "values": stored}
+        return self.add("accessors", entry)
+
     def write(self, path: Path) -> None:
         root = self.root | {"buffers": [{"byteLength": len(self._binary)}]}
         text = json.dumps(root, separators=(",", ":"), allow_nan=False).encode()

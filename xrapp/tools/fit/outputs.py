@@ -9,12 +9,13 @@ from xrapp.errors import XrappError, warn
 from xrapp.files import whole_file
 from xrapp.fit.contacts import standing_level
 from xrapp.fit.files import Fitted
-from xrapp.fit.fingers import animated_fingers, hand_joints
+from xrapp.fit.fingers import animated_fingers, carried_joints, hand_joints
 from xrapp.fit.joint_angles import joint_angles
 from xrapp.fit.opensim.fitting import OpenSimFit
 from xrapp.fit.result import Fit
 from xrapp.formats.clips.bvh_writer import write_bvh, write_skeleton_bvh
 from xrapp.formats.clips.fingers import with_fingers
+from xrapp.formats.clips.glb_figures import Detail
 from xrapp.formats.clips.glb_writer import write_glb, write_skeleton_glb
 from xrapp.formats.csv_table import Cells, write_rows
 from xrapp.formats.markers.arrays import trial_arrays
@@ -25,6 +26,7 @@ from xrapp.hands.hand import NAMES as HAND_JOINT_NAMES
 from xrapp.rig import kinematics
 from xrapp.rig.body import Source
 from xrapp.rig.clip import Clip
+from xrapp.rig.humanoid import Side
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 from xrapp.tracking.streams.body import SOURCE_NAMES, body_arrays
@@ -112,7 +114,8 @@ def _write_bvh(path: Path, fitted: Fitted) -> None:
 def _write_glb(path: Path, fitted: Fitted) -> None:
     fit = fitted.fit
     if fit.model.is_humanoid:
-        return write_glb(path, _light_clip(fit), hands=animated_fingers(fit))
+        left, right = (carried_joints(fit, side) for side in Side)
+        return write_glb(path, _light_clip(fit), detail=Detail((left, right)))
     skeleton = (fit.segment_names, fit.parents, fit.model.offsets)
     write_skeleton_glb(path, *skeleton, np.arange(len(fit)) / fit.rate, fit.positions, fit.rotations)
 
