@@ -17,7 +17,7 @@ from xrapp.rig.body import Body
 from xrapp.rig.humanoid import HAND, TOES
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-MODELS = ("cesium_man.gltf", "cryptovoxels.vrm", "quaternius-ual/AnimationLibrary_Godot_Standard.gltf")
+MODELS = ("valid/Asian_M_1_Casual.glb", "cesium_man.gltf", "cryptovoxels.vrm", "quaternius-ual/AnimationLibrary_Godot_Standard.gltf")
 PLANTED = 0.1
 """Metres a second below which a toe counts as planted."""
 
