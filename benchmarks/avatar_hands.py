@@ -48,7 +48,9 @@ def drawn(people: People, state: xrapp.State) -> Floats:
 
 def to_skin(triangles: Floats, point: Floats) -> float:
     near = triangles[np.argsort(np.linalg.norm(triangles.mean(axis=1) - point, axis=1))[:300]]
-    return float(np.nanmin(np.linalg.norm(closest_point(near, np.tile(point, (len(near), 1))) - point, axis=1)))
+    return float(
+        np.nanmin(np.linalg.norm(closest_point(near, np.tile(point, (len(near), 1))) - point, axis=1))
+    )
 
 
 def misses(people: People, state: xrapp.State, hand: Hand, triangles: Floats) -> tuple[float, ...]:

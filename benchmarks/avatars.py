@@ -17,7 +17,12 @@ from xrapp.rig.body import Body
 from xrapp.rig.humanoid import HAND, TOES
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-MODELS = ("valid/Asian_M_1_Casual.glb", "cesium_man.gltf", "cryptovoxels.vrm", "quaternius-ual/AnimationLibrary_Godot_Standard.gltf")
+MODELS = (
+    "valid/Asian_M_1_Casual.glb",
+    "cesium_man.gltf",
+    "cryptovoxels.vrm",
+    "quaternius-ual/AnimationLibrary_Godot_Standard.gltf",
+)
 PLANTED = 0.1
 """Metres a second below which a toe counts as planted."""
 
@@ -25,9 +30,9 @@ PLANTED = 0.1
 def median_seconds(work: Callable[[], object], repeats: int) -> float:
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = time.thread_time()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(time.thread_time() - start)
     return statistics.median(times)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from characters import DIGITS, character, mixamo_name, without, write_character
+from characters import DIGITS, Bone, box, character, mixamo_name, without, write_character
 
 from xrapp.formats.avatars.reader import load_avatar
 from xrapp.hands import hand
@@ -13,8 +13,10 @@ from xrapp.render.people import People
 from xrapp.render.wardrobe import Wardrobe
 from xrapp.rig import humanoid
 from xrapp.rig.body import Body
+from xrapp.rig.clip import Clip
 from xrapp.rig.humanoid import HAND, Side
 from xrapp.rig.mesh import skin
+from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.person import Person
 from xrapp.world.state import State
@@ -123,3 +125,19 @@ def test_hand_mesh_stands_in_for_a_hand_that_cannot_be_on_the_tracked_one(
     assert models == [wardrobe.own.meshes, *[wardrobe.hands[1].meshes] * stands_in]
     sizes = wardrobe.own.bones(BODY, (None, right.joints))[HAND, 7]
     assert sizes == pytest.approx((1, 1 - stands_in), abs=0.05)
+
+
+@pytest.mark.parametrize(("outer_top", "is_lowered"), [(1.47, True), (1.42, False)])
+def test_square_shoulders_sink_as_the_arms_hang_and_sloping_ones_do_not(tmp_path, outer_top, is_lowered):
+    bones = character()
+    for side, sign in (("left", -1), ("right", 1)):
+        for name, x, top in (("Inner", 0.1, 1.47), ("Outer", 0.195, outer_top)):
+            point = np.array((sign * x, top, 0))
+            bones[side + name] = Bone(side + "Shoulder", point, box(point, 0.001))
+    avatar = load_avatar(write_character(tmp_path / "a.glb", bones))
+    rotations = quat.identity(1, 22)
+    rotations[:, 7:10] = quat.from_axis_angle((0, 0, 1), 1.4)
+    body = Clip("", 1, humanoid.DEFAULT_OFFSETS, humanoid.DEFAULT_OFFSETS[:1], rotations).body(0)
+    hanging, held_out = (body.positions - avatar.bones(body)[:22, :3])[humanoid.UPPER_ARM, 1]
+    assert (hanging > 0.03) == is_lowered
+    assert abs(held_out) < 0.004

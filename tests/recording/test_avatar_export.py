@@ -27,7 +27,7 @@ right = { position = [0.18, 0.8, -0.5], pose = "spread" }
 [[step]]
 seconds = 0.4
 right = { position = [0.18, 0.95, -0.25], pose = "pinch", rotation = [0, 0, -70] }
-face = { jaw_drop = 0.6 }
+expression = { jaw_drop = 0.6 }
 [[step]]
 seconds = 0.1
 """

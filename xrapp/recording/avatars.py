@@ -38,7 +38,5 @@ def worn_avatar(paths: Sequence[Path], person: str | None) -> Path | None:
     for file in (file for folder in folders for file in sorted(folder.glob("*"))):
         if file.suffix.lower() in _SUFFIXES and folded(file.stem) == folded(name):
             return file
-    warn(
-        f"{person} wore the avatar {name!r}, which is not here, so the mannequin is used. Give it with --avatar."
-    )
+    warn(f"{person} wore the avatar {name!r}, which is not here, so the mannequin is used. Give --avatar.")
     return None

@@ -38,7 +38,7 @@ class Faces:
         """Return ARKit's weights (52,), and the radians to the left and up that the eyes look from `head`."""
         face, look = person.face, (math.nan, math.nan)
         if face is None:
-            weights = np.zeros(len(ARKIT))
+            weights: Floats = np.zeros(len(ARKIT))
             weights[BLINKS] = blink(person.name, time)
         else:
             weights = to_arkit(face.names, face.weights)

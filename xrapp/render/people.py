@@ -111,7 +111,7 @@ class People:
         look = scalar.IDENTITY
         if avatar.face is not None:
             if hide_head:
-                morphs = np.zeros(len(avatar.face.morphs))
+                morphs: Floats = np.zeros(len(avatar.face.morphs))
             else:
                 weights, angles = self._faces.express(person, body.eyes, state.people, state.time)
                 morphs, look = avatar.face.pose(weights, *angles)

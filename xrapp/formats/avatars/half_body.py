@@ -22,7 +22,7 @@ def with_limbs(character: Character) -> Character:
     head, trunk = points[roles["head"]], points[roles["head"]] - points[roles["hips"]]
     up = snapped(trunk, degrees=25)
     back = quat.normalize(np.cross(points[roles["rightHand"]] - points[roles["leftHand"]], up))
-    unit = 10.0 ** np.round(np.log10(max(np.linalg.norm(trunk), 1e-9) / _USUAL_TRUNK))
+    unit = 10.0 ** np.round(np.log10(max(float(np.linalg.norm(trunk)), 1e-9) / _USUAL_TRUNK))
     usual = head + (_REST - _REST[HEAD]) @ np.array([np.cross(up, back), up, back]) * unit
     chest = next(roles[name] for name in humanoid.NAMES[3::-1] if name in roles)
     for side in Side:

@@ -121,14 +121,14 @@ def avatar_figure(avatar: Avatar, offsets: Floats, joints: Floats, times: Floats
     for side in Side:
         if tracked[side] and not own[side]:
             _add_hand_mesh(figure, side, standing.wrist(side), tracked[side])
-    moving = morphs.any(axis=0)
-    figure.targets = [target for target, moves in zip(morph_targets(avatar.meshes), moving) if moves]
-    figure.morphs = morphs[:, moving] if moving.any() else None
+    targets, moving = morph_targets(avatar.meshes), np.flatnonzero(morphs.any(axis=0))
+    figure.targets = [targets[number] for number in moving]
+    figure.morphs = morphs[:, moving] if len(moving) else None
     return figure
 
 
 class _Fingers(NamedTuple):
-    """A hand that was tracked at some time. While it is lost it holds its shape, and then fades as when drawn."""
+    """A hand that was tracked at some time. While lost it holds its shape, and then fades as when drawn."""
 
     joints: Floats
     """(T, 26, 7), in the world."""
@@ -222,7 +222,7 @@ def _rigged(avatar: Avatar, standing: Body, bones: Floats) -> Figure:
 
 
 def _expression(detail: Detail, frame: int, head: Floats) -> tuple[Floats, float, float]:
-    """Return ARKit's weights (52,) and the radians of the look to the left and up. What is not measured is 0."""
+    """Return ARKit's weights (52,) and the look in radians left and up. What is not measured is 0."""
     weights = np.zeros(len(ARKIT)) if detail.face is None else to_arkit(detail.face_names, detail.face[frame])
     look = look_of(weights)
     if detail.gaze is not None and np.isfinite(detail.gaze[frame]).all():

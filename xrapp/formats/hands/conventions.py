@@ -61,8 +61,8 @@ class Reading(NamedTuple):
             wrist, own = from_joint_rotations(hand.side, bones * _FLIP_Z if self.unity else bones)
             return OvrHand(hand.side, Pose.of(root.position, wrist), own, hand.root_scale, hand.valid)
         if self.space != "parent":
-            root = quat.normalize(hand.root.rotation) if self.space == "world" else quat.identity()
-            bones = kinematics.local_rotations(BONE_PARENTS, quat.mul(quat.inverse(root), bones))
+            turn = quat.normalize(hand.root.rotation) if self.space == "world" else quat.identity()
+            bones = kinematics.local_rotations(BONE_PARENTS, quat.mul(quat.inverse(turn), bones))
             bones[SKINNED_BONE_COUNT:] = quat.IDENTITY
         hand = OvrHand(hand.side, hand.root, bones, hand.root_scale, hand.valid)
         return from_unity(hand) if self.unity else hand

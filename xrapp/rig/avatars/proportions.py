@@ -130,7 +130,7 @@ def _relax_shoulder(body: Floats, collar: int, drop: float, out: Floats) -> None
     """Lower a collarbone by as much of `drop` as its arm is below the horizontal."""
     arm = scalar.unit(scalar.sub(scalar.vec_at(body, collar + 2), scalar.vec_at(body, collar + 1)))
     down = -scalar.rotate(scalar.inverse(scalar.quat_at(body, UPPER_CHEST, 3)), arm)[1]
-    angle = ramp(down, 0.2) * (drop if collar == SHOULDER[0] else -drop)
+    angle = ramp(down, 0.1) * (drop if collar == SHOULDER[0] else -drop)
     scalar.put(
         out, collar, scalar.mul(scalar.quat_at(out, collar, 3), scalar.from_rotvec((0.0, 0.0, angle))), 3
     )
