@@ -20,7 +20,6 @@ from pathlib import Path
 import numpy as np
 
 from xrapp.app.loop import Loop
-from xrapp.cli.main import main as command_line
 from xrapp.net import peer, wire
 from xrapp.net.addresses import parse_address, source_for
 from xrapp.net.keys import load_key
@@ -31,10 +30,7 @@ from xrapp.recording.reader import Recording
 from xrapp.settings import RunSettings
 from xrapp.tracking.driver import DriverOptions
 from xrapp.tracking.person import Person
-from xrapp.world.objects.character import Character
-from xrapp.world.parts.interactions import Interactions
 from xrapp.world.scene_file import demo_scene
-from xrapp.world.tick import Tick
 from xrapp_drivers.room import make_request
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"))
@@ -86,18 +82,6 @@ def play_peers(script: str, port: str) -> None:
             udp.flush()
 
 
-def keep_characters() -> None:
-    """A room leaves a scene's characters out. The busiest tick is to have one, so step them all the same."""
-    usual = Interactions.step
-
-    def step(self: Interactions, tick: Tick) -> None:
-        for character in self.characters.values():
-            character.step(tick)
-        usual(self, tick)
-
-    Interactions.step, Character.give_way = step, lambda self: None
-
-
 def measure_simulated_room(folder: Path, seconds: float) -> dict:
     script, network = f"simulator:{folder / 'busy.toml'}", SimulatedNetwork()
     people, mine = scripted_people(script), network.join("me")
@@ -106,7 +90,6 @@ def measure_simulated_room(folder: Path, seconds: float) -> dict:
         other.session._take_record = lambda *_: None
     mine.live = False
     peer.warm_up()
-    keep_characters()
     settings = RunSettings(
         inputs=(script,), scene=Path("demo"), headless=True, seconds=seconds, record=folder / "simulated.mcap"
     )
@@ -134,7 +117,7 @@ def cost_of_waking() -> str:
 
 def measure(folder: Path, seconds: float, *options: str, peers: bool = False) -> dict:
     script = f"simulator:{folder / 'busy.toml'}"
-    program = [__file__, "--characters"] if peers else ["-m", "xrapp"]
+    program = ["-m", "xrapp"]
     command = [sys.executable, *program, "run", "--headless", "--input", script]
     command += ["--seconds", str(seconds), "--stats", "stats.json", *options]
     with ExitStack() as stack:
@@ -185,9 +168,5 @@ def main(seconds: float) -> None:
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--peers"]:
         play_peers(*sys.argv[2:])
-    elif sys.argv[1:2] == ["--characters"]:
-        keep_characters()
-        del sys.argv[1]
-        command_line()
     else:
         main(float(sys.argv[1]) if len(sys.argv) > 1 else 30.0)

@@ -21,6 +21,8 @@ from xrapp.net.udp import Port, UdpPort, open_socket
 from xrapp.tracking.driver import Driver, DriverOptions
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.person import Person
+from xrapp.tracking.shared import OWNER_KEY
+from xrapp.world.characters.orders import CHANNELS
 from xrapp.world.state import Event, State
 
 DEFAULT_ROOM = "main"
@@ -189,7 +191,7 @@ class RoomDriver(Driver):
 
     def _forward(self, event: Event, my_name: str, tick_time: float) -> None:
         data, session = event.data, self.session
-        if data.get("person", my_name) != my_name:
+        if data.get(OWNER_KEY, data.get("person", my_name)) != my_name:
             return
         time = tick_time if math.isnan(event.time) else event.time
         stamp = self._stamp + (self._lag if time == tick_time else time - tick_time)
@@ -214,10 +216,16 @@ class RoomDriver(Driver):
 
 def _changed_values(event: Event) -> dict[str, Any]:
     """Return what one of our own events changes of all that the room holds for those who come later."""
-    if event.name not in ("shared", "prop_added", "prop_removed"):
-        return {}
     data = event.data
     del data["person"]
+    if event.name == "character_added":
+        return {f"{values.CHARACTER}spec/{data['name']}": data}
+    if event.name == "character_directed":
+        return {f"{values.CHARACTER}{data['channel']}/{data['name']}": data["order"]}
+    if event.name == "character_removed":
+        return {f"{values.CHARACTER}{part}/{data['name']}": None for part in ("spec", *CHANNELS)}
+    if event.name not in ("shared", "prop_added", "prop_removed"):
+        return {}
     if event.name == "shared":
         return {values.SHARED + key: value for key, value in data.items()}
     key = f"{values.PROP}{data.pop('id', '')}"

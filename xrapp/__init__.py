@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 __all__ = [
+    "Character",
     "Command",
     "Driver",
     "DriverOptions",
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from xrapp.interact.interactable import Interactable
     from xrapp.rig.humanoid import Side
     from xrapp.spatial.pose import Pose
+    from xrapp.study.characters import Character
     from xrapp.study.run import Joints, Run, RunOver
     from xrapp.tools.offline import bake, fit_markers, load, pose_solver
     from xrapp.tracking.driver import Driver, DriverOptions
@@ -64,6 +66,7 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "tools.offline": ("bake", "fit_markers", "load", "pose_solver"),
+        "study.characters": ("Character",),
         "study.run": ("Joints", "Run", "RunOver"),
         "cli._script": ("run",),
         "errors": ("XrappError", "XrappWarning"),

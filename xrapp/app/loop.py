@@ -25,6 +25,7 @@ from xrapp.settings import RunSettings
 from xrapp.tracking.driver import Driver, DriverOptions
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.registry import open_driver
+from xrapp.world.parts.interactions import Interactions
 from xrapp.world.parts.joint_limits import limits_command
 from xrapp.world.state import Event, State
 
@@ -143,6 +144,8 @@ class Loop:
         with progress(f"Preparing kernels and assets{hint}"):
             self.world = self._setup.build_world()
             self.world.warm_up()
+            if settings.in_room:  # Another member may add a character at any time.
+                self.world.part(Interactions).cast.warm_up()
             if self._stage is not None:
                 self._stage.attach(self.world, is_live, not settings.headless)
             if wants_pictures or not settings.headless:

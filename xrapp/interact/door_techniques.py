@@ -24,7 +24,7 @@ PASSABLE = math.radians(72)
 """A leaf that is this far open needs no hand."""
 _SWUNG = math.radians(95)
 _GRASP_SECONDS = 0.15
-_LEAST_WIDTH = 0.58
+LEAST_WIDTH = 0.58
 """Metres: the narrowest opening that a person fits through."""
 _WIDE_GAP = 0.64
 """Metres between the edges of two leaves that stand ajar, from which nobody bothers to open them further."""
@@ -100,8 +100,8 @@ def door_actions(
     """Yield the ways through a door whose leaves stand at `angles`, from the side that `back` points to."""
     views = [_View(leaf, back) for leaf in spec.leaves]
     kind = "pull" if views[0].swing > 0 else "push"
-    pair = len(views) == 2 and spec.width >= _LEAST_WIDTH
-    wide = [index for index, view in enumerate(views) if view.leaf.width >= _LEAST_WIDTH]
+    pair = len(views) == 2 and spec.width >= LEAST_WIDTH
+    wide = [index for index, view in enumerate(views) if view.leaf.width >= LEAST_WIDTH]
     gap = abs(views[0].leaf.edge(angles[0]) - views[-1].leaf.edge(angles[-1]))
     for beyond in (1.0, 0.6):  # Where the room behind the door is small, the walk ends early.
         if pair and (min(angles) >= PASSABLE or gap >= _WIDE_GAP):

@@ -46,6 +46,8 @@ class Visitor(NamedTuple):
     """Their arm's length against the default humanoid's."""
     shoulder: float = 1.4
     """Its height in metres."""
+    then: str = ""
+    """What they want of a door besides opening it: "hold" or "close"."""
 
     def stance(self, height: float) -> float:
         """Return how far from a point at `height` they like to stand, against 0.37 m."""
@@ -68,6 +70,7 @@ class Interactable:
     """Metres to each side of the point at which the probe still hits it."""
     touch_radius = math.inf
     """Metres across the floor from the point, beyond which `feel` need not be asked about a palm."""
+    is_door = False
     can_open_others = True
     """Whether a character may use it first, to open a door that it links to."""
 
@@ -133,6 +136,18 @@ class Interactable:
     def find_openers(self, things: Iterable["Interactable"], place: complex) -> list["Interactable"]:
         """Return those of `things` of which a character at `place` must use one first, nearest first."""
         return []
+
+    def lets_through(self, things: Iterable["Interactable"]) -> bool:
+        """Return whether it is a door that a character can open, if need be with one of `things`."""
+        return False
+
+    def is_passable(self) -> bool:
+        """Return whether it stands so wide open that one can go through while someone else uses it."""
+        return False
+
+    def is_busy(self) -> bool:
+        """Return whether someone uses or holds it."""
+        return bool(self.user)
 
     def has_other_mover(self) -> bool:
         """Return whether a peer or a tracked hand moves it, so that no character can."""

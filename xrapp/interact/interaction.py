@@ -1,6 +1,6 @@
 """One character's interaction: it follows a plan, and asks the matcher for frames that suit it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -43,7 +43,8 @@ class Interaction(Stored):
     stored = keys("frame reach", plan=Via("plan", Plan.restored))
 
     def __init__(self, animator: Animator) -> None:
-        animator.declare(_FEATURES, INTERACTION_FEATURES, __name__)
+        if INTERACTION in animator.database.tag_bits:  # A scene with nothing to use has no takes.
+            animator.declare(_FEATURES, INTERACTION_FEATURES, __name__)
         self.animator = animator
         self.plan: Plan | None = None
         self.frame = 0.0
@@ -59,16 +60,30 @@ class Interaction(Stored):
     def is_done(self) -> bool:
         return self.plan is None or self.frame >= len(self.plan.course) - 1
 
-    def start(self, thing: Interactable, fixed: Floats) -> None:
-        """Plan the use of `thing` among the obstacles `fixed`, or raise `Refusal` and leave all as it is."""
+    @property
+    def is_far(self) -> bool:
+        """Whether there is time to take another way to the contact."""
+        return self.plan is not None and self.frame < self.plan.first - _TAKES_BEFORE * RATE
+
+    @property
+    def is_past(self) -> bool:
+        """Whether the walk has left the object behind."""
+        if (plan := self.plan) is None or plan.failure or self.frame < plan.last + 0.3 * RATE:
+            return False
+        here, end = self.animator.base.position, complex(*plan.course[-1, :2])
+        return abs(here - end) < 0.6 < abs(end - complex(*plan.point[::2])) and plan.kind != "press"
+
+    def start(self, thing: Interactable, surroundings: Sequence[Floats], then: str = "") -> None:
+        """Plan the use of `thing` among the first set of obstacles that allows it, or raise `Refusal`."""
         steering = self.animator.steering
         motion = Motion(steering.position, steering.heading, steering.velocity, steering.turn_rate)
         moving = stack(list(thing.obstacles()))
-        actions = thing.prepare(visitor_of(self.animator.stature.offsets, motion))
-        for action in self._known_first(actions):
-            if plan := make_plan(motion, action, fixed, moving):
-                self.plan, self.frame = plan, 0.0
-                return
+        visitor = visitor_of(self.animator.stature.offsets, motion)._replace(then=then)
+        for fixed in surroundings:
+            for action in self._known_first(thing.prepare(visitor)):
+                if plan := make_plan(motion, action, fixed, moving):
+                    self.plan, self.frame = plan, 0.0
+                    return
         raise Refusal("unreachable: there is no way to it, or no room to use it")
 
     def is_blocked(self, obstacles: Floats) -> bool:

@@ -22,6 +22,7 @@ from xrapp.rig.humanoid import (
     SPINE,
     UPPER_ARM,
     UPPER_CHEST,
+    Side,
 )
 from xrapp.snapshot import Stored, keys
 from xrapp.spatial import scalar
@@ -30,7 +31,7 @@ from xrapp.spatial.springs import ease, spring_kernel
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.person import Person
 
-_WRIST_FROM_GRIP = Pose(GRIP_FROM_WRIST).inverse().position
+WRIST_FROM_GRIP = Pose(GRIP_FROM_WRIST).inverse().position
 _EXTENSION = 0.98
 """The share of an arm's length beyond which the trunk helps."""
 _MOST_LEAN = 0.5
@@ -39,7 +40,8 @@ _TRUNK = 0.5
 _STRAIGHT = 3e-4
 """Radians of lean that nobody sees go."""
 _FINGER_SECONDS = 0.15
-_RELAXED, _FLAT = POSES["relaxed"].tolist(), POSES["flat"].tolist()
+_FINGERS = ("flat", "handle", "point")
+_AWAY_FROM_RELAXED = np.array([POSES[name] - POSES["relaxed"] for name in _FINGERS])
 
 
 def wrist_at(palm: Sequence[float], normal: float, shoulder: Sequence[float]) -> Pose:
@@ -50,13 +52,19 @@ def wrist_at(palm: Sequence[float], normal: float, shoulder: Sequence[float]) ->
     pitch = 0.95 * math.atan2(y + 0.24 - shoulder[1], abs(way) + 0.05)
     sh, ch, sp, cp = math.sin(heading / 2), math.cos(heading / 2), math.sin(pitch / 2), math.cos(pitch / 2)
     at_palm = Pose((x, y, z), (ch * sp, sh * cp, -sh * sp, ch * cp))
-    return Pose(at_palm.apply(_WRIST_FROM_GRIP), at_palm.rotation)
+    return Pose(at_palm.apply(WRIST_FROM_GRIP), at_palm.rotation)
+
+
+def posed_hand(side: Side, body: Body, shares: Floats) -> ShownHand:
+    """Return a body's hand with the `shares` (3,) of a flat, a closed and a pointing one."""
+    angles = POSES["relaxed"] + shares @ _AWAY_FROM_RELAXED
+    return ShownHand(from_hinges(side, body.wrist(side), angles), HandStatus.POSED)
 
 
 class Reach(Stored):
     """It works on a finished pose, and goes on easing out when an interaction has been cancelled."""
 
-    stored = keys("arms lean lean_rate closed fingers is_active")
+    stored = keys("arms lean lean_rate closed shapes fingers is_active")
 
     def __init__(self) -> None:
         self.arms = Arms()
@@ -65,6 +73,8 @@ class Reach(Stored):
         self.lean_rate: Floats = np.zeros(3)
         self.closed = 0.0
         """How far the fingers have taken their pose."""
+        self.shapes: Floats = np.zeros((2, len(_FINGERS)))
+        """Each hand's shares, as `posed_hand` takes them."""
         self.fingers = "handle"
         self.is_active = False
 
@@ -80,14 +90,20 @@ class Reach(Stored):
 
         `shy` is the move across the floor that would take the head away from a jamb or a leaf.
         """
+        if (body := person.body) is not None and (weight > 0 or shy or self.is_active):
+            wrists = [
+                wrist_at(goal[:3], goal[3], body.pose(UPPER_ARM[side]).position) if goal and weight else None
+                for side, goal in enumerate(goals)
+            ]
+            self.solve(dt, person, wrists, weight, shy)
+
+    def solve(
+        self, dt: float, person: Person, wrists: Sequence[Pose | None], weight: float, shy: complex = 0j
+    ) -> None:
+        """The same for the wrists' own poses."""
         body = person.body
-        if body is None or not (weight > 0 or shy or self.is_active):
-            return
+        assert body is not None
         joints, offsets = body.joints.astype(float), body.offsets.astype(float)
-        wrists = [
-            wrist_at(goal[:3], goal[3], joints[UPPER_ARM[side], :3].tolist()) if goal and weight > 0 else None
-            for side, goal in enumerate(goals)
-        ]
         left, right = (wrist.position if wrist else (math.nan, math.nan, math.nan) for wrist in wrists)
         half_life, aside = 0.05 if weight or shy else 0.15, (shy.imag / _TRUNK, 0.0, -shy.real / _TRUNK)
         leaning = _lean(
@@ -97,16 +113,18 @@ class Reach(Stored):
             self.arms.reach(dt, side, wrist, weight, offsets, joints) for side, wrist in enumerate(wrists)
         ]
         body = person.body = Body(joints, body.offsets, body.source)
-        step = dt / _FINGER_SECONDS
+        step, hands = dt / _FINGER_SECONDS, list(person.hands)
         self.closed += min(max(ease(weight, 0.7, 1.0) - self.closed, -step), step)
-        hands = list(person.hands)
         for side in SIDES:
             if shares[side] > 0:
                 # The hand opens on its way, and closes as it arrives.
-                opened, closed = 0.3 * shares[side] * (1 - self.closed), self.closed
-                poses = zip(_RELAXED, _FLAT, POSES[self.fingers].tolist())
-                angles = [a + (b - a) * opened + (c - a) * closed for a, b, c in poses]
-                hands[side] = ShownHand(from_hinges(side, body.wrist(side), angles), HandStatus.POSED)
+                wanted = [self.closed * (name == self.fingers) for name in _FINGERS]
+                wanted[0] += 0.3 * shares[side] * (1 - self.closed)
+                shape = zip(self.shapes[side].tolist(), wanted)
+                self.shapes[side] = [old + min(max(new - old, -step), step) for old, new in shape]
+                hands[side] = posed_hand(side, body, self.shapes[side])
+            else:
+                self.shapes[side] = 0.0
         person.hands = (hands[0], hands[1])
         self.is_active = any(shares) or bool(shy) or leaning > _STRAIGHT
         if not self.is_active:

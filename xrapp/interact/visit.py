@@ -1,13 +1,19 @@
 """A character's use of an object, from start to end: who holds what, and the events that say so."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
+
+import numpy as np
 
 from xrapp.interact.floor_plan import FloorPlan
 from xrapp.interact.interactable import Interactable, Refusal, Say
 from xrapp.interact.interaction import Interaction
+from xrapp.interact.reach import Reach
+from xrapp.motion import floor
 from xrapp.motion.animator import Animator
 from xrapp.motion.goal import Guide
 from xrapp.snapshot import Snapshot, Stored, keys
+from xrapp.spatial.types import Floats
 from xrapp.tracking.person import Person
 
 _LOOK_SECONDS = 0.2
@@ -27,7 +33,8 @@ class Visit(Stored):
     """Each start is followed by exactly one of interaction_end, _failed, _cancelled and _replaced."""
 
     stored = keys(
-        "interaction", progress=["target", "current", "seconds", "detours", "has_touched", "is_holding"]
+        "interaction then is_guest",
+        progress=["target", "current", "seconds", "detours", "has_touched", "is_holding"],
     )
 
     def __init__(self, animator: Animator, floor_plan: FloorPlan) -> None:
@@ -35,26 +42,45 @@ class Visit(Stored):
         self.target = ""
         """The id that was asked for, or empty."""
         self.current = ""
-        """What is being used: the target, or first the button that opens it."""
+        """What is being used: the target, or first a door on the way or the button that opens one."""
+        self.then = ""
+        """As `Visitor.then`."""
         self.seconds = 0.0
         self.detours = 0
         self.has_touched = self.is_holding = False
-        self._things, self._others = floor_plan.things, floor_plan.for_bodies
+        self.is_guest = False
+        """Whether it only goes through a door that someone else uses."""
+        self.people: Callable[[], Floats] | None = None
+        """Gives those whom the walker goes round where there is room, as obstacles."""
+        self._things, self._others, self._floor_plan = floor_plan.things, floor_plan.for_bodies, floor_plan
 
     @property
     def held(self) -> tuple[bool, bool]:
         plan = self.interaction.plan
         return plan.hands if plan and self.is_holding else (False, False)
 
-    def start(self, thing: Interactable, name: str, say: Say) -> None:
+    @property
+    def reach(self) -> Reach:
+        return self.interaction.reach
+
+    @property
+    def is_parked(self) -> bool:
+        """Whether it holds a door open, which it does until it is stopped."""
+        return self.then == "hold" and self.current == self.target and self.interaction.is_done
+
+    @property
+    def is_past(self) -> bool:
+        """Whether the walker is through the target, so that another walk may take over with no halt."""
+        return self.current == self.target and not self.then and self.interaction.is_past
+
+    def start(self, thing: Interactable, name: str, say: Say, then: str = "") -> None:
         if thing.id == self.target:
             return
         if self.target:
             self.stop("interaction_replaced", say)
-        self.target, self.seconds, self.detours = thing.id, 0.0, 0
+        self.target, self.then, self.seconds, self.detours = thing.id, then, 0.0, 0
         say("interaction_start", id=thing.id)
-        openers = thing.find_openers(self._things.values(), self.interaction.animator.base.position)
-        self._begin(openers or [thing], name, say)
+        self._go_on(name, say)
 
     def stop(self, event: str, say: Say, **data: str) -> None:
         """Hand control back."""
@@ -66,6 +92,8 @@ class Visit(Stored):
         interaction, thing = self.interaction, self._things.get(self.current)
         if thing is None or interaction.plan is None:
             return None
+        if self.is_guest and not thing.user:  # The other has let go, so it keeps the door open itself.
+            self.is_guest, thing.user = False, name
         looks = self.seconds % _LOOK_SECONDS + dt >= _LOOK_SECONDS
         self.seconds += dt
         is_taken = thing.has_other_mover()
@@ -73,16 +101,20 @@ class Visit(Stored):
             self.stop("interaction_failed", say, reason="in use: someone else took it")
         elif interaction.is_done and interaction.plan.failure:
             self.stop("interaction_failed", say, reason=interaction.plan.failure)
+        elif self.is_parked:
+            pass
         elif interaction.is_done and self.current == self.target:
             self.stop("interaction_end", say)
-        elif interaction.is_done:
-            self._begin([self._things[self.target]], name, say)
+        elif interaction.is_done or (self.current != self.target and interaction.is_past):
+            self._go_on(name, say)
         elif looks and interaction.is_blocked(self._others(None if is_taken else thing)):
             self.detours += 1
             if self.has_touched or self.detours > _MOST_DETOURS:
                 self.stop("interaction_failed", say, reason="unreachable: something has moved into the way")
             else:
                 self._begin([thing], name, say)
+        elif looks and self.people and interaction.is_far and interaction.is_blocked(self.people()):
+            self._begin([thing], name, say)
         return interaction.guide(dt) if self.target else None
 
     def act(self, dt: float, person: Person, say: Say) -> None:
@@ -93,7 +125,7 @@ class Visit(Stored):
                 self.has_touched = True
                 touch(thing, self._things, say)
             self._hold(thing, interaction.is_touching, say)
-            if not thing.has_other_mover():
+            if not self.is_guest and not thing.has_other_mover():
                 thing.follow_plan(interaction.values(), dt, any(self.held))
         interaction.pose(dt, person, self._others)
 
@@ -102,15 +134,31 @@ class Visit(Stored):
         if self.target not in self._things or self.current not in self._things:
             self.target, self.current, self.interaction.plan = "", "", None
 
+    def _go_on(self, name: str, say: Say) -> None:
+        """Begin with the next door on the way, or with the target, or with what opens either."""
+        thing, here = self._things[self.target], self.interaction.animator.base.position
+        front = 1j * floor.turn(thing.heading)
+        if thing.lets_through(self._things.values()):
+            front *= math.copysign(1.0, ((here - thing.place) / front).real)
+        route = self._floor_plan.route(here, thing.place + 0.45 * front)
+        thing = route.door if route and route.door else thing
+        openers = thing.find_openers(self._things.values(), here)
+        has_pressed = any(each.id == self.current for each in openers)
+        self._begin([thing] if has_pressed else openers or [thing], name, say)
+
     def _begin(self, choices: list[Interactable], name: str, say: Say) -> None:
         self._leave(say)
         for thing in choices:
+            then = self.then if thing.id == self.target else ""
             try:
-                if thing.user:
+                if thing.user and (then or not thing.is_passable()):
                     raise Refusal(f"in use: {thing.user} is using it")
-                thing.user, self.current = name, thing.id
+                self.is_guest, self.current = bool(thing.user), thing.id
+                thing.user = thing.user or name
                 thing.expect(say)
-                self.interaction.start(thing, self._others(thing))
+                fixed = self._others(thing)
+                crowds = [np.vstack([fixed, self.people()])] if self.people else []
+                self.interaction.start(thing, [*crowds, fixed], then)
                 return
             except Refusal as refusal:
                 reason = str(refusal)
@@ -120,7 +168,7 @@ class Visit(Stored):
     def _leave(self, say: Say) -> None:
         if thing := self._things.get(self.current):
             self._hold(thing, False, say)
-            thing.user = ""
+            thing.user = thing.user if self.is_guest else ""
         self.current, self.has_touched, self.interaction.plan = "", False, None
 
     def _hold(self, thing: Interactable, is_holding: bool, say: Say) -> None:

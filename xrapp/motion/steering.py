@@ -71,6 +71,11 @@ class Steering(Stored):
         """Where the course would glide to if asked to stand. That place moves just as the stick says."""
         return self.position + spring_integral(self.velocity, self.acceleration, 0j, _GO_HALF_LIFE, 10.0)
 
+    @property
+    def stopping_place(self) -> complex:
+        """Where the course ends if the stick is let go now."""
+        return self.position + spring_integral(self.velocity, self.acceleration, 0j, _STOP_HALF_LIFE, 10.0)
+
     def take_over(self, root: Root) -> None:
         """Start from the way that `root` moves now."""
         self.goal = self.pace_goal = self.velocity = self.pace = root.velocity

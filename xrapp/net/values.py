@@ -1,4 +1,4 @@
-"""What a room holds by key for whoever comes later: which props there are, and what scripts share."""
+"""What a room holds by key for whoever comes later: props, characters, orders, and what scripts share."""
 
 import math
 import struct
@@ -8,7 +8,7 @@ from xrapp.net import wire
 from xrapp.net.mail import parse_text, to_text
 from xrapp.tracking.frame import Command
 
-PROP, SHARED = "prop/", "shared/"
+PROP, SHARED, CHARACTER = "prop/", "shared/", "character/"
 """What a key begins with."""
 MAX_BYTES = 1 << 20
 MAX_REMOVED = 8192
@@ -40,6 +40,8 @@ def as_command(value: Value) -> Command:
     """Return the command that brings a World into line with `value`."""
     if value.key.startswith(PROP):
         return Command.of("room_prop", id=value.key.removeprefix(PROP), look=value.data)
+    if value.key.startswith(CHARACTER):
+        return Command.of("room_character", key=value.key.removeprefix(CHARACTER), value=value.data)
     return Command.of("room_shared", key=value.key.removeprefix(SHARED), value=value.data)
 
 

@@ -16,6 +16,7 @@ from xrapp.tracking.blending import LONGEST_BRIDGE, blend_people
 from xrapp.tracking.frame import Frame
 from xrapp.tracking.log import LogBlock
 from xrapp.tracking.person import Person
+from xrapp.tracking.shared import CHARACTER_PREFIX
 from xrapp.world.state import State
 
 _FASTEST_PROP = 20.0
@@ -125,6 +126,10 @@ def _people(
     people: dict[str, tuple[Person, _Cursor, bool]] = {}
     for cursor, state in states:
         people.setdefault(state.me.name, (state.me, cursor, True))
+    for cursor, state in states:
+        for id in (each.id for each in state.shared if each.id.startswith(CHARACTER_PREFIX)):
+            if person := cursor.view(name := id.removeprefix(CHARACTER_PREFIX), time):
+                people.setdefault(name, (person, cursor, True))
     stalled = {cursor.track.name for cursor in cursors if cursor.is_near_a_tick(time)}
     for cursor, state in states:
         for name in [other.name for other in state.others]:

@@ -22,6 +22,7 @@ from xrapp.recording.reader import Recording
 from xrapp.spatial.types import Floats
 from xrapp.tracking.blending import LONGEST_BRIDGE
 from xrapp.tracking.frame import Command
+from xrapp.tracking.shared import OWNER_KEY
 from xrapp.world.state import Event
 
 _MEDIAN_SECONDS = 20.0
@@ -196,9 +197,10 @@ def _identity(command: Command) -> dict[str, Any]:
 def _entry(event: Event, name: str, heard: list[dict[str, Any]], lag: float) -> Entry:
     """Take from `heard` the command that raised `event`, if one did."""
     data, origin = event.data, None
-    if heard and event.name == heard[0]["name"] and data == heard[0]["data"] | {"person": heard[0]["sender"]}:
+    by = OWNER_KEY if OWNER_KEY in data else "person"  # A character's event counts as its owner's.
+    if heard and event.name == heard[0]["name"] and data == heard[0]["data"] | {by: heard[0]["sender"]}:
         origin = Origin(*heard.pop(0)["origin"])
-    person = None if data.get("person") is None else str(data["person"])
+    person = None if data.get(by) is None else str(data[by])
     return Entry(event.time, event, person, person == name and origin is None, origin, lag)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from xrapp.recording import codec
 from xrapp.recording.cdr import Memo
 from xrapp.recording.header import FRAME_TOPIC, LOG_TOPIC, SNAPSHOT_TOPIC, STATE_TOPIC
-from xrapp.tracking.fields import POSE, Array, Labels, Many, Maybe, Number, One, Record, Text
+from xrapp.tracking.fields import POSE, Array, Labels, Many, Maybe, Number, One, Point, Record, Text
 from xrapp.tracking.frame import Command, Frame, Intent, Reading
 from xrapp.tracking.log import LOG_BLOCK
 from xrapp.tracking.person import Person
@@ -20,10 +20,14 @@ from xrapp.world.scenery import SceneryField
 from xrapp.world.shapes import LABEL, SHAPE
 from xrapp.world.state import Event, State, timed
 
+_FOCUS = Record("Focus", lambda point: point, (Point("point", get=tuple),))
 _PERSON = Record(
     "Person",
     Person,
-    (Number("time"), Number("jumps", "uint32"), Text("name"), Text("avatar"), *(s.slot for s in SHOWN)),
+    (
+        *(Number("time"), Number("jumps", "uint32"), Number("name_tag", "bool", default=True)),
+        *(Text("name"), Text("avatar"), *(s.slot for s in SHOWN), Maybe("looks_at", _FOCUS)),
+    ),
 )
 _READING = Record("Reading", Reading, (Number("device_time"), Number("time"), *(s.slot for s in MEASURED)))
 _INTENT = Record(

@@ -58,7 +58,7 @@ class People:
     def name_tags(self, state: State) -> list[Label]:
         tags = []
         for person in state.others if self.shows_names else ():
-            if eyes := person.head or (person.body and person.body.eyes):
+            if person.name_tag and (eyes := person.head or (person.body and person.body.eyes)):
                 x, y, z = eyes.position
                 name = person.name.replace("\n", " ")
                 name = name if len(name) <= _TAG_LETTERS else name[: _TAG_LETTERS - 1] + "…"

@@ -60,6 +60,13 @@ class Wardrobe:
             self._loaded = {key: self._loader.submit(_load, path) for key, path in others.items()}
             wait(self._loaded.values())
 
+    def add(self, path: Path) -> None:
+        """Load a character's model now."""
+        if self._beside.get(key := folded(path.stem)) != path or key not in self._loaded:
+            loading = self._loader.submit(_load, path)
+            loading.result()
+            self._beside[key], self._loaded[key] = path, loading
+
     def peer_avatar(self, name: str) -> Avatar:
         """Return the model called `name` that lies beside ours, or the mannequin.
 

@@ -15,6 +15,7 @@ from xrapp.net.messages import MAX_PLAYERS
 from xrapp.rig.humanoid import Side
 from xrapp.study.scenery_actions import SceneryActions
 from xrapp.study.script import ScriptLink, as_json
+from xrapp.tracking.shared import OWNER_KEY
 from xrapp.world.objects.prop import Props, PropSpec
 from xrapp.world.parts.interactions import Interactions
 from xrapp.world.parts.stimuli import Stimuli, label_of
@@ -229,6 +230,6 @@ def _tags(given: str | Iterable[str]) -> list[str]:
 
 
 def _own_data(data: dict[str, Any], *reserved: str) -> dict[str, Any]:
-    if taken := next((key for key in ("person", *reserved) if key in data), None):
+    if taken := next((key for key in ("person", OWNER_KEY, *reserved) if key in data), None):
         raise XrappError(f"xrapp fills in {taken!r} itself. Call yours something else.")
     return as_json("data", data)

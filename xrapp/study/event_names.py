@@ -3,12 +3,16 @@
 import difflib
 
 from xrapp.errors import warn
+from xrapp.world.characters.orders import ACTIONS
 
 _VISITS = ("start", "end", "failed", "cancelled", "replaced")
 EVENT_NAMES = frozenset(
     (
         *(f"{gesture}_{edge}" for gesture in ("pinch", "grip", "point") for edge in ("start", "end")),
         *(f"{who}interaction_{step}" for who in ("", "character_") for step in _VISITS),
+        *(action.ending for action in ACTIONS.values()),
+        *(f"character_{what}" for what in ("added", "removed", "directed", "failed", "cancelled")),
+        "avatar_loaded",
         *("hand_found", "hand_lost", "touched", "button_pressed", "origin_jump"),
         *(f"prop_{what}" for what in ("grabbed", "released", "added", "removed")),
         *(f"door_{what}" for what in ("grabbed", "released", "opened", "closed", "locked")),

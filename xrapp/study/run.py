@@ -1,6 +1,7 @@
 """A run as the user's Python sees it: its ticks, what they show, and waiting for something in them."""
 
 import json
+import os
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ from types import TracebackType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from xrapp.errors import XrappError
 from xrapp.formats.values import identifier, number
@@ -15,6 +17,7 @@ from xrapp.hands.hand import JOINT_COUNT, HandStatus
 from xrapp.interact.interactable import Interactable
 from xrapp.spatial.types import Floats
 from xrapp.study.actions import Actions, HandName, hand_label
+from xrapp.study.characters import Character, Director
 from xrapp.study.event_names import warn_if_unknown
 from xrapp.study.script import ScriptLink, ScriptSettings, as_json
 from xrapp.tracking.driver import Driver
@@ -58,6 +61,7 @@ class Run(Actions):
         self._is_in_with = False
         self._has_own_events = bool(interactables)
         self._unread: Iterator[Event] = iter(())
+        self._director = Director(self._link)
         for thing in interactables:
             self._world.part(Interactions).add(thing)
         if interactables:
@@ -114,6 +118,23 @@ class Run(Actions):
         """For each person in the room, or away from it, the labels and topics that they may still lack."""
         rooms = (getattr(driver, "unconfirmed", None) for driver in self._link.loop.drivers)
         return next((each for each in rooms if each is not None), {})
+
+    def add_character(
+        self,
+        name: str,
+        position: ArrayLike,
+        heading: float = 0.0,
+        *,
+        avatar: str | os.PathLike[str] | None = None,
+        name_tag: bool = True,
+    ) -> Character:
+        """Add a character at an x and z, which the room shares. `heading` is in degrees, as in a scene."""
+        self._director.add(name, position, heading, avatar, name_tag)
+        return self.character(name)
+
+    def character(self, name: str) -> Character:
+        """Return a character of the scene, or one that anyone has added."""
+        return Character(self, self._director, self._director.check(name))
 
     def joints(self, hand: HandName, person: str | None = None) -> Joints:
         """Return a hand of the local person, or of the one named, as new arrays."""
@@ -172,6 +193,7 @@ class Run(Actions):
         if state is not None:
             self._unread = iter(state.events)
             self._note_objects(state)
+            self._director.note(state.events)
         elif not self._is_in_with:
             self.close()
         return state

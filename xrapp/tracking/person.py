@@ -28,3 +28,5 @@ class Person(OptionalSamples):
     """The name of their avatar's file without folder or extension, or empty for the mannequin."""
     looks_at: Vec3 | None = None
     """The point at which their avatar's eyes are drawn looking while no `gaze` is measured."""
+    name_tag: bool = True
+    """Whether their name is drawn above them."""

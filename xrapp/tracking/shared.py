@@ -6,7 +6,11 @@ import numpy as np
 
 from xrapp.spatial.types import Floats
 
-MAX_VALUES = 16
+MAX_VALUES = 96
+CHARACTER_PREFIX = "character/"
+"""What the id of a character's pose begins with."""
+OWNER_KEY = "character_owner"
+"""In an event whose `person` is a character: the member whose machine raised it."""
 
 
 @dataclass(slots=True, eq=False)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from PIL import Image
 
 from xrapp.formats.pictures import read_panorama
+from xrapp.recording.reader import is_local
 from xrapp.render.auto_camera import ORBIT_HELP, AutoCamera
 from xrapp.render.canvas import Canvas
 from xrapp.render.context import offscreen_context
@@ -25,6 +26,7 @@ from xrapp.tracking.driver import Display, Driver, Eye, View
 from xrapp.tracking.frame import Command
 from xrapp.ui.hand_controls import HEADSET_HELP, HandControls, are_hands_live
 from xrapp.ui.pictures import SCREENSHOT_SIZE, Film, check_outputs, save_picture
+from xrapp.world.objects.character import CharacterSpec
 from xrapp.world.scenery import PASSTHROUGH
 from xrapp.world.state import State
 
@@ -59,6 +61,9 @@ class Viewer:
         wardrobe = Wardrobe(settings.avatar, settings.hand_mesh, live=not settings.headless)
         if settings.in_room:
             wardrobe.preload()
+        for file in (each.avatar_file for each in scene.all(CharacterSpec)):
+            if is_local(file):
+                wardrobe.add(Path(file))
         self.inspect: Callable[[], Inspection | None] = lambda: None
         """Gives the matcher's panel its figures."""
         self.is_recording: Callable[[], bool] = lambda: False
@@ -108,6 +113,12 @@ class Viewer:
     def show(self, state: State) -> None:
         """Draw a tick if it is due, and read the keyboard and mouse for the next."""
         self._commands += self.hand_controls.step(state)
+        for (
+            event
+        ) in state.events:  # A replay has the avatars that a script gave. A peer's event has a person.
+            is_own = event.name == "avatar_loaded" and "person" not in event.data
+            if is_own and is_local(file := event.data.get("file")):
+                self.renderer.people.wardrobe.add(Path(str(file)))
         eyes = [] if self._display is None else self._draw_eyes(self._display, state)
         self._last, window, began = state, self.window, time.perf_counter()
         # Where a picture takes longer than a tick, ticks go undrawn and the run keeps its pace.

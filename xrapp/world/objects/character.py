@@ -1,89 +1,66 @@
-"""`[[character]]`: a character of the scene's own, who goes from one interactable to the next."""
+"""`[[character]]`: a character of the scene's own, who stands until directed or goes from thing to thing."""
 
-from collections.abc import Mapping
+import math
 from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from xrapp.errors import XrappError
+from xrapp.files import folded
 from xrapp.formats.toml_table import Table
-from xrapp.interact.interactable import Interactable
-from xrapp.interact.visit import Visit
-from xrapp.motion.goal import Goal
-from xrapp.snapshot import Snapshot, Stored, keys
+from xrapp.formats.values import identifier, number, numbers
 from xrapp.spatial.pose import Pose
-from xrapp.tracking.person import Person
+from xrapp.world.objects.model import find_named
 from xrapp.world.scene import Kind, Scene, by_id, read_spot
-from xrapp.world.tick import Tick
 
-_RETRY_SECONDS = 2.0
-_MOST_TRIES = 4
+MAX_CHARACTERS = 32
+_KEYS = ("name", "position", "heading", "visits", "pause", "avatar", "name_tag")
 
 
 @dataclass(frozen=True)
 class CharacterSpec:
     name: str
     spot: Pose
-    visits: tuple[str, ...]
+    avatar: str = ""
+    """As `Person.avatar`."""
+    name_tag: bool = True
+    visits: tuple[str, ...] = ()
     """The ids of what it uses in turn, over and over."""
-    pause: float
+    pause: float = 1.0
     """Seconds between two visits."""
+    avatar_file: str = ""
+    """Where a scene has the avatar."""
 
 
-class Character(Stored):
-    stored = keys("animator visit", round=["next", "tries", "wait"])
-
-    def __init__(self, spec: CharacterSpec, visit: Visit, things: Mapping[str, Interactable]) -> None:
-        self.spec, self.visit, self.animator = spec, visit, visit.interaction.animator
-        self.animator.place(spec.spot.position[0], spec.spot.position[2], spec.spot.heading)
-        self.next, self.tries, self.wait = 0, 0, spec.pause
-        self._things = things
-
-    def step(self, tick: Tick) -> None:
-        spec, visit = self.spec, self.visit
-
-        def say(name: str, /, **data: object) -> None:
-            """Scripts wait for the local person's interaction events, so these get other names."""
-            if name in ("interaction_end", "interaction_failed"):
-                self._go_on(name == "interaction_end")
-            name = f"character_{name}" if name.startswith("interaction") else name
-            tick.report(name, **data, person=spec.name)
-
-        if not visit.target and spec.visits:
-            self.wait -= tick.dt
-            if self.wait <= 0:
-                visit.start(self._things[spec.visits[self.next]], spec.name, say)
-        body = self.animator.step(tick.dt, Goal(guide=visit.guide(tick.dt, spec.name, say)))
-        person = Person(spec.name, body.eyes, body=body, time=tick.frame.time)
-        visit.act(tick.dt, person, say)
-        tick.others.append(person)
-
-    def give_way(self, name: str = "") -> None:
-        """Leave a thing that it does not hold to someone else. Without a name, leave whatever it uses."""
-        visit = self.visit
-        if visit.target and (not name or (name in (visit.target, visit.current) and not visit.is_holding)):
-            self._go_on(visit.has_touched)
-            visit.stop("interaction_cancelled", lambda name, **data: None)
-
-    def restore(self, snapshot: Snapshot) -> None:
-        super().restore(snapshot)
-        self.next %= max(len(self.spec.visits), 1)
-
-    def _go_on(self, succeeded: bool) -> None:
-        self.tries += 1
-        self.wait = self.spec.pause if succeeded else _RETRY_SECONDS
-        if succeeded or self.tries == _MOST_TRIES:
-            self.next, self.tries = (self.next + 1) % len(self.spec.visits), 0
+def spec_of(name: Any, position: Any, heading: Any, avatar: Any, name_tag: Any) -> CharacterSpec:
+    """Check what a script or a room says of a character. `heading` is in degrees."""
+    spot = Pose.on_floor(*numbers("position", position, 2), math.radians(number("heading", heading)))
+    if not isinstance(name_tag, bool):
+        raise XrappError(f"name_tag must be True or False, not {name_tag!r:.80}.")
+    return CharacterSpec(
+        identifier("name", name), spot, identifier("avatar", avatar) if avatar else "", name_tag
+    )
 
 
 def _read(document: Table, scene: Scene) -> None:
-    tables = document.tables("character", ("name", "position", "heading", "visits", "pause"), most=16)
+    tables = document.tables("character", _KEYS, most=MAX_CHARACTERS)
     for name, table in by_id(tables, "name").items():
-        visits = table.checked("visits", (), _ids)
+        visits, file = table.checked("visits", (), _ids), table.text("avatar", "")
         for id in visits:
             scene.check_id(table, id)
-        scene.objects.append(
-            CharacterSpec(name, read_spot(table), visits, table.number("pause", 1.0, 0, 3600))
-        )
+        if file:  # Its folder differs between machines.
+            table.parsed["avatar"] = folded(PureWindowsPath(file).name)
+        look = PureWindowsPath(file).stem, table.flag("name_tag", True)
+        pause = table.number("pause", 1.0, 0, 3600)
+        scene.objects.append(CharacterSpec(name, read_spot(table), *look, visits, pause, file))
+
+
+def _locate(document: Table, folder: Path) -> None:
+    document.values["character"] = [
+        each.values
+        | ({"avatar": str(find_named(each, "avatar", folder).resolve())} if "avatar" in each else {})
+        for each in document.tables("character", _KEYS)
+    ]
 
 
 def _ids(key: str, value: Any) -> tuple[str, ...]:
@@ -92,4 +69,4 @@ def _ids(key: str, value: Any) -> tuple[str, ...]:
     return tuple(value)
 
 
-KIND = Kind("character", _read)
+KIND = Kind("character", _read, locate=_locate)

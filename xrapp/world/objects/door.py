@@ -12,7 +12,7 @@ from xrapp.formats.toml_table import Table
 from xrapp.formats.values import MAX_METRES, extents
 from xrapp.hands.hand import PALM
 from xrapp.interact.door_hands import HandOnDoor
-from xrapp.interact.door_techniques import door_actions, trying
+from xrapp.interact.door_techniques import LEAST_WIDTH, PASSABLE, door_actions, trying
 from xrapp.interact.interactable import Hands, Interactable, Refusal, Say, Visitor
 from xrapp.interact.leaves import HEIGHT, INSET, LIMIT, SLID_OPEN, STANDOFF, THICKNESS, DoorSpec, Leaf
 from xrapp.interact.obstacles import Obstacle, between
@@ -53,7 +53,7 @@ class Door(Stored, Interactable):
     """A door of one or two hinged leaves."""
 
     limit = LIMIT
-    can_open_others = False
+    is_door, can_open_others = True, False
     stored = keys(
         motion=["angles", "speeds", "rested", "is_locked", "is_open"],
         claim="ownership",
@@ -106,7 +106,7 @@ class Door(Stored, Interactable):
         return self.spec.front * (1 if ((place - self.place) / self.spec.front).real >= 0 else -1)
 
     def prepare(self, visitor: Visitor) -> Iterable[Action]:
-        if self.ownership.is_held_by_owner or any(self.held):
+        if (self.ownership.is_held_by_owner or any(self.held)) and not self.is_passable():
             raise Refusal("in use: someone holds it")
         visitor.check_reach(self.spec.handle_height)
         back = self.side_of(visitor.motion.position)
@@ -120,6 +120,16 @@ class Door(Stored, Interactable):
         linked = (each for each in things if each.link == self.id and each.can_open_others)
         near_side = (each for each in linked if self.side_of(each.place) == self.side_of(place))
         return sorted(near_side, key=lambda each: abs(each.place - place))
+
+    def lets_through(self, things: Iterable[Interactable]) -> bool:
+        has_key = not self.is_locked or self.is_open or any(each.link == self.id for each in things)
+        return has_key and self.spec.width >= LEAST_WIDTH
+
+    def is_passable(self) -> bool:
+        return max(self.angles) >= PASSABLE
+
+    def is_busy(self) -> bool:
+        return bool(self.user) or self.ownership.is_held_by_owner or any(self.held)
 
     def has_other_mover(self) -> bool:
         return bool(self.ownership.owner) or any(self.held)

@@ -44,7 +44,7 @@ class Props(Part):
     """A prop stays where it is put, even in the air, until a hand has had it."""
 
     name = "props"
-    stored = keys(grasps=Nested("_grasps"), jumps="_jumps", clasped="_clasped")
+    stored = keys(grasps=Nested("_grasps"), jumps="_jumps", clasped="_clasped", carriers="_carriers")
 
     def __init__(self, world: Context) -> None:
         super().__init__(world)
@@ -54,6 +54,8 @@ class Props(Part):
         self._jumps = world.me.jumps
         self._clasped: dict[str, float] = {}
         """When someone else's hand was last seen closed on each prop that is in ours."""
+        self._carriers: dict[str, str] = {}
+        """The name of the character who carries each prop."""
         self._mine: dict[str, Prop] = {}
         self._shown: dict[str, tuple[PropState, Shape]] = {}
         self._lists: tuple[list[PropState], list[Shape]] | None = None
@@ -77,6 +79,18 @@ class Props(Part):
             if prop.mode != Mode.CARRIED:
                 self._claim(prop, Mode.CARRIED)
             prop.move_to(pose)
+
+    def holder(self, id: str) -> str:
+        """Return the name of the person or character who has a prop in their hand, or empty."""
+        prop = self._find(id)
+        in_hand = self.world.me.name if prop.ownership.is_mine else prop.ownership.owner
+        return self._carriers.get(id, in_hand if prop.mode in IN_HAND else "")
+
+    def name_holder(self, id: str, name: str) -> None:
+        """Show a carried prop as in a character's hand, or with no name as nobody's."""
+        self._carriers = {key: each for key, each in (self._carriers | {id: name}).items() if each}
+        if id in self.props:
+            self._note(self.props[id])
 
     def step(self, tick: Tick) -> None:
         for command in tick.frame.commands:
@@ -225,7 +239,7 @@ class Props(Part):
         if prop.mode == Mode.CARRIED and any(grasp.id == prop.id for grasp in self._grasps):
             holder = tick.me.name
         self._shown[prop.id] = (
-            PropState(prop.id, prop.pose, holder),
+            PropState(prop.id, prop.pose, self._carriers.get(prop.id, holder)),
             Shape(prop.kind, prop.pose, prop.size, prop.colour),
         )
         return self._shown[prop.id]
@@ -255,6 +269,7 @@ class Props(Part):
         pose = pose_of(position, prop.pose.rotation if rotation is None else rotation)
         counts = (update.grab for update in tick.frame.shared if update.id == SHARED_PREFIX + id)
         prop.ownership.grabs = max(prop.ownership.grabs, next(counts, 0))
+        self._carriers.pop(id, None)
         self._claim(prop, Mode.PLACED)
         prop.move_to(pose)
 

@@ -9,9 +9,8 @@ from xrapp.interact import obstacles
 from xrapp.interact.interactable import Interactable
 from xrapp.interact.takes import with_takes
 from xrapp.interact.visit import Visit, touch
-from xrapp.motion.animator import Animator
 from xrapp.snapshot import Nested, Snapshot, keys
-from xrapp.world.objects.character import Character, CharacterSpec
+from xrapp.world.characters.cast import Cast
 from xrapp.world.part import Context, Part
 from xrapp.world.tick import Tick
 
@@ -23,7 +22,8 @@ _DEAD_ZONE = 0.05
 class Interactions(Part):
     name = "interactions"
     stored = keys(
-        characters=Nested("characters"),
+        cast="cast",
+        characters=Nested("cast.characters"),  # After the cast, which makes them.
         visit=Nested("visit"),
         was_steered="_was_steered",
         had_hands="_had_hands",
@@ -33,7 +33,6 @@ class Interactions(Part):
     def __init__(self, world: Context) -> None:
         super().__init__(world)
         self.things = world.floor_plan.things
-        self.characters: dict[str, Character] = {}
         self.visit: Visit | None = None
         """The local person's. It is there once the World has an interactable, unless it only observes."""
         self._asked: list[str] = []
@@ -41,23 +40,21 @@ class Interactions(Part):
         self._jumps = 0
         self._near: set[str] = set()
         """The things that had a hand near them in the last tick, or may have had."""
-        for make in world.scene.interactables.values():
-            self.add(make())
-        for spec in world.scene.all(CharacterSpec):
-            visit = Visit(Animator(with_takes(world.library)), self.world.floor_plan)
-            self.characters[spec.name] = Character(spec, visit, self.things)
+        self.things.update((id, make()) for id, make in world.scene.interactables.items())
+        self._equip()
+        self.cast = Cast(world)
 
     def add(self, thing: Interactable) -> None:
         """Put an interactable in the World. The first one is slow, so add it before the run starts."""
         if thing.id in self.things:
             raise XrappError(f"The id {thing.id!r} is taken. Give each interactable its own.")
         self.things[thing.id] = thing
-        if self.visit is None and not self.world.observer:
-            self.world.me.adopt(with_takes(self.world.library))
-            self.visit = Visit(self.world.me.animator, self.world.floor_plan)
+        if len(self.things) == 1:
+            self._equip()
+            self.cast.create()
 
     def commands(self) -> dict[str, Callable[..., None]]:
-        return {"interact": self._interact, "cancel_interaction": self._cancel}
+        return {"interact": self._interact, "cancel_interaction": self._cancel, **self.cast.commands()}
 
     def steer(self, tick: Tick) -> None:
         goal, visit, me = tick.goal, self.visit, self.world.me
@@ -78,7 +75,8 @@ class Interactions(Part):
                 goal.velocity = (0.0, 0.0)
 
     def step(self, tick: Tick) -> None:
-        if not self.things and not self.characters:
+        if not self.things:
+            self.cast.step(tick)
             return
         dt, me = min(tick.dt, 0.5), tick.me
         if tick.frame.shared:
@@ -90,12 +88,7 @@ class Interactions(Part):
             self._feel(tick, dt)
         if self.visit is not None:
             self.visit.act(dt, me, tick.say)
-        # Each member of a room would have their own copy of a character, and all would want the same door.
-        for character in self.characters.values():
-            if not tick.frame.peers and math.isnan(tick.frame.room_time):
-                character.step(tick)
-            else:
-                character.give_way()
+        self.cast.step(tick)
         current, gripped = (self.visit.current, self.visit.held) if self.visit else ("", (False, False))
         for name, thing in self.things.items():
             thing.step_into(tick, dt, gripped if name == current else (False, False))
@@ -107,7 +100,7 @@ class Interactions(Part):
 
     def restore(self, snapshot: Snapshot) -> None:
         super().restore(snapshot)
-        visits = (self.visit, *(each.visit for each in self.characters.values()))
+        visits = (self.visit, *(each.visit for each in self.cast.characters.values()))
         in_use = {visit.current for visit in visits if visit}
         for name, thing in self.things.items():
             if name in snapshot["things"]:
@@ -118,9 +111,17 @@ class Interactions(Part):
         self._near = set(self.things)
 
     def warm_up(self) -> None:
-        if visit := self.visit or next((each.visit for each in self.characters.values()), None):
+        if self.visit:
             obstacles.warm_up()
-            visit.interaction.warm_up()
+            self.visit.interaction.warm_up()
+        if self.cast.members:
+            self.cast.warm_up()
+
+    def _equip(self) -> None:
+        """Give the local body the takes that it needs to use things."""
+        if self.things and not self.world.observer:
+            self.world.me.adopt(with_takes(self.world.library))
+            self.visit = Visit(self.world.me.animator, self.world.floor_plan)
 
     def _interact(self, tick: Tick, id: str = "") -> None:
         """Use the thing with this id, or the one that is looked at."""
@@ -145,8 +146,8 @@ class Interactions(Part):
             body = me.animator.base
             thing = self.world.floor_plan.probe(body.position, body.heading)
         if thing is not None and self.visit is not None:
-            for character in self.characters.values():
-                character.give_way(thing.id)
+            for character in self.cast.characters.values():
+                character.give_way(self.cast.surroundings(tick), thing.id)
             self.visit.start(thing, me.name, tick.say)
         elif self.visit is None or not self.visit.target:
             tick.say("interaction_failed", id="", reason="nothing: there is nothing to use in view")

@@ -5,13 +5,23 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from xrapp.tracking.shared import OWNER_KEY
 from xrapp.world.part import Part
 from xrapp.world.state import Event
 from xrapp.world.tick import Tick
 
 _OWN = ("mark", "message_sent", "room_changed", "record", "recording_status", "haptic", "undelivered")
 """These get the local person's name, and so reach the whole room."""
-_REPORTED = ("message", "peer_joined", "peer_left", "room_status", "device_status", "sound", "details")
+_REPORTED = (
+    "avatar_loaded",
+    "message",
+    "peer_joined",
+    "peer_left",
+    "room_status",
+    "device_status",
+    "sound",
+    "details",
+)
 
 
 class Notices(Part):
@@ -34,6 +44,14 @@ def _report(name: str, tick: Tick, /, **data: Any) -> None:
 
 
 def _repeat(tick: Tick, sender: str, name: str, data: Any, origin: object = None) -> None:
-    """Raise a peer's event here. Its `person` is who sent it, whatever it claims. A merge reads `origin`."""
+    """Raise a peer's event here. Its `person` is who sent it, whatever it claims, or a character of theirs.
+
+    A merge reads `origin`.
+    """
     details = data if isinstance(data, dict) else {}
-    tick.events.append(Event(name, json.dumps(details | {"person": sender}, ensure_ascii=False)))
+    people = (tick.me.name, *(peer.name for peer in tick.frame.peers))
+    if OWNER_KEY in details:
+        details = details | {OWNER_KEY: sender}
+    if OWNER_KEY not in details or details.get("person", sender) in people:
+        details = details | {"person": sender}
+    tick.events.append(Event(name, json.dumps(details, ensure_ascii=False)))
