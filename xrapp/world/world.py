@@ -16,6 +16,7 @@ from xrapp.world.objects.start import start_of
 from xrapp.world.part import Context, Part
 from xrapp.world.parts.body_tracking import BodyTracking
 from xrapp.world.parts.colocation import Colocation
+from xrapp.world.parts.contacts import Contacts
 from xrapp.world.parts.interactions import Interactions
 from xrapp.world.parts.joint_limits import JointLimits
 from xrapp.world.parts.notices import Notices
@@ -37,6 +38,7 @@ PARTS: tuple[type[Part], ...] = (
     Room,
     Walking,
     Stage,
+    Contacts,
     Interactions,
     Stimuli,
     SceneryPart,

@@ -61,6 +61,10 @@ class Props(Part):
         self._lists: tuple[list[PropState], list[Shape]] | None = None
         self._solids = np.array([FLOOR, *map(_box, world.scene.solids)])
 
+    @property
+    def shapes(self) -> dict[str, Shape]:
+        return {id: Shape(each.kind, each.pose, each.size) for id, each in self.props.items()}
+
     def commands(self) -> dict[str, Callable[..., None]]:
         return {
             "add_prop": self._add,
