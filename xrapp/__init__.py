@@ -29,6 +29,7 @@ __all__ = [
     "SeenBody",
     "SeenPoint",
     "Shape",
+    "Showing",
     "Side",
     "Solver",
     "State",
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from xrapp.rig.humanoid import Side
     from xrapp.spatial.pose import Pose
     from xrapp.study.characters import Character
+    from xrapp.study.presenting import Showing
     from xrapp.study.run import Joints, Run, RunOver
     from xrapp.tools.offline import bake, fit_markers, load, pose_solver
     from xrapp.tracking.driver import Driver, DriverOptions
@@ -67,6 +69,7 @@ else:
     _HOMES = {
         "tools.offline": ("bake", "fit_markers", "load", "pose_solver"),
         "study.characters": ("Character",),
+        "study.presenting": ("Showing",),
         "study.run": ("Joints", "Run", "RunOver"),
         "cli._script": ("run",),
         "errors": ("XrappError", "XrappWarning"),

@@ -1,5 +1,7 @@
 """The headset as a driver and a display. It outlives its sessions, so a run goes on without one."""
 
+import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -15,7 +17,7 @@ from xrapp.hands.rolls import mend_rolls
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec2
-from xrapp.tracking.driver import Display, DriverOptions, Eye
+from xrapp.tracking.driver import Display, DriverOptions, Eye, Presented
 from xrapp.tracking.frame import Command, Controller, Frame, Intent
 from xrapp.world.state import State
 
@@ -33,6 +35,8 @@ _FAILURES = (CallError, SessionLostError, ImageTimeoutError)
 
 class OpenXrDriver(Display):
     """Each change of status becomes a `device_status` event."""
+
+    display_name = "headset"
 
     def __init__(self, options: DriverOptions) -> None:
         wanted = {**options.extra, "upper_body": options.extra.get("body_tracking")}
@@ -53,6 +57,9 @@ class OpenXrDriver(Display):
         self._refresh_rate: float | None = None
         self._snap_turn = sticks.SnapTurn()
         self._losses = 0
+        self._instant: float | None = None
+        self._state_time = math.nan
+        self._presented: list[Presented] = []
 
     def start(self, window: Any | None) -> None:
         mend_rolls(from_hinges(Side.LEFT, Pose(), POSES["relaxed"]))  # It must not compile in mid-run.
@@ -76,7 +83,7 @@ class OpenXrDriver(Display):
         if self._search is not None and self._search.found is not None:
             self._connection, self._search = self._search.found, None
             self._reopen_session()
-        instant = self._guarded(self._next_frame)
+        instant = self._instant = self._guarded(self._next_frame)
         self._report_description()
         return instant
 
@@ -87,6 +94,7 @@ class OpenXrDriver(Display):
         self._reports.clear()
 
     def observe(self, state: State) -> None:
+        self._state_time = state.time
         for side, seconds, strength in haptics.pulses(state):
             if self._holding[side] == "controller":
                 self.vibrate(side, seconds, strength)
@@ -99,7 +107,14 @@ class OpenXrDriver(Display):
         return self._guarded(Session.acquire_eyes) or []
 
     def submit(self) -> None:
-        self._guarded(lambda session: session.end_frame(self.passthrough))
+        is_shown = self._guarded(lambda session: session.end_frame(self.passthrough))
+        if self._instant is not None:
+            late = max(time.perf_counter() - self._instant, 0.0)
+            self._presented = [Presented(self._state_time, self._instant, is_blank=not is_shown, late=late)]
+
+    def take_presented(self) -> list[Presented]:
+        presented, self._presented = self._presented, []
+        return presented
 
     @property
     def hand_models(self) -> tuple[HandModel | None, HandModel | None]:

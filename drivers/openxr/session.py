@@ -132,10 +132,10 @@ class Session:
         # The eyes are located last, when the prediction has the least way to go.
         return self.swapchains.acquire(self.swapchains.locate(self.space.handle, self.time))
 
-    def end_frame(self, passthrough: bool = False) -> None:
-        """Show what was drawn, which may be nothing. Outside a frame this does nothing."""
+    def end_frame(self, passthrough: bool = False) -> bool:
+        """Show what was drawn, and return whether the runtime took an image. Outside a frame, do nothing."""
         if not self._in_frame:
-            return
+            return False
         self._in_frame = False
         layer = self.swapchains.release()
         layers = None
@@ -149,8 +149,10 @@ class Session:
         except CallError as error:
             if error.result not in _ONE_BAD_FRAME:
                 raise
+            return False
         finally:
             self._restore_gl()
+        return layer is not None
 
     def close(self) -> None:
         """Destroy the session, and with it all that was made from it. The GL context must still exist."""

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from xrapp.errors import warn
+from xrapp.errors import XrappError, warn
 from xrapp.rig.humanoid import SIDES
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.driver import Driver
-from xrapp.tracking.frame import Frame, Intent
+from xrapp.tracking.frame import Command, Frame, Intent
 from xrapp.tracking.streams.face import EXPRESSIONS, Face
 from xrapp.tracking.streams.gaze import Gaze
+from xrapp.world.question import Question, question_of
 from xrapp.world.state import State
 
 from .puppet import ease, gaze_of, hand_of, pose_of
@@ -35,6 +36,9 @@ class ScriptDriver(Driver):
         self._finished = False
         self._marks = dict.fromkeys((step.wait for step in script.steps if step.wait), False)
         """Whether each label that is waited for has come, which may be before its step."""
+        self._question: Question | None = None
+        """The one that is open."""
+        self._awaits_question = False
 
     def read(self, frame: Frame) -> None:
         steps, now = self._script.steps, frame.time
@@ -46,11 +50,17 @@ class ScriptDriver(Driver):
         x = z = 0.0
         while True:
             step = steps[self._index]
+            if self._awaits_question and self._question is not None:
+                self._meet_question(frame, self._question)
             lasted = max(min(now, self._ends) - max(self._time, self._began), 0.0)
             x, z = x + step.move[0] * lasted, z + step.move[1] * lasted
             if now < self._ends - _ROUNDING:
                 break
-            if math.isinf(step.seconds) and self._ends == self._began + PATIENCE:
+            if self._awaits_question:
+                warn(f"{self._place()}: no question had come after {PATIENCE:g} s, and its answer was left.")
+            elif step.answer is not None:
+                self._give_answer(frame, step.answer)
+            elif math.isinf(step.seconds) and self._ends == self._began + PATIENCE:
                 what = f"the wait for {step.wait!r}" if step.wait else "the interaction"
                 warn(f"{self._place()}: {what} had not ended after {PATIENCE:g} s, and was left.")
             if self._index == len(steps) - 1:
@@ -62,10 +72,15 @@ class ScriptDriver(Driver):
             x = z = 0.0  # What is left of the last step would count as the player taking over.
         frame.intent = Intent(move=(x / tick, z / tick) if tick > 0 else step.move, face=step.face)
         span = _INTERACTION_GLIDE if math.isinf(step.seconds) else step.seconds
-        self._track(frame, ease((now - self._began) / span) if span > 0 else 1.0)
+        share = ease((now - self._began) / span) if span > 0 else 1.0
+        if self._awaits_question:
+            frame.intent, share = Intent(), 0.0
+        self._track(frame, share)
 
     def observe(self, state: State) -> None:
         for event in state.events:
+            if event.name in ("question", "answer") and "person" not in event.data:
+                self._question = question_of(**event.data) if event.name == "question" else None
             label = str(event.data.get("label")) if event.name == "mark" else None
             if label in self._marks:
                 self._marks[label] = True
@@ -105,10 +120,29 @@ class ScriptDriver(Driver):
         self._index += 1
         step = self._script.steps[self._index]
         self._began = self._ends
-        self._ends += PATIENCE if math.isinf(step.seconds) else step.seconds
+        self._awaits_question = step.answer is not None
+        self._ends += PATIENCE if math.isinf(step.seconds) or self._awaits_question else step.seconds
         if step.wait and self._marks[step.wait]:
             self._marks[step.wait], self._ends = False, self._began
         frame.commands += step.commands
+
+    def _meet_question(self, frame: Frame, question: Question) -> None:
+        """Begin the step's seconds. A page that the script has no `true` for is read at once."""
+        step = self._script.steps[self._index]
+        if question.kind == "page" and step.answer is not True and step.answer != question.button:
+            self._give_answer(frame, True)
+        else:
+            self._awaits_question, self._began = False, max(self._began, self._time)
+            self._ends = self._began + step.seconds
+
+    def _give_answer(self, frame: Frame, answer: bool | float | str) -> None:
+        """A question that has run out of time meanwhile gets none."""
+        question, self._question = self._question, None
+        if question is not None:
+            try:
+                frame.commands += (Command.of("answer", answer=question.checked(answer)),)
+            except XrappError as error:
+                raise XrappError(f"{self._place()}: {error}") from None
 
     def _track(self, frame: Frame, share: float) -> None:
         step, hands = self._script.steps[self._index], list(frame.hands)

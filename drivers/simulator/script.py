@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from xrapp.errors import suggest
+from xrapp.errors import XrappError, suggest
 from xrapp.formats.toml_table import Table, read_toml
-from xrapp.formats.values import MAX_METRES
+from xrapp.formats.values import MAX_METRES, identifier
 from xrapp.hands.poses import POSES
 from xrapp.motion.goal import MAX_SPEED
 from xrapp.rig.humanoid import Side
@@ -28,6 +28,8 @@ _STEP_KEYS = (
     "interact",
     "wait",
     "mark",
+    "answer",
+    "key",
     "head",
     "left",
     "right",
@@ -61,6 +63,8 @@ class Step:
     """The eyes' heading and pitch in the head, a point in tracking space, and how far they turn to that."""
     expression: Glide | None = None
     """A weight for each of `EXPRESSIONS`."""
+    answer: bool | float | str | None = None
+    """For the next question. Such a step's `seconds` count from when that is open."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +109,11 @@ def _check_id(step: Table, ids: Collection[str]) -> None:
 
 def _step(table: Table, last: Step) -> Step:
     commands = [Command.of("mark", label=table.text("mark"))] if "mark" in table else []
+    if "key" in table:
+        commands.append(Command.of("key", key=table.checked("key", "", _key)))
+    answer = table.checked("answer", None, _answer)
+    if answer is not None and "interact" in table:
+        raise table.error("an interaction finds its own way and time. Put answer in a step of its own.")
     if "wait" in table:
         if not table.text("wait") or table.values.keys() - {"wait", "mark"}:
             raise table.error("wait takes the label of a mark, and no other key but mark in its step.")
@@ -114,8 +123,10 @@ def _step(table: Table, last: Step) -> Step:
             raise table.error(f"an interaction finds its own way and time. Put {clash} in a step of its own.")
         commands.append(Command.of("interact", id=table.text("interact")))
         seconds = math.inf
-    elif table.values.keys() == {"mark"}:
+    elif table.values and table.values.keys() <= {"mark", "key"}:
         seconds = 0.0
+    elif answer is not None:
+        seconds = table.number("seconds", 0.0, low=0.0)
     else:
         seconds = table.number("seconds", low=0.0)
     head = _head(table, last.head)
@@ -129,7 +140,19 @@ def _step(table: Table, last: Step) -> Step:
         _expression(table, last.expression),
         table.text("wait", ""),
     )
-    return Step(seconds, move, face, tuple(commands), head, (left, right), wait, gaze, expression)
+    return Step(seconds, move, face, tuple(commands), head, (left, right), wait, gaze, expression, answer)
+
+
+def _key(name: str, value: object) -> str:
+    return identifier(name, str(value) if type(value) is int else value).lower()
+
+
+def _answer(name: str, value: object) -> object:
+    if not isinstance(value, bool | int | float | str):
+        raise XrappError(
+            f"{name} must be a number, a choice in quotes, or true for a page, not {value!r:.80}."
+        )
+    return value
 
 
 def _head(step: Table, last: Glide | None) -> Glide | None:

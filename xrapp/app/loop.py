@@ -11,6 +11,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 from xrapp.app.first_start import is_cache_warm
+from xrapp.app.onsets import NO_DISPLAY, Onsets
 from xrapp.app.pacer import Pace, Pacer
 from xrapp.app.room_controls import RoomControls
 from xrapp.app.setup import Setup
@@ -22,7 +23,7 @@ from xrapp.files import whole_file
 from xrapp.progress import progress
 from xrapp.recording.header import Header
 from xrapp.settings import RunSettings
-from xrapp.tracking.driver import Driver, DriverOptions
+from xrapp.tracking.driver import Display, Driver, DriverOptions
 from xrapp.tracking.frame import Command, Frame
 from xrapp.tracking.registry import open_driver
 from xrapp.world.parts.interactions import Interactions
@@ -96,6 +97,7 @@ class Loop:
             driver.read(frame)
         if self.viewer is not None:
             frame.commands += self.viewer.take_commands()
+        frame.commands += self.onsets.take_commands()
         while self._commands:
             frame.commands += (self._commands.popleft(),)
         self.takes.before_step(frame, self._header, self.world.snapshot)
@@ -108,6 +110,7 @@ class Loop:
             _warn_of_failure(event)
         if self.viewer is not None:
             self.viewer.show(state)
+        self._time_stimuli(state)
         return state
 
     def stats(self) -> dict[str, Any]:
@@ -154,6 +157,9 @@ class Loop:
                 self.viewer = Viewer(self.world.scene, settings, self.drivers)
                 self.viewer.inspect = self.world.inspect_motion
                 self.viewer.is_recording = lambda: self.is_recording
+        self._display = next((driver for driver in self.drivers if driver.display_name), None)
+        window = NO_DISPLAY if settings.headless else "window"
+        self.onsets = Onsets(window if self._display is None else self._display.display_name)
         for driver in self.drivers:
             driver.start(self.viewer and self.viewer.window)
         self._exits.callback(self._write_stats)
@@ -182,6 +188,21 @@ class Loop:
             self._exits.callback(driver.close)
             self.drivers.append(driver)
         return self.drivers[: len(wanted) - len(outputs)]
+
+    def _time_stimuli(self, state: State) -> None:
+        """A recording's Frames hold its display times already."""
+        images = [] if self.viewer is None else self.viewer.take_presented()
+        if self._display is not None:
+            lacking = (
+                self.viewer.renderer.stimuli.lacking
+                if self.viewer and isinstance(self._display, Display)
+                else ()
+            )
+            images = [
+                each._replace(lacking=each.lacking + lacking) for each in self._display.take_presented()
+            ]
+        if self.replayed is None:
+            self.onsets.observe(state, images, self.pacer.unbounded_time_of)
 
     def _pace(self, inputs: list[Driver]) -> Pace:
         settings = self.settings

@@ -52,6 +52,10 @@ class Pacer:
         # The bounds hold by themselves, unless a display's clock is none that the PC's can be tied to.
         return min(max(seconds, self._before - _LONGEST_LEAD), self._time) if self._display else seconds
 
+    def unbounded_time_of(self, instant: float) -> float:
+        """Return the run's time of any `time.perf_counter()` value, or NaN when flat out."""
+        return self._time + (instant - self.instant)
+
     def wait(self) -> float:
         """Block until the next tick is due, and return its time in seconds."""
         self._before = self._time

@@ -16,9 +16,11 @@ from xrapp.tracking.streams import MEASURED, OPTIONAL, SHOWN
 from xrapp.tracking.streams.markers import FITTED, MARKERS
 from xrapp.world.objects.door import DOORS
 from xrapp.world.objects.prop import PROPS
+from xrapp.world.panels import PANEL
 from xrapp.world.scenery import SceneryField
 from xrapp.world.shapes import LABEL, SHAPE
 from xrapp.world.state import Event, State, timed
+from xrapp.world.stimulus import STIMULUS
 
 _FOCUS = Record("Focus", lambda point: point, (Point("point", get=tuple),))
 _PERSON = Record(
@@ -85,6 +87,8 @@ STATE = Record(
         MARKERS.slot,
         FITTED.slot,
         Many("shared", _SHARED),
+        Many("stimuli", STIMULUS),
+        Many("panels", PANEL),
         Many("shapes", SHAPE, recurs=True),
         Many("labels", LABEL),
         SceneryField("scenery", default=None),
@@ -139,6 +143,8 @@ _PACKED_PERSON = _PERSON.altered(
 BARE_STATE = STATE.altered(
     me=One("me", _PACKED_PERSON),
     others=Many("others", _PACKED_PERSON),
+    stimuli=None,
+    panels=None,
     shapes=None,
     labels=None,
     scenery=None,

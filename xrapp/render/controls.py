@@ -1,5 +1,6 @@
 """The keyboard and mouse as plain data, and the camera that a driver asks for."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -20,6 +21,10 @@ class Controls:
     right_drag: Vec2 = (0.0, 0.0)
     scroll: float = 0.0
     """Notches away from the user."""
+    mouse: list[tuple[float, float, bool]] = field(default_factory=list)
+    """Each move and click: the share of the window from its left and its bottom, and the left button."""
+    instant: float = field(default_factory=time.perf_counter)
+    """When the window was asked for all this."""
 
     def axis(self, less: str, more: str) -> int:
         """Return -1, 0 or 1 from a pair of keys."""

@@ -6,6 +6,7 @@ Each letter is therefore drawn once, and text is pasted together from those.
 
 import functools
 import itertools
+import re
 import string
 import unicodedata
 from typing import NamedTuple
@@ -26,6 +27,11 @@ _BASELINE, _MARGIN, _CORNER = 47, 24, 22
 """Pixels."""
 _SHAPED = range(0x0900, 0x1D00)
 """The scripts of South and South-East Asia, whose letters change with their neighbours."""
+_UNSPACED = "\u2e80-\u9fff\uf900-\ufaff"
+_WORD = re.compile(rf"[{_UNSPACED}][、。」』ー\uff01\uff09\uff0c\uff1f]*\s*|[^\s{_UNSPACED}]{{1,32}}\s*|\s+")
+"""A line may break after each. Chinese and Japanese have no spaces, and break anywhere but before a stop."""
+_STRONG = ("L", "R", "AL")
+_EDGE, _SMALLEST, _MOST_WRAPPED = 4, 0.2, 120
 
 
 class _Piece(NamedTuple):
@@ -41,14 +47,56 @@ def letter(text: str) -> NDArray[np.uint8]:
     lines = [_pieces(line) for line in text.split("\n")[:MAX_LINES]]
     widths = [sum(piece.advance for piece in line) for line in lines]
     picture = _plate(LINE_PIXELS * len(lines), int(max(widths)) + 2 * _MARGIN)
-    for letters, line, width in zip(np.split(picture[..., 0], len(lines)), lines, widths):
-        pen = (picture.shape[1] - width) / 2
+    _paste(picture[..., 0], lines, [(picture.shape[1] - width) / 2 for width in widths])
+    return picture
+
+
+def paragraph(text: str, width: float, height: float, is_left: bool) -> tuple[NDArray[np.uint8], float]:
+    """Return the cover (H, W) of text that is wrapped to a box, and the factor that makes it fit there.
+
+    The box is measured in heights of a line. Text is made smaller before a word is broken or a line is lost.
+    """
+    words = [[(word, _advance(word.rstrip())) for word in _WORD.findall(line)] for line in text.split("\n")]
+    longest, scale = max((wide for line in words for _, wide in line), default=0.0), 1.0
+    while True:
+        room = width * LINE_PIXELS / scale
+        texts = [part for line in words for part in _wrapped(line, room)]
+        if (longest <= room and len(texts) * scale <= height + 0.01) or scale < _SMALLEST:
+            break
+        scale *= 0.93
+    lines = [_pieces(each.rstrip()) for each in texts[:_MOST_WRAPPED]]
+    widths = [sum(piece.advance for piece in line) for line in lines]
+    cover = np.zeros((LINE_PIXELS * len(lines), int(max(widths)) + 2 * _EDGE), np.uint8)
+    is_reversed = next(
+        (kind != "L" for kind in map(unicodedata.bidirectional, text) if kind in _STRONG), False
+    )
+    share = float(is_reversed) if is_left else 0.5
+    _paste(cover, lines, [_EDGE + (max(widths) - each) * share for each in widths])
+    return cover, min(scale, height / len(lines))
+
+
+def _advance(text: str) -> float:
+    return sum(piece.advance for piece in _pieces(text))
+
+
+def _wrapped(words: list[tuple[str, float]], room: float) -> list[str]:
+    lines, pen, space = [""], 0.0, _advance(" ")
+    for word, wide in words:
+        if lines[-1] and (pen + wide > room or len(lines[-1]) + len(word) > MAX_LETTERS):
+            lines.append("")
+            pen = 0.0
+        lines[-1] += word
+        pen += wide + space * (len(word) - len(word.rstrip()))
+    return lines
+
+
+def _paste(picture: NDArray[np.uint8], lines: list[list[_Piece]], pens: list[float]) -> None:
+    for letters, line, pen in zip(np.split(picture, len(lines)), lines, pens):
         for cover, left, advance in line:
             start = max(round(pen) + left, 0)
             under = letters[:, start : start + cover.shape[1]]
             under |= cover[:, : under.shape[1]]
             pen += advance
-    return picture
 
 
 def _pieces(line: str) -> list[_Piece]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from xrapp.spatial.types import Floats, Vec3
+from xrapp.world.panels import Panel
 from xrapp.world.shapes import Label, Shape
 
 # sRGB, and still distinct to people who confuse red and green.
@@ -25,6 +26,7 @@ class Overlay:
     shapes: list[Shape] = field(default_factory=list)
     strokes: list[Floats] = field(default_factory=list)
     """Arrays (N, 10): start, end, sRGB colour and width."""
+    panels: list[Panel] = field(default_factory=list)
 
     def lines(
         self, starts: ArrayLike, ends: ArrayLike, colour: ArrayLike = WHITE, width: float = 0.01

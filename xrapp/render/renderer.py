@@ -18,12 +18,14 @@ from xrapp.render.people import People
 from xrapp.render.scene_models import FixedShapes
 from xrapp.render.seats import seat_tops, stool
 from xrapp.render.solids import shape_batches
+from xrapp.render.stimuli import Stimuli, beam_strokes
 from xrapp.render.wardrobe import Wardrobe
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.driver import View
 from xrapp.tracking.markers import MarkerFrame
+from xrapp.world.panels import Panel, Widget
 from xrapp.world.scenery import DAY, Scenery
 from xrapp.world.shapes import Label, Shape
 from xrapp.world.state import State
@@ -57,6 +59,7 @@ class Renderer:
         self._store = MeshStore(context)
         self._moving, self._stools = Instances(self._store), Instances(self._store)
         self._strokes, self._labels = Strokes(context, self.corners), Labels(context, self.corners)
+        self.stimuli = Stimuli(context, self.corners)
         self._mirrors = Mirrors(context, self.corners, mirrors)
         self._sky = context.vertex_array(build_program(context, "sky"), [(self.corners, "2f", "in_corner")])
         self._floor = context.vertex_array(
@@ -80,6 +83,12 @@ class Renderer:
         labels = [Label(text, (0.0, 1.0, 0.0)) for text in (USUAL_LETTERS, "\n\n")]
         overlay = Overlay(labels, list(_EACH_SOLID))
         overlay.points((0.0, 1.0, 0.0))
+        overlay.panels = [
+            Panel("", Pose((0.0, 1.0, 0.0)), (1.0, 1.0), (Widget("text", (0, 0), (1, 1), "A"),))
+        ]
+        self._rehearse(overlay)
+
+    def _rehearse(self, overlay: Overlay) -> None:
         self.prepare(self.people.rehearsal(), overlay)
         canvas = Canvas(self.context, (16, 16))
         for eye in (
@@ -90,6 +99,10 @@ class Renderer:
         canvas.picture()
         canvas.release()
 
+    def preload_model(self, path: str) -> None:
+        """Draw a model once, unseen, so that its meshes and shaders are ready."""
+        self._rehearse(Overlay(shapes=[Shape("model", Pose((0.0, 1.0, 0.0)), (1.0, 1.0, 1.0), model=path)]))
+
     def prepare(self, state: State, overlay: Overlay | None = None, focus: Vec3 | None = None) -> None:
         """Upload `state` and draw its shadows, round `focus` or the local person."""
         overlay = overlay or Overlay()
@@ -98,12 +111,15 @@ class Renderer:
         if environment.sky != self._scenery.environment.sky and is_on_network(environment.panorama or ""):
             environment = environment._replace(sky=DAY)  # Only a recording can name one.
         animated, lights = self._fixed.at(scenery.playing, state.time)
-        shapes = shape_batches((*state.shapes, *overlay.shapes))
+        panels = (*state.panels, *overlay.panels)
+        models = self.stimuli.prepare(state.stimuli, panels, state.time)
+        shapes = shape_batches((*state.shapes, *overlay.shapes, *models))
         self._moving.upload([*self.people.batches(state), *shapes, *animated])
         bodies = [person.body for person in state.people if person.body is not None]
         self._stools.upload(shape_batches(part for body in bodies for part in stool(body, self._seats)))
         self._labels.upload([*state.labels, *overlay.labels, *self.people.name_tags(state)])
-        self._strokes.upload([*overlay.strokes, *_marker_strokes(state.markers, state.fitted)])
+        markers = _marker_strokes(state.markers, state.fitted)
+        self._strokes.upload([*overlay.strokes, *markers, *beam_strokes(panels)])
         lights += [light for _, light in scenery.lights]
         focus = focus or (state.me.head or state.origin).position
         self._lighting.prepare(environment, lights, self._moving, focus)
@@ -121,7 +137,7 @@ class Renderer:
         target.clear(0.0, 0.0, 0.0, 1.0)
         self._lighting.use()
         context.disable_direct(GL_FRAMEBUFFER_SRGB)
-        if mirrors := self._mirrors.seen(view):
+        if mirrors := not self.stimuli.has_panorama and self._mirrors.seen(view):
             for mirror in mirrors:
                 self._draw_reflection(target, mirror, *camera)
             self._mirrors.close(mirrors)
@@ -131,6 +147,7 @@ class Renderer:
         self._strokes.draw()
         self._labels.draw()
         target.depth_mask = True
+        self.stimuli.draw_on_head()
 
     def _draw_reflection(
         self, target: moderngl.Framebuffer, mirror: Mirror, clip_from_world: Floats, world_from_eye: Floats
@@ -151,14 +168,19 @@ class Renderer:
         context.depth_func = "<="
         self._clip(clipped)
         self._moving.draw("mesh", first_person, translucent=False)
-        self._fixed.instances.draw("mesh")
+        has_scenery = not self.stimuli.has_panorama
+        if has_scenery:
+            self._fixed.instances.draw("mesh")
         if not (first_person or clipped):  # In a headset, someone might trust a seat that is not there.
             self._stools.draw("mesh")
-        if self.scenery.environment.drawn_floor is not None:
+        if has_scenery and self.scenery.environment.drawn_floor is not None:
             self._floor.render()
         self._clip(False)
         context.disable(moderngl.CULL_FACE)  # The sky's square is not mirrored with the rest.
-        self._sky.render(moderngl.TRIANGLE_STRIP)
+        if has_scenery:
+            self._sky.render(moderngl.TRIANGLE_STRIP)
+        if not clipped:
+            self._draw_stimuli(target, first_person)
         context.enable(moderngl.BLEND | moderngl.CULL_FACE)
         self._clip(clipped)
         if self._moving.has_translucent:
@@ -168,12 +190,19 @@ class Renderer:
                 self._moving.draw("mesh", first_person, translucent=True)
         if self._fixed.instances.pieces or self._moving.pieces:
             target.depth_mask = False
-            draw_see_through(
-                context, [self._fixed.instances, self._moving], self._block[4:7, 3], first_person
-            )
+            groups = [self._fixed.instances] * has_scenery + [self._moving]
+            draw_see_through(context, groups, self._block[4:7, 3], first_person)
             target.depth_mask = True
         self._clip(False)
         context.blend_func = BLEND_OVER
+
+    def _draw_stimuli(self, target: moderngl.Framebuffer, first_person: bool) -> None:
+        self.stimuli.draw_panorama()
+        self.context.enable(moderngl.BLEND)
+        self.stimuli.draw_in_world(target, self._block[4:7, 3])
+        if self.stimuli.draw_panels():  # The hands that are before a panel show again.
+            self.context.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
+            self._moving.draw("mesh", first_person, translucent=False)
 
     def _clip(self, on: bool) -> None:
         (self.context.enable_direct if on else self.context.disable_direct)(_GL_CLIP_DISTANCE0)

@@ -43,8 +43,8 @@ class Stereo:
             if eye.depth is not None and canvas.depth is not None:
                 self._give_depth(canvas.depth, eye.depth)
 
-    def show(self, left_eye: Eye, canvas: Canvas) -> None:
-        """Fill `canvas` with as much as fits of the eye that was just drawn, about its line of sight."""
+    def show(self, left_eye: Eye, canvas: Canvas) -> View:
+        """Fill `canvas` with as much as fits of the eye that was just drawn, and return the view of that."""
         left, right, bottom, top = left_eye.view.tangents
         width = min(abs(right - left), abs(top - bottom) * canvas.aspect)
         u, v = _span(left, right, width), _span(bottom, top, width / canvas.aspect)
@@ -53,6 +53,9 @@ class Stereo:
         self._context.enable_only(moderngl.NOTHING)
         self._canvases[left_eye.size].texture.use(0)
         self._crop.render(moderngl.TRIANGLE_STRIP)
+        across, up = right - left, top - bottom
+        tangents = (left + u[0] * across, left + u[1] * across, bottom + v[0] * up, bottom + v[1] * up)
+        return View(left_eye.view.pose, tangents)
 
     def _give_depth(self, depth: moderngl.Texture, target: int) -> None:
         """The depth is drawn across, because a blit needs equal formats and each runtime has its own."""

@@ -173,6 +173,7 @@ class _Events:
 
     def on_mouse_motion(self, x: int, y: int, dx: int, dy: int) -> None:
         self._point(x, y)
+        self._note(x, y, False)
         if self._window.captured:
             self._drag(dx, dy, _LEFT)
 
@@ -181,14 +182,17 @@ class _Events:
         self._point(x, y)
         if button == _LEFT:
             self._io.add_mouse_button_event(0, True)
+            self._note(x, y, not self._on_panel)
 
     def on_mouse_release(self, x: int, y: int, button: int, modifiers: int) -> None:
         if button == _LEFT:
             self._io.add_mouse_button_event(0, False)
+            self._note(x, y, False)
 
     def on_mouse_drag(self, x: int, y: int, dx: int, dy: int, buttons: int, modifiers: int) -> None:
         self._point(x, y)
         if not self._on_panel:
+            self._note(x, y, bool(buttons & _LEFT))
             self._drag(dx, dy, buttons)
 
     def on_mouse_scroll(self, x: int, y: int, right: float, up: float) -> None:
@@ -196,6 +200,10 @@ class _Events:
             self._io.add_mouse_wheel_event(right, up)
         else:
             self._window.controls.scroll += up
+
+    def _note(self, x: int, y: int, is_down: bool) -> None:
+        native = self._window.native
+        self._window.controls.mouse.append((x / max(native.width, 1), y / max(native.height, 1), is_down))
 
     def _point(self, x: int, y: int) -> None:
         native = self._window.native

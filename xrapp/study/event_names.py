@@ -22,6 +22,7 @@ EVENT_NAMES = frozenset(
             "contact_start",
             "contact_end",
         ),
+        *("question", "answer", "key", "sound_on", "stimulus_on", "stimulus_off", "stimulus_missed"),
         *(f"prop_{what}" for what in ("grabbed", "released", "added", "removed")),
         *(f"door_{what}" for what in ("grabbed", "released", "opened", "closed", "locked")),
         *(f"colocation_{what}" for what in ("asked", "touch", "done", "lost", "residual")),

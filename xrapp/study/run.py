@@ -3,7 +3,7 @@
 import json
 import os
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Any, NamedTuple, Self
@@ -19,12 +19,14 @@ from xrapp.spatial.types import Floats
 from xrapp.study.actions import Actions, HandName, hand_label
 from xrapp.study.characters import Character, Director
 from xrapp.study.event_names import warn_if_unknown
+from xrapp.study.presenting import Presenter, Showing
 from xrapp.study.script import ScriptLink, ScriptSettings, as_json
 from xrapp.tracking.driver import Driver
 from xrapp.tracking.person import Person
 from xrapp.ui.roster import lost_parts
 from xrapp.world.parts.interactions import Interactions
 from xrapp.world.parts.room import Room
+from xrapp.world.question import question_of
 from xrapp.world.state import Event, State
 
 _SIDES = ("left", "right")
@@ -62,6 +64,7 @@ class Run(Actions):
         self._has_own_events = bool(interactables)
         self._unread: Iterator[Event] = iter(())
         self._director = Director(self._link)
+        self._presenter, self._has_own_drivers = Presenter(self._link), bool(drivers)
         for thing in interactables:
             self._world.part(Interactions).add(thing)
         if interactables:
@@ -166,6 +169,8 @@ class Run(Actions):
         if not self._has_own_events:
             warn_if_unknown(name)
         end = self._deadline(timeout)
+        if name == "key" and "key" in data:
+            data["key"] = str(data["key"]).lower()
         wanted = as_json("data", data).items()
         while True:
             for event in self._unread:
@@ -188,12 +193,77 @@ class Run(Actions):
             self._next()
         return self.state
 
+    def preload(self, *files: str | os.PathLike[str]) -> None:
+        """Check and load images, videos, models and sounds now, so that none costs a frame later."""
+        for file in files:
+            self._presenter.preload(file)
+
+    def show(
+        self,
+        id: str,
+        file: str | os.PathLike[str] | None = None,
+        *,
+        text: str | None = None,
+        position: ArrayLike | None = None,
+        size: ArrayLike | None = None,
+        seconds: float | None = None,
+        rotation: ArrayLike | None = None,
+        colour: ArrayLike = (1.0, 1.0, 1.0),
+        on_head: bool = False,
+        panorama: bool = False,
+    ) -> Showing:
+        """Show an image, a video, a glTF model or text here, in place of any with the same id."""
+        rest = {"position": position, "rotation": rotation, "colour": colour, "seconds": seconds}
+        return self._presenter.show(id, file, text, size, bool(on_head), bool(panorama), **rest)
+
+    def hide(self, id: str | None = None) -> None:
+        """End what `show` began with this id, or all of it. It may have ended already."""
+        self._presenter.hide(id)
+
+    def ask(
+        self,
+        text: str,
+        *,
+        scale: int | tuple[int, int] | None = None,
+        slider: tuple[float, float] | tuple[float, float, float] | None = None,
+        choices: Iterable[Any] | None = None,
+        labels: Sequence[str] = (),
+        button: str | None = "OK",
+        id: str = "question",
+        position: ArrayLike | None = None,
+        timeout: float | None = None,
+    ) -> Any:
+        """Put a question on a panel, and go on until it is answered. Return the answer, or None on timeout.
+
+        Without `scale`, `slider` or `choices` it is a page to read, and the answer is True.
+        """
+        is_listed = isinstance(choices, Iterable) and not isinstance(choices, str)
+        options = list(choices) if choices is not None and is_listed else []
+        given = as_json(
+            "A question", {"scale": scale, "slider": slider, "labels": labels, "position": position}
+        )
+        given |= {"choices": [str(each) for each in options] if is_listed else choices, "button": button}
+        question = question_of(id, text, timeout=timeout, **given)
+        if timeout is None and self._link.loop.is_endless and not self._has_own_drivers:
+            raise XrappError(
+                f"Nobody can answer {text!r:.80} in this headless run. "
+                "Give it a simulator script with an `answer` step, or leave out --headless."
+            )
+        self._link.send("ask", id=id, text=text, timeout=question.timeout, **given)
+        # What is left of this tick's events came before the question.
+        self._unread = iter(())
+        while (event := self.wait_for("answer", id=id)) is None or "person" in event.data:
+            pass
+        answer = event.data["answer"]
+        return dict(zip(question.options, options)).get(answer, answer)
+
     def _tick(self) -> State | None:
         state = self._link.tick()
         if state is not None:
             self._unread = iter(state.events)
             self._note_objects(state)
             self._director.note(state.events)
+            self._presenter.observe(state)
         elif not self._is_in_with:
             self.close()
         return state

@@ -23,7 +23,7 @@ from xrapp.world.state import State
 
 _LASTING = ("mark", "details", "message_sent", "record", "room_changed", "share")
 """Commands that are worth one more tick at the end of a run."""
-_STAMPED = ("mark", "message_sent")
+_STAMPED = ("key", "mark", "message_sent")
 """Commands that happen when they are given. The others do so in the tick that carries them out."""
 _MAX_DATA_BYTES = MAX_MAIL - 1024
 
@@ -117,6 +117,7 @@ class ScriptLink(Driver):
             pacer, last = self.loop.pacer, self.loop.state or frame
             blocks = self._logs.take(pacer.time_of if self._is_on_real_clock else lambda _: last.time)
             frame.logs += () if self.is_rerun else blocks
+        frame.commands += self._keys()
         for command in frame.commands:
             if command in calls:
                 calls.remove(command)
@@ -141,6 +142,15 @@ class ScriptLink(Driver):
         is_stamped = self._is_on_real_clock and call.name in _STAMPED
         return replace(call, time=self.loop.pacer.time_of(instant)) if is_stamped else call
 
+    def _keys(self) -> tuple[Command, ...]:
+        viewer = self.loop.viewer
+        if viewer is None or viewer.window is None or self.is_rerun:
+            return ()
+        controls = viewer.window.controls
+        return tuple(
+            self._stamped(Command.of("key", key=key.lower()), controls.instant) for key in controls.pressed
+        )
+
     def _check_open(self) -> None:
         if self.is_closed:
             raise XrappError("The run is closed. Make this call inside `with xrapp.run(...) as run:`.")
@@ -151,7 +161,9 @@ class ScriptLink(Driver):
             return
         try:
             try:
+                self.loop.onsets.finish()
                 is_owed = self._logs or any(call.name in _LASTING for call, _ in self._calls)
+                is_owed = is_owed or self.loop.onsets.is_pending
                 if is_owed and not self._is_mid_tick:
                     self.tick(even_if_over=not self.is_rerun)
                 while self.loop.takes.waiting and not self._is_mid_tick:

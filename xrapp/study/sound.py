@@ -13,6 +13,8 @@ from xrapp.errors import XrappError, warn
 from xrapp.files import read_bytes
 from xrapp.world.state import State
 
+SOUND_SUFFIXES = (".wav",)
+
 _RATE = 48_000
 _RAMP_SECONDS = 0.005
 """A tone that starts or stops at once clicks."""

@@ -25,6 +25,21 @@ class DriverOptions:
     """Settings that only some drivers read, such as the room's."""
 
 
+class Presented(NamedTuple):
+    """An image that was given to a display."""
+
+    state_time: float
+    """Of the State that it was drawn from."""
+    instant: float
+    """When it was displayed, by `time.perf_counter()`."""
+    lacking: tuple[int, ...] = ()
+    """The numbers of that State's stimuli that it does not hold."""
+    is_blank: bool = False
+    """Whether it holds nothing at all."""
+    late: float = 0.0
+    """Seconds by which it was handed over after `instant`, so that it cannot have been displayed by then."""
+
+
 class Driver:
     """A source of input. Opening it checks all that can fail before a window appears.
 
@@ -33,6 +48,8 @@ class Driver:
 
     live = True
     """Whether it follows the real clock. A file or script does not, and lets a headless run go flat out."""
+    display_name = ""
+    """One that shows the world to the participant sets it, and `take_presented` then times the stimuli."""
 
     def start(self, window: Any | None) -> None:
         """Begin, just before the first tick. `window` is the `render.window.Window`, if there is one."""
@@ -47,6 +64,10 @@ class Driver:
 
     def observe(self, state: "State") -> None:
         """See the result of the tick."""
+
+    def take_presented(self) -> list[Presented]:
+        """Return every image that has been displayed since the last call, oldest first."""
+        return []
 
     @property
     def finite(self) -> bool:

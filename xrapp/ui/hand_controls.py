@@ -46,7 +46,7 @@ class HandControls:
             return []
         commands = [self.menu.step(dt, state)]
         # The finger that presses a button points too.
-        if self.menu.buttons or has_jumped:
+        if self.menu.buttons or state.panels or has_jumped:
             self._teleport.cancel()
         else:
             commands.append(self._teleport.step(dt, state))

@@ -22,9 +22,10 @@ from xrapp.render.solids import scene_model
 from xrapp.render.stereo import Stereo
 from xrapp.render.wardrobe import Wardrobe
 from xrapp.spatial.types import Vec3
-from xrapp.tracking.driver import Display, Driver, Eye, View
+from xrapp.tracking.driver import Display, Driver, Eye, Presented, View
 from xrapp.tracking.frame import Command
 from xrapp.ui.hand_controls import HEADSET_HELP, HandControls, are_hands_live
+from xrapp.ui.panel_mouse import PanelMouse, reading_view
 from xrapp.ui.pictures import SCREENSHOT_SIZE, Film, check_outputs, save_picture
 from xrapp.world.objects.character import CharacterSpec
 from xrapp.world.scenery import PASSTHROUGH
@@ -93,6 +94,11 @@ class Viewer:
         """The time of the States, and of the real clock, from which another picture can be afforded."""
         self._is_live = settings.realtime or not settings.headless or any(driver.live for driver in drivers)
         """Whether the run keeps time. Then a video repeats pictures rather than hold the run up."""
+        self.renderer.stimuli.is_live = self._is_live
+        self._presented: list[Presented] = []
+        self._on_show: tuple[object, ...] = ()
+        self._mouse = PanelMouse()
+        self._window_view: View | None = None
         if self.window is not None:
             self.renderer.rehearse()
             self.window.gui.rehearse(USUAL_LETTERS)
@@ -110,6 +116,11 @@ class Viewer:
         commands, self._commands = tuple(self._commands), []
         return commands
 
+    def take_presented(self) -> list[Presented]:
+        """Return the window's images since the last call."""
+        presented, self._presented = self._presented, []
+        return presented
+
     def show(self, state: State) -> None:
         """Draw a tick if it is due, and read the keyboard and mouse for the next."""
         self._commands += self.hand_controls.step(state)
@@ -123,14 +134,17 @@ class Viewer:
         self._last, window, began = state, self.window, time.perf_counter()
         # Where a picture takes longer than a tick, ticks go undrawn and the run keeps its pace.
         has_time, film = state.time >= self._next_drawing and began >= self._rested, self._film
+        # But not one in which something comes or goes for a participant who looks at the window.
+        on_show = (*(each.number for each in state.stimuli), *(each.text for each in state.labels))
+        is_news, self._on_show = on_show != self._on_show and self._display is None, on_show
         if film is not None and (
             not film.is_due(state.time) or (self._is_live and (film.is_busy or not has_time))
         ):
             film = None
         if window is not None:
             self._attend(window, state)
-        if film is not None or (window is not None and has_time):
-            self._draw(state, film, eyes)
+        if film is not None or (window is not None and (has_time or is_news)):
+            self._draw(state, film, eyes, is_news)
             spent = time.perf_counter() - began
             self._next_drawing, self._rested = (
                 state.time + min(max(1.2 * spent, _BESIDE_A_HEADSET * bool(eyes)), _LONGEST_FREEZE),
@@ -138,6 +152,9 @@ class Viewer:
             )
         if window is not None:
             window.poll()
+            question = state.panels[0] if state.panels else None
+            window.captured &= question is None
+            self._commands += self._mouse.step(window.controls, question, self._window_view)
 
     def close(self, complete: bool = True) -> None:
         """Write the screenshot and finish the video, unless the run failed."""
@@ -203,24 +220,33 @@ class Viewer:
         display.submit()
         return eyes
 
-    def _draw(self, state: State, film: Film | None, eyes: list[Eye]) -> None:
+    def _draw(self, state: State, film: Film | None, eyes: list[Eye], is_news: bool) -> None:
         window, began = self.window, time.perf_counter()
         if not eyes:
             self._prepare(state, self.camera.focus)
         if window is not None:
             if eyes and self._shows_eye:
-                self._stereo.show(eyes[0], window.canvas)
+                pose, tangents = self._stereo.show(eyes[0], window.canvas)
+                self._window_view = View(state.origin @ pose, tangents)
             else:
                 view, first_person = self._view(state, window.canvas.aspect)
                 self.renderer.draw(view, window.canvas, first_person)
+                self._window_view = view
             window.present()
+            if is_news:
+                window.context.finish()  # The image is timed when it is complete, not when it was ordered.
+            self._presented = [Presented(state.time, time.perf_counter(), self.renderer.stimuli.lacking)]
             self._status.note_drawing(time.perf_counter() - began)
         if film is not None:
             film.shoot(state.time, self._picture(state, film.size))
 
     def _view(self, state: State, aspect: float) -> tuple[View, bool]:
         """Return the camera, and whether it is in the local person's head."""
-        return self.camera.choose(state, aspect, None if self.window is None else self.window.gaze)
+        gaze = None if self.window is None else self.window.gaze
+        is_worn = gaze is not None and gaze.mode == "first" and gaze.worn
+        if state.panels and self.window is not None and self._display is None and not is_worn:
+            return reading_view(state.panels[0], aspect), True
+        return self.camera.choose(state, aspect, gaze)
 
     def _picture(self, state: State, size: tuple[int, int]) -> Image.Image:
         if size not in self._canvases:

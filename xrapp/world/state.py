@@ -11,8 +11,10 @@ from xrapp.spatial.types import Vec3
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person
 from xrapp.tracking.shared import SharedObject
+from xrapp.world.panels import Panel
 from xrapp.world.scenery import Scenery
 from xrapp.world.shapes import Label, Shape
+from xrapp.world.stimulus import Stimulus
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +88,8 @@ class State:
     """The room's clock, in seconds."""
     scenery: Scenery | None = None
     """The sky, lights and animations, once a script has changed the scene's own."""
+    stimuli: tuple[Stimulus, ...] = ()
+    panels: tuple[Panel, ...] = ()
 
     @property
     def people(self) -> tuple[Person, ...]:

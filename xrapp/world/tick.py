@@ -8,9 +8,11 @@ from xrapp.tracking.frame import Frame
 from xrapp.tracking.markers import MarkerFrame
 from xrapp.tracking.person import Person
 from xrapp.tracking.shared import SharedObject
+from xrapp.world.panels import Panel
 from xrapp.world.scenery import Scenery
 from xrapp.world.shapes import Label, Shape
 from xrapp.world.state import DoorState, Event, PropState
+from xrapp.world.stimulus import Stimulus
 
 
 @dataclass(slots=True, eq=False)
@@ -29,6 +31,8 @@ class Tick:
     props: list[PropState] = field(default_factory=list)
     shapes: list[Shape] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
+    stimuli: list[Stimulus] = field(default_factory=list)
+    panels: list[Panel] = field(default_factory=list)
     shared: list[SharedObject] = field(default_factory=list)
     markers: MarkerFrame | None = None
     fitted: MarkerFrame | None = None

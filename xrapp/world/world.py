@@ -20,6 +20,8 @@ from xrapp.world.parts.contacts import Contacts
 from xrapp.world.parts.interactions import Interactions
 from xrapp.world.parts.joint_limits import JointLimits
 from xrapp.world.parts.notices import Notices
+from xrapp.world.parts.presentation import Presentation
+from xrapp.world.parts.questions import Questions
 from xrapp.world.parts.room import Room
 from xrapp.world.parts.stage import Stage
 from xrapp.world.parts.stimuli import Stimuli
@@ -41,6 +43,8 @@ PARTS: tuple[type[Part], ...] = (
     Contacts,
     Interactions,
     Stimuli,
+    Presentation,
+    Questions,
     SceneryPart,
     Props,
 )
@@ -97,6 +101,8 @@ class World(Context, Stored):
             props=tuple(tick.props),
             shapes=tuple(tick.shapes),
             labels=tuple(tick.labels),
+            stimuli=tuple(tick.stimuli),
+            panels=tuple(tick.panels),
             markers=tick.markers,
             fitted=tick.fitted,
             shared=tuple(tick.shared),
