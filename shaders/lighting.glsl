@@ -1,12 +1,12 @@
 // glTF's metal and roughness, under the sky, the sun and the lamps.
-uniform sampler2DShadow near_shadows;
-uniform sampler2DShadow far_shadows;
+uniform sampler2DShadow shadows;   // The fine map, and above it that of all fixed things.
 uniform sampler2DArray sky_light;  // Panoramas for a roughness of 0 to 1. The last is also the diffuse light.
 uniform sampler2D sky_hidden;      // From above: what walls and furniture hide on the floor, and higher up.
 
 // The share of a map's texels that let the sun pass, weighed by a bell that is six texels wide.
-float unshadowed(sampler2DShadow map, mat3x4 rows, vec3 position, vec3 normal) {
-    float size = float(textureSize(map, 0).x);
+float unshadowed(int map, vec3 position, vec3 normal) {
+    mat3x4 rows = map == 0 ? near_rows : far_rows;
+    float size = float(textureSize(shadows, 0).x);
     vec3 scales = vec3(length(rows[0].xyz), length(rows[1].xyz), length(rows[2].xyz));
     float texel = 1.0 / (size * scales.x);
     vec3 at = vec4(position + normal * (1.5 * texel), 1.0) * rows;
@@ -25,8 +25,8 @@ float unshadowed(sampler2DShadow map, mat3x4 rows, vec3 position, vec3 normal) {
     for (int row = 0; row < 3; row++) {
         for (int column = 0; column < 3; column++) {
             vec2 offset = vec2(offsets[column].x, offsets[row].y);
-            vec3 tap = vec3(at.xy + offset / size, min(depth + dot(offset, slope), 1.0));
-            passed += shares[column].x * shares[row].y * textureLod(map, tap, 0.0);
+            vec3 tap = vec3((at.xy + offset / size + vec2(0, map)) * vec2(1.0, 0.5), min(depth + dot(offset, slope), 1.0));
+            passed += shares[column].x * shares[row].y * textureLod(shadows, tap, 0.0);
         }
     }
     vec2 total = shares[0] + shares[1] + shares[2];
@@ -37,13 +37,14 @@ float unshadowed(sampler2DShadow map, mat3x4 rows, vec3 position, vec3 normal) {
 float sunlit(vec3 position, vec3 normal) {
     vec3 near = abs(vec4(position, 1.0) * near_rows - 0.5);
     vec2 far = abs((vec4(position, 1.0) * far_rows).xy - 0.5);
-    float outside = smoothstep(0.44, 0.495, max(max(near.x, near.y), near.z)), share = 0.0;
-    if (outside < 1.0) share = unshadowed(near_shadows, near_rows, position, normal);
-    float beyond = 1.0;
-    if (outside > 0.0 && max(far.x, far.y) < 0.495) {
-        beyond = unshadowed(far_shadows, far_rows, position, normal);
+    float outside = smoothstep(0.44, 0.495, max(max(near.x, near.y), near.z));
+    bool is_beyond = max(far.x, far.y) > 0.495;
+    // A loop, since a software rasteriser would work out both sides of a branch for every pixel.
+    float share = is_beyond ? outside : 0.0;
+    for (int map = int(outside >= 1.0); map <= int(outside > 0.0 && !is_beyond); map++) {
+        share += (map == 0 ? 1.0 - outside : outside) * unshadowed(map, position, normal);
     }
-    return mix(share, beyond, outside);
+    return share;
 }
 
 // The lux that a lamp gives to a surface that faces it.

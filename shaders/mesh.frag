@@ -53,7 +53,7 @@ vec3 toon(vec3 albedo, vec3 plane, vec3 outwards) {
     dark *= texture(shade_map, on_shade_map).rgb;
 #endif
     float softness = max(1.0 - toon_matcap.w, 1e-3);
-    vec3 even = (diffuse_skylight(vec3(0.0, 1.0, 0.0)) + diffuse_skylight(vec3(0.0, -1.0, 0.0))) / 2.0;
+    vec3 even = diffuse_skylight(vec3(0.0, 1.0, 0.0));
     vec3 arriving = mix(diffuse_skylight(outwards), even, 0.9), light = albedo * arriving;
     for (int i = -1; i < int(ambient.w); i++) {
         // The sun counts for half, since all of the lit side takes its whole strength.

@@ -13,7 +13,7 @@ from xrapp.errors import XrappError
 # Users have the versioned libraries, but not the links without a number that moderngl looks for.
 LIBRARIES = {"libgl": "libGL.so.1", "libx11": "libX11.so.6"} if sys.platform == "linux" else {}
 _SAMPLERS = (
-    *("base_colour", "slots", "table", "near_shadows", "far_shadows", "sky_light", "sky_hidden", "panorama"),
+    *("base_colour", "slots", "table", "shadows", "sky_light", "sky_hidden", "panorama"),
     *("colour_map", "emission_map", "normal_map", "metal_rough_map", "occlusion_map", "transmission_map"),
     *("shade_map", "matcap_map"),
 )

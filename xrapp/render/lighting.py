@@ -29,7 +29,7 @@ _TO_SUN, _SUN, _SKY, _AMBIENT, _FLOOR, _OWN_FLOOR, _OCCLUSION, _LIGHTS = range(9
 class Lighting:
     def __init__(self, context: moderngl.Context, fixed: FixedShapes) -> None:
         self._fixed, self._sky = fixed, Sky(context)
-        self._near, self._far = (shadows.ShadowMap(context, name) for name in ("near_shadows", "far_shadows"))
+        self._shadows = shadows.ShadowMaps(context)
         self._block = np.zeros((_LIGHTS + 3 * MAX_LIGHTS, 4), np.float32)
         self._buffer = context.buffer(self._block, dynamic=True)
         hidden, self._block[_OCCLUSION] = occlusion_map(fixed.boxes)
@@ -60,13 +60,16 @@ class Lighting:
             self._fixed.instances.draw("shadow")
             moving.draw("shadow")
 
-        self._near.fill(draw)
+        self._shadows.fill(shadows.FINE, draw)
+
+    @property
+    def has_panorama(self) -> bool:
+        return self._sky.is_panorama
 
     def use(self) -> None:
         """Bind all that shading reads."""
         self._buffer.bind_to_uniform_block(1)
-        self._near.use()
-        self._far.use()
+        self._shadows.use()
         self._sky.use()
         self._occlusion.use(TEXTURE_UNITS["sky_hidden"])
 
@@ -88,7 +91,7 @@ class Lighting:
             self._axes, block[_TO_SUN, :3] = axes.tolist(), -axes[2]
             block[_FAR] = block[_CASTING] = shadows.round_points(axes, self._fixed.corners)
             self._send()
-            self._far.fill(lambda: self._fixed.instances.draw("shadow"))
+            self._shadows.fill(shadows.WHOLE, lambda: self._fixed.instances.draw("shadow"))
 
     def _choose(self, lights: Sequence[Light], focus: Vec3) -> None:
         if lights != self._lights:

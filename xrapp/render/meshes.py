@@ -19,6 +19,8 @@ SLOTS_A_ROW = TABLE_WIDTH // 4
 
 _RUN = struct.Struct("4i")
 _SLOTS, _TABLE = TEXTURE_UNITS["slots"], TEXTURE_UNITS["table"]
+_SIDES = np.array([(1, 0, 0, 1), (-1, 0, 0, 1), (0, 1, 0, 1), (0, -1, 0, 1)], np.float32)
+"""The planes that bound a view, in clip space."""
 _SOURCE_1_COLOUR, _SOURCE_1_ALPHA = 0x88F9, 0x8589
 _FILTERED = (moderngl.ONE, _SOURCE_1_COLOUR, moderngl.ONE, _SOURCE_1_ALPHA)
 """A surface adds its own light, and passes a share of each colour behind it, as stained glass does."""
@@ -65,6 +67,7 @@ class _Calls(NamedTuple):
     """What is see-through."""
     centres: Floats
     """(P, 4): of the pieces, in the bind pose."""
+    radii: Floats
     joints: list[int]
 
 
@@ -86,8 +89,9 @@ class MeshStore:
             clear = [(self._bind(each, "mesh", "SEE_THROUGH"), each) for each in meshes if each.pieces]
             pieces = [(call, piece) for call, mesh in clear for piece in mesh.pieces]
             centres = np.array([(*piece.centre, 1.0) for _, piece in pieces], np.float32)
+            radii = np.array([piece.radius for _, piece in pieces], np.float32)
             joints = [piece.joint for _, piece in pieces]
-            calls = self._calls[model] = _Calls(table, passes, pieces, centres, joints)
+            calls = self._calls[model] = _Calls(table, passes, pieces, centres, radii, joints)
         return calls
 
     def _bind(self, mesh: GpuMesh, name: str, *extra: str) -> _Call:
@@ -129,13 +133,13 @@ class Instances:
         self.has_translucent = False
         self.pieces: list[tuple[Instances, _Draw, int, _Call, Piece]] = []
         """Each see-through piece of each instance, with the number of that instance."""
-        self.centres: list[Floats] = []
-        """Arrays (N, 3): where those pieces are."""
+        self.spheres: list[Floats] = []
+        """Arrays (N, 4): the centres and radii of those pieces."""
 
     def upload(self, batches: Iterable[Batch]) -> None:
         """Replace what is drawn."""
         arrays: list[Floats] = []
-        self._draws, self.pieces, self.centres, used = [], [], [], 0
+        self._draws, self.pieces, self.spheres, used = [], [], [], 0
         for batch in batches:
             count, weights_stride = sum(map(len, batch.slots)), 0
             arrays += batch.slots
@@ -185,9 +189,10 @@ class Instances:
     def _place_pieces(self, draw: _Draw) -> None:
         (first, stride, _, _), count, calls = draw.run, draw.batch.instances, draw.calls
         matrices = self._slots[first : first + count * stride].reshape(count, stride, 4, 4)[:, 1:, :3]
-        self.centres.append(
-            np.einsum("ipjk,pk->ipj", matrices[:, calls.joints], calls.centres).reshape(-1, 3)
-        )
+        matrices = matrices[:, calls.joints]
+        stretches = np.sqrt(np.einsum("ipjk,ipjk->ip", matrices[..., :3], matrices[..., :3]))
+        centres = np.einsum("ipjk,pk->ipj", matrices, calls.centres)
+        self.spheres.append(np.dstack([centres, stretches * calls.radii]).reshape(-1, 4))
         self.pieces += [(self, draw, number, *piece) for number in range(count) for piece in calls.pieces]
 
     def _allocate(self, rows: int) -> None:
@@ -197,16 +202,23 @@ class Instances:
 
 
 def draw_see_through(
-    context: moderngl.Context, groups: list[Instances], eye: Floats, first_person: bool
+    context: moderngl.Context, groups: list[Instances], camera: Floats, first_person: bool
 ) -> None:
-    """Blend what is not opaque, from far to near. Blending must be on, and the writing of depth off."""
+    """Blend what is in view and not opaque, from far to near. Blending must be on, and writing depth off.
+
+    `camera` (8, 4) is the matrix from the world to clip space, and that from the eye to the world.
+    """
     pieces = [piece for group in groups for piece in group.pieces]
     if not pieces:
         return
-    offsets = np.concatenate([centres for group in groups for centres in group.centres]) - eye
+    spheres = np.concatenate([each for group in groups for each in group.spheres])
+    offsets, sides = spheres[:, :3] - camera[4:7, 3], _SIDES @ camera[:4, :3]
+    sides /= np.sqrt(np.einsum("si,si->s", sides, sides))[:, None]
+    order = np.argsort(-np.einsum("pi,pi->p", offsets, offsets), kind="stable")
+    is_seen = (offsets @ sides.T).min(axis=1) > -spheres[:, 3]
     context.blend_func = _FILTERED
     bound: tuple[object, ...] = ()
-    for index in np.argsort(-np.einsum("pi,pi->p", offsets, offsets), kind="stable").tolist():
+    for index in order[is_seen[order]].tolist():
         group, draw, number, call, piece = pieces[index]
         if draw.batch.has_wearer and number == (draw.batch.instances - 1 if first_person else 0):
             continue

@@ -24,6 +24,8 @@ _SRGB_MAPS = ("colour", "emission", "shade", "matcap")
 _MATERIAL_TEXELS = 7 + 2 * len(MAPS)
 _MOST_PIECES = 32
 """Of one `GpuMesh`. More see-through meshes are sorted in groups, since each piece is a draw call."""
+_UNBOUNDED = 1e9
+"""The radius of a piece that can change its shape."""
 _VERTEX = {
     "in_position": "3f",
     "in_normal": "3f",
@@ -56,6 +58,7 @@ class Piece(NamedTuple):
     first: int
     corners: int
     centre: Floats
+    radius: float
     joint: int
 
 
@@ -186,7 +189,8 @@ def _morph_rows(mesh: SkinnedMesh, places: dict[MorphTarget, int]) -> tuple[Floa
 
 def _in_pieces(meshes: list[tuple[SkinnedMesh, Ints]]) -> tuple[list[tuple[SkinnedMesh, Ints]], list[Piece]]:
     """Return the meshes in the order of their pieces, which hold neighbours."""
-    centres = np.array([(mesh.vertices.min(axis=0) + mesh.vertices.max(axis=0)) / 2 for mesh, _ in meshes])
+    bounds = np.array([(mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)) for mesh, _ in meshes])
+    centres = bounds.mean(axis=1)
     groups = [np.arange(len(meshes))]
     while len(groups) < min(len(meshes), _MOST_PIECES):
         group = (groups := sorted(groups, key=len)).pop()
@@ -194,8 +198,10 @@ def _in_pieces(meshes: list[tuple[SkinnedMesh, Ints]]) -> tuple[list[tuple[Skinn
     pieces, first = [], 0
     for group in sorted(groups, key=min):
         corners = sum(meshes[n][0].triangles.size for n in group)
-        pieces.append(
-            Piece(first, corners, centres[group].mean(axis=0), int(meshes[group[0]][0].joints[0, 0]))
-        )
+        low, high = bounds[group, 0].min(axis=0), bounds[group, 1].max(axis=0)
+        joints = np.concatenate([meshes[n][0].joints[meshes[n][0].weights > 0] for n in group])
+        is_rigid = not np.ptp(joints) and not any(meshes[n][0].morphs for n in group)
+        radius = float(np.linalg.norm(high - low)) / 2 if is_rigid else _UNBOUNDED
+        pieces.append(Piece(first, corners, (low + high) / 2, radius, int(joints[0])))
         first += corners
     return [meshes[n] for group in sorted(groups, key=min) for n in group], pieces

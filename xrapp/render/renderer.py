@@ -61,9 +61,12 @@ class Renderer:
         self._strokes, self._labels = Strokes(context, self.corners), Labels(context, self.corners)
         self.stimuli = Stimuli(context, self.corners)
         self._mirrors = Mirrors(context, self.corners, mirrors)
-        self._sky = context.vertex_array(build_program(context, "sky"), [(self.corners, "2f", "in_corner")])
-        self._floor = context.vertex_array(
-            build_program(context, "floor"), [(context.buffer(_floor_triangles()), "2f", "in_corner")]
+        self._skies, self._floors = (
+            [
+                context.vertex_array(build_program(context, name, *each), [(corners, "2f", "in_corner")])
+                for each in ((), ("PANORAMA",))
+            ]
+            for name, corners in (("sky", self.corners), ("floor", context.buffer(_floor_triangles())))
         )
         shapes = tuple(shapes)
         self._seats = seat_tops(shapes)
@@ -93,6 +96,7 @@ class Renderer:
         canvas = Canvas(self.context, (16, 16))
         for eye in (
             Pose((0.0, 1.0, 3.0)),
+            Pose((0.0, 1.0, 200.0)),  # From here nothing is culled.
             *(each.face @ Pose((0.0, 0.0, 1.0)) for each in self._mirrors.all[:1]),
         ):
             self.draw(View(eye, (-1.0, 1.0, -1.0, 1.0)), canvas)
@@ -174,11 +178,11 @@ class Renderer:
         if not (first_person or clipped):  # In a headset, someone might trust a seat that is not there.
             self._stools.draw("mesh")
         if has_scenery and self.scenery.environment.drawn_floor is not None:
-            self._floor.render()
+            self._floors[self._lighting.has_panorama].render()
         self._clip(False)
         context.disable(moderngl.CULL_FACE)  # The sky's square is not mirrored with the rest.
         if has_scenery:
-            self._sky.render(moderngl.TRIANGLE_STRIP)
+            self._skies[self._lighting.has_panorama].render(moderngl.TRIANGLE_STRIP)
         if not clipped:
             self._draw_stimuli(target, first_person)
         context.enable(moderngl.BLEND | moderngl.CULL_FACE)
@@ -191,7 +195,7 @@ class Renderer:
         if self._fixed.instances.pieces or self._moving.pieces:
             target.depth_mask = False
             groups = [self._fixed.instances] * has_scenery + [self._moving]
-            draw_see_through(context, groups, self._block[4:7, 3], first_person)
+            draw_see_through(context, groups, self._block[:8], first_person)
             target.depth_mask = True
         self._clip(False)
         context.blend_func = BLEND_OVER

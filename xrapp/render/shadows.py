@@ -10,6 +10,7 @@ from xrapp.render.context import TEXTURE_UNITS
 from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Vec3
 
+FINE, WHOLE = 0, 1
 PIXELS = 2048
 REACH = 7.0
 """Metres from the focus within which moving things cast shadows."""
@@ -20,18 +21,21 @@ _FARTHEST = 150.0
 _GL_DEPTH_CLAMP = 0x864F
 
 
-class ShadowMap:
-    def __init__(self, context: moderngl.Context, name: str) -> None:
-        self._context, self._unit = context, TEXTURE_UNITS[name]
-        self._depth = context.depth_texture((PIXELS, PIXELS))
+class ShadowMaps:
+    """Both, as the halves of one texture."""
+
+    def __init__(self, context: moderngl.Context) -> None:
+        self._context, self._side = context, PIXELS
+        self._depth = context.depth_texture((PIXELS, 2 * PIXELS))
         self._depth.compare_func = "<="
         self._depth.filter = (moderngl.LINEAR, moderngl.LINEAR)
         self._target = context.framebuffer(depth_attachment=self._depth)
 
-    def fill(self, draw: Callable[[], None]) -> None:
+    def fill(self, which: int, draw: Callable[[], None]) -> None:
         """Both faces cast a shadow, as does all that is nearer the sun than the map reaches."""
+        half = self._target.viewport = (0, which * self._side, self._side, self._side)
         self._target.use()
-        self._target.clear(depth=1.0)
+        self._target.clear(depth=1.0, viewport=half)
         self._context.enable_only(moderngl.DEPTH_TEST)
         self._context.depth_func = "<="
         self._context.enable_direct(_GL_DEPTH_CLAMP)
@@ -39,7 +43,7 @@ class ShadowMap:
         self._context.disable_direct(_GL_DEPTH_CLAMP)
 
     def use(self) -> None:
-        self._depth.use(self._unit)
+        self._depth.use(TEXTURE_UNITS["shadows"])
 
 
 def sun_axes(direction: Vec3) -> Floats:

@@ -36,6 +36,7 @@ class Sky:
         self._radiance: Floats | None = None
         """Of the panorama at `_path`, if it could be read."""
         self._lit_by: object = None
+        self.is_panorama = False
 
     def change(self, environment: Environment) -> Floats:
         """Show `environment`'s sky. Return the rows (2, 4) `sky` and `ambient` of `scenery.glsl`."""
@@ -43,6 +44,7 @@ class Sky:
         kind = {DAY: _DAY, PASSTHROUGH: _CLEAR}.get(sky, _PANORAMA) if isinstance(sky, str) else _COLOUR
         if isinstance(sky, str) and kind == _PANORAMA and not self._load(sky):
             kind = _DAY
+        self.is_panorama = kind == _PANORAMA
         colour = (0.0, 0.0, 0.0) if isinstance(sky, str) else sky
         if isinstance(ambient, tuple) or kind == _COLOUR:
             factor = linear(ambient) if isinstance(ambient, tuple) else linear(colour) * ambient

@@ -47,9 +47,11 @@ def posed(mesh: SkinnedMesh, matrices: Floats) -> SkinnedMesh:
     else:
         blended = np.einsum("vk,vkij->vij", mesh.weights, matrices[mesh.joints, :3])
     linear = blended[:, :, :3]
-    x, y, z = np.moveaxis(linear, 2, 0)
-    cofactors = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)], axis=2)
-    handedness = np.where(np.sum(x * cofactors[..., 0], axis=1, keepdims=True) < 0, -1, 1)
+    ahead, behind = linear[:, [1, 2, 0]], linear[:, [2, 0, 1]]
+    cofactors = (
+        ahead[..., [1, 2, 0]] * behind[..., [2, 0, 1]] - ahead[..., [2, 0, 1]] * behind[..., [1, 2, 0]]
+    )
+    handedness = np.where(np.sum(linear[:, 0] * cofactors[:, 0], axis=1, keepdims=True) < 0, -1, 1)
 
     def times(each: Floats, vectors: Floats, rows: Ints | slice = slice(None)) -> Floats:
         return vectors @ each[0].T if len(each) == 1 else np.einsum("vij,vj->vi", each[rows], vectors)
