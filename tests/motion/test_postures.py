@@ -140,6 +140,17 @@ def test_a_seat_is_sat_on_and_holds_the_hips_while_the_head_sways(height):
     assert play(animator, 3, through([sway[0], CHAIR[0], STAND]))[-1].positions[HIPS, 1] > 0.9
 
 
+@pytest.mark.parametrize("has_hands", [True, False])
+def test_a_sitter_who_looks_round_keeps_hips_and_feet_still(animator, has_hands):
+    lap = through([CHAIR[1]] * 2)(0).wrists if has_hands else (None, None)
+
+    def goal(t):
+        return Goal(head=head(0, 1.2, 0.38, 1.2 * math.sin(t), 0.3 * math.sin(2 * t)), wrists=lap)
+
+    joints = positions(play(animator, 7, goal))[45:]
+    assert np.ptp(joints[:, TOES], axis=0).max() < 0.01 and np.ptp(joints[:, LOWER_LEG], axis=0).max() < 0.1
+
+
 def test_bending_over_a_seat_is_not_sitting_on_it():
     animator = Animator(default_library(), [Seat("stool", (0.0, 0.46, -0.5))])
     play(animator, 4, through([STAND, STAND, *WAYS["bow"][0]]))

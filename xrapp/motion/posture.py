@@ -41,19 +41,24 @@ _SEARCH_SECONDS = 0.045
 _SITTING = POSTURES.index("sitting")
 _UPRIGHT = 0.965
 """The share of its standing height above which a head needs no posture."""
-_HALF_LIFE = 0.045
+_HALF_LIFE = 0.035
 """Of each of the two filters that a matched pose goes through."""
 _RARITY = (0.0, 0.0, 0.8, 0.0)
 """What each of `POSTURES` costs, for being less likely than the others."""
 _PART, _WHOLE = 0.95, 0.86
 """The shares of its standing height between which a head on its way down brings in the matched pose."""
-_HOLD_SECONDS, _SURE_SECONDS, _MEMORY_SECONDS = 0.5, 1.5, 0.4
+_HOLD_SECONDS, _SURE_SECONDS, _MEMORY_SECONDS = 0.3, 1.5, 0.4
 """The half-lives with which `held` and `sure` rise, and with which `supports` follow the body."""
+
+_LOOK = 0.2
+"""The share of a look to one side that the pose of someone at rest is asked to turn with."""
+_SETTLE = 0.5
+"""The rate in 1/s at which a sitter's hips come round to where head and hands keep facing."""
 
 # The weights of the points that are compared.
 _HEAD_RIGHT, _HEAD_UP, _FACING, _PELVIS, _WRIST, _ANKLE, _SURE_ANKLE = 2.0, 1.0, 1.0, 0.1, 0.7, 0.4, 1.0
 # What it costs to hold a strained pose, to leave a posture or the feet, and to be none of the user's own.
-_EFFORT, _CHANGE, _UPROOTING, _GENERATED = 3.5, 1.5, 3.8, 0.7
+_EFFORT, _CHANGE, _UPROOTING, _GENERATED = 4.2, 1.5, 3.8, 0.7
 
 
 class Seat(NamedTuple):
@@ -191,8 +196,18 @@ class Posture(Stored):
             self.traits[0, HIPS_HEIGHT] = top / size + HIPS_OVER_SEAT
         else:
             gap = 0j if afresh else self.hips - under + follower.velocity * (self.travel * seated * dt)
-            gap = damp(gap, 0j, 0.01 + self.traits.item(2, _SITTING) * 0.8 * (1 - self.travel), dt)
+            gap = damp(
+                gap,
+                0j,
+                0.01 + self.traits.item(2, _SITTING) * (0.3 + 3 * self.held**2) * (1 - self.travel),
+                dt,
+            )
             self.hips = under + gap * min(1.0, 0.15 * size / (abs(gap) + 1e-9))
+        if seated and (first := wrists[0]) and (second := wrists[1]):
+            work = complex(first[0] + second[0], first[2] + second[2]) / 2 - self.hips
+            offs = [floor.wrap(each - root.heading) for each in (floor.heading_of(work), head.heading)]
+            off = min(offs, key=abs) * (offs[0] * offs[1] > 0) * ease(abs(work), 0.05, 0.2)
+            root.heading += off * seated * min(_SETTLE * dt, 1.0)
         if abs(right) > 0.5:  # Whoever gets up faces as they lay.
             away = floor.wrap(floor.heading_of(right * floor.AHEAD) - root.heading)
             root.heading += away * self.on_floor * (1.0 if afresh else min(20 * dt, 1.0))
@@ -238,10 +253,13 @@ class Posture(Stored):
         is_known: bool,
     ) -> None:
         known, lying = float(is_known), self.traits.item(2, ON_FLOOR) * self.trunk
+        # Someone who has come to rest looks about freely, so the head's turn then says little of the trunk's.
+        resting = known * (1 - lying) * max(self.seated * self.held, self.sure**2)
+        up, pelvis = _HEAD_UP * (1 - 0.8 * resting * self.seated), _PELVIS + resting * self.seated
         hands = [_WRIST * (wrist is not None) for wrist in wrists]
         feet = known * (_ANKLE + _SURE_ANKLE * self.sure**2 * self.traits.item(2, ON_FEET))
         facing = (0.3 + known * _FACING) * (1 - lying)
-        weights = np.array([_HEAD_RIGHT, _HEAD_UP, facing, _PELVIS * known, *hands, feet, feet])
+        weights = np.array([_HEAD_RIGHT, up, facing, pelvis * known, *hands, feet, feet])
         prices = np.zeros(TRAITS)
         prices[: len(POSTURES)] = [8.0 * (name != stated) for name in POSTURES] if stated else _RARITY
         prices[EFFORT], prices[GENERATED] = _EFFORT * self.held, _GENERATED
@@ -257,7 +275,9 @@ class Posture(Stored):
             if not math.isnan(seat.heading):
                 heading, weights[HIPS_RIGHT] = seat.heading, 6.0
         left, right = (wrist or head.position for wrist in wrists)
-        _ask(*head, left, right, heading, self.supports, size, self._query)
+        look = floor.wrap(head.heading - heading) * (1 - _LOOK) * resting
+        gaze = scalar.mul(scalar.from_heading(-look), head.rotation)
+        _ask(head.position, gaze, left, right, heading, self.supports, size, self._query)
         height = head.position[1] / size
         match_posture(self._table, height, self._query, weights, prices, self.rotations[0], self.traits[0])
 
