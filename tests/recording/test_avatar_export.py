@@ -11,6 +11,7 @@ import xrapp
 from xrapp.errors import XrappError, XrappWarning
 from xrapp.formats.avatars.reader import load_avatar
 from xrapp.formats.clips.files import read_clips
+from xrapp.formats.gltf.accessors import read_floats, read_indices
 from xrapp.formats.gltf.animations import read_animations
 from xrapp.formats.gltf.document import read_document
 from xrapp.formats.gltf.meshes import read_parts
@@ -129,3 +130,8 @@ def test_valid_avatar_keeps_its_look_and_its_face_moves(take, tmp_path, data):
         "MouthOpen_h",
         "t_MouthOpen_h",
     ]
+    (primitive,) = document.root["meshes"][0]["primitives"]
+    joints = read_indices(document, primitive["attributes"]["JOINTS_0"], 4)
+    weights = read_floats(document, primitive["attributes"]["WEIGHTS_0"], 4)
+    # glTF forbids a joint that is listed twice for a vertex.
+    assert np.diff(np.sort(np.where(weights > 0, joints, -1 - np.arange(4)), axis=1), axis=1).all()

@@ -168,17 +168,14 @@ def _add_hand_mesh(figure: Figure, side: Side, wrist: Pose, fingers: _Fingers | 
         for joint in _HAND_JOINTS:
             parent = HAND[side] if joint == hand.WRIST else int(nodes[hand.PARENTS[joint]])
             name = side.label + "Palm" if joint == hand.WRIST else _finger_name(side, joint)
-            nodes[list(skeleton.SYNTHETIC) if joint == hand.WRIST else []] = nodes[joint] = len(figure.nodes)
+            nodes[[joint, *skeleton.SYNTHETIC] if joint == hand.WRIST else joint] = len(figure.nodes)
             figure.nodes.append(Node(name, parent, rest[joint], poses[:, joint], binds[joint]))
         nodes[list(hand.TIPS)] -= 1
     for mesh in model.meshes:
         vertices, normals = skin(mesh, model.matrices(bound))
-        # A joint may be listed only once for a vertex.
-        weights = np.einsum("vk,vkj->vj", mesh.weights, np.eye(len(figure.nodes))[nodes][mesh.joints])
-        own, kept = strongest_four(np.indices(weights.shape)[1], weights)
         colours = mesh.colours if fingers else np.tile(SKIN, (len(vertices), 1))
         figure.meshes.append(
-            replace(mesh, vertices=vertices, normals=normals, joints=own, weights=kept, colours=colours)
+            replace(mesh, vertices=vertices, normals=normals, joints=nodes[mesh.joints], colours=colours)
         )
 
 

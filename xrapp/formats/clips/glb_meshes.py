@@ -11,6 +11,7 @@ from xrapp.formats.gltf.document import Json
 from xrapp.rig.material import Material, Picture, Texture
 from xrapp.rig.mesh import MorphTarget, SkinnedMesh
 from xrapp.spatial import quat
+from xrapp.spatial.types import Floats, Ints
 
 
 def add_mesh(builder: Builder, meshes: Sequence[SkinnedMesh], targets: Sequence[MorphTarget] = ()) -> int:
@@ -18,9 +19,10 @@ def add_mesh(builder: Builder, meshes: Sequence[SkinnedMesh], targets: Sequence[
     materials = _Materials(builder)
     primitives = []
     for mesh in (mesh for mesh in meshes if len(mesh.triangles)):
+        joints, weights = _each_joint_once(mesh)
         columns = {
             "NORMAL": None if mesh.material.faceted else quat.normalize(mesh.normals),
-            "WEIGHTS_0": mesh.weights,
+            "WEIGHTS_0": weights,
             "COLOR_0": mesh.colours,
             "TEXCOORD_0": mesh.uvs,
             "TEXCOORD_1": mesh.second_uvs,
@@ -28,7 +30,7 @@ def add_mesh(builder: Builder, meshes: Sequence[SkinnedMesh], targets: Sequence[
         }
         attributes = {
             "POSITION": builder.accessor(mesh.vertices, target=VERTICES, bounds=True),
-            "JOINTS_0": builder.accessor(mesh.joints * (mesh.weights > 0), "<u2", VERTICES),
+            "JOINTS_0": builder.accessor(joints, "<u2", VERTICES),
         } | {
             name: builder.accessor(rows, target=VERTICES)
             for name, rows in columns.items()
@@ -40,6 +42,15 @@ def add_mesh(builder: Builder, meshes: Sequence[SkinnedMesh], targets: Sequence[
         primitives.append(primitive | ({"targets": morphs} if morphs else {}))
     names = {"extras": {"targetNames": [target.name for target in targets]}} if targets else {}
     return builder.add("meshes", {"primitives": primitives, **names})
+
+
+def _each_joint_once(mesh: SkinnedMesh) -> tuple[Ints, Floats]:
+    """Return joints and weights (V, 4) as glTF wants them: no joint twice, and joint 0 where no weight is."""
+    is_same = mesh.joints[:, :, None] == mesh.joints[:, None]
+    is_first = is_same.argmax(axis=2) == np.arange(4)
+    weights = np.einsum("vjk,vk->vj", is_same, mesh.weights) * is_first
+    weights[weights < 1e-6] = 0
+    return mesh.joints * (weights > 0), weights / weights.sum(axis=1, keepdims=True)
 
 
 def _add_morph(builder: Builder, mesh: SkinnedMesh, target: MorphTarget) -> Json:

@@ -141,7 +141,7 @@ def _add_motion(
             back = quat.inverse(quat.normalize(above[:, 3:]))
             tracks["translation"] = quat.rotate(back, own[:, :3] - above[:, :3])
             tracks["rotation"] = quat.mul(back, tracks["rotation"])
-        tracks["rotation"] = quat.unroll(tracks["rotation"])
+        tracks["rotation"] = quat.unroll(tracks["rotation"]).clip(-1, 1)
         if node.scales is not None:
             tracks["scale"] = node.scales[np.r_[True, known]]
         for path, values in tracks.items():
