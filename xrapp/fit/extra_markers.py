@@ -9,6 +9,7 @@ from xrapp.fit.calibration import local_positions
 from xrapp.fit.model import Marker, Model, as_vec3
 from xrapp.fit.solver import Solver
 from xrapp.fit.sweep import sweep
+from xrapp.spatial import quat
 from xrapp.spatial.types import Floats
 
 MAX_DISTANCE = 0.2
@@ -36,9 +37,16 @@ def join_extras(model: Model, markers: Floats, extras: Floats, names: Sequence[s
         wander = np.percentile(np.linalg.norm(local - centres, axis=2), 75, axis=0)
         distances = np.array([_distance(model, segment, centre) for segment, centre in enumerate(centres)])
         best = int(np.argmin(np.where(held, wander + NEARNESS * distances, np.inf)))
-        if wander[best] < MAX_WANDER and distances[best] < MAX_DISTANCE:
+        # A starting block lies by its foot for most of a trial, and stays behind when the foot goes.
+        place = frames[:, best, :3] + quat.rotate(frames[:, best, 3:], centres[best])
+        is_left_behind = _reach(path[seen]) < 0.2 * _reach(place[seen]) - MAX_WANDER / 3
+        if wander[best] < MAX_WANDER and distances[best] < MAX_DISTANCE and not is_left_behind:
             joined.append(Marker(name, model.segment_names[best], as_vec3(centres[best])))
     return replace(model, markers=model.markers + tuple(joined))
+
+
+def _reach(path: Floats) -> float:
+    return float(np.ptp(path, axis=0).max())
 
 
 def _distance(model: Model, segment: int, point: Floats) -> float:

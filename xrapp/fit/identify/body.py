@@ -10,7 +10,8 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from xrapp.fit.calibration import local_positions, shape_jacobian
+from xrapp.fit.calibration import local_positions
+from xrapp.fit.chain import SEGMENT
 from xrapp.fit.identify import sites
 from xrapp.fit.identify.sites import OFF_BODY
 from xrapp.fit.identify.skeleton import EVIDENCE, NOISE, SIZE, skeleton, stretches
@@ -18,6 +19,7 @@ from xrapp.fit.model import Marker, as_vec3
 from xrapp.fit.shape import with_shape
 from xrapp.fit.solver import Solver
 from xrapp.rig import humanoid
+from xrapp.spatial import quat
 from xrapp.spatial.types import Floats, Ints
 
 ROBUST = 0.025
@@ -195,20 +197,30 @@ class BodyFit:
         motion = solver.motion(self.poses)
         errors = self._seen - motion.points[:, :count]
         weights = np.nan_to_num(self._weights / (1 + (errors**2).sum(axis=2) / ROBUST**2)).repeat(3, axis=1)
-        by_shape = np.array([shape_jacobian(solver.model, frames) for frames in motion.frames])
-        by_shape = by_shape.reshape(len(errors), 3 * count, -1)
-        bones = (skeleton().offsets * stretches()[:, humanoid.PARENTS.clip(0)]).reshape(measures, -1)
-        by_shape = np.concatenate([by_shape[..., : 3 * _JOINTS] @ bones.T, by_shape[..., 3 * _JOINTS :]], 2)
-        by_pose = np.array([solver.jacobian(pose) for pose in self.poses]).reshape(len(errors), 3 * count, -1)
-        of_pose = np.array([solver.linearize(*each)[2] for each in zip(self.poses, self._seen)])
+        turns, parents = quat.to_matrix(motion.frames[..., 3:]), humanoid.PARENTS.clip(0)
+        bones = turns[:, parents] @ (skeleton().offsets * stretches()[:, parents]).transpose(1, 2, 0)
+        carried = skeleton().carries[:, self._segments].T
+        by_measure = carried[:, 1:] @ bones[:, 1:].reshape(len(errors), _JOINTS - 1, -1)
+        of_pose, axes, moments = (np.array(each) for each in zip(*map(self._linearize, self.poses, self._seen)))
         of_pose += 1e-6 * np.eye(self.poses.shape[1])
-        weighted = by_shape * weights[..., None]
-        mixed = by_pose.swapaxes(1, 2) @ weighted
+        # Row i of a point's cross-product matrix gives part i of axis cross point.
+        levers = np.cross(np.eye(3), motion.points[:, :count, None]).swapaxes(2, 3)
+        by_pose = levers @ axes.swapaxes(1, 2)[:, None] + moments.swapaxes(1, 2)[:, None]
+        by_pose *= carried[:, None, solver.chain.order[:, SEGMENT]]
+
+        # In the axes of each marker's own segment, its derivative by its offset is the identity.
+        back, shape = turns[:, self._segments].swapaxes(2, 3), (len(errors), 3 * count, -1)
+        by_pose = (back @ by_pose).reshape(shape)
+        by_measure = (back @ by_measure.reshape(len(errors), count, 3, measures)).reshape(shape)
+        pulls = weights * (back @ np.nan_to_num(errors)[..., None]).reshape(weights.shape)
+        weighted = by_measure * weights[..., None]
+        mixed = np.dstack([by_pose.swapaxes(1, 2) @ weighted, by_pose.swapaxes(1, 2) * weights[:, None]])
         follows = np.linalg.inv(of_pose) @ mixed
-        size, share = by_shape.shape[2], EVIDENCE / len(errors) / NOISE**2
-        matrix = weighted.reshape(-1, size).T @ by_shape.reshape(-1, size)
+        size, share = mixed.shape[2], EVIDENCE / len(errors) / NOISE**2
+        corner, edge = np.tensordot(weighted, by_measure, ((0, 1), (0, 1))), weighted.sum(axis=0)
+        matrix = np.block([[corner, edge.T], [edge, np.diag(weights.sum(axis=0))]])
         matrix = share * (matrix - mixed.reshape(-1, size).T @ follows.reshape(-1, size))
-        descent = share * weighted.reshape(-1, size).T @ np.nan_to_num(errors).ravel()
+        descent = share * np.concatenate([np.tensordot(pulls, by_measure, 2), pulls.sum(axis=0)])
 
         # An offset's prior is centred on its site, which moves with the measures.
         moves = (stretches()[:, self._segments] * self._usual).reshape(measures, -1).T
@@ -221,6 +233,11 @@ class BodyFit:
         matrix[np.arange(measures), np.arange(measures)] += 1
         descent[:measures] -= self.measures
         return matrix, descent, follows, float(np.linalg.slogdet(of_pose)[1].mean() - _unheld()) / 2
+
+    def _linearize(self, pose: Floats, markers: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return Gauss-Newton's matrix for one pose, and each parameter's axis and moment (P, 3) there."""
+        matrix = self._solver.linearize(pose, markers)[2]
+        return matrix, self._solver.posture.axes.copy(), self._solver.posture.moments.copy()
 
     def _without_prior(self, k: int) -> tuple[Floats, Floats]:
         """Return the mean and covariance of an offset, as all but its own site tell it."""

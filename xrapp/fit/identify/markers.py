@@ -112,10 +112,10 @@ def identify(trial: Trial, given: Model | None = None) -> Identification:
 
 
 def _follow_protocol(costs: Floats, labels: Sequence[str], given: Model | None) -> None:
-    """Where nearly all labels are a built-in set's, favour its sites in their `costs` (M, S + 1)."""
+    """Where most labels are a built-in set's, favour its sites in their `costs` (M, S + 1)."""
     models = [builtin_model(name) for name in MARKER_SETS]
     model = max(models, key=lambda each: count_known(labels, each) + len(labels) * (each == given))
-    if model == given or count_known(labels, model) >= 0.75 * len(labels):
+    if model == given or count_known(labels, model) >= 0.6 * len(labels):
         for name, row in zip(model.marker_names, match_labels(model.marker_names, labels).tolist()):
             if row >= 0:
                 costs[row] = np.where(site_name(name) == _NAMES, 0.0, costs[row] + _PROTOCOL)

@@ -125,11 +125,11 @@ _SIDE_WORDS = {
 _VERTEBRA = re.compile(r"(c|cv|cervical|t|tv|th|thoracic|l|lv|lumbar|s)(\d\d?)")
 _LONGEST_LABEL = 64
 
-LESS_LIKELY = 2.0
+LESS_LIKELY = 3.0
 OTHER_CHOICE = 3.0
-NEARBY = 7.0
+NEARBY = 10.0
 """The cost of a site that the name does not mean, on the same or the next segment."""
-ELSEWHERE = 14.0
+ELSEWHERE = 16.0
 OTHER_SIDE = 10.0
 UNSURE_SIDE = 2.0
 """An L or an R may also be `lateral`, `lower` or `radial`, unless the set has the label for both sides."""

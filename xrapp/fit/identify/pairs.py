@@ -60,9 +60,10 @@ def _distances(points: Floats) -> Floats:
 @cache
 def _tables() -> _Tables:
     random, model = np.random.default_rng(0), skeleton()
+    assert model.parameter_names[3:] == model.angle_names
     mean, deviation = usual_angles()
     angles = np.clip(mean + 0.8 * deviation * random.normal(size=(_PEOPLE, len(mean))), *model.ranges.T)
-    frames = Solver(model).motion(np.array([model.pose(row) for row in angles])).frames
+    frames = Solver(model).motion(np.column_stack([np.zeros((_PEOPLE, 3)), angles])).frames
     turns = quat.to_matrix(frames[..., 3:])
 
     def placed(scales: Floats, offsets: Floats) -> Floats:
@@ -174,11 +175,14 @@ class Pairs:
         shared = np.append(~sites.IS_LANDMARK, True)
         for step, marker in enumerate(order):
             totals = costs[:, None] + names[marker].astype(np.float32)
-            for column, other in enumerate(order[:step]):
-                own, back = np.unique(beam[:, column], return_inverse=True)
-                pair = tables.distances[lengths[other, marker], own] + tables.rises[rises[other, marker], own]
-                pair += self._changes[self._change_bins[other, marker], own]
-                totals += (self._weights[other, marker] * pair)[back]
+            # The beam's rows agree on most markers, so each marker and site that occurs is looked up once.
+            keys, back = np.unique(np.array(order[:step], int) * len(shared) + beam, return_inverse=True)
+            other, own = np.divmod(keys, len(shared))
+            pair = tables.distances[lengths[other, marker], own] + tables.rises[rises[other, marker], own]
+            pair += self._changes[self._change_bins[other, marker], own]
+            has = np.zeros((len(beam), len(keys)), np.float32)
+            np.put_along_axis(has, back.reshape(beam.shape), 1.0, axis=1)
+            totals += (has * self._weights[other, marker]) @ pair
             taken = np.zeros(totals.shape, bool)
             np.put_along_axis(taken, beam, True, axis=1)
             totals[taken & ~shared] = np.inf
