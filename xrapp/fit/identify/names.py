@@ -127,7 +127,7 @@ _LONGEST_LABEL = 64
 
 LESS_LIKELY = 3.0
 OTHER_CHOICE = 3.0
-NEARBY = 10.0
+NEARBY = 9.0
 """The cost of a site that the name does not mean, on the same or the next segment."""
 ELSEWHERE = 16.0
 OTHER_SIDE = 10.0

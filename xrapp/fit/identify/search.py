@@ -16,6 +16,7 @@ TRADE = 6.0
 """The cost of two markers having each other's labels."""
 _TWIN_TRADE = 0.5
 """The cost of each further left and right pair, once two have shown that whole limbs are crossed."""
+_LONE, _UNEVEN = 3.0, 1.2
 _EFFORT = 1700
 """How many markers may be fitted in all, which bounds the time. A search for poses counts threefold."""
 _SIZES = (0.55, 0.66, 0.78, 0.9, 1.0, 1.1)
@@ -129,7 +130,7 @@ class SiteSearch:
         suits = costs <= self._names.min(axis=1, keepdims=True) + 2.5
         gains *= suits & suits.T
         twins = GROUPS[MIRRORED[chosen]][:, None] == GROUPS[chosen]
-        total, trades, crossed = float(own.sum()), list[tuple[int, int]](), 0
+        total, trades, crossed = float(own.sum()) + _habit_cost(chosen), list[tuple[int, int]](), 0
         for first, second in sorted(np.argwhere(gains > self._trade).tolist(), key=lambda p: -gains[*p]):
             if not any(first in pair or second in pair for pair in trades):
                 crossed += twins[first, second]
@@ -219,6 +220,16 @@ class SiteSearch:
             changes.append((rise - strain[marker] / 2 + 1, other, False))
         changes.sort(key=lambda each: each[0])
         return [(other, search) for rise, other, search in changes if rise < 3]
+
+
+def _habit_cost(chosen: Ints) -> float:
+    """Return the cost of what labs seldom do: half of a usual pair of landmarks, or limbs that differ."""
+    on = chosen[chosen != OFF_BODY]
+    counts = np.bincount(GROUPS[on], minlength=OFF_BODY)
+    lone = np.count_nonzero(counts[sites.COMPANIONS[on]] == 0)
+    uneven = np.abs(counts - counts[GROUPS[MIRRORED[:-1]]])[np.unique(GROUPS[on])]
+    # A set for one arm or one leg is uneven throughout, so the cost grows ever more slowly.
+    return float(_LONE * lone + _UNEVEN * 12 * np.log1p(uneven.sum() / 12))
 
 
 def _strain(fit: BodyFit) -> Floats:

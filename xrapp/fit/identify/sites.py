@@ -128,6 +128,9 @@ _LOOSE = {"AA": 1.5, "TS": 2.5, "AI": 3.0, "PC": 1.5, "FSH": 1.5, "BSH": 1.5, "G
 _LOOSE |= {"scapula": 2.0, "fingers": 3.0, "abdomen": 1.5}
 """How many times more than usual a marker there moves on its segment."""
 
+_COMPANIONS = {"WRA": "WRB", "WRB": "WRA", "ELM": "ELB", "KNM": "KNE", "MED": "ANK", "FIB": "KNE"}
+"""Labs seldom use the first landmark without the second."""
+
 
 class Site(NamedTuple):
     """A landmark, such as `LKNE`, or one patch of a region, such as `leftThigh`."""
@@ -197,3 +200,7 @@ MIRRORED: Ints = np.append(np.arange(len(SITES)) - SIDES, OFF_BODY)
 """(S + 1,): each site's twin on the other side."""
 GROUPS: Ints = np.array([*(INDEX[site.name] for site in SITES), OFF_BODY])
 """(S + 1,): the same number for all patches of one region."""
+COMPANIONS: Ints = np.array(
+    [INDEX[s.name[0] + _COMPANIONS[s.part]] if s.part in _COMPANIONS else k for k, s in enumerate(SITES)]
+)
+"""(S,): the site that usually has a marker if this one has, or else itself."""
