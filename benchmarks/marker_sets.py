@@ -56,13 +56,15 @@ def judge(trial: Trial, truth: dict[str, np.ndarray]) -> tuple[str, str]:
 
 
 def swapped(trial: Trial, random: np.random.Generator, count: int) -> Iterator[tuple[str, str, str]]:
-    """Exchange a marker with one of its three nearest. Compare each turn of a joint with the clean trial's."""
+    """Exchange a marker with one of its three nearest. Compare every angle with the clean trial's."""
     clean = fit_trial(trial)
     own = [trial.names.index(name) for name in clean.marker_names]
     apart = np.nanmedian(np.linalg.norm(clean.markers[:, :, None] - clean.markers[:, None], axis=3), axis=0)
     angles = {name: values for name, values in joint_angles(clean).items() if np.isfinite(values).any()}
     # The plane and the rotation of a hanging arm are each arbitrary, so the arm's whole turn is compared.
-    angles = {name: values for name, values in angles.items() if "shoulder" not in name and "gleno" not in name}
+    angles = {
+        name: values for name, values in angles.items() if "shoulder" not in name and "gleno" not in name
+    }
     arms = [clean.model.segment_index(f"{side}UpperArm") for side in ("left", "right")]
     for first in random.choice(len(own), count, replace=False):
         pair = [own[first], own[apart[first].argsort()[random.integers(1, 4)]]]
@@ -77,7 +79,9 @@ def swapped(trial: Trial, random: np.random.Generator, count: int) -> Iterator[t
                 yield kind, "refused", str(error).splitlines()[0]
                 continue
         found = joint_angles(fit)
-        errors = {name: (found.get(name, np.nan) - values + 180) % 360 - 180 for name, values in angles.items()}
+        errors = {
+            name: (found.get(name, np.nan) - values + 180) % 360 - 180 for name, values in angles.items()
+        }
         turns = np.degrees(quat.angle_between(fit.rotations[:, arms], clean.rotations[:, arms]))
         errors |= {"left_shoulder": turns[:, 0], "right_shoulder": turns[:, 1]}
         wrong = {name: round(rms) for name, each in errors.items() if (rms := np.nanmean(each**2) ** 0.5) > 5}
@@ -111,7 +115,9 @@ def main() -> None:
             counts[kind * (kind in UNSEEN), verdict] += 1
             if verdict != "right" or not kind:
                 print(f"{Path(name).name} {kind}: {verdict}. {why}", flush=True)
-    print(*(f"{kind} {verdict}: {count}".strip() for (kind, verdict), count in sorted(counts.items())), sep="\n")
+    print(
+        *(f"{kind} {verdict}: {count}".strip() for (kind, verdict), count in sorted(counts.items())), sep="\n"
+    )
 
 
 if __name__ == "__main__":

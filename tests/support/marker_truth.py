@@ -5,7 +5,7 @@ import numpy as np
 from xrapp.fit.files import FitOptions, find_people
 from xrapp.formats.markers.files import read_trial
 
-# For each side, with * for its letter: the front of the pelvis, its back, knee, ankle, shoulder, elbow, wrist.
+# For each side, with * for its letter: the pelvis's front and back, knee, ankle, shoulder, elbow, wrist.
 # A + takes the middle of two markers, and a - stands for a part that the set lacks.
 _PLUG_IN_GAIT = "*ASI *PSI *KNE *ANK *SHO *ELB *WRA+*WRB"
 _CMU = "*FWT *BWT *KNE *ANK *SHO *ELB *WRA+*WRB"
@@ -20,7 +20,8 @@ TRIALS = {
     "formats/c3dorg_metres_motionmonitor.c3d": "*ASI VSAC *LFC *LMA - - -",
     "formats/cortex.trc": "*.ASIS *.PSIS *.Knee+*.Knee.Medial *.Ankle+*.Ankle.Medial - - -",
     "formats/nexus2_two_subjects.c3d": "- - - - ACRO_tip EPICl+EPICm STYLr+STYLu",
-    "formats/qualisys_running.c3d": "*ASIS *BackAsis *KneeLat *AnkleLat *Acromium *ElbowLat *WristLat+*WristMed",
+    "formats/qualisys_running.c3d": "*ASIS *BackAsis *KneeLat *AnkleLat "
+    "*Acromium *ElbowLat *WristLat+*WristMed",
     "formats/script_metres_wrong_count.trc": "*ASIS *PSIS *LFE+*MFE *LM+*SPH *A *LHE+*MHE *US+*RS",
     "gait-task/motion_capture_walk.trc": "*.ASIS *.PSIS *.Knee *.Ankle *.Shoulder *.Elbow *.Wrist",
     "labs/Gait.c3d": _HAYES,
@@ -31,8 +32,10 @@ TRIALS = {
     "labs/shd01.c3d": _PLUG_IN_GAIT,
     "labs/step_width.trc": "*IAS *IPS *FLE+*FME *FAL+*TAM - - -",
     "labs/type1.c3d": "*ASI SACR *KNE1 *MALL - - -",
-    "labs/walking1.trc": "*.ASIS *.PSIS *_knee *_ankle *_Shoulder *_elbow_lat+*_elbow_med *_wrist_radius+*_wrist_ulna",
-    "shoulder/qualisys_left_shoulder_flex_ext.c3d": "*_IAS *_IPS *_FLE+*_FME *_FAL+*_TAM *AC *_HLE+*_HME *_RSP+*_USP",
+    "labs/walking1.trc": "*.ASIS *.PSIS *_knee *_ankle "
+    "*_Shoulder *_elbow_lat+*_elbow_med *_wrist_radius+*_wrist_ulna",
+    "shoulder/qualisys_left_shoulder_flex_ext.c3d": "*_IAS *_IPS *_FLE+*_FME *_FAL+*_TAM "
+    "*AC *_HLE+*_HME *_RSP+*_USP",
 }
 FRAMES = 60
 _WORDS = {
@@ -108,12 +111,18 @@ def disagreements(angles, truth):
 
 
 def renamed(sites, random):
-    """Return labels for markers at `sites` in a made-up convention: everyday words, cut, ordered and joined."""
+    """Return labels for markers at `sites` in a made-up convention of everyday words."""
     joiner, case = random.choice(["", "_", ".", " "]), random.choice([str.upper, str.title, str.title])
-    letters, side_first, side_letters = random.choice([4, 5, 20]), random.random() < 0.6, random.choice([1, 5])
+    letters, side_first, side_letters = (
+        random.choice([4, 5, 20]),
+        random.random() < 0.6,
+        random.choice([1, 5]),
+    )
     names = []
     for site in sites:
-        side, _, rest = site.words.partition(" ") if site and site.side else ("", "", site.words if site else "extra")
+        side, _, rest = (
+            site.words.partition(" ") if site and site.side else ("", "", site.words if site else "extra")
+        )
         words = [word[:letters] for word in _WORDS.get(rest, rest).split() if word not in ("of", "the")]
         words = [side[:side_letters], *words] if side_first else [*words, side[:side_letters]]
         name = joiner.join(map(case, filter(None, words)))

@@ -42,6 +42,9 @@ def command(
         bool, Option("--report", help="Write an HTML report beside the output, or to an F.html given next.")
     ] = False,
     save_model: Annotated[Path | None, Option(metavar="F.toml", help="Save the calibrated model.")] = None,
+    save_names: Annotated[
+        Path | None, Option(metavar="F.toml", help="Save where the markers sit, as a name map to edit.")
+    ] = None,
     jobs: Annotated[int | None, Option("--jobs", "-j", min=1, metavar="N", help="Trials at once.")] = None,
     units: Units = None,
     up: Up = None,
@@ -54,9 +57,8 @@ def command(
 
     page = next((path for path in trials[1:] if report and path.suffix.casefold() == ".html"), None)
     options = FitOptions(model, calibrate, limits, plain, smooth, subject, units, up)
-    planned = plan_jobs(
-        [t for t in trials if t != page], output, options, formats or (), page or report, save_model, force
-    )
+    trials = [t for t in trials if t != page]
+    planned = plan_jobs(trials, output, options, formats or (), page or report, save_model, force, save_names)
     failed = []
     for outcome in run_jobs(share_calibration(planned, save_model), jobs):
         for message in outcome.warnings:

@@ -8,6 +8,7 @@ import numpy as np
 
 from xrapp.errors import XrappError, suggest, warn
 from xrapp.fit.fitting import fit_trial, prepare_model
+from xrapp.fit.identify.clusters import join_clusters
 from xrapp.fit.identify.markers import count_known
 from xrapp.fit.labelling.relabel import label_trial
 from xrapp.fit.labels import match_labels
@@ -82,7 +83,7 @@ def find_people(trial: Trial, options: FitOptions) -> list[str]:
     """
     if options.subject is not None and any(trial.subjects):
         return [trial.find_subject(options.subject)]
-    model = options.load_model()
+    model, trial = options.load_model(), join_clusters(trial)
     labels = {name: trial.cut(0, 1).subject(name).names for name in trial.subjects}
     known = {name: count_known(names, model) for name, names in labels.items()}
     known = known if model else {name: count * (count >= MIN_MARKERS) for name, count in known.items()}
@@ -92,7 +93,7 @@ def find_people(trial: Trial, options: FitOptions) -> list[str]:
 
 def fit_subject(trial: Trial, subject: str, options: FitOptions) -> Fitted:
     """Fit one of `find_people`. A calibration or a saved model also labels the points that have no name."""
-    own = trial.subject(subject) if trial.names else trial
+    own = join_clusters(trial, subject).subject(subject) if trial.names else trial
     model = options.load_model()
     if isinstance(model, OpenSimModel):
         return _fit_opensim_subject(own, subject, model, options)
@@ -121,7 +122,7 @@ def calibration_trial(subject: str, options: FitOptions) -> Trial | None:
     """Return the subject's markers in `options.calibrate`. Its only person need not have the same name."""
     if options.calibrate is None:
         return None
-    trial = options.read(options.calibrate)
+    trial = join_clusters(options.read(options.calibrate))
     people = find_people(trial, FitOptions(options.model))
     if not trial.names:
         raise XrappError(f"{options.calibrate} has no labelled markers. Calibrate on a labelled trial.")

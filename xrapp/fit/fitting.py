@@ -21,7 +21,7 @@ from xrapp.fit.polish import polish
 from xrapp.fit.result import Fit
 from xrapp.fit.scapula import fit_scapulae
 from xrapp.fit.solver import Limits, Solver
-from xrapp.fit.swaps import Swap, exchange, find_crossed, find_hidden_swaps, find_swaps
+from xrapp.fit.swaps import Swap, exchange, find_crossed, find_hidden_swaps, find_lasting_swaps, find_swaps
 from xrapp.fit.sweep import MIN_SEEN, SWEEP_HOLD, sweep
 from xrapp.progress import track
 from xrapp.rig import humanoid
@@ -65,7 +65,9 @@ def fit_trial(
     solver.tolerance = 1e-5 if plain else 1e-3
     solver.set_hold(0.0 if plain else SWEEP_HOLD)
     poses = sweep(solver, markers, trial.rate)
-    for find, rounds in () if plain else ((find_crossed, CROSSED_ROUNDS), (find_hidden_swaps, 1)):
+    lasting = CROSSED_ROUNDS * (identification is None or calibrate is not None)
+    finders = ((find_crossed, CROSSED_ROUNDS), (find_lasting_swaps, lasting), (find_hidden_swaps, 1))
+    for find, rounds in () if plain else finders:
         for _ in range(rounds):
             if not (found := find(solver, poses, markers)):
                 break

@@ -5,6 +5,7 @@ since a forearm turned half round explains them as well. Their paths show it: ea
 was going. Where a gap hides the jump, a calibrated model tells the two labellings apart.
 Labels that are crossed throughout, such as the knees', show as two markers that each lie nearer to the
 other's place. That needs only a model of about the right size, so calibration need not take it in.
+Neighbours that are swapped throughout strain a model that was calibrated on another trial.
 """
 
 import math
@@ -32,6 +33,7 @@ CLEAR_GAIN = 4e-4
 CROSSED_METRES = 0.05
 """A marker this far from its place may have another's label."""
 _CHUNK_FRAMES = 8192
+_NEIGHBOURS, _TRIED_PAIRS = 4, 10
 _LOOKS = 4000
 """The most frames that are looked at for crossed labels."""
 
@@ -93,6 +95,49 @@ def find_crossed(solver: Solver, poses: Floats, markers: Floats) -> list[Swap]:
         else:
             swaps.append(Swap(slice(start, stop), first, second))
     return swaps
+
+
+def find_lasting_swaps(solver: Solver, poses: Floats, markers: Floats) -> list[Swap]:
+    """Return the likeliest two neighbours that are swapped throughout. `poses` (T, P) follow `markers`."""
+    counts = np.isfinite(markers[..., 0]).sum(axis=1)
+    well_seen = np.flatnonzero(counts >= 0.9 * counts.max())
+    frames = np.unique(well_seen[np.linspace(0, len(well_seen) - 1, 7).astype(int)[1:-1]])
+    middle = frames[counts[frames].argmax()]
+    if (pair := best_trade(solver, poses[middle], markers[middle], 4 * _TRIED_PAIRS)) is None:
+        return []
+    both = frames[np.isfinite(markers[np.ix_(frames, pair)]).all(axis=(1, 2))]
+    agree = all(_is_better_traded(solver, poses[t], markers[t], *pair) for t in both)
+    return [Swap(slice(0, len(markers)), *pair)] if agree and 2 * len(both) > len(frames) else []
+
+
+def best_trade(
+    solver: Solver, pose: Floats, markers: Floats, tries: int = _TRIED_PAIRS
+) -> tuple[int, int] | None:
+    """Return the two neighbours in one frame (K, 3) whose trade saves most, if that is clearly something.
+
+    Only the `tries` pairs are tried whose segments and their children fit `pose` worst.
+    """
+    model, markers = solver.model, np.asarray(markers, float)
+    segments, places = model.marker_segments, solver.motion(pose[None]).points[0, : len(markers)]
+    errors = np.nan_to_num(np.linalg.norm(places - markers, axis=1))
+    if errors.max() < max(2 * SUSPECT_METRES, 3 * np.median(errors)):
+        return None
+    # A forearm turns to suit its two swapped markers, and the hand's marker shows the strain.
+    related = (segments[:, None] == segments) | (segments[:, None] == model.parents[segments])
+    strain = errors + (related * errors).max(axis=1)
+    apart = np.nan_to_num(np.linalg.norm(markers[:, None] - markers, axis=2), nan=np.inf)
+    near = apart.argsort(axis=1).argsort(axis=1) <= _NEIGHBOURS
+    scores = np.triu((near | near.T) & np.isfinite(apart), 1) * np.minimum.outer(strain, strain)
+    solver.parameters = pose.copy()
+    best, least = None, min(solver.solve(markers), solver.find_pose(markers, rounds=4)) - CLEAR_GAIN
+    for flat in np.argsort(-scores, axis=None, kind="stable")[:tries].tolist():
+        first, second = divmod(flat, len(markers))
+        if scores[first, second] > 2 * SUSPECT_METRES:
+            traded = markers.copy()
+            traded[[first, second]] = markers[[second, first]]
+            if (cost := solver.find_pose(traded, rounds=4)) < least:
+                best, least = (first, second), cost
+    return best
 
 
 def exchange(markers: Floats, swaps: list[Swap]) -> None:

@@ -201,7 +201,9 @@ class BodyFit:
         bones = turns[:, parents] @ (skeleton().offsets * stretches()[:, parents]).transpose(1, 2, 0)
         carried = skeleton().carries[:, self._segments].T
         by_measure = carried[:, 1:] @ bones[:, 1:].reshape(len(errors), _JOINTS - 1, -1)
-        of_pose, axes, moments = (np.array(each) for each in zip(*map(self._linearize, self.poses, self._seen)))
+        of_pose, axes, moments = (
+            np.array(each) for each in zip(*map(self._linearize, self.poses, self._seen))
+        )
         of_pose += 1e-6 * np.eye(self.poses.shape[1])
         # Row i of a point's cross-product matrix gives part i of axis cross point.
         levers = np.cross(np.eye(3), motion.points[:, :count, None]).swapaxes(2, 3)

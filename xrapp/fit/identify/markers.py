@@ -33,7 +33,7 @@ _HELD = 200.0
 _SURPRISE = 5.0
 _PROTOCOL = 5.0
 """The cost of leaving the site that a built-in set gives a label, when the labels are that set's."""
-_CENTRES = [k for k, site in enumerate(SITES) if site.is_centre]
+_CENTRES = np.flatnonzero(sites.IS_CENTRE)
 _NAMES = np.array([*(site.name for site in SITES), UNUSED])
 
 

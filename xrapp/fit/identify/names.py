@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xrapp.fit.identify.sites import IS_LANDMARK, SEGMENTS, SIDES, SITES
+from xrapp.fit.identify.sites import IS_CENTRE, IS_LANDMARK, SEGMENTS, SIDES, SITES
 from xrapp.rig import humanoid
 from xrapp.spatial.types import Floats, Ints
 from xrapp.tracking.trial import label_of
@@ -115,6 +115,7 @@ _CHOICES = {
     "SJC EJC WJC HJC KJC AJC TJC XJC": "centre center cent joint jc jnt",
     "HLX SHO fingers": "tip end",
     "ICR SACR fingers": "mid middle m",
+    "fingers": "pip dip ip nail",
     "": "proximal prox distal dist cluster clust marker mkr plate virtual v c",
 }
 _NUMBERED = {1: "MT1 HM2", 2: "TOE HM2 FIN", 3: "TOE FIN", 5: "MT5 HM5"}
@@ -179,8 +180,11 @@ def read_names(labels: Sequence[str]) -> NameEvidence:
     costs, named = np.array(rows).reshape(len(labels), len(SITES) + 1), np.array(known, bool)
     if named.sum() >= max(6, len(labels) / 3):
         # A lab that names its markers has not left a whole limb nameless. A chair's legs are no person's.
-        meant = (costs[named, :-1] < costs[named, :-1].min(axis=1, keepdims=True) + 1).any(axis=0)
-        costs[~named, :-1] += UNNAMED_LIMB * ~np.isin(_limbs(), _limbs()[meant])
+        # Among many names, a few seem to mean a limb by chance.
+        meant = costs[named, :-1] < costs[named, :-1].min(axis=1, keepdims=True) + 1
+        votes = (meant @ (_limbs()[:, None] == np.arange(3))).sum(axis=0)
+        least = 0.1 * named.sum() * (named.mean() > 0.7) * np.array([0, 1, 1])
+        costs[~named, :-1] += UNNAMED_LIMB * (votes <= least)[_limbs()]
     else:
         costs[~named, -1] += OFF_BODY_COST / 2
     return NameEvidence(costs, tuple(known))
@@ -301,20 +305,27 @@ def _costs(reading: _Reading, sure_of_side: bool) -> Floats:
         meant = np.array([_among(stem) for stem in reading.stems])
         # In `Wrist.Rad` both words hold. In `HeadHum` they cannot, and either may be the one that counts.
         both = meant.sum(axis=0)
-        named = np.minimum(both, meant.min(axis=0) + OTHER_CHOICE * np.isfinite(both).any())
+        named = np.minimum(both, meant.min(axis=0) + NEARBY * np.isfinite(both).any())
         for choice in (*reading.choices, _NUMBERED.get(reading.number, "")):
             favoured = np.isfinite(_among(choice) + named)
             # The markers of a cluster on the foot are numbered too.
             if favoured.any() and (choice in reading.choices or not (named[~IS_LANDMARK] == 0).any()):
                 named = np.where(favoured, np.maximum(named - LESS_LIKELY, 0), named + OTHER_CHOICE)
         named -= named.min()
+        # Few files hold a computed centre under a plain name, and a marker that is taken for one is lost.
+        named += OTHER_CHOICE * (IS_CENTRE & (named > 0))
         own = np.unique(SEGMENTS[named < 1])
         near = np.isin(SEGMENTS, [*own, *humanoid.PARENTS[own]]) | np.isin(humanoid.PARENTS[SEGMENTS], own)
         # Another marker on the named segment is far likelier than a mistake in the name.
         same = np.isin(SEGMENTS, own) & ~IS_LANDMARK
         others = np.where(same, NEARBY - 3, np.where(near, NEARBY, ELSEWHERE)) + 0.5 * costs[:-1].clip(0)
+        if len(reading.stems + reading.choices) > 1 and all(
+            SITES[k].part == "fingers" for k in np.flatnonzero(named == 0)
+        ):
+            # A fingertip that stays still is no marker on the back of the hand.
+            named, others = np.where(named == 0, 0.0, np.inf), others + NEARBY
         costs = np.append(np.minimum(named + 0.5 * costs[:-1].clip(0) * ~IS_LANDMARK, others), OFF_BODY_COST)
-        if all(SITES[k].is_centre for k in np.flatnonzero(named == 0)):
+        if IS_CENTRE[named == 0].all():
             # A computed centre that is not where ours is must not pass for a marker on the skin.
             costs = np.append(np.where(named == 0, 0.0, 2 * ELSEWHERE), 0.0)
     costs[:-1] += wrong_side

@@ -8,7 +8,7 @@ from xrapp.fit.identify import sites
 from xrapp.fit.identify.body import BodyFit
 from xrapp.fit.identify.pairs import Pairs
 from xrapp.fit.identify.sites import GROUPS, MIRRORED, OFF_BODY
-from xrapp.fit.identify.skeleton import SIZE, usual_angles
+from xrapp.fit.identify.skeleton import SIZE, skeleton, usual_angles
 from xrapp.rig import humanoid
 from xrapp.spatial.types import Floats, Ints
 
@@ -22,6 +22,7 @@ _EFFORT = 1700
 _SIZES = (0.55, 0.66, 0.78, 0.9, 1.0, 1.1)
 _SEGMENTS = np.append(sites.SEGMENTS, -1)
 _LANDMARKS = np.append(sites.IS_LANDMARK, False)
+_LIMBS = skeleton().carries[[*humanoid.UPPER_ARM, *humanoid.UPPER_LEG]]
 _PARTS = [
     [k for k, name in enumerate(humanoid.NAMES) if name.endswith(tuple(parts.split()))]
     for parts in (
@@ -226,7 +227,10 @@ def _habit_cost(chosen: Ints) -> float:
     """Return the cost of what labs seldom do: half of a usual pair of landmarks, or limbs that differ."""
     on = chosen[chosen != OFF_BODY]
     counts = np.bincount(GROUPS[on], minlength=OFF_BODY)
-    lone = np.count_nonzero(counts[sites.COMPANIONS[on]] == 0)
+    # One marker at a wrist cannot show which side of it it is on, so the middle is the least wrong.
+    lone = (counts[sites.COMPANIONS[on]] == 0) @ (1 + np.isin(sites.SEGMENTS[on], humanoid.LOWER_ARM))
+    # A limb can reach any one point near the body, so that it does so says nothing.
+    lone += 3 * np.count_nonzero(_LIMBS[:, sites.SEGMENTS[on]].sum(axis=1) == 1)
     uneven = np.abs(counts - counts[GROUPS[MIRRORED[:-1]]])[np.unique(GROUPS[on])]
     # A set for one arm or one leg is uneven throughout, so the cost grows ever more slowly.
     return float(_LONE * lone + _UNEVEN * 12 * np.log1p(uneven.sum() / 12))

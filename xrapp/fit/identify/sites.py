@@ -195,6 +195,7 @@ SPREADS: Floats = np.hypot([site.spread for site in SITES], 0.006)
 """(S, 3) metres: wider than calibration's, since labs differ in what they mean by a landmark."""
 LOOSENESS: Floats = np.array([_LOOSE.get(site.part, 1.0) for site in SITES])
 IS_LANDMARK: Bools = np.array([site.is_landmark for site in SITES])
+IS_CENTRE: Bools = np.array([site.is_centre for site in SITES])
 SIDES: Ints = np.array([site.side for site in SITES])
 MIRRORED: Ints = np.append(np.arange(len(SITES)) - SIDES, OFF_BODY)
 """(S + 1,): each site's twin on the other side."""

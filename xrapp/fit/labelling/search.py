@@ -13,6 +13,7 @@ from xrapp.fit.chain import FIRST, SEGMENT
 from xrapp.fit.labelling.matching import SPREAD, assign, gather, nearness, pair_costs
 from xrapp.fit.model import Model
 from xrapp.fit.solver import Solver
+from xrapp.fit.swaps import best_trade
 from xrapp.kernels import kernel
 from xrapp.rig.ik import aim
 from xrapp.spatial import quat, scalar
@@ -85,10 +86,16 @@ class CloudSearch:
         return found if found is not None and self.cost(found, points) < to_beat else None
 
     def from_labels(self, pose: Floats, points: Floats, given: Ints) -> Floats:
-        """Return the pose whose markers are the `points` that `given` (K,) names."""
-        self.solver.parameters = pose.copy()
-        self.solver.find_pose(gather(points, given), rounds=4)
-        return self.solver.parameters
+        """Return the pose whose markers are the `points` that `given` (K,) names, but for a swap."""
+        solver, markers = self.solver, gather(points, given)
+        solver.parameters = pose.copy()
+        solver.find_pose(markers, rounds=4)
+        pose = solver.parameters.copy()
+        if (pair := best_trade(solver, pose, markers)) is None:
+            return pose
+        markers[list(pair)] = markers[list(pair[::-1])]
+        solver.find_pose(markers, rounds=4)
+        return solver.parameters
 
     def cost(self, pose: Floats, points: Floats) -> float:
         """Return what the markers of `pose` cost in their best pairing with `points`."""

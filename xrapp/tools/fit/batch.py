@@ -18,6 +18,8 @@ from xrapp.errors import XrappError, XrappWarning, warn
 from xrapp.files import expand_patterns
 from xrapp.fit.files import FitOptions, Fitted, calibration_trial, find_people, fit_subject
 from xrapp.fit.fitting import prepare_model
+from xrapp.fit.identify.conclusion import UnknownMarkerSet
+from xrapp.fit.identify.markers import needs_identifying
 from xrapp.fit.marker_sets import MARKER_SETS, builtin_model
 from xrapp.fit.model_file import save_model
 from xrapp.fit.opensim.model import OpenSimModel
@@ -48,6 +50,8 @@ class Job:
     inputs: tuple[Path, ...] = ()
     """All the files that must not be overwritten."""
     force: bool = False
+    names: Path | None = None
+    """Where the name map goes."""
 
 
 @dataclass
@@ -66,6 +70,7 @@ def plan_jobs(
     report: bool | Path = False,
     model: Path | None = None,
     force: bool = False,
+    names: Path | None = None,
 ) -> list[Job]:
     """Check all that the trials share, and name their outputs. `report` may name one trial's page."""
     suffixes = list(dict.fromkeys(map(check_format, formats)))
@@ -89,6 +94,14 @@ def plan_jobs(
         raise XrappError(
             "An OpenSim model is used as it is, so there is nothing new for --save-model to save."
         )
+    if names is not None and (names.suffix.casefold() != ".toml" or names == model):
+        raise XrappError(f"A name map is a .toml file of its own, and {names} is not. Try names.toml.")
+    if (
+        names is not None
+        and options.model is not None
+        and (options.plain or not needs_identifying(options.load_model()))
+    ):
+        raise XrappError("This model says itself where its markers sit, so --save-names has nothing to save.")
 
     jobs = []
     for trial, name in zip(trials, _output_names(trials)):
@@ -97,8 +110,9 @@ def plan_jobs(
             outputs = [output, *(output.with_suffix(s) for s in suffixes if s != output.suffix.casefold())]
         page = report if isinstance(report, Path) else outputs[0].with_suffix(".html") if report else None
         own_model = _tagged(model, name) if model and len(trials) > 1 else model
-        jobs.append(Job(trial, options, tuple(outputs), page, own_model, inputs, force))
-    planned = [path for job in jobs for path in (*job.outputs, job.report, job.model) if path]
+        own_names = _tagged(names, name) if names and len(trials) > 1 else names
+        jobs.append(Job(trial, options, tuple(outputs), page, own_model, inputs, force, own_names))
+    planned = [path for job in jobs for path in (*job.outputs, job.report, job.model, job.names) if path]
     shared = [model] if model and options.calibrate else []
     for path in (*planned, *shared):
         check_output(path, inputs, force)
@@ -149,6 +163,12 @@ def run_job(job: Job) -> Outcome:
                     fitted = fit_subject(trial, subject, job.options)
                     outcome.lines += _write(job, fitted, subject if len(people) > 1 else "")
                 except XrappError as error:
+                    if job.names and isinstance(error, UnknownMarkerSet) and error.proposal:
+                        path = _tagged(job.names, subject) if len(people) > 1 else job.names
+                        error.proposal.save(path)
+                        error = XrappError(
+                            f"{error.summary}\nCorrect the name map {path}, and pass it as --model."
+                        )
                     outcome.errors.append(f"{subject}: {error}" if len(people) > 1 else str(error))
         except XrappError as error:
             outcome.errors.append(str(error))
@@ -195,7 +215,7 @@ def _deaf() -> Iterator[None]:
 def _check_subjects_outputs(job: Job, people: Sequence[str]) -> None:
     """Only the trial tells whether its outputs are named after several people."""
     for subject in people if len(people) > 1 else ():
-        for path in filter(None, (*job.outputs, job.report, job.model)):
+        for path in filter(None, (*job.outputs, job.report, job.model, job.names)):
             check_output(_tagged(path, subject), job.inputs, job.force)
 
 
@@ -204,6 +224,8 @@ def _write(job: Job, fitted: Fitted, tag: str) -> list[str]:
     writers: list[tuple[Path, Callable[[Path, Fitted], None]]] = [(path, write_fit) for path in job.outputs]
     writers += [(job.report, write_report)] if job.report else []
     writers += [(job.model, lambda path, _: save_model(path, fit.model))] if job.model else []
+    if job.names and (found := fit.identification):
+        writers.append((job.names, lambda path, _: found.save(path)))
     for path, write in writers:
         path = _tagged(path, tag) if tag else path
         check_output(path, job.inputs, job.force)  # In a long batch, the file may have come since the start.
