@@ -84,7 +84,8 @@ def test_a_set_fits_under_other_labels(data, labels):
 
 
 def test_front_waist_is_not_taken_for_the_set_whose_labels_it_shares():
-    sites = dict(IWR="WRA", OWR="WRB", IHAND="HM2", OHAND="HM5", IEL="ELM", KNI="KNM", HEL="HEE", TSH="SHO")
+    sites = {"IWR": "WRA", "OWR": "WRB", "IHAND": "HM2", "OHAND": "HM5", "IEL": "ELM", "KNI": "KNM"}
+    sites |= {"HEL": "HEE", "TSH": "SHO"}
     shared = [m for m in KNOWN.markers if m.name[1:] not in ("WRA", "WRB", "FIN", "HEE", "SHO")]
     own = [SITES[INDEX[side + site]].marker(side + label) for side in "LR" for label, site in sites.items()]
     model = human_model("FrontWaist", (*shared, *own))
@@ -102,7 +103,13 @@ def test_what_is_not_on_the_body_stays_out(data):
 
 def test_clusters_that_are_stored_as_subjects_join_their_person(data):
     trial = read_trial(data / "markers/formats/motive2_metres_prefixes.c3d")
-    trial = trial.cut(1000, 1300)
+    trial = replace(
+        trial,
+        rate=trial.rate / 10,
+        positions=trial.positions[::10],
+        unlabelled=trial.unlabelled[::10],
+        bodies=trial.bodies[::10],
+    )
     assert find_people(trial, FitOptions()) == ["BodyL"]
     segments = {m.name: m.segment for m in fit_subject(trial, "BodyL", FitOptions()).fit.model.markers}
     assert (segments["ArmL_Marker1"], segments["ForearmL_Marker1"]) == ("leftUpperArm", "leftLowerArm")

@@ -64,6 +64,8 @@ _CMU: _Places = {
 }
 MARKER_SETS = {"plug-in-gait": _PLUG_IN_GAIT, "cmu": _CMU}
 MIN_MARKERS = 6
+NO_BASE = "none"
+"""A name map's base when no protocol's habits apply: each marker then has its site's usual place."""
 UNUSED = "unused"
 """In a name map, the key for the labels that are not on the person."""
 _REGIONS = {"UPA": "UpperArm", "FRM": "Forearm", "THI": "Thigh", "TIB": "Shank", "SHN": "Shank"}
@@ -108,8 +110,8 @@ def site_name(marker: str) -> str:
 
 def mapped_model(top: Table, name: str) -> NameMap:
     """Return the built-in model that a name map describes, under the user's labels."""
-    base_name = top.choice("base", MARKER_SETS, "plug-in-gait")
-    base, table = _with_all_markers(builtin_model(base_name)), top.table("names", None)
+    base_name, table = top.choice("base", [*MARKER_SETS, NO_BASE], "plug-in-gait"), top.table("names", None)
+    base = human_model(name, ()) if base_name == NO_BASE else _with_all_markers(builtin_model(base_name))
     valid = list(dict.fromkeys([*base.marker_names, *INDEX, UNUSED]))
     places: dict[str, str] = {}
     builtin: dict[str, str] = {}

@@ -14,7 +14,7 @@ from xrapp.fit.calibration import local_positions
 from xrapp.fit.chain import SEGMENT
 from xrapp.fit.identify import sites
 from xrapp.fit.identify.sites import OFF_BODY
-from xrapp.fit.identify.skeleton import EVIDENCE, NOISE, SIZE, skeleton, stretches
+from xrapp.fit.identify.skeleton import EVIDENCE, NOISE, SIZE, skeleton, stretches, usual_angles
 from xrapp.fit.model import Marker, as_vec3
 from xrapp.fit.shape import with_shape
 from xrapp.fit.solver import Solver
@@ -42,6 +42,7 @@ class BodyFit:
         self._seen, self._segments = frames[:, self.on], sites.SEGMENTS[own]
         self._usual, self._spreads = sites.OFFSETS[own], sites.SPREADS[own]
         self._weights = sites.LOOSENESS[own] ** -2
+        self._trust = 1 / (1 + (self._spreads**2).mean(axis=1) / 0.02**2)
         self.measures: Floats = np.zeros(len(stretches()))
         """(G,): the person's build, in standard deviations of `skeleton.MEASURE_NAMES`."""
         if isinstance(start, BodyFit):
@@ -102,6 +103,33 @@ class BodyFit:
             costs[marker, own] = mine - max(0.0, mine.min() - costs[marker, own].min() - 3)
         return np.column_stack([costs + wander, np.full(len(costs), _ROOM)])
 
+    def trade_gains(self, pairs: Ints) -> Floats:
+        """Return (N,) m²: roughly what it saves if the two markers of each of `pairs` (N, 2) trade sites.
+
+        An adjusted shape has absorbed a swap, so this fits a person of average build, in three frames.
+        """
+        solver, count, model = self._solver, len(self.on), skeleton()
+        solver.chain.offsets[:], solver.points.table[:count, :3] = (
+            self.size * model.offsets,
+            self.size * self._usual,
+        )
+        solver.weights[:count] = self._weights * self._trust
+        solver.set_robust_scale(4 * ROBUST)
+        rows = np.vstack([(0, 0), np.searchsorted(self.on, pairs)])
+        frames = np.unique(np.linspace(0, len(self.poses) - 1, 3).astype(int))
+        targets = np.repeat(self._seen[None, frames], len(rows), axis=0)
+        for own, pair in zip(targets, rows):
+            own[:, pair] = own[:, pair[::-1]]
+        # A limb that has turned to suit a swap does not turn back by itself, so it also starts from rest.
+        limbs = model.limbs[:, self._segments[rows]].any(axis=2).T
+        moved = (limbs @ model.limbs[:, solver.chain.order[:, SEGMENT]])[:, None]
+        rest = np.concatenate([np.zeros(3), usual_angles()[0]])
+        poses = np.stack([np.where(moved & again, rest, self.poses[frames]) for again in (False, True)])
+        targets = np.broadcast_to(targets, (2, *targets.shape)).reshape(-1, count, 3)
+        costs = solver.refine(poses.reshape(-1, len(rest)), targets, iterations=12)
+        costs = costs.reshape(poses.shape[:3]).min(axis=0).mean(axis=1)
+        return costs[0] - costs[1:]
+
     def _bones(self, measures: Floats) -> Floats:
         scales = 1 + np.tensordot(measures, stretches(), 1)
         return skeleton().offsets * scales[humanoid.PARENTS.clip(0)]
@@ -109,7 +137,6 @@ class BodyFit:
     def _first_poses(self, start: "BodyFit | float", search: bool) -> Floats:
         """Fit with each marker at its site's usual place, trusting it only as far as that is known."""
         solver, count = self._solver, len(self.on)
-        trust = 1 / (1 + (self._spreads**2).mean(axis=1) / 0.02**2)
         if isinstance(start, BodyFit):
             poses = start.poses.copy()
             kept = np.flatnonzero(start.chosen[self.on] == self.chosen[self.on])
@@ -124,7 +151,7 @@ class BodyFit:
             solver.points.table[:count, :3] = self.offsets
         else:
             poses, search = np.tile(solver.parameters, (len(self.frames), 1)), True
-        solver.weights[:count] = self._weights * (trust if search else 1)
+        solver.weights[:count] = self._weights * (self._trust if search else 1)
         solver.set_robust_scale(2 * ROBUST)
         if search:
             for pose, markers in zip(poses, self._seen):

@@ -8,7 +8,7 @@ from pathlib import Path
 from xrapp.errors import XrappError
 from xrapp.files import whole_file
 from xrapp.fit.identify.sites import INDEX, Site
-from xrapp.fit.marker_sets import MARKER_SETS, UNUSED
+from xrapp.fit.marker_sets import MARKER_SETS, NO_BASE, UNUSED
 from xrapp.fit.model import Model
 
 
@@ -26,8 +26,8 @@ class Identification:
     """The labels that name another site than their marker's."""
     doubts: tuple[str, ...] = ()
     """Whole sentences, each about a joint or a measure that may be wrong."""
-    base: str = "plug-in-gait"
-    """The built-in set whose habits apply to the labels that it knows."""
+    base: str = NO_BASE
+    """The built-in set whose habits apply to the labels that it knows, if any."""
     left_out: tuple[str, ...] = ()
     """The labels that must not join the body however they move: computed centres, and a map's unused."""
 

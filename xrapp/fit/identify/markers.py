@@ -16,7 +16,7 @@ from xrapp.fit.identify.plausibility import judge
 from xrapp.fit.identify.search import TRADE, SiteSearch
 from xrapp.fit.identify.sites import OFF_BODY, SITES
 from xrapp.fit.labels import match_labels
-from xrapp.fit.marker_sets import MARKER_SETS, MIN_MARKERS, UNUSED, NameMap, builtin_model, site_name
+from xrapp.fit.marker_sets import MARKER_SETS, MIN_MARKERS, NO_BASE, UNUSED, NameMap, builtin_model, site_name
 from xrapp.fit.model import Marker, Model, as_vec3
 from xrapp.fit.swaps import exchange, find_swaps
 from xrapp.spatial.types import Floats, Ints
@@ -177,9 +177,9 @@ def _model(fit: BodyFit, labels: list[str], given: Model | None) -> tuple[str, M
     base = max(MARKER_SETS, key=lambda name: len(usual(name)))
     if given is not None:
         base = given.base if isinstance(given, NameMap) else given.name
-    builtin = usual(base)
-    if given is None and len(builtin) < 0.6 * len(own):
-        builtin = {}
+    elif len(usual(base)) < 0.6 * len(own):
+        base = NO_BASE
+    builtin = {} if base == NO_BASE else usual(base)
     markers = []
     for k, site in enumerate(own):
         label, others = labels[fit.on[k]], [each for each in own if each.segment == site.segment]

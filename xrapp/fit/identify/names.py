@@ -49,7 +49,8 @@ _MEANINGS = {
     "TS": "ts srs trigonum trig",
     "AI": "ai sia ia angulusinferior",
     "PC": "pc cp scp coracoid cor",
-    "scapula AI TS AA BAK": "scapula scapular scap sca omoplate",
+    "scapula AI TS AA | BAK": "scapula scapular scap sca omoplate",
+    "scapula TS AA": "scapularspine scapulaspine spinascapulae scapspine",
     "SHO FSH BSH shank": "sh",
     "SJC": "sjc gh gu ghj glenohumeral",
     "upperArm": "upperarm uparm uarm upa ua humerus hum humeral bicep biceps bic tricep triceps tri "

@@ -17,6 +17,7 @@ TRADE = 6.0
 _TWIN_TRADE = 0.5
 """The cost of each further left and right pair, once two have shown that whole limbs are crossed."""
 _LONE, _UNEVEN = 3.0, 1.2
+_SCREENED = 40
 _EFFORT = 1700
 """How many markers may be fitted in all, which bounds the time. A search for poses counts threefold."""
 _SIZES = (0.55, 0.66, 0.78, 0.9, 1.0, 1.1)
@@ -70,6 +71,7 @@ class SiteSearch:
                 break
         if self._tried and self._clear.mean() > 0.5:
             self._uncross(self._ranked()[0])
+            self._unswap()
         for start in self._ranked()[:3]:
             if start.cost < self._ranked()[0].cost + 2 * len(self._names):
                 self._settle(start, 2)
@@ -90,6 +92,36 @@ class SiteSearch:
             if np.count_nonzero(_strain(best.fit)[inside] > 6) >= max(3, inside.sum() / 3):
                 other = self._try(np.where(inside, MIRRORED[chosen], chosen), best.fit, search=True)
                 best = other if other and other.cost < best.cost else best
+
+    def _unswap(self) -> None:
+        """Take the names at their word, and trade the strained neighbours whose exchange saves most."""
+        names, pairs = self._names, self.pairs
+        meant = names <= names.min(axis=1, keepdims=True) + 2.5
+        chosen = self._ranked()[0].fit.chosen
+        if not meant[np.arange(len(chosen)), chosen][self._clear].all():
+            chosen = pairs.search(names + 30 * (self._clear[:, None] & ~meant), pairs.size(chosen), 10)
+        best, size = self._try(chosen, pairs.size(chosen)), self._ranked()[0].fit.size
+        near = np.where(pairs.apart < np.inf, pairs.lengths, np.inf).argsort(axis=1).argsort(axis=1) < 5
+        while best and self._effort < _EFFORT / 2:
+            chosen, strain = best.fit.chosen, _strain(best.fit)
+            segments, on = _SEGMENTS[chosen], chosen != OFF_BODY
+            related = (segments[:, None] == segments) | (segments[:, None] == humanoid.PARENTS[segments])
+            strain += (related * strain).max(axis=1)
+            differ = (GROUPS[chosen, None] != GROUPS[chosen]) & on & on[:, None]
+            scores = np.triu((near | near.T) & differ, 1) * np.add.outer(strain, strain)
+            tried = np.argwhere(scores > 4)
+            tried = tried[np.argsort(-scores[*tried.T], kind="stable")[:_SCREENED]]
+            if not len(tried):
+                return
+            gains, before = best.fit.trade_gains(tried), best
+            for k in np.argsort(-gains)[:3].tolist():
+                if gains[k] > max(0.4 * gains.max(), 2e-4):
+                    other = chosen.copy()
+                    other[tried[k]] = chosen[tried[k, ::-1]]
+                    found = self._try(other, size)
+                    best = found if found and found.cost < best.cost else best
+            if best is before:
+                return
 
     def _starts(self) -> list[tuple[Ints, float]]:
         pairs, names, clear = self.pairs, self._names, self._clear
@@ -239,7 +271,8 @@ def _habit_cost(chosen: Ints) -> float:
 def _strain(fit: BodyFit) -> Floats:
     """Return (M,): the cost that each marker and its segment's joint have beyond the usual."""
     mean, deviation = usual_angles()
-    odd = ((fit.motion.angles.mean(axis=0) - mean) / deviation) ** 2 / 2
+    # A forearm that is half a turn out lies at either end of its range, so its mean angle looks fine.
+    odd = (np.percentile(np.abs(fit.motion.angles - mean), 30, axis=0) / deviation) ** 2 / 2
     segments = _SEGMENTS[fit.chosen[fit.on]]
     own = np.maximum(fit.misplacements**2 / 2 - 2, 0) + np.nan_to_num(fit.errors / 0.012).mean(axis=0) ** 2
     by_joint = np.bincount(fit.angle_segments[3:], np.maximum(odd[3:] - 1, 0), humanoid.JOINT_COUNT)
