@@ -316,7 +316,7 @@ def test_arrays_of_version_1_are_read_and_written_alike(tmp_path):
     now["fit/angles"] = np.where(np.isnan(angles), stored["fit/angles"], angles)
     assert {"fit/bridged", "fit/angles", "body/contacts"} < set(stored) <= set(now)
     for key, values in stored.items():
-        assert (now[key].dtype, now[key].shape) == (values.dtype, values.shape), key
+        assert now[key].shape == values.shape and now[key].dtype.char == values.dtype.char, key
         if values.dtype.kind == "f":
             np.testing.assert_allclose(
                 now[key], values, atol=0.05 if "rot" in key or "angle" in key else 0.003

@@ -96,7 +96,7 @@ def _thorax(fit: Fit, markers: Floats) -> Floats:
     shape, everywhere = fit.model.marker_offsets[own], np.ones((len(fit), len(own)), bool)
     if not _spans_a_plane(shape, everywhere[:1])[0]:
         return np.hstack([fit.positions[:, chest], fit.rotations[:, chest]]).astype(float)
-    paths = [_filled_path(fit, markers, k) for k in own]
+    paths = [_filled_path(fit, markers, int(k)) for k in own]
     turns, shifts, _ = _rigid_poses(shape, np.stack(paths, axis=1), everywhere)
     return np.hstack([shifts, turns])
 

@@ -72,9 +72,8 @@ def refine_beyond(
 
     def refine(frames: Bools) -> None:
         some = poses[frames]
-        solver.refine(
-            some, targets[frames], *(each if each is None else each[frames] for each in (weights, held))
-        )
+        own_weights, own_held = (None if each is None else each[frames] for each in (weights, held))
+        solver.refine(some, targets[frames], own_weights, own_held)
         poses[frames] = some
 
     refine(~beyond)
