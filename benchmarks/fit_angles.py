@@ -35,7 +35,9 @@ def main() -> None:
         for title, added in ADDED.items():
             after = joint_angles(fit_trial(with_added(trial, fit, **added)))
             keys = [(f"{side}_{angle}", size) for side in ("left", "right") for angle, size in added.items()]
-            worst[title] = max(np.nanmean((after[key] - before[key] - size) ** 2) ** 0.5 for key, size in keys)
+            worst[title] = max(
+                np.nanmean((after[key] - before[key] - size) ** 2) ** 0.5 for key, size in keys
+            )
         print(f"  {name}: " + ", ".join(f"{title} {error:.1f}" for title, error in worst.items()), flush=True)
 
     path = MARKERS / "shoulder/hdm05_bd_05-01_wave_clap.c3d"

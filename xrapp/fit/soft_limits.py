@@ -16,8 +16,8 @@ from xrapp.spatial.types import Bools, Floats
 
 SOFT_WALL = 2e-4
 """m²/rad²: one marker on a lever of 14 mm. It still holds a joint that the markers say nothing of."""
-GOOD_METRES = 0.025
-"""A marker that is nearer than this to its place, or within four times its usual error, is good."""
+GOOD_METRES = 0.045
+"""A marker within this of its place, or four times the usual error, is good. Skin slides so far."""
 _MOVED_METRES = 0.001
 
 
