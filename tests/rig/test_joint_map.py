@@ -8,7 +8,7 @@ from xrapp.errors import XrappError
 from xrapp.formats.clips.bvh import read_bvh
 from xrapp.rig import humanoid
 from xrapp.rig.humanoid import INDEX, NAMES, PARENTS, Side
-from xrapp.rig.retargeting.joint_map import map_joints
+from xrapp.rig.retargeting.joint_map import map_joints, map_upper_body
 from xrapp.rig.retargeting.joint_names import parse_name
 
 POINTS = humanoid.rest_positions(humanoid.DEFAULT_OFFSETS)
@@ -156,3 +156,9 @@ def test_a_node_on_the_upper_arm_is_never_the_hand():
     names, parents, points = extended("unreal", ("Arm_l", "upperarm_l", (0.05, 0, 0)))
     names[9] = "paw"
     assert map_joints(names, parents, points)["leftHand"] == 9
+
+
+def test_legs_with_unknown_names_do_not_make_a_half_body():
+    names = [*SCHEMES["mixamo"][:14], *SCHEMES["french"][14:]]
+    assert map_upper_body(names, PARENTS, POINTS, {}, "a.glb") is None
+    assert map_upper_body(names[:14], PARENTS[:14], POINTS[:14], {}, "a.glb")["rightHand"] == 13

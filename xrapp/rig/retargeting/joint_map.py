@@ -94,6 +94,8 @@ def map_upper_body(
     found = _look_up(given, names, source)
     if any(name.part in _LEG_PARTS for name in parsed) or any(role.endswith(tuple(_LEG)) for role in found):
         return None
+    if joint_shape.find_limbs(tree, _helpers(parsed)) is not None:  # Its legs have names that we do not know.
+        return None
     for side, arm in zip(Side, _named_pair(tree, parsed, _ARM, found)):
         if arm:
             found |= {side.label + role: joint for role, joint in zip(_ARM, arm)}
