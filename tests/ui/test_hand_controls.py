@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 
 from xrapp.formats.hands.emulator_capture import read_capture
@@ -17,6 +18,7 @@ from xrapp.tracking.driver import Display, Driver
 from xrapp.tracking.person import Person
 from xrapp.ui.hand_controls import HandControls, are_hands_live
 from xrapp.world.shapes import Shape
+from xrapp.world.solid_models import SolidModel
 from xrapp.world.state import PropState, State
 
 HEAD = looking((0.0, 1.6, 0.0), 0.0, -0.5)
@@ -24,9 +26,9 @@ AHEAD = Pose((0.2, 1.3, -0.35))
 
 
 class User:
-    def __init__(self, shapes=()):
+    def __init__(self, shapes=(), solids=()):
         self.is_recording, self.time, self.props = False, 0.0, ()
-        self.controls = HandControls(shapes, lambda: self.is_recording)
+        self.controls = HandControls(shapes, lambda: self.is_recording, solids=solids)
         self._followers = [HandFollower(side) for side in Side]
 
     def hold(self, seconds, left=None, right=None, head=HEAD):
@@ -158,3 +160,11 @@ def test_a_replay_sends_no_commands_again():
     assert not are_hands_live([file], ["a.json"]) and not are_hands_live(
         [Display(), file], ["openxr", "A.MCAP"]
     )
+
+
+def test_the_arc_ends_at_a_solid_model_and_a_pinch_goes_nowhere():
+    wall = np.array([(-5.0, -2.0, 5.0, -2.0, 0.0)])
+    user = User(solids=[SolidModel(None, wall, wall)])
+    user.hold(1.0, right=right("point"))
+    assert -2.0 < user.shown.strokes[0][-1, 5] < -1.7
+    assert not user.hold(0.3, right=right("pinch"))

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from xrapp.interact.grid_routes import cheapest_cells
 from xrapp.kernels import kernel
 from xrapp.motion.floor import Complexes
 from xrapp.spatial.types import Floats, Ints
@@ -20,7 +21,7 @@ BODY = 0.27
 _COMFORT = 0.45
 """A route keeps this far off where that costs little."""
 _MOST_CORNERS = 120
-"""A route turns only at the ends of this many obstacles, the nearest ones."""
+"""Among up to this many obstacles a route turns at their ends. Among more it is sought on a grid."""
 _FAN = np.exp(1j * np.radians([-75, 0, 75]))
 
 
@@ -37,9 +38,12 @@ def find_route(start: complex, end: complex, obstacles: Floats) -> list[complex]
     near = min(clearance(start, start, obstacles), clearance(end, end, obstacles))
     if clearance(start, end, obstacles) >= min(_COMFORT, near - 1e-6) > 0:
         return [end]
+    if len(obstacles) > _MOST_CORNERS:
+        cells = cheapest_cells(start, end, obstacles, BODY, _COMFORT)
+        return _straightened(np.r_[start, cells[1:-1], end], obstacles) if len(cells) else None
     ends = obstacles[:, 0:4:2] + 1j * obstacles[:, 1:4:2]
     nearest = np.argsort((np.abs(ends - start) + np.abs(ends - end)).min(axis=1), kind="stable")
-    ends, radii = ends[nearest[:_MOST_CORNERS]], obstacles[nearest[:_MOST_CORNERS], 4]
+    ends, radii = ends[nearest], obstacles[nearest, 4]
     outwards = np.exp(1j * np.angle(ends - ends[:, ::-1]))[..., None] * _FAN
     rings = [
         ends[..., None] + outwards * (radii[:, None, None] + gap) for gap in (BODY + 0.08, _COMFORT + 0.1)
@@ -55,9 +59,22 @@ def find_route(start: complex, end: complex, obstacles: Floats) -> list[complex]
     return route[::-1]
 
 
-def warm_up() -> None:
+def _straightened(points: Complexes, obstacles: Floats) -> list[complex]:
+    """Keep only those of a way's points that it needs to stay about as far from every surface."""
+    gaps, corners, first = np.minimum(clearances(points, obstacles), _COMFORT), [], 0
+    for last in range(2, len(points)):
+        if clearance(points[first], points[last], obstacles) < gaps[first : last + 1].min() - 0.01:
+            first = last - 1
+            corners.append(complex(points[first]))
+    return [*corners, complex(points[-1])]
+
+
+def warm_up(count: int = 1) -> None:
+    """Prepare for a scene of about `count` obstacles."""
     walls = stack([between(-1 + 0j, 1 + 0j, 0.1)])
     find_route(-1j, 1j, walls)
+    if count > _MOST_CORNERS / 2:
+        find_route(-1j, 1j, np.repeat(walls, _MOST_CORNERS + 1, axis=0))
     way_out(0j, BODY, walls)
     clearances(np.zeros(1, complex), walls)
 
@@ -83,11 +100,21 @@ def _crosses(p: complex, q: complex, a: complex, b: complex) -> bool:
 
 
 @kernel
+def _is_apart(p: float, q: float, a: float, b: float, reach: float) -> bool:
+    return min(a, b) - max(p, q) > reach or min(p, q) - max(a, b) > reach
+
+
+@kernel
 def clearance(p: complex, q: complex, obstacles: Floats) -> float:
     """Return how near the line from `p` to `q` comes to a surface, up to 1 m. It is negative inside one."""
     least = 1.0
     for i in range(len(obstacles)):
         a, b = complex(obstacles[i, 0], obstacles[i, 1]), complex(obstacles[i, 2], obstacles[i, 3])
+        reach = max(least + obstacles[i, 4], 0.0)
+        if _is_apart(p.real, q.real, a.real, b.real, reach) or _is_apart(
+            p.imag, q.imag, a.imag, b.imag, reach
+        ):
+            continue
         if _crosses(p, q, a, b):
             return -obstacles[i, 4] - 1e-9
         ends = min(_length(_from_segment(p, a, b)), _length(_from_segment(q, a, b)))

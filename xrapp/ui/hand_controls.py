@@ -12,6 +12,7 @@ from xrapp.tracking.frame import Command
 from xrapp.ui.teleport import Teleport
 from xrapp.ui.wrist_menu import WristMenu
 from xrapp.world.shapes import Shape
+from xrapp.world.solid_models import SolidModel
 from xrapp.world.state import State
 
 HEADSET_HELP = {
@@ -33,10 +34,14 @@ def are_hands_live(drivers: Sequence[Driver], inputs: Iterable[str]) -> bool:
 
 class HandControls:
     def __init__(
-        self, shapes: Iterable[Shape], is_recording: Callable[[], bool], enabled: bool = True
+        self,
+        shapes: Iterable[Shape],
+        is_recording: Callable[[], bool],
+        enabled: bool = True,
+        solids: Sequence[SolidModel] = (),
     ) -> None:
         self.enabled = enabled
-        self.menu, self._teleport = WristMenu(is_recording), Teleport(shapes)
+        self.menu, self._teleport = WristMenu(is_recording), Teleport(shapes, solids)
         self._time, self._jumps = math.nan, 0
 
     def step(self, state: State) -> list[Command]:

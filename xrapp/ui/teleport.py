@@ -1,7 +1,7 @@
 """Travel with bare hands: point until an arc appears, and pinch to go where it lands."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from xrapp.spatial.springs import damp
 from xrapp.spatial.types import Floats
 from xrapp.tracking.frame import Command
 from xrapp.world.shapes import Shape
+from xrapp.world.solid_models import SolidModel
 from xrapp.world.state import State
 
 AIM_SECONDS = 0.6
@@ -32,8 +33,9 @@ _RING = np.stack([np.cos(_TURNS), np.zeros_like(_TURNS), np.sin(_TURNS)], axis=1
 
 
 class Teleport:
-    def __init__(self, shapes: Iterable[Shape]) -> None:
-        self._fixed = Obstacles(shapes)
+    def __init__(self, shapes: Iterable[Shape], solids: Sequence[SolidModel] = ()) -> None:
+        self._solids, outlined = solids, {each.shape for each in solids}
+        self._fixed = Obstacles(shape for shape in shapes if shape not in outlined)
         self._moving: tuple[tuple[Shape, ...], Obstacles] = ((), Obstacles(()))
         self._gestures = [Gesture.NONE, Gesture.NONE]
         self._carried = 0
@@ -104,8 +106,13 @@ class Teleport:
         first = int(np.argmax(shares < 1))
         if shares[first] < 1 and first < len(arc):
             arc = np.vstack([arc[:first], starts[first] + (ends[first] - starts[first]) * shares[first]])
+        here, below = complex(*state.me.head.position[::2]), arc[:, 0] + 1j * arc[:, 2]
+        self._is_free = shares[first] == 1 and abs(below[-1] - here) > _NEAREST
+        for solid in self._solids:
+            if solid.bars_teleport(here, below[-1]):
+                self._is_free = False
+                arc = arc[: max(2, sum(not solid.hides(here, each) for each in below))]
         self._arc = arc
-        self._is_free = shares[first] == 1 and math.dist(arc[-1, ::2], state.me.head.position[::2]) > _NEAREST
 
 
 def _throw(start: Floats, velocity: Floats) -> Floats:

@@ -29,6 +29,7 @@ from xrapp.ui.panel_mouse import PanelMouse, reading_view
 from xrapp.ui.pictures import SCREENSHOT_SIZE, Film, check_outputs, save_picture
 from xrapp.world.objects.character import CharacterSpec
 from xrapp.world.scenery import PASSTHROUGH
+from xrapp.world.solid_models import SolidModel
 from xrapp.world.state import State
 
 if TYPE_CHECKING:
@@ -78,7 +79,9 @@ class Viewer:
         self.camera = AutoCamera((*shapes, *scene.mirrors), viewpoint=viewpoint or "auto")
         enabled = self.window is not None and are_hands_live(drivers, settings.inputs)
         enabled &= settings.hand_controls
-        self.hand_controls = HandControls((*shapes, *scene.mirrors), lambda: self.is_recording(), enabled)
+        self.hand_controls = HandControls(
+            (*shapes, *scene.mirrors), lambda: self.is_recording(), enabled, scene.all(SolidModel)
+        )
         displays = (driver for driver in drivers if isinstance(driver, Display) and self.window is not None)
         self._display = next(displays, None)
         self._stereo = Stereo(self.renderer)

@@ -109,7 +109,7 @@ class Cast(Stored):
         interaction = self._visit().interaction
         interaction.animator.warm_up()
         interaction.warm_up()
-        obstacles.warm_up()
+        obstacles.warm_up(len(self.world.floor_plan.walls))
         walker.warm_up()
         body = Body.t_pose()
         Look().turn(0.0, None, 0.0, body.offsets.astype(float), to_joints(to_row(body.joints), body.offsets))

@@ -1,4 +1,4 @@
-"""`[[model]]`: a glTF file, with a footprint that walkers go round."""
+"""`[[model]]`: a glTF file, with a footprint or an outline that walkers go round."""
 
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
@@ -12,8 +12,9 @@ from xrapp.world.objects.point import Host
 from xrapp.world.scene import Kind, Scene, read_heading
 from xrapp.world.scenery import Playing, model_key
 from xrapp.world.shapes import Shape
+from xrapp.world.solid_models import trace, traced
 
-_KEYS = ("file", "id", "animation", "position", "heading", "scale", "footprint", "interact")
+_KEYS = ("file", "id", "animation", "position", "heading", "scale", "footprint", "solid", "interact")
 
 
 class _Named(NamedTuple):
@@ -44,6 +45,14 @@ def _read(document: Table, scene: Scene) -> None:
         )
         if table.values.get("animation", False) is not False:
             playing.append(Playing(model_key(model), table.text("animation")))
+        if (outlines := table.values.get("solid", False)) is not False:
+            try:
+                solid = traced("solid", outlines, model)
+            except XrappError as error:
+                raise table.error(str(error)) from None
+            table.parsed["solid"] = True  # Its outline may round differently on another machine.
+            scene.objects.append(solid)
+            scene.obstacles += tuple(map(tuple, solid.low.tolist()))
     scene.scenery = scene.scenery._replace(playing=tuple(playing))
 
 
@@ -52,15 +61,17 @@ def _locate(document: Table, folder: Path) -> None:
 
 
 def _located(table: Table, folder: Path) -> dict[str, object]:
-    """Return its values with an absolute path, and with the name that its animation has in that file."""
+    """Return its values with what only its file can tell: its path, its animation's name and its outlines."""
     file = find_named(table, "file", folder).resolve()
-    if (animation := table.values.get("animation", False)) is False:
-        return table.values | {"file": str(file)}
-    from xrapp.formats.model import animation_called
-
-    name = None if animation is True else table.text("animation")
+    values, animation = table.values | {"file": str(file)}, table.values.get("animation", False)
+    name = None if isinstance(animation, bool) else table.text("animation")
+    solid = _model(table)._replace(model=str(file)) if table.flag("solid", False) else None
     try:
-        return table.values | {"file": str(file), "animation": animation_called(file, name)}
+        if animation is not False:
+            from xrapp.formats.model import animation_called
+
+            values["animation"] = animation_called(file, name)
+        return values | {"solid": trace(solid)} if solid else values
     except XrappError as error:
         raise table.error(str(error)) from None
 

@@ -112,7 +112,7 @@ class Interactions(Part):
 
     def warm_up(self) -> None:
         if self.visit:
-            obstacles.warm_up()
+            obstacles.warm_up(len(self.world.floor_plan.walls))
             self.visit.interaction.warm_up()
         if self.cast.members:
             self.cast.warm_up()

@@ -7,6 +7,7 @@ from xrapp.errors import XrappError
 from xrapp.spatial.pose import Pose
 from xrapp.world.objects.start import start_of
 from xrapp.world.part import Part
+from xrapp.world.solid_models import SolidModel
 from xrapp.world.tick import Tick
 
 
@@ -30,7 +31,11 @@ class Travel(Part):
         self._jump(tick, "turn", self.world.me.standpoint(tick.frame) @ _spot(0.0, 0.0, radians))
 
     def _teleport(self, tick: Tick, x: float, z: float) -> None:
-        self._jump(tick, "teleport", _spot(x, z, self.world.me.standpoint(tick.frame).heading))
+        here = self.world.me.standpoint(tick.frame)
+        there, start = _spot(x, z, here.heading), complex(*here.position[::2])
+        if any(each.bars_teleport(start, complex(x, z)) for each in self.world.scene.all(SolidModel)):
+            raise XrappError("A solid model is in the way.")
+        self._jump(tick, "teleport", there)
 
     def _recentre(self, tick: Tick) -> None:
         self._jump(tick, "recentre", start_of(self.world.scene, self.world.me.name) or Pose())
