@@ -7,6 +7,7 @@ import xrapp
 from xrapp.app.setup import Setup
 from xrapp.errors import XrappError, XrappWarning
 from xrapp.settings import RunSettings
+from xrapp.world.objects.start import start_of
 
 SCENE = """
 [[start]]
@@ -30,7 +31,7 @@ def scene(tmp_path):
 
 
 def test_a_name_from_a_western_code_page_finds_its_start(scene):
-    assert Setup(RunSettings(scene=scene, name="šárka")).scene.start("šárka").position == (1, 0, 2)
+    assert start_of(Setup(RunSettings(scene=scene, name="šárka")).scene, "šárka").position == (1, 0, 2)
 
 
 def test_a_name_without_a_start_is_refused_with_the_nearest(refusal):
@@ -40,7 +41,7 @@ def test_a_name_without_a_start_is_refused_with_the_nearest(refusal):
 def test_a_scene_too_short_to_tell_its_encoding_gives_the_start_or_the_remedy(scene):
     scene.write_bytes('[[start]]\nname = "Hélène"\nposition = [1, 2]'.encode("cp1252"))
     try:
-        assert Setup(RunSettings(scene=scene, name="Hélène")).scene.start("Hélène").position == (1, 0, 2)
+        assert start_of(Setup(RunSettings(scene=scene, name="Hélène")).scene, "Hélène").position == (1, 0, 2)
     except XrappError as error:
         assert "save the scene as UTF-8" in str(error)
 
@@ -59,7 +60,7 @@ def test_an_observer_and_a_replay_need_no_start(scene):
 
 def test_the_start_without_a_name_serves_the_others_and_warns_of_a_misread_accent(scene):
     scene.write_text(SCENE + "[[start]]\nposition = [5, 6]", encoding="utf-8")
-    assert Setup(RunSettings(scene=scene, name="P02")).scene.start("P02").position == (5, 0, 6)
+    assert start_of(Setup(RunSettings(scene=scene, name="P02")).scene, "P02").position == (5, 0, 6)
     with pytest.warns(XrappWarning, match="Šárka"):
         Setup(RunSettings(scene=scene, name="Sarka"))
 

@@ -215,7 +215,9 @@ def test_break_without_a_with_block_closes_the_recording(pincher):
     ],
 )
 def test_a_failing_script_leaves_a_whole_recording_and_its_own_traceback(tmp_path, opening, ending, error):
-    code = f"import signal, xrapp\n{opening}\n    run.wait(0.5)\n    run.mark('last')\n    {ending}\n"
+    # A suite that runs in the background passes on an ignored SIGINT.
+    start = "import signal, xrapp; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    code = f"{start}\n{opening}\n    run.wait(0.5)\n    run.mark('last')\n    {ending}\n"
     lines = python(tmp_path, code, "--headless", "--record", "a.mcap").stderr.strip().splitlines()
     assert [line.split("mine.py")[-1] for line in lines if "File" in line] == ['", line 5, in <module>']
     assert lines[-1].startswith(error)

@@ -17,7 +17,7 @@ from xrapp.recording.reader import Recording
 from xrapp.settings import RunSettings
 from xrapp.tracking.frame import Command, Frame
 from xrapp.world.parts.room import Room
-from xrapp.world.scene import parse_scene
+from xrapp.world.scene_file import parse_scene
 from xrapp.world.world import World
 
 TICK = 0.2

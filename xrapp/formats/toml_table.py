@@ -51,6 +51,9 @@ class Table:
                 raise self.error(f"{known} is given twice, in different letter cases.")
             self.values[known] = value
 
+    def __repr__(self) -> str:
+        return f"Table({self.parsed})"
+
     def __contains__(self, key: str) -> bool:
         return key in self.values
 

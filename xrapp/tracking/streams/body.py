@@ -14,7 +14,7 @@ from xrapp.tracking.fields import Array, Column, Maybe, Poses, Record, point_col
 from xrapp.tracking.stream import Arrays, Stream, Table
 
 ALL_SOURCE_NAMES = np.array([source.name.lower() for source in Source])
-SOURCE_NAMES = ALL_SOURCE_NAMES[: Source.BODY_TRACKING]
+SOURCE_NAMES = np.array(ALL_SOURCE_NAMES[: Source.BODY_TRACKING].tolist())
 """Those of arrays in which nobody has body tracking."""
 _SOURCE = Column("source", ("source",), words=(*ALL_SOURCE_NAMES, ""), absent=-1, assumed=-1)
 
