@@ -101,6 +101,12 @@ def test_what_is_not_on_the_body_stays_out(data):
     assert fit.rms < 0.012
 
 
+def test_one_hands_markers_are_not_shared_out_between_two(data):
+    sites = identify(read_trial(data / "markers/formats/qualisys_hand.tsv")).sites
+    assert {sites[name].segment for name in ("hand_left", "hand_right", "thumb_tip")} == {"rightHand"}
+    assert sites["little_tip"].part == "fingers" and sites["pillow_top"] is None
+
+
 def test_clusters_that_are_stored_as_subjects_join_their_person(data):
     trial = read_trial(data / "markers/formats/motive2_metres_prefixes.c3d")
     trial = replace(

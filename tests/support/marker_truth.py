@@ -17,7 +17,7 @@ TRIALS = {
     "body/pig_d_stoop_lift.c3d": _PLUG_IN_GAIT,
     "formats/c3dorg_cortex7.c3d": _HAYES,
     "formats/c3dorg_mac_mips_duplicate_labels.c3d": "*HIP VSAC *KNE+*KNE_2 *ANK+*ANK_2 *SHO *ELB *WRI",
-    "formats/c3dorg_metres_motionmonitor.c3d": "*ASI VSAC *LFC *LMA - - -",
+    "formats/c3dorg_metres_motionmonitor.c3d": "*ASI *PSI *LFC *LMA - - -",
     "formats/cortex.trc": "*.ASIS *.PSIS *.Knee+*.Knee.Medial *.Ankle+*.Ankle.Medial - - -",
     "formats/nexus2_two_subjects.c3d": "- - - - ACRO_tip EPICl+EPICm STYLr+STYLu",
     "formats/qualisys_running.c3d": "*ASIS *BackAsis *KneeLat *AnkleLat "

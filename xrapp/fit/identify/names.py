@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xrapp.fit.identify.sites import IS_CENTRE, IS_LANDMARK, SEGMENTS, SIDES, SITES
+from xrapp.fit.identify.sites import IS_CENTRE, IS_LANDMARK, MIRRORED, SEGMENTS, SIDES, SITES
 from xrapp.rig import humanoid
 from xrapp.spatial.types import Floats, Ints
 from xrapp.tracking.trial import label_of
@@ -165,7 +165,7 @@ def read_names(labels: Sequence[str]) -> NameEvidence:
         bare = [label[shared.end() :] for label in bare]
     tokens = [_tokens(label) for label in bare]
     spellings = {"".join(each) for each in tokens}
-    rows, known = [], []
+    rows, known, firsts = [], [], []
     for own in tokens:
         readings, text = _readings(own), "".join(own)
         readings = [each for each in readings if each.stems] or readings
@@ -177,8 +177,10 @@ def read_names(labels: Sequence[str]) -> NameEvidence:
             _costs(each, bool(sure)) + 3 * (each.cost - least) for each in readings if each.cost < least + 0.9
         ]
         rows.append(np.min(options, axis=0) if options else _unnamed_costs())
+        firsts.append(readings[0] if readings else None)
         known.append(any(each.stems for each in readings))
     costs, named = np.array(rows).reshape(len(labels), len(SITES) + 1), np.array(known, bool)
+    _keep_to_one_side(costs, firsts)
     if named.sum() >= max(6, len(labels) / 3):
         # A lab that names its markers has not left a whole limb nameless. A chair's legs are no person's.
         # Among many names, a few seem to mean a limb by chance.
@@ -189,6 +191,21 @@ def read_names(labels: Sequence[str]) -> NameEvidence:
     else:
         costs[~named, -1] += OFF_BODY_COST / 2
     return NameEvidence(costs, tuple(known))
+
+
+def _keep_to_one_side(costs: Floats, readings: Sequence[_Reading | None]) -> None:
+    """Where most limb labels have no side, the set is of one limb, and `hand_left` is a place on its hand.
+
+    The labels that spell out a side and have no twin, such as `right_elbow`, then give all `costs` theirs.
+    """
+    on_limb = np.append(_limbs(), 0)[costs.argmin(axis=1)] > 0
+    own = {k: each for k, each in enumerate(readings) if each and each.stems and on_limb[k]}
+    spelled = {(each.stems, each.side) for each in own.values() if each.side and each.side_at < 0}
+    sides = {side for stems, side in spelled if (stems, -side) not in spelled}
+    if len(sides) == 1 and 2 * sum(not each.side for each in own.values()) > len(own):
+        rows = list(own)
+        costs[rows] = np.minimum(costs[rows], costs[rows][:, MIRRORED])
+        costs[rows, :-1] += 2 * OTHER_SIDE * (-sides.pop() == SIDES)
 
 
 @cache
