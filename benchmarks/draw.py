@@ -191,6 +191,9 @@ def main() -> None:
     row("The same, with the driver's draws and copies left out", renderer, furnished)
     if large is not None:
         row("8 VALID avatars, large room, likewise", *large)
+        renderer, state = large
+        posing = milliseconds(lambda: renderer.people.batches(state), 1000)
+        print(f"{'Of that, posing their bodies, fingers and faces':70}", posing)
 
 
 if __name__ == "__main__":

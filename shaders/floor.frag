@@ -20,7 +20,7 @@ float scatter(vec2 cell) {
 
 vec3 tiles(vec2 at, vec2 blur) {
     vec2 metres = lines(at, blur, vec2(0.006)), quarters = lines(at * 4.0, blur * 4.0, vec2(0.008));
-    vec3 albedo = vec3(0.225, 0.222, 0.218) * (1.0 + 0.09 * scatter(floor(at)) / (1.0 + 30.0 * length(blur)));
+    vec3 albedo = vec3(0.212, 0.209, 0.205) * (1.0 + 0.09 * scatter(floor(at)) / (1.0 + 30.0 * length(blur)));
     return albedo * (1.0 - 0.42 * max(metres.x, metres.y) - 0.12 * max(quarters.x, quarters.y));
 }
 

@@ -7,6 +7,8 @@ from xrapp.world.shapes import Shape
 
 _HIGHEST_FLOOR, _SMALLEST_FLOOR = 0.05, 0.2
 """A model has a floor of its own if this many square metres of it are level and no higher than this."""
+_LARGEST_UNDERSIDE = 4.0
+"""Square metres that face down. More is no piece of furniture, but a floor that was wound the other way."""
 _CELL, _MOST_CELLS = 0.05, 512
 _SOFTNESS = 0.28
 """Metres over which the shade beside a box fades."""
@@ -17,7 +19,8 @@ def own_floor(triangles: Floats) -> Floats:
     low = triangles[triangles[:, :, 1].min(axis=1) < _HIGHEST_FLOOR]
     areas = np.cross(low[:, 1] - low[:, 0], low[:, 2] - low[:, 0]) / 2
     is_level = np.abs(areas[:, 1]) > 0.5 * np.linalg.norm(areas, axis=1)
-    if np.abs(areas[is_level, 1]).sum() < _SMALLEST_FLOOR:
+    upwards = areas[is_level, 1]
+    if upwards.clip(min=0).sum() < _SMALLEST_FLOOR and -upwards.sum() <= _LARGEST_UNDERSIDE:
         return np.zeros((0, 2))
     return low[:, :, ::2].reshape(-1, 2)
 

@@ -21,8 +21,8 @@ _WIDTH, _HEIGHT, _ROUGHNESSES = 128, 64, 6
 """Of the maps of light, which are laid out as a panorama is."""
 _COLOUR, _DAY, _PANORAMA, _CLEAR = range(4)
 """The kinds of sky in `sky.glsl`."""
-_ZENITH, _HORIZON, _GROUND = (0.33, 0.39, 0.52), (0.56, 0.58, 0.62), (0.27, 0.25, 0.22)
-_CLOUDS = (((0.28, 0.40, -0.87), 1.5), ((0.62, 0.45, 0.64), 0.7))
+_ZENITH, _HORIZON, _GROUND = (0.50, 0.56, 0.68), (0.42, 0.44, 0.48), (0.21, 0.19, 0.165)
+_CLOUDS = (((0.28, 0.45, -0.85), 1.7), ((0.62, 0.45, 0.64), 0.5))
 """The directions and brightness of broad patches, which give form to what the sun does not reach."""
 
 
