@@ -126,6 +126,8 @@ def test_the_menu_starts_and_stops_a_recording_once_a_press(side):
         finger = finger_at(user.controls.menu.buttons["record"], Side(1 - side))
         pressing = (palm(side), finger)[:: 1 - 2 * side]
         assert not user.hold(0.3, *pressing)
+        button = user.shown.panels[0].widgets[-1]
+        assert button.text == ("Record", "Stop recording")[user.is_recording] and 0.5 < button.share < 0.7
         (command,) = user.hold(2.0, *pressing)
         assert (command.name, command.arguments) == ("record", {"on": not user.is_recording})
         assert not user.shown.strokes
@@ -148,7 +150,7 @@ def test_height_and_heading_are_taken_after_a_countdown(name):
 def test_the_menu_stays_shut(hand, head):
     user = User()
     user.hold(2.0, hand, head=head)
-    assert not user.shown.shapes
+    assert not user.shown.panels
 
 
 def test_a_replay_sends_no_commands_again():

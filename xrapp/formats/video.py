@@ -1,5 +1,6 @@
 """Video files, through PyAV: their size and length, their pictures and their sound."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -75,13 +76,15 @@ def sound_track(path: Path, rate: int, most_seconds: float = math.inf) -> NDArra
     with _opened(path) as media:
         import av
 
-        resampler, count = av.AudioResampler("s16", "stereo", rate), 0
-        blocks: list[NDArray[Any]] = [np.zeros((0, 2), np.int16)]
-        for frame in media.decode(media.streams.audio[0]):
+        stream = media.streams.audio[0]
+        # FFmpeg would spread one channel over two at 3 dB less, and so unlike a WAV file.
+        channels = min(stream.channels, 2)
+        resampler, count = av.AudioResampler("s16", "mono" if channels == 1 else "stereo", rate), 0
+        blocks: list[NDArray[Any]] = [np.zeros((0, channels), np.int16)]
+        for frame in itertools.chain(media.decode(stream), [None]):
             for block in resampler.resample(frame):
-                blocks.append(block.to_ndarray().reshape(-1, 2))
+                blocks.append(block.to_ndarray().reshape(-1, channels))
                 count += len(blocks[-1])
             if count > most_seconds * rate:
                 break
-        blocks += [block.to_ndarray().reshape(-1, 2) for block in resampler.resample(None)]
-        return np.concatenate(blocks)
+        return np.concatenate(blocks).repeat(2 // channels, axis=1)

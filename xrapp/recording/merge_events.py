@@ -11,7 +11,11 @@ from xrapp.recording.merge_copies import Sighting, align
 from xrapp.recording.merge_tracks import Entry, Session, Track
 from xrapp.world.state import Event
 
-_PRIVATE_EVENTS = ("details", "sound", "message", "device_status", "command_failed", "avatar_loaded")
+_PRIVATE_EVENTS = (
+    *("details", "sound", "message", "device_status", "command_failed", "avatar_loaded"),
+    *("question", "answer", "key", "sound_on", "sounds_stopped"),
+    *("stimulus_on", "stimulus_off", "stimulus_missed"),
+)
 _CLOCK_ERROR = 0.05
 """Seconds by which a live estimate of the room's clock may be off on a bad link."""
 _NEVER_COPIED = (*_PRIVATE_EVENTS, "message_sent", "room_changed")

@@ -38,10 +38,14 @@ _LIFTED = Pose((0.0, 0.0, 0.001))
 @dataclass(slots=True)
 class _Loaded:
     texture: moderngl.Texture
-    player: VideoPlayer | None = None
-    """One that waits at the start, so that a video's second picture is on time too."""
     first: NDArray[np.uint8] | None = None
-    """A video's first picture."""
+    """A video's first picture, which is shown while its decoder starts."""
+
+
+@dataclass(slots=True)
+class _Playing:
+    texture: moderngl.Texture
+    player: VideoPlayer
 
 
 class Stimuli:
@@ -56,7 +60,7 @@ class Stimuli:
         """The numbers of the prepared stimuli whose files could not be read."""
         self._loaded: dict[str, _Loaded | None] = {}
         self._counted = 0
-        self._playing: dict[int, _Loaded] = {}
+        self._playing: dict[int, _Playing] = {}
         self._panorama: tuple[moderngl.Texture, bytes] | None = None
         self._in_world: list[tuple[Floats, Flat]] = []
         self._on_head: list[Flat] = []
@@ -71,8 +75,7 @@ class Stimuli:
 
     def load(self, path: str, pixels: NDArray[np.uint8], is_video: bool) -> None:
         """Keep an image, or a video's first picture, ready to be shown."""
-        video = (VideoPlayer(Path(path)), pixels) if is_video else ()
-        self._loaded[path] = _Loaded(self._texture(pixels), *video)
+        self._loaded[path] = _Loaded(self._texture(pixels), pixels if is_video else None)
 
     def prepare(self, stimuli: Sequence[Stimulus], panels: Sequence[Panel], time: float) -> list[Shape]:
         """Get ready to draw these, and return the models among them, which are drawn with the scene."""
@@ -139,9 +142,9 @@ class Stimuli:
             return None if loaded is None else loaded.texture
         seconds = max(time - stimulus.start, 0.0)
         if (playing := self._playing.get(stimulus.number)) is None:
-            playing = self._playing[stimulus.number] = _Loaded(self._texture(loaded.first), loaded.player)
-            loaded.player = VideoPlayer(Path(path))
-        if playing.player is None or not playing.player.reaches(seconds):
+            player = VideoPlayer(Path(path), seconds)
+            playing = self._playing[stimulus.number] = _Playing(self._texture(loaded.first), player)
+        if not playing.player.reaches(seconds):
             playing.player = VideoPlayer(Path(path), seconds)
         if (pixels := playing.player.advance(seconds, waits=not self.is_live)) is not None:
             if playing.texture.size != pixels.shape[1::-1]:

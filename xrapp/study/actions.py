@@ -84,16 +84,35 @@ class Actions(SceneryActions):
             "show_text", id=identifier("id", id), **label | ({"position": None} if position is None else {})
         )
 
-    def play(self, file: str | os.PathLike[str], volume: float = 1.0) -> None:
-        """Play a WAV file here. The first call with a file reads it: volume 0 does that ahead of time."""
-        volume = number("volume", volume, 0, 1)
+    def play(
+        self,
+        file: str | os.PathLike[str],
+        volume: float = 1.0,
+        *,
+        position: ArrayLike | None = None,
+        loop: bool = False,
+    ) -> None:
+        """Play a sound file here, from a place in the world if one is given. Volume 0 only loads it."""
+        volume, extra = number("volume", volume, 0, 1), _placed(position) | ({"loop": True} if loop else {})
         name = self._link.speaker.load(Path(file))
         if volume:
-            self._link.send("sound", file=name, volume=volume)
+            self._link.send("sound", file=name, volume=volume, **extra)
 
-    def beep(self, hertz: float = 880.0, seconds: float = 0.15, volume: float = 0.3) -> None:
+    def beep(
+        self,
+        hertz: float = 880.0,
+        seconds: float = 0.15,
+        volume: float = 0.3,
+        *,
+        position: ArrayLike | None = None,
+    ) -> None:
         hertz, seconds = number("hertz", hertz, 20, 20_000), number("seconds", seconds, 0.01, 10)
-        self._link.send("sound", hertz=hertz, seconds=seconds, volume=number("volume", volume, 0, 1))
+        volume = number("volume", volume, 0, 1)
+        self._link.send("sound", hertz=hertz, seconds=seconds, volume=volume, **_placed(position))
+
+    def stop_sounds(self) -> None:
+        """End every sound that is playing here."""
+        self._link.send("sounds_stopped")
 
     def vibrate(
         self, hand: HandName | Literal["both"] = "both", seconds: float = 0.1, strength: float = 0.5
@@ -222,6 +241,10 @@ def hand_label(hand: str | Side, valid: tuple[str, ...]) -> str:
     if label not in valid:
         raise XrappError(f"hand cannot be {label!r:.80}. {suggest(str(label), valid)}")
     return label
+
+
+def _placed(position: ArrayLike | None) -> dict[str, Any]:
+    return {} if position is None else {"position": numbers("position", position, 3)}
 
 
 def _tags(given: str | Iterable[str]) -> list[str]:

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from xrapp.errors import XrappError, suggest
 from xrapp.files import check_readable
 from xrapp.formats.pictures import read_image
+from xrapp.formats.sound import SOUND_SUFFIXES
 from xrapp.formats.values import extents, identifier, number
 from xrapp.formats.video import VIDEO_SUFFIXES, video_facts
 from xrapp.study.script import ScriptLink, as_json
-from xrapp.study.sound import SOUND_SUFFIXES
 from xrapp.world.parts.presentation import order_of
 from xrapp.world.state import State
 from xrapp.world.stimulus import StimulusKind
@@ -126,6 +126,8 @@ class Presenter:
             found = (
                 _File("image", name, aspect) if video is None else _File("video", name, aspect, video.seconds)
             )
+            if video is not None and video.has_sound:
+                self._link.speaker.load(path, name)
             if viewer is not None:
                 viewer.renderer.stimuli.load(name, pixels, video is not None)
         self._files[name] = found

@@ -77,7 +77,7 @@ class ScriptLink(Driver):
 
     def __init__(self, settings: ScriptSettings, drivers: tuple[Driver, ...]) -> None:
         self.details: dict[str, Any] = {}
-        self.is_closed = self._is_mid_tick = False
+        self.is_closed = self._is_mid_tick = self._is_ending = False
         self._calls: deque[tuple[Command, float]] = deque()
         """Each with the `time.perf_counter()` of its call."""
         self._logs = LogQueue()
@@ -118,6 +118,9 @@ class ScriptLink(Driver):
             blocks = self._logs.take(pacer.time_of if self._is_on_real_clock else lambda _: last.time)
             frame.logs += () if self.is_rerun else blocks
         frame.commands += self._keys()
+        if self.speaker.is_pending:
+            reports = self.speaker.take_reports(self.loop.pacer.unbounded_time_of, self._is_ending)
+            frame.commands += reports if self.loop.replayed is None else ()  # A recording has its own.
         for command in frame.commands:
             if command in calls:
                 calls.remove(command)
@@ -131,7 +134,7 @@ class ScriptLink(Driver):
             )
 
     def observe(self, state: State) -> None:
-        self.speaker.observe(state)
+        self.speaker.observe(state, self.loop.pacer.instant)
 
     @property
     def _is_on_real_clock(self) -> bool:
@@ -161,9 +164,11 @@ class ScriptLink(Driver):
             return
         try:
             try:
+                self._is_ending = True
                 self.loop.onsets.finish()
                 is_owed = self._logs or any(call.name in _LASTING for call, _ in self._calls)
                 is_owed = is_owed or self.loop.onsets.is_pending
+                is_owed = is_owed or (self.speaker.is_pending and self.loop.replayed is None)
                 if is_owed and not self._is_mid_tick:
                     self.tick(even_if_over=not self.is_rerun)
                 while self.loop.takes.waiting and not self._is_mid_tick:

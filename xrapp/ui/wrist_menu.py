@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable
 
 from xrapp.hands.hand import INDEX_TIP, Gesture, HandStatus, ShownHand
-from xrapp.render.overlay import BLUE, GREEN, RED, WHITE, Overlay
+from xrapp.render.overlay import Overlay
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec3
 from xrapp.tracking.frame import Command
-from xrapp.world.shapes import Label, Shape
+from xrapp.world.panels import Panel, Widget
+from xrapp.world.shapes import Label
 from xrapp.world.state import State
 
 OPEN_SECONDS, PRESS_SECONDS = 0.5, 0.5
@@ -18,7 +19,8 @@ COUNTDOWN_SECONDS = 3.0
 _LINGER_SECONDS, _NOTICE_SECONDS = 0.4, 1.5
 # The cosines at which the menu opens, and at which it stays.
 _PALM_FACES, _EYES_LOOK = (0.75, 0.3), (0.85, 0.6)
-_ASIDE, _SPACING, _SIZE, _REACH = 0.12, 0.065, 0.026, 0.028
+_ASIDE, _SPACING, _REACH = 0.135, 0.05, 0.028
+_SIZE, _LINE = (0.125, 0.042), 0.019
 _BUTTONS = {"recentre": "Recentre", "calibrate_height": "Calibrate height", "record": "Record"}
 _ADVICE = {"recentre": "Look straight ahead", "calibrate_height": "Stand tall and look ahead"}
 
@@ -33,7 +35,7 @@ class WristMenu:
         self._touched: str | None = None
         self._waiting: str | None = None
         self._notice, self._notice_left = "", 0.0
-        self._head = Pose()
+        self._head = self._pose = Pose()
 
     def step(self, dt: float, state: State) -> Command | None:
         self._notice_left -= dt
@@ -53,14 +55,17 @@ class WristMenu:
     def draw(self, overlay: Overlay) -> None:
         if self._notice_left > 0:
             overlay.labels.append(Label(self._notice, self._head.apply((0.0, -0.05, -0.8)), 0.04))
-        for name, place in self.buttons.items():
-            stops = name == "record" and self._is_recording()
-            share = min(max(self._pressed / PRESS_SECONDS, 0.0), 1.0) if name == self._touched else 0.0
-            colour = GREEN if name == self._touched else RED if stops else BLUE
-            size = _SIZE * (1 + 0.5 * share)
-            overlay.shapes.append(Shape("sphere", Pose(place), (size, size, size), colour))
-            above = Pose(place, self._head.rotation).apply((0.0, _SIZE, 0.01))
-            overlay.labels.append(Label("Stop recording" if stops else _BUTTONS[name], above, 0.014, WHITE))
+        if self.buttons:
+            widgets = []
+            for row, name in enumerate(_BUTTONS):
+                text = "Stop recording" if name == "record" and self._is_recording() else _BUTTONS[name]
+                button = Widget("button", (0.0, _SPACING * (1 - row)), _SIZE, text, _LINE)
+                share = min(max(self._pressed / PRESS_SECONDS, 0.0), 1.0)
+                widgets.append(
+                    button._replace(look="pointed", share=share) if name == self._touched else button
+                )
+            size = (_SIZE[0] + 0.016, 2 * _SPACING + _SIZE[1] + 0.016)
+            overlay.panels.append(Panel("wrist menu", self._pose, size, tuple(widgets)))
 
     def _follow(self, dt: float, state: State) -> None:
         """The pressing hand often hides the other for a moment, so the menu lingers where it was."""
@@ -74,9 +79,10 @@ class WristMenu:
             return
         self._side, self._looked, self._away = side, self._looked + dt, 0.0
         if self._looked >= OPEN_SECONDS and (shown := hands[side]):
-            board, aside = Pose(shown.hand.wrist.position, self._head.rotation), _ASIDE * (1 - 2 * side)
+            beside = Pose((_ASIDE * (1 - 2 * side), _SPACING / 2, 0.0))
+            self._pose = Pose(shown.hand.wrist.position, self._head.rotation) @ beside
             self.buttons = {
-                name: board.apply((aside, _SPACING * (1.5 - row), 0.0)) for row, name in enumerate(_BUTTONS)
+                name: self._pose.apply((0.0, _SPACING * (1 - row), 0.0)) for row, name in enumerate(_BUTTONS)
             }
 
     def _is_offered(self, shown: ShownHand | None, is_open: bool) -> bool:
@@ -90,10 +96,9 @@ class WristMenu:
     def _press(self, dt: float, shown: ShownHand | None) -> Command | None:
         name = None
         if self.buttons and shown is not None and shown.status != HandStatus.LOST:
-            tip = shown.hand.positions[INDEX_TIP].tolist()
-            name = next(
-                (each for each, place in self.buttons.items() if math.dist(tip, place) < _REACH), None
-            )
+            x, y, z = self._pose.inverse().apply(tuple(shown.hand.positions[INDEX_TIP].tolist()))
+            if abs(x) < _SIZE[0] / 2 and abs(z) < _REACH:
+                name = dict(enumerate(_BUTTONS)).get(round(1 - y / _SPACING))
         self._pressed, self._touched = self._pressed + dt if name == self._touched else 0.0, name
         if name is None or self._pressed < PRESS_SECONDS:
             return None

@@ -41,6 +41,7 @@ from xrapp.stage.models import warm_up_calibration
 from xrapp.tools.convert import convert
 from xrapp.tools.offline import bake, fit_markers
 from xrapp.tracking.trial import Trial
+from xrapp.ui import mixer
 from xrapp.world.scene_file import demo_scene
 
 
@@ -66,6 +67,7 @@ def _runs(folder: Path) -> None:
         _run(inputs=(f"simulator:{script}",), scene=Path("demo"), record=folder / "take.mcap")
     _run(inputs=(f"replay:{folder / 'take.mcap'}",), rate=70.0, seconds=0.2)
     blend.warm_up()
+    mixer.warm_up()
 
 
 def _rooms(folder: Path) -> None:

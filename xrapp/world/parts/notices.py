@@ -21,7 +21,7 @@ _REPORTED = (
     "device_status",
     "sound",
     "details",
-    *("key", "sound_on", "stimulus_on", "stimulus_off", "stimulus_missed"),
+    *("key", "sound_on", "sounds_stopped", "stimulus_on", "stimulus_off", "stimulus_missed"),
 )
 
 
