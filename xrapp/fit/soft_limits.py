@@ -56,8 +56,19 @@ def outvote_limits(solver: Solver, poses: Floats, markers: Floats) -> Bools:
     good = ~(moved & (errors > max(GOOD_METRES, 4 * usual))).any(axis=1)
     for start, stop in runs(moved.any(axis=1)):
         beyond[start:stop] = good[start:stop].mean() > 0.5
+    beyond &= ~_needs_ball_limits(solver, np.isfinite(errors))
     poses[beyond] = freed[beyond]
     return beyond
+
+
+def _needs_ball_limits(solver: Solver, seen: Bools) -> Bools:
+    """Return the frames (T,) in which a limited segment shows no marker, but one below it does."""
+    model, needed = solver.model, np.zeros(len(seen), bool)
+    for limit in solver.limits if isinstance(solver.limits, list | tuple) else ():
+        segment = model.segment_index(limit.segment)
+        below = seen[:, model.carries[segment, model.marker_segments] > 0].any(axis=1)
+        needed |= below & ~seen[:, model.marker_segments == segment].any(axis=1)
+    return needed
 
 
 def refine_beyond(
