@@ -1,6 +1,7 @@
 """Seeded trials of a character at a door, an ablation of the interaction features, and a trip through BVH.
 
-Usage: python benchmarks/doors.py [TRIALS [PART...]]. The parts are generated, accad, ablation and bvh.
+Usage: python benchmarks/doors.py [TRIALS [PART...]]
+The parts are generated, accad, captures, ablation and bvh.
 """
 
 import sys
@@ -30,6 +31,7 @@ from xrapp.world.parts.interactions import Interactions
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 import door_trials as trials
+from door_captures import pull_on_the_spot
 from rigs import Rig
 
 LOCOMOTION = Path(__file__).resolve().parents[2] / "shared" / "data" / "locomotion"
@@ -42,6 +44,9 @@ class Result(NamedTuple):
     worst_miss: float
     stretch: float
     clearance: float
+    limbs: float
+    rest: float
+    lean: float
     skate: float
     down: float
     pop: float
@@ -58,15 +63,21 @@ def run_trial(library: Library, seed: int) -> Result:
     held = np.array([any(state.doors[0].held) for state in states[18 : 17 + len(marks)]])
     joints, misses = trials.joints(states), trials.misses(states)
     feet = footwork(joints, trials.RATE)
+    # Beside a wall, the arms and feet that a character starts with need a moment to make room.
+    limbs = trials.limb_gaps(case, states[18 + 9 :]).min()
     return Result(
         ending == ["interaction_end"]
         and held.sum() >= 0.3 * trials.RATE
-        and trials.went_through(case, states),
+        and trials.went_through(case, states)
+        and limbs > 0,
         seconds,
         misses.mean() if held.any() else 0.0,
         misses.max(initial=0.0),
         stretch(joints, states[-1].me.body.offsets),
         trials.trunk_clearance(case, states),
+        limbs,
+        trials.longest_rest(states) if case.kind == "push" and held.any() else 0.0,
+        trials.backward_lean(states[18 : 17 + len(marks)])[held].max(initial=0.0),
         feet.skate,
         min(feet.down),
         pop(joints, trials.RATE),
@@ -80,10 +91,14 @@ def report(name: str, library: Library, count: int) -> None:
         f"| {name} | {each.passed.sum():.0f} of {count} | {each.seconds.max():.1f} "
         f"| {100 * each.mean_miss.max():.2f} / {100 * each.worst_miss.max():.2f} "
         f"| {1000 * each.stretch.max():.3f} "
-        f"| {100 * each.clearance.min():.1f} | {100 * each.skate.max():.1f} | {each.down.min():.2f} "
+        f"| {100 * each.clearance.min():.1f} | {100 * each.limbs.min():.1f} "
+        f"| {each.rest.max():.2f} | {each.lean.max():.0f} "
+        f"| {100 * each.skate.max():.1f} | {each.down.min():.2f} "
         f"| {100 * each.pop.max():.2f} | {1000 * np.nanmedian(each.tick):.2f} |",
         flush=True,
     )
+    if not each.passed.all():
+        print("Failed seeds:", np.flatnonzero(each.passed == 0), file=sys.stderr)
 
 
 def _move_with_the_clip(
@@ -98,8 +113,8 @@ def ablate(library: Library, count: int, takes: bool, features: bool) -> tuple[f
     """With no warping and no IK: how often the right kind and hand play at the grab, and the palm's miss."""
     guide = Interaction.guide
 
-    def ablated(self: Interaction, dt: float) -> Guide:
-        full = guide(self, dt)
+    def ablated(self: Interaction, dt: float, obstacles: np.ndarray) -> Guide:
+        full = guide(self, dt, obstacles)
         if not takes:
             return Guide(path=full.path)
         return full if features else replace(full, weights=dict.fromkeys(COLUMNS, 0.0))
@@ -130,7 +145,7 @@ def through_bvh() -> tuple[str, Library]:
     offsets = humanoid.DEFAULT_OFFSETS * 0.92
     offsets[[*humanoid.LOWER_LEG, *humanoid.FOOT]] *= 1.05
     offsets[humanoid.HIPS, 1] += 0.05 * 0.92 * 0.82
-    takes = [take for take in generated_takes(offsets) if take.name.startswith(("push", "pull"))]
+    takes = [take for take in generated_takes(offsets) if take.name.startswith(("push,", "pull,"))]
     rig = Rig(scheme="mixamo", up="+z", rest="a-pose", order="YXZ", twist_bones=True, root_on_floor=True)
     with tempfile.TemporaryDirectory() as folder:
         for index, take in enumerate(takes):
@@ -145,19 +160,39 @@ def through_bvh() -> tuple[str, Library]:
     return title, build_library([*generated_clips(), *baked])
 
 
+def on_the_spot(count: int = 12) -> tuple[str, Library]:
+    """Bake noisy pulls on the spot from BVH with no TOML file. The seeds were held out from tuning."""
+    takes = [pull_on_the_spot(200 + seed) for seed in range(count)]
+    with tempfile.TemporaryDirectory() as folder:
+        for index, (take, _) in enumerate(takes):
+            Rig(scheme="mixamo", up="+z", rest="a-pose").write(Path(folder) / f"{index:02}.bvh", take)
+        baked = prepare_clips([Path(folder)]).clips
+    errors = [
+        max(abs(tag.start - true.start), abs(tag.end - true.end))
+        for (_, true), clip in zip(takes, baked, strict=True)
+        for tag in clip.tags
+        if (tag.name, tag.joint) == (true.name, true.joint)
+    ]
+    title = f"Pulls on the spot ({len(errors)} of {count} tagged right, within {max(errors):.2f} s)"
+    return title, build_library([*generated_clips(), *baked[:3]])
+
+
 def main() -> None:
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 200
-    parts = sys.argv[2:] or ["generated", "accad", "bvh", "ablation"]
+    parts = sys.argv[2:] or ["generated", "accad", "captures", "bvh", "ablation"]
     libraries = [("Generated", default_library())] * ("generated" in parts)
     if "accad" in parts and LOCOMOTION.is_dir():
         libraries.append(("ACCAD", bake([LOCOMOTION]).library))
+    if "captures" in parts:
+        libraries.append(on_the_spot())
     if "bvh" in parts:
         libraries.append(through_bvh())
     print(
         "| Library | Passed | Longest (s) | Palm miss, mean / worst (cm) | Stretch (mm) "
-        "| Trunk clearance (cm) | Skate (cm/s) | Toe down | Pop (cm) | Tick while holding (ms) |"
+        "| Trunk clearance (cm) | Limb clearance (cm) | Pusher's rest (s) | Backward lean (degrees) "
+        "| Skate (cm/s) | Toe down | Pop (cm) | Tick while holding (ms) |"
     )
-    print("|---" * 10 + "|")
+    print("|---" * 13 + "|")
     for name, library in libraries:
         report(name, library, count)
     if "ablation" in parts:

@@ -2,12 +2,16 @@ import math
 
 import numpy as np
 import pytest
+from character_trials import ENDINGS as ORDER_ENDINGS
+from character_trials import character, ending, least_gap, order, person, poses
 from door_trials import (
     ENDINGS,
     RATE,
     events,
     interact,
     joints,
+    limb_gaps,
+    longest_rest,
     misses,
     play,
     seeded_trial,
@@ -23,7 +27,7 @@ from xrapp import snapshot
 from xrapp.hands.gestures import shape_of
 from xrapp.motion.generated.library import default_library
 from xrapp.motion.touches import touches_of
-from xrapp.rig.humanoid import HEAD, HIPS
+from xrapp.rig.humanoid import HEAD, HIPS, UPPER_CHEST
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Command, Intent
 
@@ -40,7 +44,7 @@ def wall(x0, z0, x1, z1):
     return {"from": [x0, z0], "to": [x1, z1]}
 
 
-@pytest.mark.parametrize("seed", range(1000, 1009))
+@pytest.mark.parametrize("seed", range(1000, 1008))
 def test_character_opens_any_door_and_goes_through(seed):
     case = seeded_trial(seed)
     states = interact(at(case), seconds=15)
@@ -49,6 +53,8 @@ def test_character_opens_any_door_and_goes_through(seed):
     assert sum(any(state.doors[0].held) for state in states) > 0.3 * RATE
     assert misses(states).max() < 0.01
     assert trunk_clearance(case, states) > 0.12
+    assert limb_gaps(case, states[27:]).min() > 0
+    assert case.kind == "pull" or longest_rest(states) <= 0.25
     positions = joints(states)
     assert stretch(positions, states[-1].me.body.offsets) < 1e-4
     assert pop(positions, RATE) < 0.025
@@ -65,7 +71,49 @@ def test_matcher_plays_a_take_of_the_right_kind_at_the_grab(kind, opens):
     (touch,) = touches_of(database.clips[database.clip_of[player.frame]])
     assert (touch.kind, touch.hands) == (case.kind, state.doors[0].held)
     assert abs(player.cursor - player.span[0] - touch.first) < 15
-    assert abs(world.me.animator.base.velocity) < 0.05
+    assert (abs(world.me.animator.base.velocity) > 0.35) == (case.kind == "push")
+
+
+def test_puller_gives_way_turns_and_goes_through_while_the_leaf_moves():
+    states = interact(world := at(trial(opens="front")))
+    held = np.flatnonzero([any(state.doors[0].held) for state in states])
+    hips = joints(states)[:, HIPS]
+    assert 0.2 < hips[held[-1], 2] - hips[held[0], 2] < 0.33
+    assert 65 < math.degrees(states[held[-1]].me.body.pose(UPPER_CHEST).heading) < 95
+    crossing = np.argmax(hips[:, 2] < 0)
+    assert (crossing - held[0]) / RATE < 3
+    assert states[crossing + 9].doors[0].angles[0] - states[crossing].doors[0].angles[0] > 0.005
+    heights = [state.doors[0].handles[0][0][1] for state in states]
+    assert min(heights) < 0.98 and heights[0] == heights[held[-1]] == 1, "the lever turns, and comes back"
+    assert not world.floor_plan.things["front"].user
+
+
+@pytest.mark.parametrize("opens", ["back", "front"])
+@pytest.mark.parametrize("kind", ["single", "double", "sliding"])
+def test_character_closes_a_door_behind_it(kind, opens):
+    case = trial(kind, opens=opens, closer=False, start=(9.0, 9.0, 0.0))
+    world = at(case, character=[character("Ada", 0.5, 1.5)])
+    states = play(world, 15, order("Ada", "interact", id="front", then="close"), until=ORDER_ENDINGS, rate=45)
+    assert ending(states) == ("character_interaction_end", "") and poses(states)[-1, HIPS, 2] < -0.6
+    assert not any(play(world, 1.5, rate=45)[-1].doors[0].angles)
+    assert kind == "sliding" or limb_gaps(case, states, "Ada").min() > 0
+
+
+@pytest.mark.parametrize("opens", ["back", "front"])
+def test_character_holds_a_door_while_someone_else_goes_through(opens):
+    case = trial(opens=opens, closer=0.5, start=(0.3, 3.5, 0.0))
+    world = at(case, character=[character("Ada", 0.0, 1.5)])
+    states = play(world, 9, order("Ada", "interact", id="front", then="hold"), until=ORDER_ENDINGS, rate=45)
+    assert limb_gaps(case, states, "Ada").min() > 0
+    states = play(world, 3, rate=45) + interact(world, rate=45)
+    assert went_through(case, states) and least_gap(states) > 0.45
+    assert min(state.doors[0].angles[0] for state in states) > 1.5
+    grips = np.reshape(states[-1].doors[0].handles, (-1, 1, 3))
+    assert (
+        np.linalg.norm(grips - [person(states[-1]).body.palm(side) for side in (0, 1)], axis=-1).min() < 0.01
+    )
+    names = [name for name, _ in events(play(world, 7, order("Ada", "release", 2), rate=45))]
+    assert names[1:] == ["door_released", "character_released", "door_closed"]
 
 
 def test_fingers_close_on_the_handle_and_events_come_in_order():

@@ -3,7 +3,8 @@ from functools import cache
 
 import numpy as np
 import pytest
-from door_trials import interact, misses, trial, went_through, world_of
+from door_captures import pull_on_the_spot
+from door_trials import RATE, backward_lean, interact, limb_gaps, misses, trial, went_through, world_of
 from rigs import Rig, walk
 
 from xrapp.errors import XrappError
@@ -95,14 +96,38 @@ def test_mistyped_joint_names_the_nearest(tmp_path):
         baked(tmp_path, walk(), '[[contact]]\njoint = "rightHnad"')
 
 
-def test_users_take_replaces_the_generated_ones_of_its_kind_and_sets_the_hand():
-    library = extend_library(default_library(), [replace(take("pull, right"), name="mine")])
-    assert [clip.name for clip in with_takes(library).clips if clip.name.startswith("pull, right")] == []
-    case = trial(opens="front", start=(2.0, 2.0, 0.0))
-    world = world_of(library, case.start, door=[case.door])
-    playing = set()
-    states = interact(world, each=lambda *_: playing.add(world.inspect_motion().clip))
-    assert "mine" in playing and {state.doors[0].held for state in states} == {(False, False), (False, True)}
+@pytest.mark.parametrize("seed", range(100, 106))
+def test_bake_finds_the_contact_of_a_pull_on_the_spot(tmp_path, seed):
+    clip, true = pull_on_the_spot(seed)
+    (found,) = contacts(baked(tmp_path, clip).clips[0])
+    assert (found.name, found.joint) == (true.name, true.joint)
+    assert (found.start, found.end) == pytest.approx((true.start, true.end), abs=0.15)
+
+
+@cache
+def library_with_a_pull():
+    clip, tag = pull_on_the_spot(101)
+    return extend_library(
+        default_library(), [replace(clip, name="mine", tags=(Tag("interaction"), tag))]
+    ), tag
+
+
+@pytest.mark.parametrize("hinge", ["left", "right"])
+def test_users_clip_plays_with_its_own_timing_and_the_body_stays_upright(hinge):
+    (library, tag), case = library_with_a_pull(), trial(hinge=hinge, opens="front")
+    world, playing = world_of(library, case.start, door=[case.door]), []
+    states = interact(world, each=lambda *_: playing.append(world.inspect_motion().clip))
+    held = np.flatnonzero([any(state.doors[0].held) for state in states])
+    assert all(playing[tick].startswith("mine") for tick in held)
+    assert len(held) / RATE == pytest.approx(tag.end - tag.start, abs=0.2)
+    assert went_through(case, states) and misses(states).max() < 0.01 and limb_gaps(case, states).min() > 0
+    assert backward_lean(states)[held].max() < 6
+
+
+def test_users_clip_gives_way_to_a_technique_that_has_room():
+    case = trial(opens="front", start=(0.0, 3.0, 0.0))
+    corridor = [{"from": [x, 0], "to": [x, 2]} for x in (-0.56, 0.56)]
+    states = interact(world_of(library_with_a_pull()[0], case.start, door=[case.door], wall=corridor))
     assert went_through(case, states) and misses(states).max() < 0.01
 
 

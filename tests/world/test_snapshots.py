@@ -14,6 +14,7 @@ import pytest
 from xrapp import snapshot
 from xrapp.errors import XrappError
 from xrapp.motion.generated.library import default_library
+from xrapp.rig.body import Body
 from xrapp.snapshot import Nested, Stored, Via, keys
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Frame
@@ -67,10 +68,11 @@ def test_the_values_reach_what_they_meant():
     cube = world.part(Props).props["cube"]
     assert (cube.mode.name, cube.ownership.is_mine, cube.ownership.grabs) == ("HELD", True, 1)
     world, old = restored("door")
+    body = Body(world.me.animator.joints, world.me.animator.stature.offsets)
     state = world.step(Frame(old["time"]))
     assert state.doors[0].held == (True, False)
     assert state.doors[0].angles == pytest.approx((0.0939,), abs=1e-3)
-    assert state.me.head.position == pytest.approx((0.279, 1.586, -0.762), abs=0.01)
+    assert body.eyes.position == pytest.approx((0.279, 1.586, -0.762), abs=0.01)
     (person,) = restored("stage")[0].part(Stage).state.people.values()
     assert person.is_fitted and person.subject.labeller.is_following
 

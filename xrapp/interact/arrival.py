@@ -1,4 +1,4 @@
-"""A walk along corners that speeds up, brakes, and stops on its last corner facing a given way."""
+"""A walk along corners that speeds up, brakes, and arrives facing and moving as asked."""
 
 import math
 from typing import Any, NamedTuple
@@ -32,10 +32,11 @@ class Motion(NamedTuple):
 
 
 def walk(
-    start: Motion, corners: list[complex], heading: float, speed: float = SPEED, wait: float = 0.0
+    start: Motion, corners: list[complex], end: Motion, speed: float = SPEED, wait: float = 0.0
 ) -> tuple[Complexes, Floats]:
-    """Return positions and headings (T,) at 60 Hz, which go on from `start` without a jerk."""
-    points = np.array([start.position, *corners])
+    """Return positions and headings (T,) at 60 Hz, which go from `start` to `end` without a jerk."""
+    heading, onwards = end.heading, abs(end.velocity)
+    points = np.array([start.position, *corners, end.position])
     legs = np.diff(points)
     marks = np.concatenate([[0], np.cumsum(np.abs(legs) + 1e-9)])
     length = marks[-1]
@@ -47,34 +48,42 @@ def walk(
     along = (start.velocity * legs[0].conjugate()).real / (abs(legs[0]) + 1e-9)
     launch = 0.0 if wait else min(max(along, 0.0), speed)
     ways = length * ease(np.linspace(0, 1, 80))
-    speeds = np.sqrt(np.minimum(launch**2 + 2 * _ACCELERATION * ways, 2 * _BRAKING * (length - ways)))
+    speeds = np.sqrt(
+        np.minimum(launch**2 + 2 * _ACCELERATION * ways, onwards**2 + 2 * _BRAKING * (length - ways))
+    )
     speeds = np.minimum(speeds, speed)
     wait += (0.15 + 0.17 * abs(turn)) * (launch < 0.3)
     reached = wait + np.concatenate([[0], np.cumsum(2 * np.diff(ways) / (speeds[1:] + speeds[:-1]))])
     last_turn = floor.wrap(heading - bearings[-1]) if length > _SIDESTEP else 0.0
-    seconds = max(reached[-1] + _SETTLING + 0.1 * abs(last_turn), 0.9 + 0.3 * abs(turn))
+    settling = (_SETTLING + 0.1 * abs(last_turn)) * float(ease(onwards, 0.4, 0.1))
+    seconds = max(reached[-1] + settling, 0.9 + 0.3 * abs(turn))
+    if onwards > 0.2:  # One who goes on has their time to spare at the start.
+        reached += seconds - settling - reached[-1]
     times = np.arange(math.ceil(seconds * RATE) + 1) / RATE
-    way = np.interp(times, reached, ways)
+    way = np.interp(times + seconds - times[-1], reached, ways)
     headings = np.full(len(times), start.heading + turn)
     if length > _SIDESTEP:
         headings += bearings[np.clip(np.searchsorted(marks, way) - 1, 0, len(legs) - 1)] - first
         final = headings[0] + bearings[-1] - first + last_turn
         headings += (final - headings) * ease(length - way, min(0.75, length), 0.0)
     return (
-        _joined(np.interp(way, marks, points), 0.14, start.position, start.velocity),
-        _joined(headings, 0.16, start.heading, start.turn_rate),
+        _joined(np.interp(way, marks, points), 0.14, (start.position, start.velocity), end.velocity),
+        _joined(headings, 0.16, (start.heading, start.turn_rate), end.turn_rate),
     )
 
 
-def _joined(values: NDArray[Any], seconds: float, start: complex, rate: complex) -> NDArray[Any]:
-    """Round a curve's corners, and bend it so that it begins at `start` with `rate`, and ends as it did."""
+def _joined(
+    values: NDArray[Any], seconds: float, start: tuple[complex, complex], last_rate: complex
+) -> NDArray[Any]:
+    """Round a curve's corners, and bend it to begin with `start`'s value and rate, and end at `last_rate`."""
     reach = math.ceil(3 * seconds * RATE)
     bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / (seconds * RATE)) ** 2)
     before = values[0] - (values[1] - values[0]) * np.arange(reach, 0, -1)
-    curve = np.convolve(
-        np.concatenate([before, values, np.full(reach, values[-1])]), bell / bell.sum(), "valid"
-    )
+    after = values[-1] + last_rate * np.arange(1, reach + 1) / RATE
+    curve = np.convolve(np.concatenate([before, values, after]), bell / bell.sum(), "valid")
     times, lag = np.arange(len(curve)) / RATE, 0.2
-    gap, slope = start - curve[0], rate - (curve[1] - curve[0]) * RATE
+    gap, slope = start[0] - curve[0], start[1] - (curve[1] - curve[0]) * RATE
     curve += (gap + (slope + gap / lag) * times) * np.exp(-times / lag)
-    return curve + (values[-1] - curve[-1]) * ease(times, times[-1] - 0.6, times[-1])
+    left = times[::-1]
+    curve += (values[-1] - curve[-1]) * ease(left, 0.6, 0.0)
+    return curve - (last_rate - (curve[-1] - curve[-2]) * RATE) * left * ease(left, 0.6, 0.0)

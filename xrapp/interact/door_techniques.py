@@ -1,220 +1,194 @@
-"""The ways in which a person opens a hinged door and goes through it.
+"""The ways in which a person opens, holds and closes a hinged door, as curves over the time of the contact.
 
 Each is told for a hinge on the person's left, in a space with the hinge at 0, the closed leaf along +x and
-the person on the +z side. The body's place is given from the handle, so it can reach any width of door.
+the person at first on the +z side. The body's place is given from the handle, so it suits any width of door.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from xrapp.interact.interactable import Visitor, touching
-from xrapp.interact.leaves import INSET, STANDOFF, DoorSpec, Leaf
-from xrapp.interact.plan import Action, Hold
+from xrapp.interact.leaves import INSET, STANDOFF
 from xrapp.motion import floor
+from xrapp.motion.database import Database
 from xrapp.motion.floor import Complexes
-from xrapp.motion.generated.signals import RATE
+from xrapp.motion.generated.signals import RATE, smooth
+from xrapp.motion.touches import Touch, touches_of
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.types import Floats
 
-PASSABLE = math.radians(72)
-"""A leaf that is this far open needs no hand."""
-_SWUNG = math.radians(95)
-_GRASP_SECONDS = 0.15
-LEAST_WIDTH = 0.58
-"""Metres: the narrowest opening that a person fits through."""
-_WIDE_GAP = 0.64
-"""Metres between the edges of two leaves that stand ajar, from which nobody bothers to open them further."""
+USUAL_WIDTH = 0.9
+GENERATED = "generated_take"
+"""The tag of the takes that show the techniques below."""
+_LEAST_OPENING = math.radians(15)
 
 
-class Technique(NamedTuple):
+@dataclass(frozen=True, slots=True, eq=False)
+class Technique:
+    """The curves (H,) are at 60 Hz, for a leaf of the usual width."""
+
     kind: str
+    """push, pull, hold or close."""
+    swing: int
+    """1 if the leaf opens towards the person, and -1 if away."""
     hand: Side | None
     """None takes a double door's two handles."""
-    release: float
-    """Degrees at which the hand lets go, and the leaf swings on."""
-    seconds: float
-    """From closed to that angle, for a leaf of 0.9 m."""
-    offsets: tuple[complex, complex, complex]
-    """The root from the grip point, with the leaf closed, half way, and at `release`."""
-    headings: tuple[float, float, float] = (0.0, 0.0, 0.0)
-    """Degrees to the left at the same three moments."""
-    wait: float = 0.0
-    """Seconds for which the person then lets the leaf swing clear."""
+    angles: Floats
+    """The leaf's, in radians."""
+    offsets: Complexes
+    """The root from the grip point."""
+    headings: Floats
+    """Radians to the left."""
+    face: int = 1
+    """-1 takes the handle on the far face of the closed leaf."""
+    take: int = -1
+    """The frame of the database at which a user's clip of it begins, which then suits only one `hinge`."""
+    hinge: int = 0
+    """1 for the left, -1 for the right, and 0 for either."""
 
 
+def grip_points(width: float | Floats, swing: int, face: int, angles: Floats) -> Complexes:
+    return (width - INSET + 1j * face * STANDOFF) * np.exp(1j * swing * angles)
+
+
+def _through(times: Floats, values: NDArray[Any]) -> NDArray[Any]:
+    """Return a smooth curve through keys, from time 0 to the last key but one. Equal keys are a rest."""
+    slopes, steps = np.gradient(values, times), np.diff(values)
+    slopes[:-1][steps == 0] = slopes[1:][steps == 0] = 0
+    frames = np.arange(round(times[-2] * RATE) + 1) / RATE
+    i = np.clip(np.searchsorted(times, frames, "right") - 1, 0, len(times) - 2)
+    span = np.diff(times)[i]
+    u = (frames - times[i]) / span
+    bends = (1 - u) * slopes[i] - u * slopes[i + 1]
+    return values[i] + steps[i] * u * u * (3 - 2 * u) + span * u * (1 - u) * bends
+
+
+def _keyed(
+    kind: str, swing: int, hand: Side | None, *keys: tuple[float, float, float, float, float], face: int = 1
+) -> Technique:
+    """A key is seconds, the leaf's degrees, the root's x and z, and its heading in degrees.
+
+    The first and the last key lie outside the contact, and say how the body comes and goes.
+    """
+    times, degrees, x, z, headings = np.array(keys, float).T
+    angles = _through(times, np.radians(degrees)).clip(0)
+    offsets = _through(times, x + 1j * z) - grip_points(USUAL_WIDTH, swing, face, angles)
+    return Technique(kind, swing, hand, angles, offsets, _through(times, np.radians(headings)), face)
+
+
+# fmt: off
 TECHNIQUES = (
-    Technique("push", Side.RIGHT, 56, 1.1, (-0.17 + 0.36j, -0.15 + 0.37j, 0.02 + 0.38j), (0, 8, 18)),
-    Technique("push", Side.LEFT, 62, 1.15, (-0.09 + 0.34j, -0.14 + 0.35j, 0.04 + 0.35j), (-24, -18, 0)),
-    Technique("pull", Side.LEFT, 42, 0.9, (0.21 + 0.32j, 0.33 + 0.23j, 0.41 + 0.08j), (22, 36, 46), 0.15),
-    Technique("pull", Side.RIGHT, 46, 1.1, (-0.14 + 0.36j, -0.04 + 0.37j, 0.08 + 0.37j), (0, 20, 42), 0.25),
-    Technique("push", None, 42, 1.0, (0.38j, 0.37j, 0.35j)),
-    Technique("pull", None, 42, 1.1, (0.38j, 0.37j, 0.33j), wait=0.35),
+    # A pusher only slows down: the elbow gives while the lever turns, and the leaf then goes with the walk.
+    _keyed(
+        "push", -1, Side.RIGHT,
+        (-0.3, 0, 0.58, 0.74, 0), (0, 0, 0.57, 0.55, 2), (0.17, 0, 0.565, 0.46, 4),
+        (0.45, 11, 0.555, 0.34, 7), (0.75, 31, 0.545, 0.13, 12), (1.05, 55, 0.54, -0.14, 15),
+        (1.35, 76, 0.54, -0.46, 10),
+    ),
+    _keyed(
+        "push", -1, Side.LEFT,
+        (-0.3, 0, 0.76, 0.71, -8), (0, 0, 0.73, 0.53, -17), (0.17, 0, 0.71, 0.45, -19),
+        (0.45, 11, 0.67, 0.34, -19), (0.75, 30, 0.62, 0.14, -12), (1.1, 58, 0.58, -0.18, 0),
+        (1.4, 78, 0.56, -0.5, 3),
+    ),
+    # As in a capture: in 0.9 s the hips give way by 0.27 m and turn towards the hinge, to face the way in.
+    _keyed(
+        "pull", 1, Side.LEFT,
+        (-0.3, 0, 0.98, 0.5, 12), (0, 0, 0.97, 0.45, 16), (0.15, 0, 0.975, 0.46, 18),
+        (0.45, 8, 1.01, 0.55, 28), (0.75, 25, 1.04, 0.67, 46), (1.05, 46, 1.01, 0.72, 62),
+        (1.35, 66, 0.88, 0.65, 62),
+    ),
+    # Where there is no room beside the door, the way to give is straight back.
+    _keyed(
+        "pull", 1, Side.RIGHT,
+        (-0.3, 0, 0.66, 0.5, 0), (0, 0, 0.66, 0.46, 0), (0.15, 0, 0.66, 0.46, 0), (0.5, 8, 0.67, 0.58, 6),
+        (0.9, 27, 0.69, 0.84, 22), (1.25, 49, 0.69, 1.02, 38), (1.55, 67, 0.69, 1.03, 34),
+    ),
+    _keyed(
+        "push", -1, None,
+        (-0.3, 0, 0.79, 0.73, 0), (0, 0, 0.79, 0.55, 0), (0.17, 0, 0.79, 0.47, 0), (0.45, 10, 0.79, 0.35, 0),
+        (0.7, 26, 0.79, 0.17, 0), (0.95, 46, 0.79, -0.08, 0), (1.25, 68, 0.79, -0.42, 0),
+    ),
+    _keyed(
+        "pull", 1, None,
+        (-0.3, 0, 0.79, 0.5, 0), (0, 0, 0.79, 0.46, 0), (0.15, 0, 0.79, 0.46, 0), (0.5, 8, 0.79, 0.58, 0),
+        (0.85, 25, 0.79, 0.8, 0), (1.15, 44, 0.79, 0.96, 0), (1.45, 62, 0.79, 1.0, 0),
+    ),
+    # A holder ends beyond the leaf's edge, out of the way of the leaf and of whoever comes.
+    _keyed(
+        "hold", -1, Side.LEFT,
+        (-0.3, 0, 0.76, 0.71, -8), (0, 0, 0.73, 0.53, -17), (0.17, 0, 0.71, 0.45, -19),
+        (0.45, 11, 0.67, 0.34, -19), (0.75, 31, 0.62, 0.16, -12), (1.1, 56, 0.58, -0.14, 0),
+        (1.55, 80, 0.55, -0.58, 24), (2.0, 90, 0.44, -0.98, 76), (2.5, 90, 0.18, -1.21, 136),
+        (3.1, 90, -0.04, -1.24, 178), (3.4, 90, -0.04, -1.24, 178),
+    ),
+    _keyed(
+        "hold", 1, Side.RIGHT,
+        (-0.3, 0, 0.62, 0.5, 0), (0, 0, 0.62, 0.46, 0), (0.15, 0, 0.62, 0.46, 0), (0.65, 13, 0.59, 0.65, -4),
+        (1.2, 41, 0.41, 0.97, -18), (1.75, 69, 0.08, 1.14, -40), (2.25, 86, -0.19, 1.14, -52),
+        (2.7, 90, -0.28, 1.11, -52), (3.0, 90, -0.28, 1.11, -52),
+    ),
+    # One walks the leaf shut from behind it, or draws it after oneself through the doorway.
+    _keyed(
+        "close", 1, Side.LEFT,
+        (-0.3, 90, -0.25, 1.22, -55), (0, 90, -0.19, 1.21, -58), (0.1, 90, -0.17, 1.21, -60),
+        (0.55, 74, 0.07, 1.19, -66), (1.05, 44, 0.45, 1.01, -54), (1.55, 13, 0.69, 0.68, -30),
+        (2.0, 0, 0.74, 0.5, -16), (2.2, 0, 0.74, 0.5, -16), (2.5, 0, 0.74, 0.5, -16),
+    ),
+    _keyed(
+        "close", 1, Side.LEFT,
+        (-0.3, 90, 0.62, 0.74, 45), (0, 90, 0.55, 0.64, 48), (0.1, 90, 0.535, 0.61, 51),
+        (0.6, 77, 0.52, 0.38, 76), (1.15, 49, 0.51, 0.04, 115), (1.7, 18, 0.55, -0.3, 153),
+        (2.2, 0, 0.6, -0.49, 172), (2.4, 0, 0.6, -0.49, 172), (2.7, 0, 0.6, -0.49, 172),
+        face=-1,
+    ),
 )
+# fmt: on
 
 
-class _View(NamedTuple):
-    """A leaf as one side sees it."""
-
-    leaf: Leaf
-    back: complex
-    """The unit vector from the door to that side."""
-
-    @property
-    def swing(self) -> int:
-        """1 if the leaf comes this way, and -1 if it goes away."""
-        return 1 if (self.leaf.opening / self.back).real > 0 else -1
-
-    @property
-    def handedness(self) -> int:
-        """1 for a hinge on the left, and -1 for its mirror image."""
-        return 1 if (self.back / self.leaf.along).imag > 0 else -1
-
-    @property
-    def facing(self) -> float:
-        return floor.heading_of(-self.back)
-
-    def to_world(self, points: Complexes) -> Complexes:
-        return self.leaf.hinge + self.leaf.along * points.real + self.back * points.imag
-
-    def corners(self, *points: complex) -> tuple[complex, ...]:
-        return tuple(self.to_world(np.array(points)).tolist())
-
-    def grips(self, angles: Floats) -> Complexes:
-        return complex(self.leaf.width - INSET, STANDOFF) * np.exp(1j * self.swing * angles)
-
-    def hand(self, side: Side) -> Side:
-        return side if self.handedness > 0 else Side(1 - side)
-
-
-def door_actions(
-    spec: DoorSpec,
-    angles: Sequence[float],
-    visitor: Visitor,
-    back: complex,
-    techniques: Sequence[Technique] = TECHNIQUES,
-) -> Iterator[Action]:
-    """Yield the ways through a door whose leaves stand at `angles`, from the side that `back` points to."""
-    views = [_View(leaf, back) for leaf in spec.leaves]
-    kind = "pull" if views[0].swing > 0 else "push"
-    pair = len(views) == 2 and spec.width >= LEAST_WIDTH
-    wide = [index for index, view in enumerate(views) if view.leaf.width >= LEAST_WIDTH]
-    gap = abs(views[0].leaf.edge(angles[0]) - views[-1].leaf.edge(angles[-1]))
-    for beyond in (1.0, 0.6):  # Where the room behind the door is small, the walk ends early.
-        if pair and (min(angles) >= PASSABLE or gap >= _WIDE_GAP):
-            middle = views[0].leaf.to_own(
-                spec.leaves[0].edge(angles[0]) / 2 + spec.leaves[1].edge(angles[1]) / 2
-            )
-            yield _passage(spec, views[0], angles, visitor, middle.real, beyond)
-        for index in wide:
-            if angles[index] >= PASSABLE:
-                yield _passage(spec, views[index], angles, visitor, _lane(views[index].leaf), beyond)
-        options = [
-            _opening(spec, views, indices, angles, visitor, technique, beyond)
-            for technique in techniques
-            if technique.kind == kind
-            for indices in ([(0, 1)] * pair if technique.hand is None else [(index,) for index in wide])
-            if max(angles[i] for i in indices) < PASSABLE and np.ptp([angles[i] for i in indices]) < 0.35
-        ]
-        yield from sorted(options, key=lambda action: _effort(action, visitor))
-
-
-def trying(spec: DoorSpec, visitor: Visitor, back: complex) -> Iterator[Action]:
-    """Yield the ways to try the handle of a locked door."""
-    for leaf in spec.leaves:
-        view = _View(leaf, back)
-        grip = leaf.grip(0.0, view.swing)
-        for side in (Side.RIGHT, Side.LEFT):
-            palm = (grip.real, spec.handle_height, grip.imag)
-            yield replace(
-                touching(visitor, palm, view.facing, view.hand(side), "handle", 0.8), failure="locked"
-            )
-
-
-def _effort(action: Action, visitor: Visitor) -> float:
-    """Both hands are best for two leaves. Otherwise, the stance that lies most nearly on the way is."""
-    assert action.hold is not None
-    way = complex(action.hold.positions[0]) - visitor.motion.position
-    turn = abs(floor.wrap(action.hold.headings[0] - floor.heading_of(way)))
-    return abs(way) + 0.3 * turn - 10 * bool(np.isfinite(action.hold.palms[0]).all())
-
-
-def _lane(leaf: Leaf) -> float:
-    """Return where a person crosses the doorway: a little further from the open leaf than from the jamb."""
-    return leaf.width / 2 + 0.03
-
-
-def _depth(view: _View, beyond: float) -> float:
-    """Return how far behind the door the walk ends: where there is room, out of the closing leaf's way."""
-    return beyond * (max(view.leaf.width + 0.45, 1.2) if view.swing < 0 else 1.2)
-
-
-def _passage(
-    spec: DoorSpec, view: _View, angles: Sequence[float], visitor: Visitor, lane: float, beyond: float
-) -> Action:
-    before = min(((visitor.motion.position - spec.place) / view.back).real, 0.3)
-    past_edge = max(lane, view.leaf.width * math.cos(max(angles)) + 0.35) if view.swing < 0 else lane
-    corners = view.corners(
-        complex(lane, before), complex(lane, -0.1), complex(past_edge, -_depth(view, beyond))
+@lru_cache(maxsize=2)
+def captured_techniques(database: Database) -> tuple[Technique, ...]:
+    """Return a technique for each push and pull that a user's clips and their mirror images show."""
+    found = (
+        _captured(database, int(start), touch)
+        for clip, start in zip(database.clips, database.starts)
+        if all(tag.name != GENERATED for tag in clip.tags)
+        for touch in touches_of(clip)
+        if touch.kind in ("push", "pull") and any(touch.hands)
     )
-    point = (corners[1].real, spec.handle_height, corners[1].imag)
-    return Action("pass", point, view.facing, corners=corners, values=np.array([angles]))
+    return tuple(filter(None, found))
 
 
-def _opening(
-    spec: DoorSpec,
-    views: list[_View],
-    indices: tuple[int, ...],
-    angles: Sequence[float],
-    visitor: Visitor,
-    technique: Technique,
-    beyond: float,
-) -> Action:
-    view = views[indices[0]]
-    width, ajar = view.leaf.width, max(angles[i] for i in indices)
-    nominal = math.radians(technique.release)
-    release = max(nominal, ajar + math.radians(8 if technique.hand is None else 14))
-    seconds = technique.seconds * math.sqrt(width / 0.9) * (0.4 + 0.6 * (release - ajar) / nominal)
-    frames = round((_GRASP_SECONDS + seconds) * RATE) + 1
-    times = np.arange(frames + 3 * round(RATE)) / RATE - (frames - 1) / RATE
-    share = np.clip(1 + times / seconds, 0, 1)
-    values = np.tile(np.array(angles, float), (len(times), 1))
-    palms, normals = np.full((frames, 2, 3), np.nan), np.zeros((frames, 2))
-    for index in indices:
-        # The hand speeds the leaf up, and then friction brings it to rest wide open.
-        turned, left = release - angles[index], _SWUNG - release
-        coast = left * (1 - np.exp(-np.maximum(times, 0) * 1.5 * turned / seconds / left))
-        values[:, index] += turned * share**2 * (1.5 - 0.5 * share) + coast
-        own, held = views[index], values[:frames, index]
-        side, grips = (
-            own.hand(Side.LEFT if technique.hand is None else technique.hand),
-            own.to_world(own.grips(held)),
-        )
-        palms[:, side] = np.column_stack([grips.real, np.full(frames, spec.handle_height), grips.imag])
-        normals[:, side] = own.facing - own.handedness * own.swing * held
-    mean = values[:frames, indices].mean(axis=1)
-    # A parabola through the three stances, whose last turns on with a leaf that began wide open.
-    phase, further = np.minimum(mean / nominal, 1.0), view.swing * np.maximum(mean - nominal, 0.0)
-    shares = np.column_stack(
-        [(2 * phase - 1) * (phase - 1), 4 * phase * (1 - phase), phase * (2 * phase - 1)]
+def _captured(database: Database, start: int, touch: Touch) -> Technique | None:
+    """A clip holds no door, so the hand is taken to be on one of the usual width."""
+    frames, swing = slice(start + touch.first, start + touch.last + 1), 1 if touch.kind == "pull" else -1
+    hand, headings = floor.flatten(smooth(touch.path, 0.05)), database.heading[frames]
+    way, is_pair = hand - hand[0], all(touch.hands)
+    radius = abs(grip_points(USUAL_WIDTH, swing, 1, np.zeros(1)).item())
+    chords = np.maximum.accumulate(np.abs(way)) / radius
+    angles = smooth(
+        np.arcsin(chords.clip(0, 0.95)) if is_pair else 2 * np.arcsin(chords.clip(0, 1.5) / 2), 0.04
     )
-    further *= technique.hand is not None
-    stance = shares @ np.array(technique.offsets) * np.exp(1j * further)
-    roots = view.grips(mean) + stance * visitor.stance(spec.handle_height)
-    lane = _lane(view.leaf)
-    if technique.hand is None:
-        # Hands that are far apart reach less far ahead.
-        apart = np.maximum(width - view.grips(mean).real - 0.35, 0.0)
-        roots, lane = width + 1j * (roots.imag - 0.7 * apart), width
-    headings = view.facing + view.handedness * (np.radians(shares @ np.array(technique.headings)) - further)
-    end = complex(lane, -_depth(view, beyond))
-    if view.swing > 0:
-        corners = view.corners(complex(max(lane, roots[-1].real - 0.4), 0.35), complex(lane, -0.1), end)
-    else:
-        corners = view.corners(complex(roots[-1].real, min(end.imag, roots[-1].imag - 0.2)))
-    x, y, z = np.nanmean(palms[0], axis=0).tolist()
-    hold = Hold(view.to_world(roots), headings, palms, normals)
-    return Action(technique.kind, (x, y, z), view.facing, hold, corners, technique.wait, values=values)
+    angles -= angles[0]
+    # The leaf must swing on by itself, so the contact ends before the hand has slowed down.
+    rates = np.diff(angles, prepend=0)
+    count = int(np.flatnonzero(rates >= 0.7 * rates.max())[-1]) + 1
+    if angles[count - 1] < _LEAST_OPENING:
+        return None
+    # The arc bulges away from the hinge. A short one hardly shows that, but a puller turns towards the hinge.
+    bulge = (way / way[-1]).imag.mean() * abs(way[-1]) * -swing
+    hinge = 1 if bulge / 0.01 + (swing > 0) * (headings[-1] - headings[0]) / 0.7 >= 0 else -1
+    grips = grip_points(USUAL_WIDTH, swing, 1, angles)
+    chord = 1j * swing if is_pair else complex(grips[-1] - grips[0])
+    to_door = (chord if hinge > 0 else -chord.conjugate()) / complex(way[-1])
+    to_door /= abs(to_door)
+    offsets = (database.root[frames] - hand) * to_door
+    turned = headings - headings[0] + floor.heading_of(floor.AHEAD * floor.turn(headings[0]) * to_door)
+    side = None if is_pair else Side(touch.hands[1] == (hinge > 0))
+    offsets = offsets if hinge > 0 else -offsets.conjugate()
+    curves = (each[:count] for each in (angles, offsets, hinge * turned))
+    return Technique(touch.kind, swing, side, *curves, take=frames.start, hinge=0 if is_pair else hinge)

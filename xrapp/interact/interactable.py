@@ -19,6 +19,7 @@ from xrapp.spatial.types import Vec3
 from xrapp.tracking.shared import SharedObject
 
 if TYPE_CHECKING:
+    from xrapp.interact.door_techniques import Technique
     from xrapp.world.shapes import Shape
     from xrapp.world.tick import Tick
 
@@ -47,7 +48,17 @@ class Visitor(NamedTuple):
     shoulder: float = 1.4
     """Its height in metres."""
     then: str = ""
-    """What they want of a door besides opening it: "hold" or "close"."""
+    """What they want of a door: "hold" it, go through and "close" it, or "shut" it from this side."""
+    scale: float = 1.0
+    """Their size against the library's."""
+    techniques: Sequence["Technique"] = ()
+    """The ways to open a door that the user's own clips show."""
+    busy: int = -1
+    """The side of the hand that carries something, or -1."""
+
+    def level_reach(self, height: float) -> float:
+        """Return how far from the shoulder, measured level, they can grip at `height` with a slight lean."""
+        return math.sqrt(max((0.63 * self.size) ** 2 - (self.shoulder - height) ** 2, 0.12)) + 0.04
 
     def stance(self, height: float) -> float:
         """Return how far from a point at `height` they like to stand, against 0.37 m."""
@@ -103,6 +114,10 @@ class Interactable:
         """Return what walkers must go round."""
         return ()
 
+    def jambs(self) -> Sequence[Obstacle]:
+        """Return what only limbs come near enough to mind."""
+        return ()
+
     def head_obstacles(self) -> Sequence[Obstacle]:
         """Return what the stick may not carry a tracked head through."""
         return self.obstacles()
@@ -156,6 +171,10 @@ class Interactable:
     def change_grip(self, plan: Plan, is_gripped: bool, say: Say) -> bool:
         """Called as a character's contact begins or ends. Return whether they now hold it."""
         return False
+
+    def present_values(self) -> Sequence[float]:
+        """Return how it is now, as a row of the `Action.values` that it prepares."""
+        return ()
 
     def follow_plan(self, values: Sequence[float], dt: float, is_gripped: bool) -> None:
         """Take this tick's row of the `Action.values` that it prepared."""

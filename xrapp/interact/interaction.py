@@ -1,26 +1,28 @@
 """One character's interaction: it follows a plan, and asks the matcher for frames that suit it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from xrapp.interact.arrival import Motion
-from xrapp.interact.door_techniques import TECHNIQUES, door_actions
+from xrapp.interact.door_actions import door_actions
+from xrapp.interact.door_techniques import TECHNIQUES, captured_techniques
 from xrapp.interact.interactable import Interactable, Refusal, Visitor
 from xrapp.interact.leaves import DoorSpec
+from xrapp.interact.limbs import Limbs, step_clear
 from xrapp.interact.obstacles import clearances, stack, way_out
-from xrapp.interact.plan import Action, Plan, make_plan
+from xrapp.interact.plan import SETTLING_SECONDS, Plan, make_plan
 from xrapp.interact.reach import Reach
 from xrapp.interact.takes import visitor_of
 from xrapp.motion import floor
 from xrapp.motion.animator import Animator
-from xrapp.motion.database import Database
 from xrapp.motion.features import PATH_TIMES
 from xrapp.motion.goal import Guide
 from xrapp.motion.library import RATE
 from xrapp.motion.matcher import INTERACTION
-from xrapp.motion.touches import COLUMNS, GAIT, INTERACTION_FEATURES, touches_of
+from xrapp.motion.touches import COLUMNS, GAIT, INTERACTION_FEATURES
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import HAND, HEAD, LOWER_ARM, UPPER_ARM
 from xrapp.snapshot import Stored, Via, keys
@@ -33,6 +35,11 @@ _TAKES_BEFORE, _TAKES_AFTER = 1.6, 1.2
 """Seconds before and after the contact between which only takes are matched."""
 _AHEAD = [seconds * RATE for seconds in (0.0, *PATH_TIMES)]
 _HANDLE = ("contact_position", "contact_velocity", "contact_acceleration", "contact_angle", "contact_phase")
+_TAKE_LEAD = 0.5
+"""Seconds before the contact from which a user's clip plays."""
+_STANCE = np.array([0, 10, 20, 32])
+"""The frames from now at which a foot that lands now must still be clear of the leaves."""
+_NOTHING = stack([])
 _HEAD_ROOM = 0.185
 """Metres. A clip whose head comes nearer than this to a surface leans away from it."""
 _CROWN = 0.22
@@ -40,7 +47,7 @@ _CROWN = 0.22
 
 
 class Interaction(Stored):
-    stored = keys("frame reach", plan=Via("plan", Plan.restored))
+    stored = keys("frame reach limbs", plan=Via("plan", Plan.restored))
 
     def __init__(self, animator: Animator) -> None:
         if INTERACTION in animator.database.tag_bits:  # A scene with nothing to use has no takes.
@@ -50,7 +57,10 @@ class Interaction(Stored):
         self.frame = 0.0
         """Of the plan."""
         self.reach = Reach()
-        self._known = _known_takes(animator.database)
+        self.limbs = Limbs()
+        self.busy = -1
+        """As `Visitor.busy`."""
+        self._techniques = captured_techniques(animator.database)
 
     @property
     def is_touching(self) -> bool:
@@ -73,16 +83,26 @@ class Interaction(Stored):
         here, end = self.animator.base.position, complex(*plan.course[-1, :2])
         return abs(here - end) < 0.6 < abs(end - complex(*plan.point[::2])) and plan.kind != "press"
 
+    @property
+    def is_half_done(self) -> bool:
+        """Whether the next contact of a door that is to be closed can be planned."""
+        if (plan := self.plan) is None or not plan.then:
+            return False
+        return self.is_done or (self.frame > plan.last + 0.3 * RATE if plan.kind == "pull" else self.is_past)
+
     def start(self, thing: Interactable, surroundings: Sequence[Floats], then: str = "") -> None:
         """Plan the use of `thing` among the first set of obstacles that allows it, or raise `Refusal`."""
         steering = self.animator.steering
         motion = Motion(steering.position, steering.heading, steering.velocity, steering.turn_rate)
         moving = stack(list(thing.obstacles()))
-        visitor = visitor_of(self.animator.stature.offsets, motion)._replace(then=then)
+        visitor = visitor_of(self.animator.stature.offsets, motion)._replace(
+            then=then, scale=self.animator.scale, techniques=self._techniques, busy=self.busy
+        )
         for fixed in surroundings:
-            for action in self._known_first(thing.prepare(visitor)):
+            for action in thing.prepare(visitor):
                 if plan := make_plan(motion, action, fixed, moving):
                     self.plan, self.frame = plan, 0.0
+                    _settle(plan, thing.present_values())
                     return
         raise Refusal("unreachable: there is no way to it, or no room to use it")
 
@@ -93,8 +113,8 @@ class Interaction(Stored):
         gaps = clearances(ahead[:, 0] + 1j * ahead[:, 1], obstacles)
         return bool(gaps.min() < min(0.14, gaps[0] - 0.04))
 
-    def guide(self, dt: float) -> Guide:
-        """Advance, and return what the body is asked for."""
+    def guide(self, dt: float, obstacles: Floats) -> Guide:
+        """Advance, and return what the body is asked for. Its feet keep out of `obstacles` and the leaves."""
         plan, animator = self.plan, self.animator
         assert plan is not None
         frame = self.frame = min(self.frame + dt * RATE, len(plan.course) - 1.0)
@@ -105,13 +125,17 @@ class Interaction(Stored):
         before, after = (plan.first - frame) / RATE, (frame - plan.last) / RATE
         # No take turns on the spot, so one who starts close by first does that with the ordinary clips.
         is_turning = before > 0.9 and abs(path[1][2] - path[0][2]) > 0.6
+        footing = partial(self._footing, obstacles)
         if plan.kind == "pass" or before > _TAKES_BEFORE or after > _TAKES_AFTER or is_turning:
-            return Guide(path=path, pin=pin)
+            return Guide(path=path, pin=pin, footing=footing)
+        guide = Guide(path=path, pin=pin, rate=1.0, crouch=self._crouch(plan, before, after), footing=footing)
+        if self.is_done or self._play_take(plan, before):  # One who holds a door idles as anyone does.
+            return replace(guide, search=self.is_done)
         weights = animator.matcher.weights
         shifted = {name: weights[name] * (1 - 0.35 * near) for name in GAIT}
         shifted.update({name: weights.get(name, 1.0) * (0.3 + 0.7 * near) for name in _HANDLE})
-        wanted, crouch = _Wanted(plan, frame, animator), self._crouch(plan, before, after)
-        return Guide(_FEATURES, wanted, shifted, (INTERACTION,), path=path, pin=pin, rate=1.0, crouch=crouch)
+        wanted = _Wanted(plan, frame, animator)
+        return replace(guide, features=_FEATURES, values=wanted, weights=shifted, required=(INTERACTION,))
 
     def values(self) -> list[float]:
         """Return the object's own timeline at this moment."""
@@ -120,7 +144,9 @@ class Interaction(Stored):
 
     def pose(self, dt: float, person: Person, obstacles: Callable[[], Floats]) -> None:
         """Put the hands of `person`, whose body has just moved, where the plan has them."""
-        plan = self.plan
+        plan, rows = self.plan, obstacles() if self.plan else _NOTHING
+        if plan is not None or self.limbs.is_active:
+            _alter(person, self.limbs.clear, dt, rows)
         if plan is None:
             self.reach.pose(dt, person, (None, None), 0.0)
             return
@@ -128,30 +154,40 @@ class Interaction(Stored):
         if row[8] > 0:
             self.reach.fingers = plan.fingers
         joints = self.animator.joints
-        shy = way_out(complex(joints.item(HEAD, 0), joints.item(HEAD, 2)), _HEAD_ROOM, obstacles())
+        shy = way_out(complex(joints.item(HEAD, 0), joints.item(HEAD, 2)), _HEAD_ROOM, rows)
         goals = [row[4 * side : 4 * side + 4] if plan.hands[side] else None for side in (0, 1)]
         self.reach.pose(dt, person, goals, row[8], shy)
+        if self.reach.is_active:
+            _alter(person, self.limbs.tuck, dt, rows)
 
     def warm_up(self) -> None:
         """Compile or load the kernels of a reach, and run the planner's code once."""
         Reach().pose(0.01, Person("", body=Body.t_pose()), ((0.0, 1.0, -0.4, 0.0), None), 1.0)
         visitor = Visitor(Motion(2j, 0.0))
         for action in door_actions(DoorSpec(""), [0.0], visitor, 1j, TECHNIQUES[:1]):
-            make_plan(visitor.motion, action, stack([]), stack([]))
+            make_plan(visitor.motion, action, _NOTHING, _NOTHING)
+        joints = Body.t_pose().joints.astype(float)
+        step_clear(np.zeros(1, complex), np.zeros((1, 0, 5)), _NOTHING, joints)
+        Limbs().clear(0.01, _NOTHING, joints)
+        Limbs().tuck(0.01, _NOTHING, joints)
 
-    def _known_first(self, actions: Iterable[Action]) -> Iterator[Action]:
-        """Put off the actions whose hand and hinge no take shows: a user's clips may all use one hand."""
-        unknown = []
-        for action in actions:
-            if action.hold is not None and action.kind in ("push", "pull"):
-                left, right = np.isfinite(action.hold.palms[0, :, 0]).tolist()
-                moved = floor.flatten(np.nanmean(action.hold.palms[-1] - action.hold.palms[0], axis=0))
-                rightwards = (complex(moved) * floor.turn(-action.facing)).real > 0
-                if left != right and (action.kind, (left, right), rightwards) not in self._known:
-                    unknown.append(action)
-                    continue
-            yield action
-        yield from unknown
+    def _play_take(self, plan: Plan, before: float) -> bool:
+        """Keep a user's clip playing in step with the plan that was made from it. Return whether it does."""
+        database, player = self.animator.database, self.animator.player
+        frame = plan.take + self.frame - plan.first
+        clip = database.clip_of[plan.take]
+        if plan.take < 0 or before > _TAKE_LEAD or self.frame > plan.last or frame < database.starts[clip]:
+            return False
+        if frame < database.starts[clip + 1] - 0.15 * RATE and abs(player.cursor - frame) > 0.1 * RATE:
+            player.jump(round(frame))
+        return True
+
+    def _footing(self, obstacles: Floats, clip: Floats) -> None:
+        plan = self.plan
+        assert plan is not None
+        frames = np.minimum(int(self.frame) + _STANCE, len(plan.course) - 1)
+        roots = plan.course[frames, :2].ravel().view(complex)
+        step_clear(roots, plan.leaves[np.minimum(frames, len(plan.leaves) - 1)], obstacles, clip)
 
     def _crouch(self, plan: Plan, before: float, after: float) -> float:
         """Return how much lower than the playing take's the hips must be, for a low handle or a low beam."""
@@ -195,14 +231,21 @@ class _Wanted(Mapping[str, Floats]):
         return len(COLUMNS)
 
 
-@lru_cache(maxsize=2)
-def _known_takes(database: Database) -> set[tuple[str, tuple[bool, bool], bool]]:
-    """Return each take's kind, its hands, and whether its handle goes to the right."""
-    return {
-        (touch.kind, touch.hands, touch.travel(database.heading[start:]).real > 0)
-        for clip, start in zip(database.clips, database.starts)
-        for touch in touches_of(clip)
-    }
+def _alter(
+    person: Person, change: Callable[[float, Floats, Floats], None], dt: float, obstacles: Floats
+) -> None:
+    if (body := person.body) is not None:
+        joints = body.joints.astype(float)
+        change(dt, obstacles, joints)
+        person.body = Body(joints, body.offsets, body.source)
+
+
+def _settle(plan: Plan, now: Sequence[float]) -> None:
+    """Let the object's timeline go on from how it is `now` to how the contact finds it."""
+    if len(now) == plan.values.shape[1] and plan.first:
+        frames = np.arange(plan.first)
+        left = np.exp(-frames / (SETTLING_SECONDS * RATE)) * (1 - (frames / plan.first) ** 4)
+        plan.values[: plan.first] += np.outer(left, now - plan.values[0])
 
 
 def _at(rows: Floats, frame: float) -> list[float]:

@@ -14,6 +14,11 @@ STANDOFF = 0.07
 """Metres from a leaf's middle to a grip point."""
 INSET = 0.11
 """Metres from a leaf's free edge to its grip points."""
+LEVER = 0.055
+"""Metres from a grip point to the lever's spindle."""
+LEVER_TURN = math.radians(28)
+LEVER_DROP = LEVER * math.sin(LEVER_TURN)
+"""Metres by which a grip point sinks as its lever is pressed."""
 LIMIT = math.radians(100)
 SLID_OPEN = math.pi / 2
 """What counts as the angle of a sliding leaf that is fully open."""

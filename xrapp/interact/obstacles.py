@@ -75,12 +75,13 @@ def warm_up(count: int = 1) -> None:
     find_route(-1j, 1j, walls)
     if count > _MOST_CORNERS / 2:
         find_route(-1j, 1j, np.repeat(walls, _MOST_CORNERS + 1, axis=0))
-    way_out(0j, BODY, walls)
+    way_out(0j, BODY, nearby(0j, 1.0, walls))
     clearances(np.zeros(1, complex), walls)
 
 
 @kernel
-def _from_segment(point: complex, a: complex, b: complex) -> complex:
+def from_segment(point: complex, a: complex, b: complex) -> complex:
+    """Return the way to `point` from the nearest point between `a` and `b`."""
     along = b - a
     share = ((point - a) * along.conjugate()).real / max(along.real**2 + along.imag**2, 1e-18)
     return point - a - along * min(max(share, 0.0), 1.0)
@@ -92,7 +93,7 @@ def _length(vector: complex) -> float:
 
 
 @kernel
-def _crosses(p: complex, q: complex, a: complex, b: complex) -> bool:
+def crosses(p: complex, q: complex, a: complex, b: complex) -> bool:
     way, wall = (q - p).conjugate(), (b - a).conjugate()
     return ((a - p) * way).imag * ((b - p) * way).imag < 0 and ((p - a) * wall).imag * (
         (q - a) * wall
@@ -115,10 +116,10 @@ def clearance(p: complex, q: complex, obstacles: Floats) -> float:
             p.imag, q.imag, a.imag, b.imag, reach
         ):
             continue
-        if _crosses(p, q, a, b):
+        if crosses(p, q, a, b):
             return -obstacles[i, 4] - 1e-9
-        ends = min(_length(_from_segment(p, a, b)), _length(_from_segment(q, a, b)))
-        corners = min(_length(_from_segment(a, p, q)), _length(_from_segment(b, p, q)))
+        ends = min(_length(from_segment(p, a, b)), _length(from_segment(q, a, b)))
+        corners = min(_length(from_segment(a, p, q)), _length(from_segment(b, p, q)))
         least = min(least, min(ends, corners) - obstacles[i, 4])
     return least
 
@@ -171,8 +172,8 @@ def slide(
         changed = False
         for i in range(len(obstacles)):
             a, b = complex(obstacles[i, 0], obstacles[i, 1]), complex(obstacles[i, 2], obstacles[i, 3])
-            beyond = _crosses(place, rest, a, b)
-            away = _from_segment(place if beyond else rest, a, b)
+            beyond = crosses(place, rest, a, b)
+            away = from_segment(place if beyond else rest, a, b)
             gap = 0.0 if beyond else max(_length(away) - obstacles[i, 4] - radius, 0.0)
             away /= max(_length(away), 1e-12)
             excess = -(velocity * away.conjugate()).real - gap / seconds
@@ -192,6 +193,19 @@ def way_out(point: complex, radius: float, obstacles: Floats) -> complex:
     move = 0j
     for i in range(len(obstacles)):
         a, b = complex(obstacles[i, 0], obstacles[i, 1]), complex(obstacles[i, 2], obstacles[i, 3])
-        away = _from_segment(point + move, a, b)
+        away = from_segment(point + move, a, b)
         move += away * (max(radius + obstacles[i, 4] - _length(away), 0.0) / max(_length(away), 1e-12))
     return move
+
+
+@kernel
+def nearby(point: complex, metres: float, obstacles: Floats) -> Floats:
+    """Return the obstacles that come within `metres` of `point`."""
+    rows, count = np.empty((len(obstacles), 5)), 0
+    for i in range(len(obstacles)):
+        a, b = complex(obstacles[i, 0], obstacles[i, 1]), complex(obstacles[i, 2], obstacles[i, 3])
+        if _length(from_segment(point, a, b)) < metres + obstacles[i, 4]:
+            for k in range(5):
+                rows[count, k] = obstacles[i, k]
+            count += 1
+    return rows[:count]

@@ -1,4 +1,4 @@
-"""Generated takes of people who open doors, press buttons and duck, for libraries that have none."""
+"""Generated takes of people who open doors, press buttons and duck."""
 
 import hashlib
 import math
@@ -9,7 +9,8 @@ import numpy as np
 
 from xrapp.cache import cached_file
 from xrapp.interact.arrival import Motion
-from xrapp.interact.door_techniques import TECHNIQUES, door_actions
+from xrapp.interact.door_actions import SWUNG, door_actions
+from xrapp.interact.door_techniques import GENERATED, TECHNIQUES
 from xrapp.interact.interactable import Interactable, Visitor, ducking
 from xrapp.interact.leaves import DoorSpec
 from xrapp.interact.obstacles import stack
@@ -23,7 +24,6 @@ from xrapp.motion.generated.signals import RATE, ease
 from xrapp.motion.generated.synthesis import synthesise
 from xrapp.motion.library import Library, load_library, save_library
 from xrapp.motion.matcher import INTERACTION
-from xrapp.motion.touches import is_contact
 from xrapp.rig import humanoid
 from xrapp.rig.clip import Clip, Tag
 from xrapp.rig.humanoid import HAND, HAND_FROM_WRIST, LOWER_ARM, UPPER_ARM, Side
@@ -52,8 +52,7 @@ def visitor_of(offsets: Floats, motion: Motion) -> Visitor:
 
 @lru_cache(maxsize=2)
 def with_takes(library: Library) -> Library:
-    """Return `library` with generated takes of each kind that it lacks, on its own skeleton."""
-    own = {_kind(clip) for clip in library.clips} - {None}
+    """Return `library` with the generated takes, on its own skeleton."""
     takes = cached_file(
         __name__,
         f"takes-{hashlib.sha256(library.offsets.tobytes()).hexdigest()[:16]}.npz",
@@ -61,14 +60,7 @@ def with_takes(library: Library) -> Library:
         lambda path: save_library(path, build_library(generated_takes(library.offsets))),
         load_library,
     )
-    lacking = [clip for clip in takes.clips if _kind(clip) not in own]
-    return extend_library(library, lacking) if lacking else library
-
-
-def _kind(clip: Clip) -> tuple[str, int] | None:
-    """Return the kind of a clip's first contact, and how many joints make it."""
-    tags = [tag for tag in clip.tags if is_contact(tag)]
-    return (tags[0].name, len({tag.joint for tag in tags if tag.start <= tags[0].end})) if tags else None
+    return extend_library(library, takes.clips)
 
 
 def generated_takes(offsets: Floats = humanoid.DEFAULT_OFFSETS) -> list[Clip]:
@@ -91,13 +83,18 @@ def _scenes(offsets: Floats) -> Iterator[tuple[str, Visitor, Action]]:
     tall = visitor(0, 0).shoulder / 1.415
     for technique in TECHNIQUES:
         kind, leaves = ("double", 2) if technique.hand is None else ("single", 1)
-        for degrees, metres, width, height in _APPROACHES:
+        is_closing = technique.kind == "close"
+        for degrees, metres, width, height in _APPROACHES[
+            : None if technique.kind in ("push", "pull") else 2
+        ]:
             if technique.hand is None and degrees == -70:  # The mirror image of another take.
                 continue
-            opens = "back" if technique.kind == "push" else "front"
+            opens = "back" if technique.swing < 0 else "front"
             spec = DoorSpec("", kind=kind, opens=opens, width=leaves * width, handle_height=height * tall)
             person = visitor(degrees, metres)
-            action = next(door_actions(spec, [0.0] * leaves, person, 1j, [technique]))
+            if technique.kind in ("hold", "close"):
+                person = person._replace(then="shut" if is_closing and technique.face > 0 else technique.kind)
+            action = next(door_actions(spec, [SWUNG * is_closing] * leaves, person, 1j, [technique]))
             hands = "both hands" if technique.hand is None else f"{technique.hand.label} hand"
             yield f"{technique.kind}, {hands}, from {degrees} degrees", person, action
     for degrees, height in ((0, 1.15), (-60, 1.3), (60, 1.0)):
@@ -120,7 +117,9 @@ def _perform(name: str, plan: Plan, visitor: Visitor, offsets: Floats, seed: int
     else:
         acting = _reaching(route, plan.reaches[frames], plan, visitor, start, end)
         tags = [Tag(plan.kind, start, end, humanoid.NAMES[HAND[side]]) for side in Side if plan.hands[side]]
-    return synthesise(name, route, acting, offsets, (Tag(INTERACTION), *tags), Side(seed % 2), seed)
+    return synthesise(
+        name, route, acting, offsets, (Tag(INTERACTION), Tag(GENERATED), *tags), Side(seed % 2), seed
+    )
 
 
 def _ducking(times: Floats, start: float, end: float, depth: float) -> Acting:
@@ -146,11 +145,14 @@ def _reaching(
         hands[side] = Reach(goals[:, :3], reaches[:, 8], np.array(rotations))
     busy = ease(times, start - 0.9, start) * ease(times, end + 0.7, end - 0.1)
     low = max(visitor.shoulder - plan.point[1] - 0.36 * visitor.size, 0.0)
+    # A puller's chest turns on with the arm, further than the hips.
+    opening = ease(times, start + 0.2, end) * ease(times, end + 0.9, end + 0.1) * (plan.kind == "pull")
+    opening *= plan.hands[0]
     glance = ease(times, start - 1.5, start - 0.7) * ease(times, start + 0.6, start)
     return Acting(
         hands[0],
         hands[1],
-        twist=0.14 * (plan.hands[1] - plan.hands[0]) * busy,
+        twist=(plan.hands[1] - plan.hands[0]) * (0.14 * busy - 0.42 * opening),
         bend=(0.02 + 0.75 * low + 0.04 * (plan.kind == "push")) * busy,
         crouch=-0.016 * ease(times, start - 1.5, start - 0.7) * ease(times, end + 1.5, end + 0.7),
         nod=(0.18 + 0.5 * low) * glance,

@@ -8,6 +8,7 @@ import numpy as np
 from xrapp.interact.floor_plan import FloorPlan
 from xrapp.interact.interactable import Interactable, Refusal, Say
 from xrapp.interact.interaction import Interaction
+from xrapp.interact.obstacles import nearby
 from xrapp.interact.reach import Reach
 from xrapp.motion import floor
 from xrapp.motion.animator import Animator
@@ -18,6 +19,7 @@ from xrapp.tracking.person import Person
 
 _LOOK_SECONDS = 0.2
 """How often a walker checks that nothing has moved into the way."""
+_LIMBS_REACH = 1.1
 _MOST_DETOURS = 3
 
 
@@ -103,6 +105,9 @@ class Visit(Stored):
             self.stop("interaction_failed", say, reason=interaction.plan.failure)
         elif self.is_parked:
             pass
+        elif interaction.is_half_done:
+            self.then = interaction.plan.then
+            self._begin([thing], name, say)
         elif interaction.is_done and self.current == self.target:
             self.stop("interaction_end", say)
         elif interaction.is_done or (self.current != self.target and interaction.is_past):
@@ -115,7 +120,9 @@ class Visit(Stored):
                 self._begin([thing], name, say)
         elif looks and self.people and interaction.is_far and interaction.is_blocked(self.people()):
             self._begin([thing], name, say)
-        return interaction.guide(dt) if self.target else None
+        if not self.target:
+            return None
+        return interaction.guide(dt, self._near_limbs(self._things[self.current]))
 
     def act(self, dt: float, person: Person, say: Say) -> None:
         """Move the object along its timeline, and put the hands of `person` on it."""
@@ -123,16 +130,22 @@ class Visit(Stored):
         if thing is not None and (plan := interaction.plan) is not None:
             if not self.has_touched and interaction.frame >= plan.first:
                 self.has_touched = True
-                touch(thing, self._things, say)
+                if plan.kind != "close":
+                    touch(thing, self._things, say)
             self._hold(thing, interaction.is_touching, say)
             if not self.is_guest and not thing.has_other_mover():
                 thing.follow_plan(interaction.values(), dt, any(self.held))
-        interaction.pose(dt, person, self._others)
+        interaction.pose(dt, person, self._near_limbs)
 
     def restore(self, snapshot: Snapshot) -> None:
         super().restore(snapshot)
         if self.target not in self._things or self.current not in self._things:
             self.target, self.current, self.interaction.plan = "", "", None
+
+    def _near_limbs(self, but: Interactable | None = None) -> Floats:
+        thing, rows = self._things.get(self.current), self._others(but)
+        rows = nearby(self.interaction.animator.base.position, _LIMBS_REACH, rows)
+        return np.concatenate([rows, jambs]) if thing and (jambs := thing.jambs()) else rows
 
     def _go_on(self, name: str, say: Say) -> None:
         """Begin with the next door on the way, or with the target, or with what opens either."""

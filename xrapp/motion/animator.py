@@ -239,6 +239,8 @@ class Animator(Stored):
         steering.move_root(dt, root, velocity * scale, turn, player.sway * scale, given.pin)
         self.feet.warp(dt, root, velocity * scale)
         player.pose(root.position, root.heading, scale, self.stature.offsets, self.clip)
+        if given.footing:
+            given.footing(self.clip)
 
     def _follow(self, dt: float, head: Pose, wrists: Wrists, stick: complex, hand: float) -> None:
         """Move the root under the head joint, and pose the clip on it."""

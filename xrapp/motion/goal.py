@@ -1,7 +1,7 @@
 """What a body is asked to do in one tick."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -40,6 +40,8 @@ class Guide:
     """False lets the present clip play on to its end."""
     crouch: float = 0.0
     """Metres by which the hips sink below the clip's."""
+    footing: Callable[[Floats], None] | None = None
+    """It may move the toes of the clip's pose (22, 7) across the floor, before the feet are planted there."""
 
 
 @dataclass(slots=True, eq=False)

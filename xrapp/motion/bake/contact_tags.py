@@ -15,20 +15,24 @@ from xrapp.rig.clip import Clip, Tag
 from xrapp.rig.humanoid import HAND, HEAD, HIPS
 from xrapp.rig.spans import runs
 from xrapp.spatial import quat
-from xrapp.spatial.types import Floats
+from xrapp.spatial.types import Bools, Floats
 
-_STEADYING = 0.05
-"""Seconds over which a velocity is taken, which evens out a capture's noise."""
-_STILL, _LEVEL = 0.2, 0.09
-"""m/s: a hand that has landed on a handle, and one that neither rises nor falls."""
-_LIFTED = 0.007
-"""Metres by which a hand has left its height when it counts as gone."""
-_TURNED = 0.06
+_STEADYING = 0.035
+"""Seconds over which a hand's path is smoothed, which evens out a capture's noise."""
+_TURNING, _STILL, _LEVEL = 0.4, 0.14, 0.16
+"""m/s, at most: of a hand that lands or turns back, one at rest, and one that hardly rises or falls."""
+_TURNED = 0.075
 """Metres by which a hand may rise or sink while it holds, as it does to turn a lever."""
-_AHEAD, _OUT = 0.26, 0.2
+_AHEAD, _OUT = 0.24, 0.17
 """Metres from the hips, at least, at which a hand takes hold, and at which it keeps hold."""
 _STRIDING = 0.8
 """m/s. A hand that stands still while the hips go faster is only swinging back."""
+_LIFT = 0.09
+"""Metres by which a hand rises to a handle, at least."""
+_FASTEST = 1.8
+"""m/s, of a handle."""
+_GIVING = 0.08
+"""Metres, at least, that the hips go along with a door. An arm that moves by itself is a gesture."""
 _DOOR_TRAVEL = (0.3, 1.6)
 _DOOR_SECONDS = (0.5, 4.0)
 
@@ -46,56 +50,78 @@ def tag_contacts(clip: Clip, edits: Edits, notes: list[str]) -> Clip:
 
 
 def propose_contacts(clip: Clip, joints: tuple[int, ...] = HAND, strict: bool = True) -> list[Tag]:
-    """Find where a hand reaches out, comes to rest, and then moves level for a while, as on a handle.
+    """Find where a hand that is held out stops or turns back, and then moves level, as on a handle.
 
     `strict` asks for all the signs of a door, since most clips have none.
     """
     if clip.seconds < 0.5:
         return []
-    positions, headings = clip.positions(), quat.heading(clip.rotations[:, HIPS])
+    from scipy.ndimage import gaussian_filter1d
+
     size = humanoid.eye_height(clip.offsets) / humanoid.eye_height(humanoid.DEFAULT_OFFSETS)
+    positions, headings = clip.positions() / size, quat.heading(clip.rotations[:, HIPS])
+    is_slow = np.abs(floor.flatten(velocities(positions[:, HIPS], clip.rate, 0.05))) < _STRIDING
     tags = []
     for joint in joints:
-        points = contact_points(clip, joint)
-        velocity = velocities(points, clip.rate, _STEADYING) / size
-        ahead = -(floor.flatten(points - positions[:, HIPS]) * np.exp(1j * headings)).imag / size
-        out = np.abs(floor.flatten(points - positions[:, HIPS])) / size
-        has_landed = (np.linalg.norm(velocity, axis=1) < _STILL) & (ahead > _AHEAD)
-        has_landed &= np.linalg.norm(velocities(clip.hips, clip.rate, _STEADYING), axis=1) < _STRIDING * size
-        done = 0
-        for first, _ in runs(has_landed):
-            if first <= done:
+        points = gaussian_filter1d(
+            contact_points(clip, joint) / size, _STEADYING * clip.rate, 0, mode="nearest"
+        )
+        velocity = np.gradient(points, axis=0) * clip.rate
+        speed, out = np.linalg.norm(velocity, axis=1), floor.flatten(points - positions[:, HIPS])
+        is_slowest = (np.diff(speed, prepend=np.inf) <= 0) & (np.diff(speed, append=-np.inf) >= 0)
+        is_out = -(out * np.exp(1j * headings)).imag > _AHEAD
+        done = -1
+        for turn in np.flatnonzero(is_slowest & (speed < _TURNING) & is_out & is_slow).tolist():
+            if turn <= done:
                 continue
-            gone = (np.abs(points[first:, 1] - points[first, 1]) > _TURNED * size) | (out[first:] < _OUT)
-            band = slice(first, first + int(np.append(gone, True).argmax()))
-            level = [(a, b) for a, b in runs(np.abs(velocity[band, 1]) < _LEVEL) if b - a >= 0.15 * clip.rate]
-            if not level:
-                continue
-            first, last = first + level[0][0], first + level[-1][1] - 1
-            last += int(np.append(np.abs(points[last + 1 :, 1] - points[last, 1]) > _LIFTED, True).argmax())
-            moved = complex(floor.flatten(points[last] - points[first])) * floor.turn(-headings[first]) / size
+            first = turn - _run(speed[:turn][::-1] < _STILL)
+            last = _let_go(points, velocity, np.abs(out), turn, clip.rate)
+            moved = complex(floor.flatten(points[last] - points[first])) * floor.turn(-headings[first])
             kind = "press" if abs(moved) < LEAST_TRAVEL else "push" if moved.imag < 0 else "pull"
-            if not strict or _is_door(positions, points, first, last, clip.rate, size):
+            if (
+                _is_door(positions, points, first, last, clip.rate)
+                if strict
+                else last - first > 0.15 * clip.rate
+            ):
                 tags.append(Tag(kind, first / clip.rate, last / clip.rate, humanoid.NAMES[joint]))
                 done = last
     return tags
 
 
-def _is_door(positions: Floats, points: Floats, first: int, last: int, rate: float, size: float) -> bool:
-    """An upright actor lifts a hand to a handle's height, leads it along one arc, and walks on past it."""
-    path, hips = floor.flatten(points[first : last + 1]) / size, floor.flatten(positions[:, HIPS]) / size
-    chord, coarse = abs(path[-1] - path[0]), path[:: max(round(0.1 * rate), 1)]
-    before = slice(max(first - round(1.5 * rate), 0), first + 1)
+def _run(flags: Bools) -> int:
+    """Return how many of the first flags are true."""
+    return int(np.append(flags, False).argmin())
+
+
+def _let_go(points: Floats, velocity: Floats, out: Floats, first: int, rate: float) -> int:
+    """Return the last frame before a hand that took hold at `first` leaves its height or its arc."""
+    is_held = (np.abs(points[first:, 1] - points[first, 1]) < _TURNED) & (out[first:] > _OUT)
+    way = floor.flatten(points[first:] - points[first])
+    is_held &= np.abs(way) > np.maximum.accumulate(np.abs(way)) - 0.03
+    frames = first + np.arange(_run(is_held))
+    level = [run for run in runs(np.abs(velocity[frames, 1]) < _LEVEL) if run[1] - run[0] >= 0.15 * rate]
+    return first + level[-1][1] - 1 if level else first
+
+
+def _is_door(positions: Floats, points: Floats, first: int, last: int, rate: float) -> bool:
+    """An upright actor lifts a hand to a handle's height, and leads it along one arc with the hips."""
+    path, hips = floor.flatten(points[first : last + 1]), floor.flatten(positions[:, HIPS])
+    chord, coarse = path[-1] - path[0], path[:: max(round(0.1 * rate), 1)]
+    if not (_DOOR_TRAVEL[0] < abs(chord) < _DOOR_TRAVEL[1]):
+        return False
+    is_lifted = points[first, 1] - points[max(first - round(1.5 * rate), 0) : first + 1, 1].min() > _LIFT
     towards = (path[0] - hips[first]) / abs(path[0] - hips[first])
+    backing = -((hips[first + 2] - hips[first]) / towards).real * rate / 2
     return bool(
-        _DOOR_TRAVEL[0] < chord < _DOOR_TRAVEL[1]
-        and _DOOR_SECONDS[0] < (last - first) / rate < _DOOR_SECONDS[1]
-        and np.abs(np.diff(coarse)).sum() < 1.25 * chord
-        and 0.7 < points[first, 1] / size < 1.35
-        and positions[first, HEAD, 1] / size > 1.3
-        and (np.abs(floor.flatten(points[before]) / size - hips[before])).min()
-        < abs(path[0] - hips[first]) - 0.08
-        and ((hips[last:] - path[0]) / towards).real.max() > 0
+        _DOOR_SECONDS[0] < (last - first) / rate < _DOOR_SECONDS[1]
+        and np.abs(np.diff(coarse)).sum() < 1.25 * abs(chord)
+        and 0.78 < points[first, 1] < 1.3
+        and positions[first : last + 1, HEAD, 1].min() > 1.35
+        and (is_lifted or first < 0.3 * rate)
+        and backing < _TURNING
+        and np.abs(np.diff(path)).max() * rate < _FASTEST
+        and abs((chord / towards).real) > 0.5 * abs(chord)
+        and ((hips[last] - hips[first]) / chord).real * abs(chord) > _GIVING
     )
 
 

@@ -94,6 +94,7 @@ class Character(Stored):
         dt, animator, visit = around.dt, self.animator, self.visit
         self.age += dt
         self.hand, self._depth, visit.people = None, 0.0, lambda: around.others(self.name)
+        visit.interaction.busy = self.gesture.side if self.carried else -1
         if self.spec.visits and "body" not in self.orders and "body" not in self.tasks:
             self._go_round(dt)
         while self.pending:
@@ -121,7 +122,7 @@ class Character(Stored):
         eyes = self.look.turn(dt, focus or self._glance(), animator.base.heading, offsets, joints)
         body = Body(joints, offsets, _SOURCES)
         person = self.shown(body, eyes, around.tick.frame.time, focus)
-        if visit.target or visit.reach.is_active:
+        if visit.target or visit.reach.is_active or visit.interaction.limbs.is_active:
             visit.act(dt, person, self.hear(around))
         for channel, task in tasks:
             if self.tasks.get(channel) is task:

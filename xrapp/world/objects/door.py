@@ -11,13 +11,25 @@ import numpy as np
 from xrapp.formats.toml_table import Table
 from xrapp.formats.values import MAX_METRES, extents
 from xrapp.hands.hand import PALM
+from xrapp.interact.door_actions import LEAST_WIDTH, PASSABLE, SWUNG, door_actions, trying
 from xrapp.interact.door_hands import HandOnDoor
-from xrapp.interact.door_techniques import LEAST_WIDTH, PASSABLE, door_actions, trying
 from xrapp.interact.interactable import Hands, Interactable, Refusal, Say, Visitor
-from xrapp.interact.leaves import HEIGHT, INSET, LIMIT, SLID_OPEN, STANDOFF, THICKNESS, DoorSpec, Leaf
+from xrapp.interact.leaves import (
+    HEIGHT,
+    INSET,
+    LEVER,
+    LEVER_DROP,
+    LEVER_TURN,
+    LIMIT,
+    SLID_OPEN,
+    STANDOFF,
+    THICKNESS,
+    DoorSpec,
+    Leaf,
+)
 from xrapp.interact.obstacles import Obstacle, between
 from xrapp.interact.ownership import Ownership
-from xrapp.interact.plan import Action, Plan
+from xrapp.interact.plan import SETTLING_SECONDS, Action, Plan
 from xrapp.motion import floor
 from xrapp.rig.humanoid import Side
 from xrapp.snapshot import Nested, Snapshot, Stored, keys
@@ -39,6 +51,8 @@ _FRICTION = 0.12
 _FASTEST = 6.0
 """rad/s."""
 _OPEN = math.radians(3)
+_UNLATCHED = math.radians(10)
+_LEVER_SECONDS = 0.17
 _BODY = 0.19
 """Metres from a person's centre at which a leaf meets them."""
 _CASING = 0.07
@@ -56,6 +70,7 @@ class Door(Stored, Interactable):
     is_door, can_open_others = True, False
     stored = keys(
         motion=["angles", "speeds", "rested", "is_locked", "is_open"],
+        levers="levers",
         claim="ownership",
         hands=Nested("hands"),
     )
@@ -67,6 +82,8 @@ class Door(Stored, Interactable):
         self.spec, self.half_width, self.touch_radius = spec, spec.width / 2, spec.reach
         self.angles = [0.0] * len(spec.leaves)
         self.speeds = [0.0] * len(spec.leaves)
+        self.levers = [0.0] * len(spec.leaves)
+        """How far each is pressed, from 0 to 1."""
         self.is_locked, self.is_open = spec.locked, False
         self.rested = 0.0
         """Seconds since it was last moved by anything but its closer."""
@@ -76,12 +93,18 @@ class Door(Stored, Interactable):
         """Where people stand in this tick."""
         self._driven: set[int] = set()
         self._placed: tuple[list[float], list[Obstacle]] = ([], [])
-        self._shown: tuple[DoorState, Sequence[Shape]] | None = None
+        self._look: tuple[object, ...] = ()
+        self._shown: tuple[DoorState, Sequence[Shape]] = DoorState(spec.id, (), ()), ()
 
     @property
     def is_idle(self) -> bool:
         """Whether it is shut and left alone, so that a step would change nothing."""
-        return not (self.is_open or self.ownership.is_mine or any(self.angles) or any(self.speeds))
+        return not (
+            self.is_open
+            or self.ownership.is_mine
+            or any(self.angles + self.speeds + self.levers)
+            or any(self.held)
+        )
 
     @property
     def held(self) -> tuple[bool, bool]:
@@ -90,9 +113,13 @@ class Door(Stored, Interactable):
 
     def handles(self) -> tuple[tuple[Vec3, Vec3], ...]:
         """Return each leaf's front and back grip point."""
-        face, y = 1 if self.spec.opens == "front" else -1, self.spec.handle_height
+        face = 1 if self.spec.opens == "front" else -1
+        heights = (self.spec.handle_height - LEVER_DROP * lever for lever in self.levers)
         grips = [(leaf.grip(a, face), leaf.grip(a, -face)) for leaf, a in zip(self.spec.leaves, self.angles)]
-        return tuple(((front.real, y, front.imag), (back.real, y, back.imag)) for front, back in grips)
+        return tuple(
+            ((front.real, y, front.imag), (back.real, y, back.imag))
+            for (front, back), y in zip(grips, heights)
+        )
 
     def obstacles(self) -> Sequence[Obstacle]:
         if self._placed[0] != self.angles:
@@ -100,6 +127,16 @@ class Door(Stored, Interactable):
             rows = [between(leaf.hinge, leaf.edge(angle), THICKNESS / 2) for leaf, angle in leaves]
             self._placed = list(self.angles), rows
         return self._placed[1]
+
+    def jambs(self) -> Sequence[Obstacle]:
+        """A wall counts as rounded at its end, and these are its corners."""
+        across, along = (
+            self.spec.front * wall.THICKNESS / 2,
+            floor.turn(self.heading) * (self.half_width + 0.015),
+        )
+        return [
+            between(end - across, end + across, 0.017) for end in (self.place - along, self.place + along)
+        ]
 
     def side_of(self, place: complex) -> complex:
         """Return the unit vector from the door to the side that `place` is on."""
@@ -112,7 +149,14 @@ class Door(Stored, Interactable):
         back = self.side_of(visitor.motion.position)
         if self.is_locked and not self.is_open:
             return trying(self.spec, visitor, back)
-        return door_actions(self.spec, self.angles, visitor, back)
+        resting = [
+            min(max(angle + SETTLING_SECONDS * speed, 0.0), max(angle, SWUNG))
+            for angle, speed in zip(self.angles, self.speeds)
+        ]
+        return door_actions(self.spec, resting, visitor, back)
+
+    def present_values(self) -> Sequence[float]:
+        return self.angles + self.levers
 
     def find_openers(self, things: Iterable[Interactable], place: complex) -> list[Interactable]:
         if self.is_open or not (self.is_locked or self.spec.kind == "sliding"):
@@ -144,7 +188,9 @@ class Door(Stored, Interactable):
 
     def follow_plan(self, values: Sequence[float], dt: float, is_gripped: bool) -> None:
         self.ownership.take(is_gripped)
-        for index, angle in enumerate(values):
+        count = len(self.angles)
+        self.levers[: len(values[count:])] = values[count:]
+        for index, angle in enumerate(values[:count]):
             self.speeds[index] = (angle - self.angles[index]) / dt if dt > 0 else 0.0
             self.angles[index] = angle
             self._driven.add(index)
@@ -203,17 +249,17 @@ class Door(Stored, Interactable):
                 )
         (left, right), angles = self.held, tuple(self.angles)
         held = (gripped[0] or left, gripped[1] or right)
-        if self._shown is None or self._shown[0].angles != angles or self._shown[0].held != held:
-            self._shown = DoorState(self.id, angles, self.handles(), held), self.shapes()
+        if (look := (angles, held, *self.levers)) != self._look:
+            self._look, self._shown = look, (DoorState(self.id, angles, self.handles(), held), self.shapes())
         tick.doors.append(self._shown[0])
         tick.shapes += self._shown[1]
 
     def shapes(self) -> Sequence[Shape]:
         shapes = []
-        for leaf, angle in zip(self.spec.leaves, self.angles):
+        for leaf, angle, lever in zip(self.spec.leaves, self.angles, self.levers):
             hinge, along = self._placement(leaf, angle)
             spot = Pose.on_floor(hinge.real, hinge.imag, math.atan2(-along.imag, along.real))
-            for kind, pose, size, colour, _ in _leaf_parts(self.spec, leaf.width):
+            for kind, pose, size, colour, _ in _leaf_parts(self.spec, leaf.width, lever):
                 # An upright part needs only a product of complex numbers, and this runs each tick of a swing.
                 x, y, z = pose.position
                 place = hinge + along * complex(x, z)
@@ -227,6 +273,8 @@ class Door(Stored, Interactable):
             for index in range(len(self.angles)):
                 if index not in self._driven:
                     self._move(index, dt)
+        if not self.user:
+            self._turn_levers(dt)
         if not (self._driven or self.user):
             self.ownership.is_held = False
             will_close = any(self.angles) and math.isfinite(self.spec.closer)
@@ -243,6 +291,13 @@ class Door(Stored, Interactable):
     def restore(self, snapshot: Snapshot) -> None:
         if len(snapshot.get("motion", [()])[0]) == len(self.angles):  # Or another kind of thing had this id.
             super().restore(snapshot)
+
+    def _turn_levers(self, dt: float) -> None:
+        """A hand presses its lever until the latch is free, and a spring brings that back."""
+        for index, angle in enumerate(self.angles):
+            is_held = self.ownership.is_held_by_owner or any(hand.leaf == index for hand in self.hands)
+            change = dt / _LEVER_SECONDS * (1 if is_held and angle < _UNLATCHED else -1)
+            self.levers[index] = min(max(self.levers[index] + change, 0.0), 0.5 if self.is_locked else 1.0)
 
     def _placement(self, leaf: Leaf, angle: float) -> tuple[complex, complex]:
         """Return where a leaf's hinged edge is, and the unit vector along the leaf."""
@@ -296,13 +351,17 @@ class SlidingDoor(Door):
         if self.is_locked and not self.is_opening:
             raise Refusal("locked")
         back = self.side_of(visitor.motion.position)
+        if visitor.then == "shut":
+            self.speeds[0] = -0.01
+            yield Action("pass", self.point, floor.heading_of(back), corners=(self.place + back * 1.2,))
         before = min(((visitor.motion.position - self.place) / back).real, 0.5)
         wait = max(
             (self.limit - self.angles[0]) / self._SPEED - abs(visitor.motion.position - self.place) / 2, 0
         )
+        then = "shut" if visitor.then == "close" else ""
         for beyond in (1.2, 0.7):
             corners = (self.place + back * before, self.place - back * beyond)
-            yield Action("pass", self.point, floor.heading_of(-back), corners=corners, wait=wait)
+            yield Action("pass", self.point, floor.heading_of(-back), corners=corners, wait=wait, then=then)
 
     def expect(self, say: Say) -> None:
         if not self.is_locked or self.is_open:
@@ -400,7 +459,7 @@ def _surround(door: DoorSpec, doors: Sequence[DoorSpec]) -> tuple[list[Shape], l
 
 
 @lru_cache(maxsize=256)
-def _leaf_parts(spec: DoorSpec, width: float) -> list[Shape]:
+def _leaf_parts(spec: DoorSpec, width: float, lever: float) -> list[Shape]:
     """Return the shapes of a leaf that is hinged at the origin and lies along +X."""
     slides, (red, green, blue) = spec.kind == "sliding", spec.colour
     size = (width - 0.006, HEIGHT - 0.012, THICKNESS)
@@ -410,9 +469,10 @@ def _leaf_parts(spec: DoorSpec, width: float) -> list[Shape]:
         size = (width - 0.3 * min(width, 1), high - low, THICKNESS + 0.01)
         parts.append(Shape("box", Pose((width / 2, (low + high) / 2, 0.0)), size, darker))
     if not slides:
-        x, y = width - INSET, spec.handle_height
-        parts.append(_bar(Pose((x + 0.055, y, 0.0), ALONG_Z), 0.03, 2 * STANDOFF + 0.022))
-        parts += [_bar(Pose((x - 0.005, y, z), ALONG_X), 0.022, 0.12) for z in (-STANDOFF, STANDOFF)]
+        x, y, turn = width - INSET + LEVER, spec.handle_height, math.asin(lever * math.sin(LEVER_TURN))
+        parts.append(_bar(Pose((x, y, 0.0), ALONG_Z), 0.03, 2 * STANDOFF + 0.022))
+        spindle = Pose((x, y, 0.0), (0.0, 0.0, math.sin(turn / 2), math.cos(turn / 2)))
+        parts += [_bar(spindle @ Pose((-0.06, 0.0, z), ALONG_X), 0.022, 0.12) for z in (-STANDOFF, STANDOFF)]
     return parts
 
 
