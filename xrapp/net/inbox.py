@@ -36,7 +36,7 @@ class Inbox:
         self.log = MailLog()
         self.dropped = 0
         self.joined = math.inf
-        """When we first joined, on the local clock."""
+        """When we first called, on the local clock. Others may count on us before our welcome arrives."""
         self.receipts_due = math.inf
         self._commands: list[tuple[Command, float]] = []
         self._size = self._early_size = 0

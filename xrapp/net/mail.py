@@ -94,7 +94,7 @@ class Ask(NamedTuple):
     to: int
     """A slot, or `NOBODY` for the relay and everyone."""
     since: float
-    """When the member first joined, on the same clock as `Mail.time`."""
+    """When the member first called, on the same clock as `Mail.time`."""
     numbers: dict[bytes, int]
     """For each run, the number up to which nothing is missing."""
 

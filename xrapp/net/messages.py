@@ -90,8 +90,6 @@ class Welcome(NamedTuple):
     you: Member
     others: list[Member]
     settings: Settings
-    time: float
-    """On the room's clock."""
 
 
 class Refusal(NamedTuple):

@@ -182,7 +182,7 @@ class Relay:
                 self._drop(holder, Departure.RESTARTED if holder is crashed else Departure.SILENT, now)
         # A room that has ended passes nothing on to the next study, but its own members find it again.
         earlier = [each for each in self._dormant if each is not room and request.instance in each.absent]
-        seat = room.enter(request, connection.link, connection.address[0], now + self._epoch)
+        seat = room.enter(request, connection.link, connection.address[0])
         if isinstance(seat, Refusal):
             return seat
         self._dormant.pop(room, None)

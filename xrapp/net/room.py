@@ -82,7 +82,7 @@ class Room:
         for value in earlier._values.values.values():
             self._take_value(value)
 
-    def enter(self, request: Request, link: Link, host: str, room_time: float) -> Seat | Refusal:
+    def enter(self, request: Request, link: Link, host: str) -> Seat | Refusal:
         """Seat a caller, and tell them the whole state."""
         name = self._free_name(request, host) if request.any_name else request.name
         if refusal := self._refusal(request, name):
@@ -96,7 +96,7 @@ class Room:
         }
         for value in self._values.values.values():  # First, so that a script has them from its first tick.
             seat.send(message(Kind.VALUE, value.pack()))
-        seat.send(message(Kind.WELCOME, to_json(messages.Welcome(member, others, self.settings, room_time))))
+        seat.send(message(Kind.WELCOME, to_json(messages.Welcome(member, others, self.settings))))
         for other in self.seats:
             if other.profile:
                 seat.send(other.profile)

@@ -50,8 +50,6 @@ class Session(Client):
         self._pose_stamp = self._profile_stamp = self._expiry_due = -math.inf
         self._untimed: list[tuple[int, bytes]] = []
         """Messages that wait until we know the clock by which their times go."""
-        self._joined: tuple[int, float] | None = None
-        """The clock that the room had when we first joined, and its time then."""
         self._queue: deque[int | str | Mail] = deque()
         """To be sent: the numbers of our own mail, the keys of values, and others' mail that is missed."""
         self._queued_keys: set[str] = set()
@@ -126,6 +124,7 @@ class Session(Client):
                 self._send(message(Kind.RECEIPT, _RECEIPT.pack(slot, number)))
 
     def poll(self, now: float) -> list[Datagram]:
+        self.inbox.joined = min(self.inbox.joined, now)
         if self._untimed and self.knows_clock:
             waiting, self._untimed = self._untimed, []
             for kind, body in waiting:
@@ -206,7 +205,6 @@ class Session(Client):
 
     def _take_mail(self, mail: Mail, now: float) -> None:
         if mail.run != self.run:
-            self._place_joining()
             self.inbox.take_mail(mail._replace(time=self.clock.local_time(mail.time)), now)
 
     def _take_value(self, value: Value) -> None:
@@ -215,13 +213,7 @@ class Session(Client):
         if self._values.take(value):
             self._changed[value.key] = None
 
-    def _place_joining(self) -> None:
-        """The estimate of the room's clock is poorest at the start, so the moment is placed anew."""
-        if self._joined and self._joined[0] == self.clock.id:
-            self.inbox.joined = self.clock.local_time(self._joined[1])
-
     def _ask(self, slot: int) -> None:
-        self._place_joining()
         since = self.inbox.joined + self.clock.offset(self.inbox.joined)
         self._send(
             message(Kind.ASK, Ask(slot, since, self.inbox.numbers | {self.run: self.outbox.last}).pack())
@@ -239,7 +231,6 @@ class Session(Client):
             self.inbox.add(Command.of("rename", name=welcome.you.name))
         self.request = self.request._replace(name=welcome.you.name, settings=welcome.settings, returning=True)
         self._slot, self.refusal, self._profile = welcome.you.slot, "", b""
-        self._joined = self._joined or (self.clock.id, welcome.time)
         # Those who stayed through our absence keep their buffers, whatever their slots are now.
         staying = {member.instance: member for member in welcome.others}
         for slot in [slot for slot, peer in self.peers.items() if peer.member.instance not in staying]:
