@@ -17,6 +17,7 @@ from xrapp.formats.clips.files import convert_files, open_file
 from xrapp.motion.animator import Animator
 from xrapp.motion.bake.cleaning import cut
 from xrapp.motion.generated.library import default_library
+from xrapp.rig.humanoid import HAND
 
 RATE = 60
 # By the start of a clip's name. Those that climb or stand on something are left out: the floor is level.
@@ -33,18 +34,21 @@ KINDS = {
 
 
 def measure(path: Path) -> tuple[float, float, float, float]:
-    """Return the mean error and the lowest joint in cm, the skate in cm/s, and the mean step in us of CPU."""
+    """Return the mean error and the lowest joint in cm, the skate in cm/s, and the median step in us."""
     clip = convert_files([open_file(path)])[0].clips[0]
     take = take_of(cut(clip, round(0.2 * clip.rate), min(round(20.2 * clip.rate), len(clip))), RATE)
     animator = Animator(default_library())
     for _ in range(RATE):
         animator.step(1 / RATE, take.goals[0])
-    start = time.thread_time()
-    bodies = [animator.step(1 / RATE, goal) for goal in take.goals]
-    took = (time.thread_time() - start) / len(bodies)
+    bodies, took = [], []
+    for goal in take.goals:
+        start = time.perf_counter()
+        bodies.append(animator.step(1 / RATE, goal))
+        took.append(time.perf_counter() - start)
     shown = np.array([body.positions for body in bodies], float)
+    lowest = np.delete(shown, HAND, axis=1)[..., 1].min()  # A wrist is wherever it is tracked.
     error = np.linalg.norm(shown - take.truth, axis=-1).mean()
-    return 100 * error, 100 * shown[..., 1].min(), 100 * footwork(shown, RATE).skate, 1e6 * took
+    return 100 * error, 100 * lowest, 100 * footwork(shown, RATE).skate, 1e6 * float(np.median(took))
 
 
 def main() -> None:

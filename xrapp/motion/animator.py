@@ -250,7 +250,7 @@ class Animator(Stored):
         follower.watch_head(dt, head, stick, self.posture.upright(standing), root.heading)
         follower.watch_wrists(dt, head.position, wrists, self.clip, standing)
         # The third row of a new trail is the first to give a fair velocity.
-        if matcher.is_due(dt, player, True) or follower.trail.count in (1, 3):
+        if matcher.is_due(dt, player, self.posture.legs < 0.98) or follower.trail.count in (1, 3):
             values = follower.trail.values(root.heading, scale)
             values.update(self._path_values(follower.path(root, stick), "course", "turning"))
             weights = {name: matcher.weights[name] * factor for name, factor in follower.emphasis().items()}
@@ -273,7 +273,7 @@ class Animator(Stored):
         away = math.hypot(x - self.joints.item(HEAD, 0), z - self.joints.item(HEAD, 2))
         if not self.started or away > _HEAD_JUMP + (2 + abs(self.base.velocity)) * dt:
             self.place(x, z, head.heading)
-        follower, is_resting = self.follower, self.posture.active and self.posture.name != "standing"
+        follower, is_resting = self.follower, self.posture.seated + self.posture.on_floor > 0.5
         speed = abs(follower.velocity - stick) * (1 - follower.gliding)
         self.stature.watch(dt, head.position, wrists, hand, speed, follower.striding, self.stated, is_resting)
         self.stature.advance(dt, not self.started)

@@ -45,6 +45,8 @@ _HALF_LIFE = 0.035
 """Of each of the two filters that a matched pose goes through."""
 _RARITY = (0.0, 0.0, 0.8, 0.0)
 """What each of `POSTURES` costs, for being less likely than the others."""
+_STATED = 10.0
+"""What it costs to differ from a stated posture, or not to sit on a seat that has been taken."""
 _PART, _WHOLE = 0.95, 0.86
 """The shares of its standing height between which a head on its way down brings in the matched pose."""
 _HOLD_SECONDS, _SURE_SECONDS, _MEMORY_SECONDS = 0.3, 1.5, 0.4
@@ -153,7 +155,9 @@ class Posture(Stored):
         if shown is None:
             self.level, self.held = y, 1.0
         self.level = damp(self.level, y, 0.25, dt)
-        still = ease(abs(y - self.level), 0.05, 0.015) * (1 - follower.striding * (1 - self.seated))
+        # Someone who steps about or swings the arms may well stay on bent knees, as players do.
+        lively = max(ease(abs(follower.velocity), 0.15, 0.4), ease(follower.swing, 0.35, 0.7))
+        still = ease(abs(y - self.level), 0.05, 0.015) * (1 - lively * (1 - self.seated - self.on_floor))
         self.held = damp(self.held, still, _HOLD_SECONDS if still > self.held else 0.12, dt)
         # A low head that moves as it rises or sinks is on its way to another posture.
         going = follower.walking * max(ease(y / standing, 0.65, 0.8), ease(abs(y - self.level), 0.07, 0.03))
@@ -176,7 +180,8 @@ class Posture(Stored):
             self.wait = _SEARCH_SECONDS
             self._take_seat(head, standing, root.heading, stated, seats, shown is not None)
             seat = seats[self.seat] if self.seat >= 0 else None
-            self._search(head, wrists, size, root.heading, stated, seat, shown is not None)
+            gait = self.travel * follower.striding * ease(follower.bob, 0.08, 0.13)
+            self._search(head, wrists, size, root.heading, gait, stated, seat, shown is not None)
         share = 1.0 if afresh else 1 - 0.5 ** (dt / _HALF_LIFE)
         from_head, right = _advance(share, offsets, self.rotations, self.traits)
 
@@ -248,6 +253,7 @@ class Posture(Stored):
         wrists: Wrists,
         size: float,
         heading: float,
+        gait: float,
         stated: str,
         seat: Seat | None,
         is_known: bool,
@@ -260,17 +266,18 @@ class Posture(Stored):
         feet = known * (_ANKLE + _SURE_ANKLE * self.sure**2 * self.traits.item(2, ON_FEET))
         facing = (0.3 + known * _FACING) * (1 - lying)
         weights = np.array([_HEAD_RIGHT, up, facing, pelvis * known, *hands, feet, feet])
-        prices = np.zeros(TRAITS)
-        prices[: len(POSTURES)] = [8.0 * (name != stated) for name in POSTURES] if stated else _RARITY
-        prices[EFFORT], prices[GENERATED] = _EFFORT * self.held, _GENERATED
         # People keep a posture while the head stays level, and stay on feet that are known not to have moved.
-        kept = self.traits[2, : len(POSTURES)] * known
-        prices[1 : len(POSTURES)] -= _CHANGE * self.held * kept[1:]
-        prices[ON_FEET] -= _UPROOTING * self.sure**2 * kept[ON_FEET]
+        kept = self.traits[2].tolist()
+        holds = (_UPROOTING * self.sure**2, *[_CHANGE * self.held] * (len(POSTURES) - 1))
+        prices = np.zeros(TRAITS)
+        for k, name in enumerate(POSTURES):
+            prices[k] = (_STATED * (name != stated) if stated else _RARITY[k]) - known * holds[k] * kept[k]
+        prices[EFFORT], prices[GENERATED] = _EFFORT * self.held, _GENERATED
+        prices[SEATED] = _CHANGE * 4 * gait  # Wheels do not bob.
         if seat:
             x, top, z = seat.position
             self.supports[0] = x, top + HIPS_OVER_SEAT * size, z
-            weights[PELVIS], prices[SEATED] = 3.0, -8.0
+            weights[PELVIS], prices[SEATED] = 3.0, -_STATED
             weights[ANKLES:] *= 0.3
             if not math.isnan(seat.heading):
                 heading, weights[HIPS_RIGHT] = seat.heading, 6.0
@@ -279,7 +286,7 @@ class Posture(Stored):
         gaze = scalar.mul(scalar.from_heading(-look), head.rotation)
         _ask(head.position, gaze, left, right, heading, self.supports, size, self._query)
         height = head.position[1] / size
-        match_posture(self._table, height, self._query, weights, prices, self.rotations[0], self.traits[0])
+        match_posture(*self._table, height, self._query, weights, prices, self.rotations[0], self.traits[0])
 
 
 @kernel

@@ -153,7 +153,10 @@ def _compare(points: Floats, query: Floats, weights: Floats) -> tuple[float, com
 
 @kernel
 def match_posture(
-    table: PostureTable,
+    heights: Floats,
+    points: Floats,
+    all_traits: Floats,
+    all_rotations: Floats,
     height: float,
     query: Floats,
     weights: Floats,
@@ -163,18 +166,19 @@ def match_posture(
 ) -> None:
     """Write to `rotations` (22, 4) and `traits` the best pose, mixed with the good ones that are like it.
 
-    `query` is as a row of `table.points`, `weights` has one for each point, and `prices` one for each trait.
+    The first four are a `PostureTable`. `query` is as a row of its `points`, `weights` has one for each
+    point, and `prices` one for each trait.
     """
-    height = scalar.clamp(height, table.heights[0], table.heights[-1])
-    first = np.searchsorted(table.heights, height - 2.2 * _HEIGHT_SPREAD)
-    count = np.searchsorted(table.heights, height + 2.2 * _HEIGHT_SPREAD) - first
-    first, count = min(first, len(table.heights) - 1), max(count, 1)
+    height = scalar.clamp(height, heights[0], heights[-1])
+    first = np.searchsorted(heights, height - 2.2 * _HEIGHT_SPREAD)
+    count = np.searchsorted(heights, height + 2.2 * _HEIGHT_SPREAD) - first
+    first, count = min(first, len(heights) - 1), max(count, 1)
     costs, turns, best = np.empty(count), np.empty(count, np.complex128), 0
     for i in range(count):
-        costs[i], turns[i] = _compare(table.points[first + i], query, weights)
-        costs[i] += 0.5 * ((table.heights[first + i] - height) / _HEIGHT_SPREAD) ** 2
+        costs[i], turns[i] = _compare(points[first + i], query, weights)
+        costs[i] += 0.5 * ((heights[first + i] - height) / _HEIGHT_SPREAD) ** 2
         for k in range(TRAITS):
-            costs[i] += prices[k] * table.traits[first + i, k]
+            costs[i] += prices[k] * all_traits[first + i, k]
         if costs[i] < costs[best]:
             best = i
     rotations.fill(0.0)
@@ -187,8 +191,8 @@ def match_posture(
         apart = 0.0
         for k in (PELVIS, ANKLES, ANKLES + 1):
             a, b = (
-                scalar.vec_at(table.points[first + row], k, 0),
-                scalar.vec_at(table.points[first + best], k, 0),
+                scalar.vec_at(points[first + row], k, 0),
+                scalar.vec_at(points[first + best], k, 0),
             )
             flat = complex(a[0], a[2]) * turns[row] - complex(b[0], b[2]) * turns[best]
             apart += flat.real**2 + flat.imag**2 + (a[1] - b[1]) ** 2
@@ -197,9 +201,9 @@ def match_posture(
             continue
         total += share
         for k in range(TRAITS):
-            traits[k] += share * table.traits[first + row, k]
+            traits[k] += share * all_traits[first + row, k]
         for joint in range(JOINT_COUNT):
-            x, y, z, w = scalar.quat_at(table.rotations[first + row], joint, 0)
+            x, y, z, w = scalar.quat_at(all_rotations[first + row], joint, 0)
             if joint == HIPS:
                 turn = scalar.from_heading(-math.atan2(turns[row].imag, turns[row].real))
                 x, y, z, w = scalar.mul(turn, (x, y, z, w))
