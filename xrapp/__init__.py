@@ -33,6 +33,7 @@ __all__ = [
     "Side",
     "Solver",
     "State",
+    "Trial",
     "XrappError",
     "XrappWarning",
     "bake",
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from xrapp.study.characters import Character
     from xrapp.study.presenting import Showing
     from xrapp.study.run import Joints, Run, RunOver
+    from xrapp.study.trials.series import Trial
     from xrapp.tools.offline import bake, fit_markers, load, pose_solver
     from xrapp.tracking.driver import Driver, DriverOptions
     from xrapp.tracking.frame import Command, Frame
@@ -71,6 +73,7 @@ else:
         "study.characters": ("Character",),
         "study.presenting": ("Showing",),
         "study.run": ("Joints", "Run", "RunOver"),
+        "study.trials.series": ("Trial",),
         "cli._script": ("run",),
         "errors": ("XrappError", "XrappWarning"),
         "fit.observations": ("FloorPin", "SeenBody", "SeenPoint"),

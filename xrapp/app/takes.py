@@ -13,7 +13,7 @@ from xrapp.snapshot import Snapshot
 from xrapp.tracking.frame import Command, Frame
 from xrapp.world.state import Event, State
 
-_ORDERED = ("record", "mark", "message_sent", "message", "peer_event")
+_ORDERED = ("record", "mark", "message_sent", "message", "peer_event", "trial_start", "trial_end")
 """Commands for which it matters on which side of a take's end they fall."""
 
 

@@ -14,6 +14,7 @@ from xrapp.formats.npz import Arrays, text_array
 from xrapp.recording import codec
 from xrapp.recording.messages import PACKED, PackedPerson, packed_samples
 from xrapp.recording.spool import BLOCK_ROWS, Columns, Spool, filler
+from xrapp.recording.trial_spans import trial_arrays
 from xrapp.rig.body import Source
 from xrapp.spatial.types import Floats
 from xrapp.tracking.fields import POSE, Array, Field, Labels, Maybe
@@ -205,6 +206,7 @@ def event_arrays(events: Sequence[tuple[float, Event]]) -> Arrays:
         "events/time": np.array([time for time, _ in events], float),
         "events/name": text_array([event.name for _, event in events]),
         "events/data": text_array([event.text for _, event in events]),
+        **trial_arrays(events),
     }
 
 

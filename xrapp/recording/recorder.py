@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import queue
 import re
 import threading
@@ -13,10 +14,10 @@ from typing import BinaryIO, NamedTuple
 
 from mcap.data_stream import RecordBuilder
 from mcap.records import Channel, Schema
-from mcap.writer import Writer
+from mcap.writer import MCAP0_MAGIC, Writer
 
 from xrapp import snapshot as snapshots
-from xrapp.errors import XrappError
+from xrapp.errors import XrappError, warn
 from xrapp.recording import codec, messages
 from xrapp.recording.cdr import Memo
 from xrapp.recording.header import METADATA_NAME, Header
@@ -50,6 +51,23 @@ def check_new(path: Path, force: bool) -> None:
         raise XrappError(f"{path} is a folder. Name a file to record to.")
     if path.exists() and not force:
         raise XrappError(f"{path} exists. Choose another name, or replace it with --force.")
+
+
+def name_after_crash(path: Path) -> Path:
+    """Return the next free name if `path` is a recording that was never closed, so that a study can go on."""
+    try:
+        with path.open("rb") as file:
+            first = file.read(len(MCAP0_MAGIC))
+            file.seek(max(file.seek(0, os.SEEK_END) - len(MCAP0_MAGIC), 1))
+            if not MCAP0_MAGIC.startswith(first) or file.read() == MCAP0_MAGIC:
+                return path
+    except OSError:
+        return path
+    spare = next(
+        p for number in itertools.count(2) if not (p := path.with_stem(f"{path.stem}-{number}")).exists()
+    )
+    warn(f"{path} is from a run that crashed. It is kept, and this run records to {spare.name}.")
+    return spare
 
 
 def fresh_name(folder: Path, label: str, person: str, begun: Container[Path] = ()) -> Path:

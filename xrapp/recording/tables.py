@@ -19,6 +19,7 @@ from xrapp.formats.csv_table import Cells, write_rows
 from xrapp.formats.npz import text_array
 from xrapp.progress import track
 from xrapp.recording.spool import BLOCK_ROWS, Columns
+from xrapp.recording.trial_spans import trial_at
 from xrapp.spatial.types import Bools
 from xrapp.tracking.stream import Stream, Table
 from xrapp.tracking.streams import MEASURED, SHOWN
@@ -70,10 +71,13 @@ def write_tidy(path: Path, columns: Columns) -> list[Path]:
         if (found := re.fullmatch(rf"(?:peer/(?P<peer>[^/]+)/)?{pattern}", key))
         for start in range(0, len(column) or 1, BLOCK_ROWS)
     ]
+    spans = [columns[key][:] for key in ("trials/number", "trials/start", "trials/end") if key in columns]
     paths, files = table_paths(path), dict[Path, IO[bytes]]()
     with ExitStack() as partials, ExitStack() as handles:
         for stream, rows_of, found, rows in track(jobs, "Writing tables"):
             cells, keep = rows_of(_Block(columns, found, rows))
+            if len(spans) == 3 and "time_s" in cells:
+                cells["trial"] = Cells(trial_at(np.asarray(cells["time_s"].values), *spans), 0)
             target = paths[stream]
             if target not in files and (keep.any() or stream in _ALWAYS):
                 files[target] = handles.enter_context(partials.enter_context(whole_file(target)).open("wb"))
@@ -138,6 +142,12 @@ def _sources(block: _Block) -> _Rows:
     return cells, np.ones((len(block["file"]), 1), bool)
 
 
+def _trials(block: _Block) -> _Rows:
+    cells = {"trial": Cells(block["number"][:, None], 0), "person": Cells(block["person"][:, None])}
+    cells |= {f"{key}_s": Cells(block[key][:, None]) for key in ("start", "end")}
+    return cells | {"finished": Cells(block["finished"][:, None], 0)}, np.ones((len(block["end"]), 1), bool)
+
+
 def _pattern(stream: Stream, table: Table) -> str:
     item = "(?P<item>[^/]+)/" if stream in OBJECTS else "(?P<item>left|right)/" if stream.is_paired else ""
     return f"{stream.key}/{item}{table.columns[0].key}"
@@ -152,6 +162,7 @@ _TABLES: dict[str, tuple[str, Callable[[_Block], _Rows]]] = {
     "log": ("log/(?P<item>[^/]+)/(?!(?:device_)?time$)[^/]+", _log),
     "analog": ("analog/values", _analog),
     "events": ("events/name", _events),
+    "trials": ("trials/number", _trials),
     "sources": ("sources/file", _sources),
 }
 """For each table, the pattern of its first array's key, and what makes its rows."""

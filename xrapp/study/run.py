@@ -1,12 +1,13 @@
 """A run as the user's Python sees it: its ticks, what they show, and waiting for something in them."""
 
+import itertools
 import json
 import os
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from types import TracebackType
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +22,8 @@ from xrapp.study.characters import Character, Director
 from xrapp.study.event_names import warn_if_unknown
 from xrapp.study.presenting import Presenter, Showing
 from xrapp.study.script import ScriptLink, ScriptSettings, as_json
+from xrapp.study.trials.design import Conditions, make_design
+from xrapp.study.trials.series import Series, Trial
 from xrapp.tracking.driver import Driver
 from xrapp.tracking.person import Person
 from xrapp.ui.roster import lost_parts
@@ -63,6 +66,7 @@ class Run(Actions):
         self._is_in_with = False
         self._has_own_events = bool(interactables)
         self._unread: Iterator[Event] = iter(())
+        self._series = itertools.count()
         self._director = Director(self._link)
         self._presenter, self._has_own_drivers = Presenter(self._link), bool(drivers)
         for thing in interactables:
@@ -138,6 +142,24 @@ class Run(Actions):
     def character(self, name: str) -> Character:
         """Return a character of the scene, or one that anyone has added."""
         return Character(self, self._director, self._director.check(name))
+
+    def trials(
+        self,
+        design: Conditions,
+        *,
+        repeats: int = 1,
+        blocks: int | str | None = None,
+        order: Literal["shuffled", "counterbalanced", "fixed"] = "shuffled",
+        participant: int | str = 1,
+        seed: int = 0,
+        output: str | os.PathLike[str] | None = None,
+    ) -> Iterator[Trial]:
+        """Yield the participant's trials that have no row in `output` yet, and write a row for each.
+
+        `design` is factors with their levels, a list of conditions, or a CSV file with a row for each.
+        """
+        checked = make_design(design, repeats, blocks, order, seed)
+        return iter(Series(self, self._link, next(self._series), checked, participant, output))
 
     def joints(self, hand: HandName, person: str | None = None) -> Joints:
         """Return a hand of the local person, or of the one named, as new arrays."""

@@ -14,6 +14,7 @@ from xrapp.app.loop import Loop
 from xrapp.app.pacer import Pace
 from xrapp.errors import XrappError, warn
 from xrapp.net.messages import MAX_MAIL, MAX_NESTING
+from xrapp.recording.recorder import name_after_crash
 from xrapp.settings import RunSettings
 from xrapp.study.log import LogQueue
 from xrapp.study.sound import Speaker
@@ -21,9 +22,9 @@ from xrapp.tracking.driver import Driver
 from xrapp.tracking.frame import Command, Frame
 from xrapp.world.state import State
 
-_LASTING = ("mark", "details", "message_sent", "record", "room_changed", "share")
+_LASTING = ("mark", "details", "message_sent", "record", "room_changed", "share", "trial_end")
 """Commands that are worth one more tick at the end of a run."""
-_STAMPED = ("key", "mark", "message_sent")
+_STAMPED = ("key", "mark", "message_sent", "trial_start", "trial_end")
 """Commands that happen when they are given. The others do so in the tick that carries them out."""
 _MAX_DATA_BYTES = MAX_MAIL - 1024
 
@@ -81,6 +82,8 @@ class ScriptLink(Driver):
         self._calls: deque[tuple[Command, float]] = deque()
         """Each with the `time.perf_counter()` of its call."""
         self._logs = LogQueue()
+        if settings.record is not None and not settings.force:
+            settings = replace(settings, record=name_after_crash(settings.record))
         self.loop = Loop(settings, (*drivers, self))
         replayed = self.loop.replayed
         self.is_rerun = replayed is not None and replayed.header.settings.get("script") == settings.script

@@ -10,7 +10,10 @@ from xrapp.world.part import Part
 from xrapp.world.state import Event
 from xrapp.world.tick import Tick
 
-_OWN = ("mark", "message_sent", "room_changed", "record", "recording_status", "haptic", "undelivered")
+_OWN = (
+    *("mark", "message_sent", "room_changed", "record", "recording_status", "haptic", "undelivered"),
+    *("trial_start", "trial_end"),
+)
 """These get the local person's name, and so reach the whole room."""
 _REPORTED = (
     "avatar_loaded",

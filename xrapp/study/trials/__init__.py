@@ -1,0 +1,1 @@
+"""Trials: their design, their table of results, and keeping a room in step."""
