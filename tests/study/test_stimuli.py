@@ -171,6 +171,37 @@ def test_a_headless_run_says_that_nothing_was_drawn_and_accounts_for_every_call(
     assert names == [("missed", 1), ("on", 2), ("on", 3), ("off", 2), ("off", 3)]
 
 
+def test_a_take_that_begins_while_a_stimulus_is_shown_replays_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with xrapp.run(headless=True) as run:
+        run.show("a", quarters("a.png"), seconds=0.3)
+        run.show("b", text="+", on_head=True)
+        run.wait(0.1)
+        run.start_recording("late")
+        run.wait(0.4)
+    with xrapp.run(run.recordings[0], headless=True) as replay:
+        again = [state.stimuli for state in replay]
+    assert again == [state.stimuli for state in stored(run.recordings[0])]
+    assert (len(again[0]), len(again[-1])) == (2, 1)
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "stimuli.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    quarters("face.png")
+    steps = (
+        "answer = true",
+        'seconds = 1.1\nright = { pose = "flat" }',
+        'seconds = 0.3\nright = { pose = "pinch" }',
+        "answer = 6",
+    )
+    Path("s.toml").write_text("".join(f"[[step]]\n{step}\n" for step in steps))
+    monkeypatch.setattr("sys.argv", ["a.py", "--headless", "--input", "simulator:s.toml"])
+    exec(page.partition("```python")[2].partition("```")[0], {})
+    assert 0.1 < events("p01.mcap", "mark")[0].data["reaction_time"] < 0.4
+    assert events("p01.mcap", "answer")[-1].data["answer"] == 6
+
+
 def test_any_driver_can_report_its_own_images_late(tmp_path):
     class Remote(xrapp.Driver):
         """It draws every fifth State, and says so ten ticks later."""
@@ -208,13 +239,14 @@ def test_onsets_are_the_display_times_of_the_images_that_hold_them_through_dropp
     files = [tmp_path / f"{n}.png" for n in range(len(colours))]
     for file, colour in zip(files, colours):
         Image.new("RGB", (4, 4), colour).save(file)
+    need_module("trimesh").creation.box().export(tmp_path / "a.glb")
     take, hidden, images = tmp_path / "a.mcap", (7, 8), []
     with (
         runtime_of(frames=[standing(hands=(None, None))], eye_size=(32, 32)) as runtime,
         xrapp.run("openxr", record=take) as run,
     ):
         run._link.loop.viewer.window.native.set_size(64, 64)
-        run.preload(*files)
+        run.preload(*files, tmp_path / "a.glb")
         zero = (run.state.time, runtime.time)
 
         def tick(count):
@@ -279,6 +311,10 @@ def test_a_slow_window_draws_every_brief_stimulus_and_its_mouse_and_keys_answer(
             run.wait_for("stimulus_off")
             assert (n, 250, 3) in drawn and cue.drawn and cue.offset - cue.onset > 0.03
         window.present = present
+        run.show("cue", tmp_path / "0.png", on_head=True, size=0.1)
+        run.wait_for("stimulus_on")
+        assert window.canvas.picture().getpixel((160, 120)) == (0, 250, 3)
+        run.hide()
 
         def click(text):
             panel = run.wait_until(lambda state: state.panels).panels[0]

@@ -6,6 +6,8 @@ from PIL import Image
 GL_FRAMEBUFFER_SRGB = 0x8DB9
 BLEND_OVER = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA, moderngl.ONE, moderngl.ONE_MINUS_SRC_ALPHA)
 """It leaves an opaque picture opaque, or a compositor would show the real room through a label."""
+KEEP_COLOUR = (moderngl.ZERO, moderngl.ONE)
+"""With this blending, only the depth is drawn."""
 
 
 class Canvas:

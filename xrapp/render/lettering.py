@@ -66,12 +66,13 @@ def paragraph(text: str, width: float, height: float, is_left: bool) -> tuple[ND
         scale *= 0.93
     lines = [_pieces(each.rstrip()) for each in texts[:_MOST_WRAPPED]]
     widths = [sum(piece.advance for piece in line) for line in lines]
-    cover = np.zeros((LINE_PIXELS * len(lines), int(max(widths)) + 2 * _EDGE), np.uint8)
+    # Neither side is a power of two, for which Mesa would compile another shader in mid-run.
+    cover = np.zeros((LINE_PIXELS * len(lines) + 2, (int(max(widths)) + 2 * _EDGE) | 1), np.uint8)
     is_reversed = next(
         (kind != "L" for kind in map(unicodedata.bidirectional, text) if kind in _STRONG), False
     )
     share = float(is_reversed) if is_left else 0.5
-    _paste(cover, lines, [_EDGE + (max(widths) - each) * share for each in widths])
+    _paste(cover[1:-1], lines, [_EDGE + (max(widths) - each) * share for each in widths])
     return cover, min(scale, height / len(lines))
 
 

@@ -1,13 +1,15 @@
 """Draws States: `prepare` once a frame, then `draw` once for each eye or camera."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
 
 import moderngl
 import numpy as np
 
 from xrapp.files import is_on_network
 from xrapp.render.annotations import Labels, Strokes
-from xrapp.render.canvas import BLEND_OVER, GL_FRAMEBUFFER_SRGB, Canvas
+from xrapp.render.canvas import BLEND_OVER, GL_FRAMEBUFFER_SRGB, KEEP_COLOUR, Canvas
 from xrapp.render.context import build_program, delete_unused
 from xrapp.render.lettering import USUAL_LETTERS
 from xrapp.render.lighting import Lighting
@@ -29,6 +31,7 @@ from xrapp.world.panels import Panel, Widget
 from xrapp.world.scenery import DAY, Scenery
 from xrapp.world.shapes import Label, Shape
 from xrapp.world.state import State
+from xrapp.world.stimulus import Stimulus
 
 NEAR, FAR = 0.04, 300.0
 
@@ -37,7 +40,6 @@ _EACH_SOLID = tuple(Shape(kind, Pose(), (1.0, 1.0, 1.0)) for kind in ("box", "sp
 _GL_CLIP_DISTANCE0 = 0x3000
 _NO_MIRROR = (0.0, 0.0, 0.0, 1.0)
 """A plane that everything is in front of. Some drivers clip although clipping is turned off."""
-_KEEP_COLOUR = (moderngl.ZERO, moderngl.ONE)
 
 
 class Renderer:
@@ -89,11 +91,11 @@ class Renderer:
         overlay.panels = [
             Panel("", Pose((0.0, 1.0, 0.0)), (1.0, 1.0), (Widget("text", (0, 0), (1, 1), "A"),))
         ]
-        self._rehearse(overlay)
+        self._rehearse(overlay, Stimulus("", 0, "text", "A", Pose((0.0, 1.0, 0.0)), (1.0, 1.0, 1.0)))
 
-    def _rehearse(self, overlay: Overlay) -> None:
-        self.prepare(self.people.rehearsal(), overlay)
-        canvas = Canvas(self.context, (16, 16))
+    def _rehearse(self, overlay: Overlay, *stimuli: Stimulus) -> None:
+        self.prepare(replace(self.people.rehearsal(), stimuli=stimuli), overlay)
+        canvas = self._unseen
         for eye in (
             Pose((0.0, 1.0, 3.0)),
             Pose((0.0, 1.0, 200.0)),  # From here nothing is culled.
@@ -101,7 +103,14 @@ class Renderer:
         ):
             self.draw(View(eye, (-1.0, 1.0, -1.0, 1.0)), canvas)
         canvas.picture()
-        canvas.release()
+
+    def preload_picture(self, path: str) -> None:
+        self.stimuli.rehearse(path, self._unseen)
+
+    @cached_property
+    def _unseen(self) -> Canvas:
+        """It is kept, since moderngl would bind a released one again, and a runtime would find the error."""
+        return Canvas(self.context, (16, 16))
 
     def preload_model(self, path: str) -> None:
         """Draw a model once, unseen, so that its meshes and shaders are ready."""
@@ -189,7 +198,7 @@ class Renderer:
         self._clip(clipped)
         if self._moving.has_translucent:
             # Depth first, so that only the nearest surface of a fading hand is blended.
-            for blending in (_KEEP_COLOUR, BLEND_OVER):
+            for blending in (KEEP_COLOUR, BLEND_OVER):
                 context.blend_func = blending
                 self._moving.draw("mesh", first_person, translucent=True)
         if self._fixed.instances.pieces or self._moving.pieces:

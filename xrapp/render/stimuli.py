@@ -13,7 +13,7 @@ from xrapp.files import is_on_network
 from xrapp.formats.pictures import read_image
 from xrapp.formats.video import video_facts
 from xrapp.render import flats
-from xrapp.render.canvas import BLEND_OVER
+from xrapp.render.canvas import BLEND_OVER, KEEP_COLOUR, Canvas
 from xrapp.render.context import build_program
 from xrapp.render.flats import Flat, Flats
 from xrapp.render.overlay import WHITE, Overlay
@@ -28,7 +28,6 @@ from xrapp.world.stimulus import Stimulus
 
 _MOST_BYTES = 2 << 30
 """Of pictures on the GPU. Past it, those that have been unused the longest are loaded again when needed."""
-_KEEP_COLOUR = (moderngl.ZERO, moderngl.ONE)
 _TEXT_WIDTH, _TEXT_LINES = 24, 40
 """In heights of a line."""
 _LIFTED = Pose((0.0, 0.0, 0.001))
@@ -77,6 +76,19 @@ class Stimuli:
         """Keep an image, or a video's first picture, ready to be shown."""
         self._loaded[path] = _Loaded(self._texture(pixels), pixels if is_video else None)
 
+    def rehearse(self, path: str, canvas: Canvas) -> None:
+        """Draw a loaded picture once, unseen. Drivers put off uploads and shaders until their first use."""
+        if loaded := self._loaded[path]:
+            canvas.framebuffer.use()
+            self._context.enable_only(moderngl.DEPTH_TEST)
+            self._panorama = (loaded.texture, np.eye(3, dtype=np.float32).tobytes())
+            self.draw_panorama()
+            self._context.enable(moderngl.BLEND)
+            self._in_world = [(np.zeros(4), flats.picture(Pose((0.0, 1.0, 0.0)), (1.0, 1.0), loaded.texture))]
+            self.draw_in_world(canvas.framebuffer, np.zeros(3))
+            self._draw_over([self._in_world[0][1]])
+            canvas.picture()
+
     def prepare(self, stimuli: Sequence[Stimulus], panels: Sequence[Panel], time: float) -> list[Shape]:
         """Get ready to draw these, and return the models among them, which are drawn with the scene."""
         self._flats.forget_old(len(stimuli))
@@ -108,8 +120,8 @@ class Stimuli:
     def draw_in_world(self, target: moderngl.Framebuffer, eye: Floats) -> None:
         """Draw the farthest first, and in one plane the latest last. Their depth comes afterwards."""
         ordered = sorted(self._in_world, key=lambda each: -round(abs(each[0][:3] @ eye + each[0][3]), 3))
-        for blending in (BLEND_OVER, _KEEP_COLOUR) if ordered else ():
-            self._context.blend_func, target.depth_mask = blending, blending == _KEEP_COLOUR
+        for blending in (BLEND_OVER, KEEP_COLOUR) if ordered else ():
+            self._context.blend_func, target.depth_mask = blending, blending == KEEP_COLOUR
             self._flats.draw(flat for _, flat in ordered)
 
     def draw_panels(self) -> bool:

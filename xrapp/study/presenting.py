@@ -130,6 +130,8 @@ class Presenter:
                 self._link.speaker.load(path, name)
             if viewer is not None:
                 viewer.renderer.stimuli.load(name, pixels, video is not None)
+                if viewer.window is not None:
+                    viewer.renderer.preload_picture(name)
         self._files[name] = found
         return found
 

@@ -16,7 +16,7 @@ _DISTANCE = 0.53
 
 def reading_view(panel: Panel, aspect: float) -> View:
     """Return a view that has all of `panel` in its middle, clear of the window's own panels."""
-    half = max(0.65 * panel.size[1], 0.95 * panel.size[0] / aspect)
+    half = max(0.65 * panel.size[1], 1.12 * panel.size[0] / aspect)
     return lens(panel.pose @ Pose((0.0, 0.0, _DISTANCE)), aspect, 2 * math.atan(half / _DISTANCE))
 
 

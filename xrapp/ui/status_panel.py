@@ -64,7 +64,7 @@ def describe_event(event: Event) -> str:
         ("" if value else "not ") + key if isinstance(value, bool) else _brief(value)
         for key, value in event.data.items()
     )
-    return " ".join([event.name, *words])[:120]
+    return " ".join([event.name, *words])[:120].replace("\n", " ")
 
 
 def _brief(value: object) -> str:

@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from PIL import Image
 from xrapp.formats.pictures import read_panorama
 from xrapp.recording.reader import is_local
 from xrapp.render.auto_camera import ORBIT_HELP, AutoCamera
+from xrapp.render.camera import looking
 from xrapp.render.canvas import Canvas
 from xrapp.render.context import offscreen_context
 from xrapp.render.lettering import USUAL_LETTERS
@@ -139,6 +141,7 @@ class Viewer:
         has_time, film = state.time >= self._next_drawing and began >= self._rested, self._film
         # But not one in which something comes or goes for a participant who looks at the window.
         on_show = (*(each.number for each in state.stimuli), *(each.text for each in state.labels))
+        on_show += tuple(each.text for panel in state.panels for each in panel.widgets)
         is_news, self._on_show = on_show != self._on_show and self._display is None, on_show
         if film is not None and (
             not film.is_due(state.time) or (self._is_live and (film.is_busy or not has_time))
@@ -212,6 +215,18 @@ class Viewer:
         self.hand_controls.draw(overlay)
         self.renderer.prepare(state, overlay, focus)
 
+    def _as_seen(self, state: State) -> State:
+        """From inside a character the mouse aims the view, so what is fixed to the head goes with that."""
+        gaze, head = None if self.window is None else self.window.gaze, state.me.head
+        if not state.stimuli or gaze is None or head is None or gaze.mode != "first" or gaze.worn:
+            return state
+        turn = looking(head.position, gaze.heading, gaze.pitch) @ head.inverse()
+        moved = (
+            each._replace(pose=turn @ each.pose) if each.placement == "head" else each
+            for each in state.stimuli
+        )
+        return replace(state, stimuli=tuple(moved))
+
     def _draw_eyes(self, display: Display, state: State) -> list[Eye]:
         """A headset gets every tick, and gets it before the window does."""
         if self._wears_own_hands:
@@ -226,7 +241,7 @@ class Viewer:
     def _draw(self, state: State, film: Film | None, eyes: list[Eye], is_news: bool) -> None:
         window, began = self.window, time.perf_counter()
         if not eyes:
-            self._prepare(state, self.camera.focus)
+            self._prepare(self._as_seen(state), self.camera.focus)
         if window is not None:
             if eyes and self._shows_eye:
                 pose, tangents = self._stereo.show(eyes[0], window.canvas)
