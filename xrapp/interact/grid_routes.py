@@ -49,13 +49,13 @@ def cheapest_cells(
 @kernel
 def _gaps(places: Complexes, obstacles: Floats, cell: float, most: float) -> Floats:
     """Return the distance from each place of a grid to the nearest surface, up to `most`."""
-    gaps, corner = np.full(places.shape, most), places[0, 0]
+    gaps, corner, size = np.full(places.shape, most), places[0, 0], places.shape
     for x0, z0, x1, z1, radius in obstacles:
         a, along, reach = complex(x0, z0), complex(x1 - x0, z1 - z0), radius + most
         rows = (min(x0, x1) - reach - corner.real) / cell, (max(x0, x1) + reach - corner.real) / cell
         columns = (min(z0, z1) - reach - corner.imag) / cell, (max(z0, z1) + reach - corner.imag) / cell
-        for i in range(max(int(rows[0]), 0), min(int(rows[1]) + 1, gaps.shape[0])):
-            for j in range(max(int(columns[0]), 0), min(int(columns[1]) + 1, gaps.shape[1])):
+        for i in range(max(int(rows[0]), 0), min(int(rows[1]) + 1, size[0])):
+            for j in range(max(int(columns[0]), 0), min(int(columns[1]) + 1, size[1])):
                 away = places[i, j] - a
                 share = (away * along.conjugate()).real / max(along.real**2 + along.imag**2, 1e-18)
                 away -= along * min(max(share, 0.0), 1.0)

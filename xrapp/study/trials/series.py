@@ -28,9 +28,11 @@ class UnknownFactor(XrappError, KeyError):
 class Trial(Mapping[str, Any]):
     """The levels of one trial, by their factors' names."""
 
+    number = count = 0
+    """Its place among all of the participant's trials, from 1, and how many those are."""
+
     def __init__(self, number: int, count: int, condition: Condition, results: Results | None) -> None:
         self.number, self.count = number, count
-        """Its place among all of the participant's trials, from 1, and how many those are."""
         self._condition, self._table = copy.deepcopy(condition), results
         self._levels = as_json("A condition", condition)
         self._results: dict[str, Any] | None = None
