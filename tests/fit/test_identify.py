@@ -161,6 +161,12 @@ def test_a_saved_name_map_gives_the_same_fit_and_can_be_edited(data, tmp_path):
         plan_jobs([tmp_path / "walk.trc"], tmp_path / "b.npz", FitOptions(KNOWN), names=tmp_path / "n.toml")
 
 
+def test_a_numbered_upper_body_is_refused(data):
+    trial = read_person(data / "markers/labs/shd01.c3d")
+    with pytest.raises(UnknownMarkerSet, match="which way the person faces"):
+        identify(replace(trial, names=[f"M{k}" for k in range(len(trial.names))]))
+
+
 def test_points_that_show_no_body_are_refused_with_a_map_to_correct():
     with pytest.raises(UnknownMarkerSet, match=r"(?s)cannot be sure.*\[names\]") as caught:
         identify(scattered(swaying(seconds=0.2)[0]))

@@ -304,7 +304,7 @@ def _vertebra(word: str) -> str:
 
 @cache
 def _unnamed_costs() -> Floats:
-    counts = np.array([site.count for site in SITES])
+    counts = np.array([site.usage for site in SITES])
     return np.append(-np.log(np.where(IS_LANDMARK, counts / (1 - counts), counts)), 0.0)
 
 

@@ -75,6 +75,9 @@ def _judge_whole(fit: BodyFit, labels: Sequence[str], trusted: bool, verdict: Ve
     count, segments = len(fit.on), len(set(sites.SEGMENTS[fit.chosen[fit.on]].tolist()))
     if count < (MIN_MARKERS if trusted else 2 * MIN_MARKERS) or segments < (3 if trusted else 5):
         verdict.faults.append(f"only {count} of them were found on a body, on {segments} of its segments.")
+    elif not trusted and not _has_whole_legs(fit):
+        # Without feet, an upper body can pass for a pelvis with one leg and one arm.
+        verdict.faults.append("their names say little, and too few feet show which way the person faces.")
     elif not trusted and count < 0.8 * len(labels):
         verdict.faults.append(f"their names say little, and {len(labels) - count} suit no place on a body.")
     elif np.nanmedian(fit.errors) > 0.015 or fit.cost > (-2.0 if trusted else -4.0) * count:
@@ -82,6 +85,13 @@ def _judge_whole(fit: BodyFit, labels: Sequence[str], trusted: bool, verdict: Ve
     for name, amount in zip(MEASURE_NAMES, fit.measures.tolist()):
         if abs(amount) > 4:
             verdict.faults.append(f"the {name} would be far too {'great' if amount > 0 else 'small'}.")
+
+
+def _has_whole_legs(fit: BodyFit) -> bool:
+    """Return whether there is a foot, and each leg that has markers has some on its foot."""
+    beyond = skeleton().carries[:, sites.SEGMENTS[fit.chosen[fit.on]]].any(axis=1)
+    legs, feet = beyond[list(humanoid.UPPER_LEG)], beyond[list(humanoid.FOOT)]
+    return bool(feet.any() and (legs == feet).all())
 
 
 def _angle_doubts(

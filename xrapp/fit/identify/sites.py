@@ -145,7 +145,7 @@ class Site(NamedTuple):
     """(3,) metres, in the segment's space, for a person of average build."""
     spread: Floats
     """(3,) metres: the standard deviation of `offset`."""
-    count: float
+    usage: float
     """How many markers an unknown set has here, on average."""
     words: str
 
