@@ -158,6 +158,20 @@ def test_the_study_has_a_row_for_every_trial_though_a_participant_is_killed(tmp_
     assert table.pick_up_s.to_numpy() == pytest.approx(0.5, abs=2 / 90)
 
 
+def test_the_held_door_study_finds_its_stand_ins_speeds(tmp_path, monkeypatch, capsys):
+    pandas, folder = need_module("pandas"), EXAMPLES / "held_door"
+    monkeypatch.chdir(tmp_path)
+    flags = f"--headless --rate 30 --repeats 1 --record p.mcap --input simulator:{folder / 'walker.toml'}"
+    for script, arguments in (("study.py", flags.split(" ", 8)), ("analysis.py", ["p.mcap"])):
+        monkeypatch.setattr(sys, "argv", [script, *arguments])
+        runpy.run_path(str(folder / script), run_name="__main__")
+    table = pandas.read_csv("held_door.csv").sort_values("distance")
+    assert list(table.distance) == [6, 8, 10] and table.opened_at_m.is_monotonic_increasing
+    assert list(table.speed_before) == pytest.approx([1.0] * 3, abs=0.04)
+    assert table.speed_after.between(1.04, 1.4).all() and table.speed_after.is_monotonic_decreasing
+    assert "speed_after" in capsys.readouterr().out
+
+
 def test_the_stand_ins_keep_their_times_even_on_bad_wifi():
     network = SimulatedNetwork(1)
     members = gather(network, SCRIPTED, scene=tomllib.loads((STUDY / "scene.toml").read_text()))

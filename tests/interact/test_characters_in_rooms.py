@@ -73,6 +73,22 @@ def test_another_member_goes_on_when_the_owner_leaves(is_added):
     assert [len(each.state.others) for each in rest] == [1, 1]
 
 
+def test_sitter_stays_seated_under_a_new_owner():
+    network, scene = (
+        SimulatedNetwork(4),
+        SCENE | {"seat": [{"id": "chair", "position": [0, -4.6], "heading": 180}]},
+    )
+    (ann,) = gather(network, ["ann"], scene=scene)
+    direct(ann, "sit", id="chair")
+    together(network, [ann], 3)
+    (bob,) = gather(network, ["bob"], scene=scene)
+    together(network, [ann, bob], 1.5)
+    ann.driver.close()
+    together(network, [bob], 1)
+    assert owners([bob]) == ["bob"]
+    assert person(bob.state).body.positions[0] == pytest.approx((0, 0.56, -4.6), abs=0.02)
+
+
 def test_merge_has_the_character_from_its_owner_and_each_of_its_events_once(tmp_path):
     network, scene = SimulatedNetwork(3), SCENE | {"door": [trial(position=[0, -2]).door]}
     ann = Member(scene, "ann", network.join("ann", BAD_WIFI))

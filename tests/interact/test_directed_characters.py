@@ -158,6 +158,19 @@ def test_character_fetches_a_prop_hands_it_over_and_takes_it_back(on_table):
     assert ending(states) == ("character_gave", "") and states[-1].props[0].holder == ""
 
 
+@pytest.mark.parametrize("more", [{"heading": 90}, {"height": 0.72, "back": False}])
+def test_character_sits_down_looks_about_and_rises_to_walk(more):
+    world = with_ada(seat=[{"id": "chair", "position": [1.0, -2.0]} | more])
+    states = do(world, "sit", id="chair")
+    assert ending(states) == ("character_sat", "")
+    states += do(world, "look_at", 2, target="me") + play(world, 1)
+    assert poses(states)[-1, HIPS] == pytest.approx((1, more.get("height", 0.46) + 0.1, -2), abs=0.02)
+    states += do(world, "walk_to", 3, target=[0.0, -3.0])
+    assert ending(states) == ("character_arrived", "") and poses(states)[-1, HIPS, 1] > 0.9
+    assert pop(poses(states), RATE) < 0.025 and footwork(poses(states), RATE).skate < 0.04
+    assert ending(do(world, "stand", 4)) == ("character_stood", "")
+
+
 @pytest.mark.parametrize("seconds", [1.0, 4.0, 9.0])
 def test_snapshot_continues_bit_for_bit(seconds):
     tables = {"door": [trial(position=[0, -3]).door], "prop": [CUBE]}

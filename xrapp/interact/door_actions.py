@@ -183,9 +183,9 @@ def _course(
     steps = np.arange(round((len(own) - 1 - cut) / pace + lag) + 1.0)
     steps -= lag * (1 - np.exp(-steps / max(lag, 1e-9)))
     frames = cut + steps * (len(own) - 1 - cut) / steps[-1]
-    angles, offsets, headings = (
-        np.interp(frames, np.arange(len(own)), each) for each in (own, technique.offsets, technique.headings)
-    )
+    angles: Floats = np.interp(frames, np.arange(len(own)), own)
+    offsets = np.interp(frames, np.arange(len(own)), technique.offsets)
+    headings: Floats = np.interp(frames, np.arange(len(own)), technique.headings)
     angles = angles * ((USUAL_WIDTH - INSET) / (width - INSET) if is_captured and not cut else 1.0) + further
     turn = technique.swing * further * (technique.hand is not None)
     size = visitor.scale if is_captured else visitor.stance(height) / _USUAL_STANCE

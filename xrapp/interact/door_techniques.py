@@ -190,5 +190,5 @@ def _captured(database: Database, start: int, touch: Touch) -> Technique | None:
     turned = headings - headings[0] + floor.heading_of(floor.AHEAD * floor.turn(headings[0]) * to_door)
     side = None if is_pair else Side(touch.hands[1] == (hinge > 0))
     offsets = offsets if hinge > 0 else -offsets.conjugate()
-    curves = (each[:count] for each in (angles, offsets, hinge * turned))
-    return Technique(touch.kind, swing, side, *curves, take=frames.start, hinge=0 if is_pair else hinge)
+    angles, offsets, turned = angles[:count], offsets[:count], hinge * turned[:count]
+    return Technique(touch.kind, swing, side, angles, offsets, turned, 1, frames.start, hinge * (not is_pair))

@@ -30,7 +30,7 @@ def pose_rows(
     end = np.inf if end is None else number("end", end, start, np.inf)
     with Spool() as spool:
         columns = read_columns([path], spool, False, clip, None, None)
-        own = str(columns["name"][()]) if "name" in columns else ""
+        own = str(columns.get("name", ""))
         prefix = "" if person in (None, own) else f"peer/{escape(str(person))}/"
         if prefix and f"{prefix}body/positions" not in columns:
             known = {own, *(key.split("/")[1] for key in columns if key.startswith("peer/"))} - {""}

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from xrapp.errors import XrappError, suggest
 from xrapp.formats.values import identifier
+from xrapp.motion.posture import Seat
 from xrapp.study.script import ScriptLink
 from xrapp.tracking.person import Person
 from xrapp.world.characters.orders import ACTIONS, SPEED, checked
@@ -77,6 +78,15 @@ class Character:
         """Let go of the door that it holds."""
         self._order("release")
 
+    def sit(self, id: str) -> None:
+        """Go to one of the scene's seats, and sit down."""
+        if identifier("id", id) not in (seats := self._director.seats):
+            raise XrappError(f"The scene has no [[seat]] with the id {id!r}. {suggest(id, seats)}")
+        self._order("sit", id=id)
+
+    def stand(self) -> None:
+        self._order("stand")
+
     def take(self, id: str, hand: Literal["left", "right"] | None = None, timeout: float = 10.0) -> None:
         """Fetch a prop. If someone has it, wait up to `timeout` seconds for them to hold it out."""
         if self._run._known_kind(id) != "prop":
@@ -120,6 +130,7 @@ class Character:
             world, state = self._director.world, self._director.link.loop.state
             people = [each.name for each in state.people] if state else [world.me.name]
             known = [*people, *self._director.names, *world.floor_plan.things, *self._run._all_kinds()]
+            known += self._director.seats
             if target == self.name:
                 raise XrappError(f"{target!r} is the character itself. Name someone or something else.")
             if target not in known:
@@ -135,6 +146,7 @@ class Director:
 
     def __init__(self, link: ScriptLink) -> None:
         self.link, self.world = link, link.loop.world
+        self.seats = [seat.id for seat in self.world.scene.all(Seat)]
         self.numbers: dict[str, int] = {}
         """The number of the last order to each character."""
         self.endings: dict[str, Event] = {}

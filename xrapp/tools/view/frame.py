@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from imgui_bundle import imgui
@@ -10,6 +11,7 @@ from xrapp.errors import XrappError, suggest
 from xrapp.files import folded
 from xrapp.fit.files import FitOptions
 from xrapp.outputs import check_output
+from xrapp.recording.reader import is_local
 from xrapp.render.auto_camera import ORBIT_HELP, AutoCamera
 from xrapp.render.canvas import Canvas, read_picture
 from xrapp.render.context import offscreen_context
@@ -56,6 +58,7 @@ def view_file(
             _run_window(frame, wardrobe)
         else:
             subject.wait()
+            _dress(subject.avatars, wardrobe)
             _write_picture(frame, wardrobe, screenshot)
     finally:
         subject.close()
@@ -139,6 +142,11 @@ def _find_part(path: Path, subject: Subject, name: str | None) -> int:
     return 0 if name is None else names.index(folded(name))
 
 
+def _dress(files: Sequence[str], wardrobe: Wardrobe) -> None:
+    for file in filter(is_local, files):
+        wardrobe.add(Path(file))
+
+
 def _run_window(frame: ViewFrame, wardrobe: Wardrobe) -> None:
     from xrapp.render.window import Window
 
@@ -155,6 +163,7 @@ def _run_window(frame: ViewFrame, wardrobe: Wardrobe) -> None:
         window.help["Camera"] = {**ORBIT_HELP, "W A S D  Q E": "fly"}
         last = time.perf_counter()
         while not window.closed:
+            _dress(frame.subject.avatars, wardrobe)
             frame.draw_scene(renderer, window.canvas)
             window.gui.learn_letters(frame.new_text())
             window.present()

@@ -54,6 +54,8 @@ class Subject:
 
     scenery = Scenery()
     mirrors: tuple[Shape, ...] = ()
+    avatars: Sequence[str] = ()
+    """The files that characters wear. It may grow while the subject is read."""
     shapes: tuple[Shape, ...] = ()
     """What never moves."""
     parts: Sequence[str] = ()

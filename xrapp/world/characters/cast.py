@@ -16,6 +16,7 @@ from xrapp.interact.pose_rows import WIDTH, to_joints, to_row
 from xrapp.interact.takes import with_takes
 from xrapp.interact.visit import Visit
 from xrapp.motion.animator import Animator
+from xrapp.motion.posture import Seat
 from xrapp.rig.body import Body
 from xrapp.snapshot import Snapshot, Stored, Via, keys
 from xrapp.spatial.pose import Pose
@@ -25,6 +26,7 @@ from xrapp.tracking.person import Person
 from xrapp.world.characters.character import Character
 from xrapp.world.characters.orders import ACTIONS, Order, checked
 from xrapp.world.characters.sharing import SharedCharacter
+from xrapp.world.characters.sitting import way_down
 from xrapp.world.characters.surroundings import Surroundings, place_of
 from xrapp.world.objects.character import MAX_CHARACTERS, CharacterSpec, spec_of
 from xrapp.world.part import Context
@@ -96,8 +98,8 @@ class Cast(Stored):
             self._velocities[name] = damp(self._velocities.get(name, 0j), velocity, 0.08, tick.dt)
         updates, self._shown = {update.id: update for update in frame.shared}, {}
         for name, member in self.members.items():
-            if person := member.step(around, updates, self.joined):
-                self._shown[name] = person
+            if shown := member.step(around, updates, self.joined):
+                self._shown[name] = shown
         tick.others += self._shown.values()
 
     def surroundings(self, tick: Tick) -> Surroundings:
@@ -111,6 +113,8 @@ class Cast(Stored):
         interaction.warm_up()
         obstacles.warm_up(len(self.world.floor_plan.walls))
         walker.warm_up()
+        for seat in self.world.scene.all(Seat)[:1]:
+            way_down(seat.position[1], interaction.animator.stature.offsets)
         body = Body.t_pose()
         Look().turn(0.0, None, 0.0, body.offsets.astype(float), to_joints(to_row(body.joints), body.offsets))
 

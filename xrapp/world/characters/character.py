@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +15,9 @@ from xrapp.interact.pose_rows import Fade
 from xrapp.interact.visit import Visit
 from xrapp.motion import floor
 from xrapp.motion.animator import Animator
+from xrapp.motion.generated.postures import HIPS_OVER_SEAT
 from xrapp.motion.goal import Goal, Guide
+from xrapp.motion.posture import Seat
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import JOINT_COUNT, UPPER_ARM, rest_positions
 from xrapp.snapshot import Snapshot, Stored, Via, keys
@@ -25,6 +27,7 @@ from xrapp.tracking.person import Person
 from xrapp.tracking.shared import OWNER_KEY
 from xrapp.world.characters.journey import Journey
 from xrapp.world.characters.orders import ACTIONS, CHANNELS, Order
+from xrapp.world.characters.sitting import Sitting
 from xrapp.world.characters.surroundings import Surroundings, Target
 from xrapp.world.characters.tasks import STANDING, TASKS, Task
 from xrapp.world.objects.character import CharacterSpec
@@ -41,7 +44,7 @@ _SOURCES = np.zeros(JOINT_COUNT, np.uint8)
 
 class Character(Stored):
     stored = keys(
-        "animator visit journey look gesture fade joints orders pending done "
+        "animator visit journey look gesture sitting fade joints orders pending done "
         "is_turning jumps age carried grip palm stop crouch failure",
         interest=Via("_interest", tuple),
         round=["next", "tries", "wait"],
@@ -52,7 +55,7 @@ class Character(Stored):
         self.animator: Animator = visit.interaction.animator
         self.animator.place(spec.spot.position[0], spec.spot.position[2], spec.spot.heading)
         self.journey, self.look = Journey(spec.name, self.animator, visit), Look()
-        self.gesture, self.fade = Gesture(), Fade()
+        self.gesture, self.sitting, self.fade = Gesture(), Sitting(), Fade()
         self.joints: Floats = np.zeros((JOINT_COUNT, 7))
         """The last pose before the hands were put on anything."""
         self.orders: dict[str, Order] = {}
@@ -91,7 +94,7 @@ class Character(Stored):
         self.pending.append(order)
 
     def step(self, around: Surroundings) -> Person:
-        dt, animator, visit = around.dt, self.animator, self.visit
+        dt, animator, visit, sitting = around.dt, self.animator, self.visit, self.sitting
         self.age += dt
         self.hand, self._depth, visit.people = None, 0.0, lambda: around.others(self.name)
         visit.interaction.busy = self.gesture.side if self.carried else -1
@@ -100,13 +103,16 @@ class Character(Stored):
         while self.pending:
             self._begin(around, self.pending.pop(0))
         goal, tasks = STANDING, list(self.tasks.items())
+        if "body" in self.tasks and self.tasks["body"].stands_up:
+            sitting.is_wanted = False
+            tasks = [each for each in tasks if each[0] != "body" or not sitting.seconds]
         for channel, task in tasks:
             task.seconds += dt
             goal = self._attempt(around, channel, task.steer) or goal
         focus, self._interest = self._focus(around), None
         if visit.target and (guide := visit.guide(dt, self.name, self.hear(around))):
             goal = Goal(guide=guide)
-        elif focus and goal is STANDING and "body" not in self.tasks:
+        elif focus and goal is STANDING and "body" not in self.tasks and not sitting.seconds:
             goal = self._turning_to(focus)
         if self.crouch or self._depth:
             self.crouch += min(max(self._depth - self.crouch, -_CROUCHING * dt), _CROUCHING * dt)
@@ -115,6 +121,8 @@ class Character(Stored):
             self._start_idling()
         animator.step(dt, goal)
         joints, offsets = animator.joints.copy(), animator.stature.offsets
+        if sitting.is_wanted or sitting.seconds:
+            joints = sitting.pose(dt, joints, offsets)
         for task in self.tasks.values():
             joints = task.pose(around, joints)
         joints = self.fade.apply(dt, joints, self.joints, offsets)
@@ -164,12 +172,19 @@ class Character(Stored):
     def place(self, around: Surroundings, x: float, z: float, heading: float) -> None:
         self.abandon(around, "replaced", ("body",))
         self.animator.place(x, z, heading)
+        self.sitting = Sitting()
         self.look, self.fade, self.is_turning, self.jumps = Look(), Fade(), False, self.jumps + 1
 
-    def stand_under(self, hips: Pose) -> None:
-        """Hand the body back to the matcher, from a pose that came from elsewhere."""
-        self.animator.place(hips.position[0], hips.position[2], hips.heading)
-        self.fade.is_due = True
+    def stand_under(self, hips: Pose, seats: Iterable[Seat] = ()) -> None:
+        """Hand the body back to the matcher, from a pose that came from elsewhere. A sitter stays seated."""
+        (x, y, z), sitting, offsets = hips.position, Sitting(), self.animator.stature.offsets
+        self.animator.place(x, z, hips.heading)
+        self.sitting, self.fade.is_due = sitting, True
+        for seat in seats:
+            if math.dist(seat.position, (x, y - HIPS_OVER_SEAT, z)) < 0.08:
+                sitting.choose(seat, hips.heading, offsets)
+                sitting.is_wanted, sitting.seconds = True, sitting.duration(offsets)
+                self.animator.place(*sitting.spot.position[::2], sitting.spot.heading)
 
     def abandon(self, around: Surroundings, reason: str, channels: tuple[str, ...] = CHANNELS) -> None:
         """End the tasks on `channels`. Without a reason they end in silence, since another owner goes on."""

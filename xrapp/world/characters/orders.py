@@ -51,7 +51,9 @@ _SECONDS = partial(number, low=0, high=3600)
 _HAND = _optional(_one_of("left", "right"))
 ACTIONS = {
     "place": Action(
-        "place", "character_placed", {"position": lambda *each: list(numbers(*each, 2)), "heading": number}
+        "place",
+        "character_placed",
+        {"position": lambda name, value: list(numbers(name, value, 2)), "heading": number},
     ),
     "walk_to": Action(
         "body",
@@ -68,6 +70,8 @@ ACTIONS = {
         "body", "character_interaction_end", {"id": identifier, "then": _optional(_one_of("hold", "close"))}
     ),
     "release": Action("body", "character_released"),
+    "sit": Action("body", "character_sat", {"id": identifier}),
+    "stand": Action("body", "character_stood"),
     "take": Action("body", "character_took", {"id": identifier, "hand": _HAND, "timeout": _SECONDS}),
     "give": Action("body", "character_gave", {"target": _target, "timeout": _SECONDS}),
     "play": Action("body", "character_played", {"clip": identifier}),

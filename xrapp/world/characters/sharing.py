@@ -86,7 +86,7 @@ class SharedCharacter(Stored):
             return
         self._note(update.values)
         character.joints = to_joints(update.values, character.animator.stature.offsets)
-        character.stand_under(Pose.of_row(character.joints[HIPS]))
+        character.stand_under(Pose.of_row(character.joints[HIPS]), around.seats.values())
         character.pending, self.claimed = [], _CLAIM_SECONDS
         if character.carried and (body := around.people.get(character.name, Person("")).body):
             pose = around.props.props[character.carried].pose

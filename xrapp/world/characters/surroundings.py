@@ -11,6 +11,7 @@ from xrapp.interact.interactable import Refusal
 from xrapp.interact.obstacles import between, stack
 from xrapp.interact.walker import LEAD_SECONDS
 from xrapp.motion.floor import Complexes
+from xrapp.motion.posture import Seat
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.person import Person
 from xrapp.world.objects.prop import Props
@@ -47,6 +48,10 @@ class Surroundings:
     def props(self) -> Props:
         return self.world.part(Props)
 
+    @cached_property
+    def seats(self) -> dict[str, Seat]:
+        return {seat.id: seat for seat in self.world.scene.all(Seat)}
+
     def obstacles(self) -> Floats:
         return self._obstacles
 
@@ -68,6 +73,8 @@ class Surroundings:
             return Target(thing.point)
         if found := self.props.props.get(target) or self.world.part(Stimuli).shapes.get(target):
             return Target(found.pose.position)
+        if seat := self.seats.get(target):
+            return Target(seat.position)
         raise Refusal(f"gone: {target} is not there")
 
     @cached_property

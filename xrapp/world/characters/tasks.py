@@ -7,6 +7,7 @@ import numpy as np
 
 from xrapp.hands.hand import PALM
 from xrapp.interact.interactable import Refusal
+from xrapp.interact.obstacles import stack
 from xrapp.interact.pose_rows import FADE_SECONDS, UPPER_BODY, to_joints, to_row
 from xrapp.interact.prop_grasp import is_closed
 from xrapp.motion import floor
@@ -18,7 +19,7 @@ from xrapp.spatial.springs import ease
 from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.person import Person
 from xrapp.world.characters.orders import CLIP_RATE, SPEED, Order
-from xrapp.world.characters.surroundings import Surroundings, Target
+from xrapp.world.characters.surroundings import Surroundings, Target, place_of
 
 if TYPE_CHECKING:
     from xrapp.world.characters.character import Character
@@ -28,11 +29,14 @@ _NEAR_A_THING = 0.6
 _TALKING = 1.1
 _HANDING = 0.95
 """Metres between the eyes of two people who talk, and of two who pass something."""
+_BEFORE_A_SEAT = 0.43
 _LONGEST_LOOK = 3.0
 
 
 class Task(Stored):
     stored = keys("order phase seconds is_done")
+    stands_up = True
+    """Whether a character who sits rises first, if it is a task of the body."""
 
     def __init__(self, character: "Character", order: Order) -> None:
         self.character, self.order = character, order
@@ -64,12 +68,15 @@ class Task(Stored):
 
 class Place(Task):
     def begin(self, around: Surroundings) -> None:
-        self.character.place(around, *self.order["position"], math.radians(self.order["heading"]))
+        x, z = self.order["position"]
+        self.character.place(around, x, z, math.radians(self.order["heading"]))
         self.is_done = True
 
 
 class Stop(Task):
     """It also lets go of a door, as every order for the body does."""
+
+    stands_up = False
 
     def steer(self, around: Surroundings) -> Goal | None:
         character = self.character
@@ -110,6 +117,50 @@ class Interact(Task):
                 self.advance()
         else:
             self.is_done = not visit.target or visit.is_parked
+        return STANDING
+
+
+class Sit(Task):
+    stands_up = False
+
+    def steer(self, around: Surroundings) -> Goal | None:
+        character, seat = self.character, around.seats.get(self.order["id"])
+        sitting, animator, offsets = character.sitting, character.animator, character.animator.stature.offsets
+        if seat is None:
+            raise Refusal(f"gone: {self.order['id']} is no seat")
+        place = complex(seat.position[0], seat.position[2])
+        if self.phase == 0 and sitting.seconds:
+            sitting.is_wanted = sitting.seat == seat.id
+            self.phase = 3 * sitting.is_wanted
+        elif self.phase == 0:
+            sitting.choose(seat, floor.heading_of(animator.base.position - place), offsets)
+            self.advance()
+        elif self.phase < 3:
+            for name, person in around.people.items():
+                if name != character.name and abs(place_of(person) - place) < 0.3:
+                    raise Refusal(f"in use: {name} sits there")
+            if goal := self._step_before(around, place):
+                return goal
+            self.advance()
+        else:
+            sitting.is_wanted = True
+            self.is_done = sitting.seconds == sitting.duration(offsets)
+        return STANDING
+
+    def _step_before(self, around: Surroundings, seat: complex) -> Goal | None:
+        """Walk up to the seat, and then step back as near as no route would lead."""
+        character, spot = self.character, self.character.sitting.spot
+        if self.phase == 1:
+            before = seat + _BEFORE_A_SEAT * floor.AHEAD * floor.turn(spot.heading)
+            return character.go(around, Target((before.real, 0.0, before.imag)), None, SPEED, spot.heading)
+        walker = character.journey.walker
+        walker.spot = complex(spot.position[0], spot.position[2])
+        return walker.steer(around.dt, spot.heading, SPEED, lambda: stack([]), lambda: around.crowd("")[:0])
+
+
+class Stand(Task):
+    def steer(self, around: Surroundings) -> Goal | None:
+        self.is_done = True
         return STANDING
 
 
@@ -304,6 +355,8 @@ TASKS: dict[str, type[Task]] = {
     "stop": Stop,
     "interact": Interact,
     "release": Stop,
+    "sit": Sit,
+    "stand": Stand,
     "take": Take,
     "give": Give,
     "play": Play,

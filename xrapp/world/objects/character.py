@@ -34,7 +34,8 @@ class CharacterSpec:
 
 def spec_of(name: Any, position: Any, heading: Any, avatar: Any, name_tag: Any) -> CharacterSpec:
     """Check what a script or a room says of a character. `heading` is in degrees."""
-    spot = Pose.on_floor(*numbers("position", position, 2), math.radians(number("heading", heading)))
+    x, z = numbers("position", position, 2)
+    spot = Pose.on_floor(x, z, math.radians(number("heading", heading)))
     if not isinstance(name_tag, bool):
         raise XrappError(f"name_tag must be True or False, not {name_tag!r:.80}.")
     return CharacterSpec(

@@ -12,6 +12,7 @@ from xrapp.rig.humanoid import Side
 from xrapp.tools.view.subject import Mark, Subject
 from xrapp.tracking.person import Person
 from xrapp.ui.status_panel import describe_event
+from xrapp.world.objects.character import CharacterSpec
 from xrapp.world.state import State
 
 FILES = "recordings (.mcap)"
@@ -38,6 +39,8 @@ class Take(Subject):
         if first is not None and second is not None and second.time > first.time:
             self.frame_seconds = second.time - first.time
         self._shown: tuple[float, State] | None = None
+        self._worn = [each.avatar_file for each in recording.scene.all(CharacterSpec)]
+        self.avatars = self._worn
         self._found: list[Mark] = []
         self.marks, self._is_closed = self._found, False
         self._finder = threading.Thread(target=self._find_events, name="xrapp events", daemon=True)
@@ -80,6 +83,8 @@ class Take(Subject):
             for time, event in self._recording.events():
                 if self._is_closed:
                     return
+                if event.name == "avatar_loaded" and "person" not in event.data:
+                    self._worn.append(str(event.data.get("file")))
                 self._found.append(Mark(time - self._recording.start, describe_event(event)))
         except (XrappError, OSError, ValueError) as error:
             warn(f"The timeline lacks the later events: {error}")
