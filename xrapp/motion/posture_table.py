@@ -170,8 +170,8 @@ def match_posture(
     point, and `prices` one for each trait.
     """
     height = scalar.clamp(height, heights[0], heights[-1])
-    first = np.searchsorted(heights, height - 2.2 * _HEIGHT_SPREAD)
-    count = np.searchsorted(heights, height + 2.2 * _HEIGHT_SPREAD) - first
+    first = int(np.searchsorted(heights, height - 2.2 * _HEIGHT_SPREAD))
+    count = int(np.searchsorted(heights, height + 2.2 * _HEIGHT_SPREAD)) - first
     first, count = min(first, len(heights) - 1), max(count, 1)
     costs, turns, best = np.empty(count), np.empty(count, np.complex128), 0
     for i in range(count):
