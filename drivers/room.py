@@ -5,9 +5,11 @@ import math
 import secrets
 from collections import deque
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from xrapp.errors import XrappError, warn
+from xrapp.files import folded
 from xrapp.net import messages, peer, values
 from xrapp.net.addresses import parse_address, reachable, show_address, source_for
 from xrapp.net.clock import TickClock
@@ -126,7 +128,9 @@ class RoomDriver(Driver):
                 self._clock_id = session.clock.id
                 frame.commands += (Command.of("room_identity", run=session.run.hex(), clock=self._clock_id),)
             frame.commands += tuple(
-                command if math.isnan(stamp) else replace(command, time=frame.time + stamp - self._stamp)
+                _with_model(command)
+                if math.isnan(stamp)
+                else replace(command, time=frame.time + stamp - self._stamp)
                 for command, stamp in session.take_commands()
             )
             if now - self._traffic[-1][0] >= 0.5:
@@ -212,6 +216,17 @@ class RoomDriver(Driver):
             warn(explain_loss(self.session.relay, is_closed=data.get("reason") == "closed"))
         elif event.name == "undelivered" and (text := explain_undelivered(event.data, my_name)):
             warn(text)
+
+
+def _with_model(command: Command) -> Command:
+    """Add the file of a peer's prop, if the current folder has one of that name. No other folder is read."""
+    look = command.arguments.get("look") if command.name == "room_prop" else None
+    name = look.get("model") if isinstance(look, dict) else None
+    if isinstance(name, str):
+        for path in Path.cwd().iterdir():
+            if path.suffix.lower() in (".glb", ".gltf") and folded(path.name) == folded(name):
+                return Command.of(command.name, **command.arguments, file=str(path))
+    return command
 
 
 def _changed_values(event: Event) -> dict[str, Any]:

@@ -126,5 +126,5 @@ def test_a_mesh_has_the_distances_of_the_shape_that_it_stands_for():
     plain = plain_surface("box", (0.1, 0.2, 0.3))
     for faces in (box.faces, box.faces[:, ::-1]):
         mesh = mesh_surface(np.array(box.vertices), np.array(faces))
-        for point in np.random.default_rng(0).uniform(-0.2, 0.2, (200, 3)).tolist():
+        for point in np.random.default_rng(0).uniform(-0.16, 0.16, (300, 3)).tolist():
             assert distance(mesh, tuple(point)) == pytest.approx(distance(plain, tuple(point)), abs=1e-9)

@@ -57,15 +57,22 @@ def nearby(bounds: Floats, before: Hand, hand: Hand) -> list[int]:
 
 
 def meet(
-    before: Hand, hand: Hand, surface: Surface, pose: Pose, move: Vec3 = (0.0, 0.0, 0.0), depth: float = 0.0
+    before: Hand,
+    hand: Hand,
+    surface: Surface,
+    pose: Pose,
+    move: Vec3 = (0.0, 0.0, 0.0),
+    depth: float = 0.0,
+    touching: int = 0,
 ) -> dict[int, Meeting]:
     """Return the meetings of those parts in `FINGERS` that touched, or that end within `CLEAR`.
 
     The object starts at `pose` and travels by `move`. A touch counts from `depth` metres under its surface.
+    `touching` has a bit for each part that is known to be on it, whose first touch is not looked for.
     """
     out = np.empty((_PARTS, 9))
     skin, size = skin_of(hand.side), float(hand.scale)
-    if not _meet(skin, size, before.joints, hand.joints, surface, *pose, move, -depth, out):
+    if not _meet(skin, size, before.joints, hand.joints, surface, *pose, move, -depth, touching, out):
         return {}
     return {
         part: Meeting(gap, first, last, (x, y, z), (u, v, w))
@@ -184,6 +191,7 @@ def _meet(
     rotation: Quat,
     move: Vec3,
     level: float,
+    touching: int,
     out: Floats,
 ) -> bool:
     start, end = into_object(before, position, rotation), into_object(after, add(position, move), rotation)
@@ -198,7 +206,9 @@ def _meet(
         is_near |= gap < CLEAR
         if gap - level > path:
             continue
-        first, entry = _first_touch(skin, size, part, start, end, path, surface, level)
+        first, entry = 0.0, point
+        if gap > level or not touching >> part & 1:
+            first, entry = _first_touch(skin, size, part, start, end, path, surface, level)
         back = 0.0
         if gap > level and first >= 0.0:
             back, point = _first_touch(skin, size, part, end, start, path, surface, level)

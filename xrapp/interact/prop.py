@@ -3,15 +3,16 @@
 import math
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from xrapp.interact.ownership import Ownership
-from xrapp.interact.prop_flight import KINDS, fly
+from xrapp.interact.prop_shape import Form
+from xrapp.interact.surface import distance
 from xrapp.snapshot import Snapshot, Stored, keys
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.types import Floats, Vec3
+from xrapp.spatial.types import Vec3
 from xrapp.tracking.shared import SharedObject
 
 if TYPE_CHECKING:
@@ -25,8 +26,6 @@ _GAP_HALF_LIFE = 0.06
 _CALM_SPEED, _CALM_GAP = 0.5, 0.4
 """A gap closes at no more than this many m/s, unless the prop was loose and is more metres off than this."""
 _WIDEST_GAP = 2.0
-_LONGEST_FLIGHT = 30.0
-"""Seconds, after which a prop that is wedged between two things is left there."""
 
 
 class Mode(IntEnum):
@@ -42,6 +41,19 @@ class Mode(IntEnum):
 
 
 IN_HAND = (Mode.HELD, Mode.OFFERED)
+_FLAGS = [[float(each == mode) for each in Mode] for mode in Mode]
+
+
+class Matter(NamedTuple):
+    mass: float = 0.0
+    """Kg, or 0 for that of wood."""
+    friction: float = 0.6
+    bounce: float = 0.25
+    """The share of its speed that it keeps when it hits something fixed."""
+
+    @staticmethod
+    def usual(kind: str) -> "Matter":
+        return Matter(bounce=0.55) if kind == "sphere" else Matter()
 
 
 @dataclass(slots=True, eq=False)
@@ -61,37 +73,33 @@ class Prop(Stored):
     gap: Pose = _NO_GAP
     """What is left of the world-space move and turn from the room's pose to the shown one."""
     is_calm: bool = True
+    model: str = ""
+    """The path of a glTF file that is scaled to `size`."""
+    matter: Matter = field(default_factory=Matter)
+    is_placed: bool = True
+    """Whether nothing has touched it since a scene or a script put it there."""
+    form: Form = field(init=False)
 
     stored = keys(
-        "id kind size colour pose mode velocity spin seconds gap is_calm",
+        "id kind size colour pose mode velocity spin seconds gap is_calm model matter is_placed",
         is_mine="ownership.is_mine",
         owner="ownership.owner",
         grab="ownership.grabs",
         heard="ownership.adopted",
     )
 
-    @property
-    def half(self) -> Vec3:
-        return (self.size[0] / 2, self.size[1] / 2, self.size[2] / 2)
-
-    @property
-    def box(self) -> tuple[float, ...]:
-        """The upright box round it, as a row for `fly`."""
-        x, y, z = np.abs(self.pose.matrix()[:3, :3]) @ self.half if self.kind != "sphere" else self.half
-        return (*self.pose.position, 0.0, 0.0, 0.0, 1.0, x, y, z)
+    def __post_init__(self) -> None:
+        self.form = Form.of(self.kind, self.size, self.model)
 
     def distance(self, point: Vec3) -> float:
         """Return the metres from `point` to the prop, which are 0 inside it."""
-        local = self.pose.inverse().apply(point)
-        if self.kind == "sphere":
-            return max(math.hypot(*local) - max(self.half), 0.0)
-        return math.hypot(*(max(abs(along) - half, 0.0) for along, half in zip(local, self.half)))
+        return max(distance(self.form.surface, self.pose.inverse().apply(point)), 0.0)
 
     def claim(self, mode: Mode) -> None:
         """Move it from here on. The room may still give it to someone who was quicker."""
         self.ownership.take(anew=True)
         self.ownership.adopt(None)
-        self.gap = _NO_GAP
+        self.gap, self.is_placed = _NO_GAP, mode == Mode.PLACED
         self.enter(mode)
 
     def enter(self, mode: Mode, velocity: Vec3 = _ZERO, spin: Vec3 = _ZERO) -> None:
@@ -101,17 +109,9 @@ class Prop(Stored):
         """A room blends rotations number by number, so their sign must not flip."""
         self.pose = Pose.of(pose.position, _beside(pose.rotation, self.pose.rotation))
 
-    def fall(self, boxes: Floats, dt: float) -> None:
-        position, rotation, self.velocity, self.spin, rests = fly(
-            KINDS.index(self.kind), self.half, *self.pose, self.velocity, self.spin, boxes, min(dt, 0.25)
-        )
-        self.pose = Pose(position, rotation)
-        if rests or self.seconds > _LONGEST_FLIGHT:
-            self.enter(Mode.RESTING)
-
     def listed(self, name: str) -> SharedObject:
         """Each mode has a value of its own, so that no blend of two reads as a third."""
-        values = np.array([*self.pose.position, *self.pose.rotation, *(self.mode == each for each in Mode)])
+        values = np.array([*self.pose.position, *self.pose.rotation, *_FLAGS[self.mode]], np.float32)
         held = self.mode not in (Mode.RESTING, Mode.FLYING)
         return SharedObject(
             SHARED_PREFIX + self.id, name, values, held, self.ownership.grabs, self.mode != Mode.CARRIED
@@ -130,7 +130,8 @@ class Prop(Stored):
         if own.is_mine or update.owner != own.owner or mode == Mode.PLACED:
             self._open_gap(pose, mode)
         own.yield_to(update)
-        self.mode = mode
+        self.mode, self.velocity = mode, _ZERO
+        self.is_placed = mode == Mode.PLACED or (self.is_placed and mode == Mode.RESTING)
         self._close_gap(dt)
         self.pose = Pose(self.gap.position) @ Pose(pose.position, (self.gap @ pose).rotation)
         if not update.owner and mode in (*IN_HAND, Mode.FLYING):
@@ -143,7 +144,8 @@ class Prop(Stored):
     @staticmethod
     def restored(snapshot: Snapshot) -> "Prop":
         prop = Prop("", "box", _ZERO, _ZERO, Pose())
-        prop.restore(snapshot)
+        prop.restore({"matter": Matter.usual(snapshot["kind"])} | snapshot)
+        prop.__post_init__()
         return prop
 
     def _open_gap(self, pose: Pose, mode: Mode) -> None:

@@ -14,6 +14,8 @@ _BOX, _SPHERE, _CYLINDER, _CLOSED_MESH, _OPEN_MESH = range(5)
 _FORMS = {"box": _BOX, "sphere": _SPHERE, "cylinder": _CYLINDER}
 _LEAF = 4
 """Triangles in each of the tree's smallest boxes."""
+_FAR = 0.05
+"""Metres, beyond which the box round a mesh stands for it."""
 SHEET = 0.0002
 """Metres to each side of a mesh that encloses nothing."""
 
@@ -68,7 +70,7 @@ def distance(surface: Surface, point: Vec3) -> float:
     if form == _CYLINDER:
         x, z = _from_ellipsoid((point[0], 0.0, point[2]), (half[0], half[0], half[2])), -math.inf
     boxed = length((max(x, 0.0), max(y, 0.0), max(z, 0.0))) + min(max(x, y, z), 0.0)
-    if form < _CLOSED_MESH:
+    if form < _CLOSED_MESH or boxed > _FAR:
         return boxed
     signed = _from_mesh(surface.boxes, surface.triangles, point)
     return abs(signed) - SHEET if form == _OPEN_MESH else max(signed, boxed)

@@ -9,6 +9,7 @@ from xrapp.hands.hinges import from_hinges
 from xrapp.hands.model import HandModel
 from xrapp.hands.poses import POSES
 from xrapp.render.faces import Faces
+from xrapp.render.grasps import warm_up, with_grasps
 from xrapp.render.meshes import Batch, Model, linear, paint
 from xrapp.render.wardrobe import Wardrobe
 from xrapp.rig.avatars.avatar import Avatar
@@ -42,11 +43,11 @@ class People:
 
     def batches(self, state: State) -> list[Batch]:
         self._groups, self._morphs = {}, {}
-        own, me = self.wardrobe.own, state.me
+        own, (me, *others) = self.wardrobe.own, (with_grasps(each, state) for each in state.people)
         # The wearer comes first without a head and last with one, and each view skips one of the two.
         if me.body is not None:
             self._add_body(state, me, me.body, own, hide_head=True)
-        for person in state.others:
+        for person in others:
             self._add(state, person, self.wardrobe.peer_avatar(person.avatar))
         self._add(state, me, own, self.own_hands)
         worn = None if me.body is None else own.meshes
@@ -68,6 +69,7 @@ class People:
     def rehearsal(self) -> State:
         """Return a State that uses every model that is loaded, by every path."""
         body = Body.t_pose()
+        warm_up(self._relaxed_hands[0])
         hands = (ShownHand(self._relaxed_hands[0], opacity=0.5), None)
         others = tuple(
             Person("", body.eyes, hands, body, avatar=name) for name in ("", *self.wardrobe.loaded)

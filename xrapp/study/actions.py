@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 from numpy.typing import ArrayLike
 
 from xrapp.errors import XrappError, suggest
+from xrapp.files import find_file
 from xrapp.formats.values import identifier, number, numbers, pose_of
 from xrapp.motion.generated.postures import POSTURES
 from xrapp.motion.goal import MAX_SPEED
@@ -16,10 +17,10 @@ from xrapp.rig.humanoid import Side
 from xrapp.study.scenery_actions import SceneryActions
 from xrapp.study.script import ScriptLink, as_json
 from xrapp.tracking.shared import OWNER_KEY
+from xrapp.world.looks import look_of, model_size, prepare
 from xrapp.world.objects.prop import Props, PropSpec
 from xrapp.world.parts.interactions import Interactions
 from xrapp.world.parts.stimuli import Stimuli, label_of
-from xrapp.world.shapes import shape_of
 from xrapp.world.state import State
 
 HandName: TypeAlias = Literal["left", "right"] | Side
@@ -42,16 +43,33 @@ class Actions(SceneryActions):
         position: ArrayLike,
         *,
         shape: Literal["box", "sphere", "cylinder"] = "box",
-        size: ArrayLike = 0.06,
+        size: ArrayLike | None = None,
         colour: ArrayLike = (0.9, 0.45, 0.15),
         rotation: ArrayLike = _UPRIGHT,
         fixed: bool = False,
+        model: str | os.PathLike[str] | None = None,
+        mass: float | None = None,
+        friction: float | None = None,
+        bounce: float | None = None,
     ) -> None:
-        """Add a prop, which the room shares. A `fixed` object is seen only here, and no hand moves it."""
-        made, kind = shape_of(shape, position, rotation, size, colour), "shape" if fixed else "prop"
+        """Add a prop, which the room shares. A `fixed` object is seen only here, and no hand moves it.
+
+        `size` is 0.06 m, or that of the glTF file `model`. `mass` is in kg, and by default that of wood.
+        """
+        stated = {"mass": mass, "friction": friction, "bounce": bounce}
+        more: dict[str, Any] = {key: value for key, value in stated.items() if value is not None}
+        if model is not None:
+            if not isinstance(model, str | os.PathLike):
+                raise XrappError(f"model must be the path of a glTF file, not {model!r:.80}.")
+            more["model"] = str(find_file(Path(), os.fspath(model)).resolve())
+            size = model_size(more["model"], size)
+        whole = look_of(shape, position, rotation, 0.06 if size is None else size, colour, **more)
+        prepare(whole.form, fixed)
+        more |= {key: value for key, value in whole.matter._asdict().items() if key in more}
+        made, kind = whole.shape, "shape" if fixed else "prop"
         if (before := self._kind(identifier("id", id))) and before != kind:
             self.remove(id)
-        look = {"shape": shape, "size": made.size, "colour": made.colour}
+        look = {"shape": shape, "size": made.size, "colour": made.colour, **more}
         self._link.send(
             f"add_{kind}", id=id, position=made.pose.position, rotation=made.pose.rotation, **look
         )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,9 @@ from xrapp.hands.hand import Hand, HandStatus
 from xrapp.hands.poses import controller_hand
 from xrapp.hands.skin import FINGERS
 from xrapp.interact.contact import CLEAR, Meeting, meet, nearby
-from xrapp.interact.surface import Surface, plain_surface
+from xrapp.interact.prop_grasp import Feeling
+from xrapp.interact.prop_shape import Form
+from xrapp.interact.surface import plain_surface
 from xrapp.interact.visit import touch
 from xrapp.rig.humanoid import SIDES, Side
 from xrapp.snapshot import Via, frozen, keys
@@ -21,7 +23,7 @@ from xrapp.world.objects.button import FIRES_AT, TRAVEL, Button
 from xrapp.world.objects.prop import Props
 from xrapp.world.part import Context, Part
 from xrapp.world.parts.stimuli import Stimuli
-from xrapp.world.shapes import BUILT_IN, Shape
+from xrapp.world.shapes import Shape
 from xrapp.world.state import Event
 from xrapp.world.tick import Tick
 
@@ -29,6 +31,8 @@ _LINGER = 0.15
 """Seconds after which a finger that has left a surface, but is not yet `CLEAR` of it, has left for good."""
 _LONGEST_PATH = 0.25
 """Metres. A wrist or an object that goes further in one tick has jumped, and touches nothing on the way."""
+_FLYING = 0.1
+"""Metres a second."""
 _BUTTON, _SHAPE, _PROP = "button", "shape", "prop"
 
 
@@ -54,14 +58,17 @@ class _Objects:
         self.bounds = np.empty((0, 4))
 
     def update(self, shapes: dict[str, Shape]) -> None:
-        if shapes != self.shapes:
-            self.shapes, self.ids = dict(shapes), list(shapes)
-            rows = [(*each.pose.position, math.hypot(*surface_of(each).half)) for each in shapes.values()]
-            self.bounds = np.array(rows).reshape(-1, 4)
+        if shapes == self.shapes:
+            return
+        if list(shapes) != self.ids:
+            self.shapes, self.ids, self.bounds = {}, list(shapes), np.empty((len(shapes), 4))
+        for row, (id, shape) in enumerate(shapes.items()):
+            if self.shapes.get(id) is not shape:
+                self.shapes[id], self.bounds[row] = shape, (*shape.pose.position, _form(shape).radius)
 
 
-def surface_of(shape: Shape) -> Surface:
-    return plain_surface(shape.kind, shape.size)
+def _form(shape: Shape) -> Form:
+    return Form(shape.kind, shape.size, shape.model)
 
 
 class Contacts(Part):
@@ -83,6 +90,14 @@ class Contacts(Part):
         self._objects = {kind: _Objects() for kind in (_BUTTON, _SHAPE, _PROP)}
         self._buttons: dict[str, Button] = {}
         self._things = 0
+
+    @cached_property
+    def _props(self) -> Props:
+        return self.world.part(Props)
+
+    @cached_property
+    def _stimuli(self) -> Stimuli:
+        return self.world.part(Stimuli)
 
     def step(self, tick: Tick) -> None:
         has_jumped, self._jumps = self._jumps != self.world.me.jumps, self.world.me.jumps
@@ -109,6 +124,7 @@ class Contacts(Part):
                 and math.dist(joints[0, :3], hand.joints[0, :3]) < _LONGEST_PATH
             ):
                 before = Hand(side, joints, hand.scale)
+            self._props.feelings[side] = Feeling(None if before is hand else joints)
             for kind, objects in self._objects.items():
                 for row in nearby(objects.bounds, before, hand) if objects.ids else ():
                     self._feel(tick, kind, objects.ids[row], before, hand, touches, travels, events)
@@ -129,9 +145,9 @@ class Contacts(Part):
             self._things = len(things)
             self._buttons = {id: each for id, each in things.items() if isinstance(each, Button)}
             self._objects[_BUTTON].update({id: each.cap for id, each in self._buttons.items()})
-        fixed = self.world.part(Stimuli).shapes
-        self._objects[_SHAPE].update({id: each for id, each in fixed.items() if each.kind in BUILT_IN})
-        self._objects[_PROP].update(self.world.part(Props).shapes)
+        fixed = self._stimuli.shapes
+        self._objects[_SHAPE].update(fixed)
+        self._objects[_PROP].update(self._props.shapes)
         return bool(self._touches) or any(each.ids for each in self._objects.values())
 
     def _feel(
@@ -149,7 +165,16 @@ class Contacts(Part):
         shape = self._objects[kind].shapes[id]
         if _was_placed(tick, kind, id):
             before = hand
-        meetings = meet(before, hand, surface_of(shape), shape.pose)
+        move = (0.0, 0.0, 0.0)
+        if kind == _PROP and before is not hand:  # A prop in flight is still where the last tick left it.
+            x, y, z = self._props.props[id].velocity
+            move = (x * tick.dt, y * tick.dt, z * tick.dt) if math.hypot(x, y, z) > _FLYING else move
+        touching = sum(1 << key[3] for key in touches if key[:3] == (kind, id, hand.side))
+        meetings = meet(before, hand, _form(shape).surface, shape.pose, move, touching=touching)
+        if kind == _PROP:
+            feeling = self._props.feelings[hand.side]
+            feeling[id] = meetings
+            feeling.placed += [id] * (before is hand)
         start, span = (tick.frame.time, 0.0) if before is hand else (tick.frame.time - tick.dt, tick.dt)
         for part, meeting in meetings.items():
             key = (kind, id, int(hand.side), part)
@@ -187,7 +212,7 @@ class Contacts(Part):
         button = self._buttons[contact.id]
         if button.is_down:
             return
-        meeting = meet(before, hand, surface_of(button.cap), button.cap.pose, depth=FIRES_AT).get(
+        meeting = meet(before, hand, _form(button.cap).surface, button.cap.pose, depth=FIRES_AT).get(
             contact.part
         )
         if meeting is None or not meeting.first >= 0:

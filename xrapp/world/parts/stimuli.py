@@ -9,8 +9,9 @@ from xrapp.snapshot import Snapshot, Via, frozen, keys
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec3
 from xrapp.tracking.person import Person
+from xrapp.world.looks import look_of
 from xrapp.world.part import Context, Part
-from xrapp.world.shapes import Label, Shape, colour_of, shape_of
+from xrapp.world.shapes import Label, Shape, colour_of
 from xrapp.world.tick import Tick
 
 MAX_SHOWN = 1024
@@ -67,7 +68,7 @@ class Stimuli(Part):
 
     def _add(self, tick: Tick, id: str, **look: Any) -> None:
         self._make_room(identifier("id", id), self.shapes)
-        self.shapes[id] = shape_of(**look)
+        self.shapes[id] = look_of(**look).shown
 
     def _move(self, tick: Tick, id: str, position: Any, rotation: Any = None) -> None:
         shape = self._find(id)
