@@ -228,11 +228,11 @@ def test_a_wall_has_a_faint_grain_and_a_box_that_may_move_has_none(renderer):
     assert fixed.mean() == pytest.approx(moving.mean(), abs=1)
 
 
-def test_after_a_rehearsal_a_newcomer_and_their_text_load_nothing(monkeypatch):
+def test_after_warming_up_a_newcomer_and_their_text_load_nothing(monkeypatch):
     for cached in (fonts.font_for, fonts._open, fonts._fontconfig):
         cached.cache_clear()
     renderer = Renderer(need_gl())
-    renderer.rehearse()
+    renderer.warm_up()
     for owner, name in (
         *((moderngl.Context, "program"), (moderngl.Context, "vertex_array")),
         *((ImageFont, "truetype"), (subprocess, "run")),

@@ -53,7 +53,7 @@ class Gui:
             merged.merge_mode = True
             self.io.fonts.add_font_from_file_ttf(path, _FONT_PIXELS, merged)
 
-    def rehearse(self, text: str) -> None:
+    def warm_up(self, text: str) -> None:
         """Load the fonts and bake the letters of `text` now, and not when a panel first shows them."""
         self.learn_letters(text)
         self.begin((1 << 14, 256), 1.0)

@@ -66,7 +66,7 @@ class People:
                 tags.append(Label(name, (x, y + _TAG_ABOVE_EYES, z), _TAG_HEIGHT))
         return tags
 
-    def rehearsal(self) -> State:
+    def warm_up_state(self) -> State:
         """Return a State that uses every model that is loaded, by every path."""
         body = Body.t_pose()
         warm_up(self._relaxed_hands[0])

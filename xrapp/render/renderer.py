@@ -80,9 +80,9 @@ class Renderer:
         """The rows of `frame.glsl`'s block."""
         self._block[10] = _NO_MIRROR
         self._block_buffer = context.buffer(self._block, dynamic=True)
-        self._moving.upload([*self.people.batches(self.people.rehearsal()), *shape_batches(_EACH_SOLID)])
+        self._moving.upload([*self.people.batches(self.people.warm_up_state()), *shape_batches(_EACH_SOLID)])
 
-    def rehearse(self) -> None:
+    def warm_up(self) -> None:
         """Draw all that a live run may need later. Drivers finish a shader only when it is first used."""
         # Three lines make a texture whose height is no power of two, for which Mesa has other code.
         labels = [Label(text, (0.0, 1.0, 0.0)) for text in (USUAL_LETTERS, "\n\n")]
@@ -91,10 +91,10 @@ class Renderer:
         overlay.panels = [
             Panel("", Pose((0.0, 1.0, 0.0)), (1.0, 1.0), (Widget("text", (0, 0), (1, 1), "A"),))
         ]
-        self._rehearse(overlay, Stimulus("", 0, "text", "A", Pose((0.0, 1.0, 0.0)), (1.0, 1.0, 1.0)))
+        self._draw_unseen(overlay, Stimulus("", 0, "text", "A", Pose((0.0, 1.0, 0.0)), (1.0, 1.0, 1.0)))
 
-    def _rehearse(self, overlay: Overlay, *stimuli: Stimulus) -> None:
-        self.prepare(replace(self.people.rehearsal(), stimuli=stimuli), overlay)
+    def _draw_unseen(self, overlay: Overlay, *stimuli: Stimulus) -> None:
+        self.prepare(replace(self.people.warm_up_state(), stimuli=stimuli), overlay)
         canvas = self._unseen
         for eye in (
             Pose((0.0, 1.0, 3.0)),
@@ -105,7 +105,7 @@ class Renderer:
         canvas.picture()
 
     def preload_picture(self, path: str) -> None:
-        self.stimuli.rehearse(path, self._unseen)
+        self.stimuli.warm_up(path, self._unseen)
 
     @cached_property
     def _unseen(self) -> Canvas:
@@ -114,7 +114,9 @@ class Renderer:
 
     def preload_model(self, path: str) -> None:
         """Draw a model once, unseen, so that its meshes and shaders are ready."""
-        self._rehearse(Overlay(shapes=[Shape("model", Pose((0.0, 1.0, 0.0)), (1.0, 1.0, 1.0), model=path)]))
+        self._draw_unseen(
+            Overlay(shapes=[Shape("model", Pose((0.0, 1.0, 0.0)), (1.0, 1.0, 1.0), model=path)])
+        )
 
     def prepare(self, state: State, overlay: Overlay | None = None, focus: Vec3 | None = None) -> None:
         """Upload `state` and draw its shadows, round `focus` or the local person."""

@@ -76,7 +76,7 @@ class Stimuli:
         """Keep an image, or a video's first picture, ready to be shown."""
         self._loaded[path] = _Loaded(self._texture(pixels), pixels if is_video else None)
 
-    def rehearse(self, path: str, canvas: Canvas) -> None:
+    def warm_up(self, path: str, canvas: Canvas) -> None:
         """Draw a loaded picture once, unseen. Drivers put off uploads and shaders until their first use."""
         if loaded := self._loaded[path]:
             canvas.framebuffer.use()

@@ -89,7 +89,7 @@ class Wardrobe:
 
     def colour(self, name: str) -> Vec3:
         """Return a person's sRGB colour: the same on every machine, unless someone here had it first."""
-        if not name:  # A rehearsal must not use up a colour.
+        if not name:  # Warming up must not use up a colour.
             return PALETTE[0]
         if name not in self._colours:
             if len(self._colours) >= _KEPT_NAMES:

@@ -105,8 +105,8 @@ class Viewer:
         self._mouse = PanelMouse()
         self._window_view: View | None = None
         if self.window is not None:
-            self.renderer.rehearse()
-            self.window.gui.rehearse(USUAL_LETTERS)
+            self.renderer.warm_up()
+            self.window.gui.warm_up(USUAL_LETTERS)
 
     @property
     def closed(self) -> bool:

@@ -83,7 +83,7 @@ def _pictures(folder: Path) -> None:
     """The mannequin, an avatar from a file, the scene's shapes, and a headset's hands."""
     for avatar in (None, folder / "take.glb"):
         people = People(Wardrobe(avatar))
-        people.batches(people.rehearsal())
+        people.batches(people.warm_up_state())
     shape_batches(demo_scene().shapes())
     mend_rolls(from_hinges(Side.LEFT, Pose(), POSES["relaxed"]))
 
