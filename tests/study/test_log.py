@@ -69,3 +69,19 @@ def test_a_wrong_sample_is_refused_at_its_call(values, message):
         run.log("x", a=1)
         with pytest.raises(xrapp.XrappError, match=message):
             run.log("x", **values)
+
+
+@pytest.mark.parametrize("realtime", [False, True])
+def test_a_sample_is_in_the_take_that_was_started_before_it(tmp_path, realtime):
+    with xrapp.run(headless=True, realtime=realtime, record=tmp_path / "all.mcap") as run:
+        for trial, seconds in enumerate((0.05, 0, 0, 0.05, 0)):
+            run.start_recording(f"trial{trial}")
+            run.log("force", n=2 * trial)
+            if seconds:
+                run.wait(seconds)
+            run.log("force", n=2 * trial + 1)
+            if trial == 2:
+                run.stop_recording()
+    whole, *takes = (xrapp.load(path)["log/force/n"].tolist() for path in run.recordings)
+    assert whole == list(range(10))
+    assert takes == [[0, 1], [2, 3], [4, 5], [6, 7], [8, 9]]

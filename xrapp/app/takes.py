@@ -11,6 +11,7 @@ from xrapp.recording.recorder import Recorder, fresh_name
 from xrapp.settings import RunSettings
 from xrapp.snapshot import Snapshot
 from xrapp.tracking.frame import Command, Frame
+from xrapp.tracking.log import LogBlock
 from xrapp.world.state import Event, State
 
 _ORDERED = ("record", "mark", "message_sent", "message", "peer_event", "trial_start", "trial_end")
@@ -38,12 +39,16 @@ class Takes:
         self.take: Recorder | None = None
         self.begun: list[Path] = []
         self.waiting: list[Command] = []
+        self.waiting_logs: list[tuple[LogBlock, Command | None]] = []
+        """A script's samples, each block with the order to start or stop that was given last before it."""
         self._settings, self._name = settings, name
         self._is_live, self._takes_orders = is_live, takes_orders
         self._first_file = settings.record
         self._next_label: str | None = None
         """Of a take that begins with the next tick."""
         self._to_end: Recorder | None = None
+        self._ended_by: Command | None = None
+        """The order that ends a file with this tick."""
         self._ending: list[Recorder] = []
         """Recorders that have been stopped, and may still be writing."""
         self._details: Command | None = None
@@ -55,6 +60,11 @@ class Takes:
     @property
     def is_recording(self) -> bool:
         return any((self.whole_run, self.take, self._first_file, self._next_label))
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether something that was held back needs another tick to reach its file."""
+        return bool(self.waiting or self.waiting_logs)
 
     @property
     def dropped(self) -> int:
@@ -79,6 +89,8 @@ class Takes:
         label, self._next_label = self._next_label, None
         if frame.commands or self.waiting:
             label = self._read_commands(frame, label)
+        if self.waiting_logs:
+            self._release_logs(frame)
         if self._first_file is not None:
             path, self._first_file = self._first_file, None
             self.whole_run = self._begin(path, header(frame, self._name), self._settings.force)
@@ -123,9 +135,16 @@ class Takes:
                     continue
             elif order is not None:
                 label = self._obey(order)
+                self._ended_by = command if self._to_end else None
             now.append(command)
         frame.commands = tuple(now)
         return label
+
+    def _release_logs(self, frame: Frame) -> None:
+        """Samples wait as marks do, until the order before them has been carried out."""
+        pending = {id(each) for each in (*self.waiting, self._ended_by) if each is not None}
+        frame.logs += tuple(block for block, order in self.waiting_logs if id(order) not in pending)
+        self.waiting_logs = [(block, order) for block, order in self.waiting_logs if id(order) in pending]
 
     def _note(self, command: Command) -> _Order | None:
         """Keep track of who is who, and return the order that a command is, if it counts here."""
@@ -182,7 +201,7 @@ class Takes:
         self.whole_run, self.take = (
             None if each is recorder else each for each in (self.whole_run, self.take)
         )
-        self._to_end = None
+        self._to_end = self._ended_by = None
         self._dropped += recorder.dropped
         recorder.end()
         self._ending.append(recorder)

@@ -10,6 +10,7 @@ import numpy as np
 
 from xrapp.errors import XrappError
 from xrapp.spatial.types import Floats
+from xrapp.tracking.frame import Command
 from xrapp.tracking.log import LogBlock
 
 MAX_STREAMS = MAX_KEYS = 1024
@@ -23,12 +24,15 @@ class _Sample(NamedTuple):
     instant: float
     stamp: float
     values: dict[str, Floats]
+    order: Command | None
 
 
 class LogQueue:
     """Any thread may add to it, and the loop takes from it."""
 
     def __init__(self) -> None:
+        self.order: Command | None = None
+        """The script's latest order to start or stop recording."""
         self._samples: deque[_Sample] = deque()
         self._shapes: dict[str, dict[str, tuple[int, ...]]] = {}
 
@@ -50,17 +54,19 @@ class LogQueue:
                 raise XrappError(f"A log has at most {MAX_KEYS} keys, and xrapp fills in device_time itself.")
             if shapes.setdefault(key, array.shape) != array.shape:
                 raise XrappError(f"{key} has had the shape {shapes[key]} in {name!r}, and now {array.shape}.")
-        self._samples.append(_Sample(name, instant, math.nan if stamp is None else float(seconds), arrays))
+        stamp = math.nan if stamp is None else float(seconds)
+        self._samples.append(_Sample(name, instant, stamp, arrays, self.order))
 
-    def take(self, time_of: Callable[[float], float]) -> tuple[LogBlock, ...]:
-        """Return all that has been added. `time_of` gives an instant's time in the run."""
+    def take(self, time_of: Callable[[float], float]) -> list[tuple[LogBlock, Command | None]]:
+        """Return all that was added, each block with its `order`. `time_of` maps instants to run times."""
         samples = sorted((self._samples.popleft() for _ in range(len(self._samples))), key=lambda s: s.name)
         blocks = []
-        for (name, keys), group in groupby(samples, lambda each: (each.name, tuple(each.values))):
-            _, instants, stamps, values = zip(*group)
+        for (name, keys, _), group in groupby(samples, lambda s: (s.name, tuple(s.values), id(s.order))):
+            _, instants, stamps, values, orders = zip(*group)
             stacked = {key: np.array([each[key] for each in values]) for key in keys}
-            blocks.append(LogBlock(name, np.array(list(map(time_of, instants))), np.array(stamps), stacked))
-        return tuple(blocks)
+            times = np.array(list(map(time_of, instants)))
+            blocks.append((LogBlock(name, times, np.array(stamps), stacked), orders[0]))
+        return blocks
 
 
 def _numbers(key: str, value: Any) -> Floats:

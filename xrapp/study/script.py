@@ -99,7 +99,10 @@ class ScriptLink(Driver):
     def send(self, name: str, /, **arguments: Any) -> None:
         instant = time.perf_counter()
         self._check_open()
-        self._calls.append((Command.of(name, **arguments), instant))
+        command = Command.of(name, **arguments)
+        self._calls.append((command, instant))
+        if name == "record":
+            self._logs.order = command
 
     def log(self, name: str, stamp: Any, values: dict[str, Any]) -> None:
         instant = time.perf_counter()
@@ -119,7 +122,7 @@ class ScriptLink(Driver):
         if self._logs:
             pacer, last = self.loop.pacer, self.loop.state or frame
             blocks = self._logs.take(pacer.time_of if self._is_on_real_clock else lambda _: last.time)
-            frame.logs += () if self.is_rerun else blocks
+            self.loop.takes.waiting_logs += () if self.is_rerun else blocks
         frame.commands += self._keys()
         if self.speaker.is_pending:
             reports = self.speaker.take_reports(self.loop.pacer.unbounded_time_of, self._is_ending)
@@ -174,7 +177,7 @@ class ScriptLink(Driver):
                 is_owed = is_owed or (self.speaker.is_pending and self.loop.replayed is None)
                 if is_owed and not self._is_mid_tick:
                     self.tick(even_if_over=not self.is_rerun)
-                while self.loop.takes.waiting and not self._is_mid_tick:
+                while self.loop.takes.is_behind and not self._is_mid_tick:
                     self.tick(even_if_over=True)
             finally:
                 self.is_closed = True
