@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 from takes import RECORDINGS, arrays, play, stored, write_take
 
+import xrapp
 from xrapp.errors import XrappError, XrappWarning
 from xrapp.outputs import note_output
 from xrapp.recording.array_input import read_array_frames
@@ -251,3 +252,16 @@ def test_two_files_at_different_rates_each_keep_their_own_raw_samples(tmp_path):
         np.testing.assert_allclose(raw["hand/right/time"], slow, atol=1e-9)
         np.testing.assert_allclose(raw["head/time"], fast - 50, atol=1e-9)
         assert np.array_equal(raw["head/position"], heads["head/position"])
+
+
+def test_a_choice_that_a_file_cannot_honour_is_never_ignored_in_silence(tmp_path):
+    convert([HANDS], shown := tmp_path / "shown.npz")
+    for path in (HANDS, shown):
+        with pytest.raises(XrappError, match="holds no clips, so the clip 'walk'"):
+            xrapp.load(path, clip="walk")
+    with pytest.raises(XrappError, match="no raw data"):
+        xrapp.load(shown, raw=True)
+    with pytest.warns(XrappWarning, match="only for marker files"):
+        xrapp.load(shown, units="mm")
+    convert([HANDS], raw := tmp_path / "raw.npz", raw=True)
+    assert "head/device_time" in xrapp.load(raw, raw=True)

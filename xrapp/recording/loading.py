@@ -53,6 +53,9 @@ def read_columns(
 ) -> Columns:
     """Return the arrays of a file, or of several recordings merged. They last as long as `spool`."""
     path = paths[0]
+    check_clip(path, clip)
+    if (units or up) and not Kind.TRIAL.includes(path):
+        warn(f"A unit and an up axis are only for marker files, so {path} is read without them.")
     if len(paths) > 1:
         for other in (each for each in paths if not Kind.RECORDING.includes(each)):
             find_kind(other, (Kind.RECORDING,), "merges", {other.suffix.lower(): "Convert it by itself."})
@@ -66,12 +69,25 @@ def read_columns(
             columns = state_columns(map(_as_shown, read_frames(path)), spool)
             return {key: each for key, each in columns.items() if not key.startswith(("body/", "origin/"))}
         case Kind.ARCHIVE:
-            return _stored(path, clip)
+            columns = _stored(path, clip)
         case Kind.CLIPS:
-            return clip_columns(_choose(path, read_clips(path), clip))
+            columns = clip_columns(_choose(path, read_clips(path), clip))
         case _:
             arrays = trial_arrays(read_trial(path, units, up))
             return {**arrays, **({"markers/time": arrays["time"]} if raw else {})}
+    if raw and "body/positions" in columns:
+        raise XrappError(f"{path} holds a posed body, and no raw data. Ask a recording for that.")
+    return columns
+
+
+def check_clip(path: Path, clip: str | None) -> None:
+    """Refuse the choice of a clip from a kind of file that has none."""
+    if clip is not None and not (Kind.CLIPS.includes(path) or Kind.ARCHIVE.includes(path)):
+        raise _no_clips(path, clip)
+
+
+def _no_clips(path: Path, clip: str) -> XrappError:
+    return XrappError(f"{path} holds no clips, so the clip {clip!r} cannot be chosen. Leave it out.")
 
 
 @collector_paused()
@@ -160,6 +176,8 @@ def _stored(path: Path, clip: str | None) -> Columns:
     if kind_of(arrays) == "library":
         return clip_columns(_choose(path, load_library(path).clips, clip))
     check_kind(path, arrays, "arrays")
+    if clip is not None:
+        raise _no_clips(path, clip)
     return {key: values for key, values in arrays.items() if not key.startswith("format/")}
 
 

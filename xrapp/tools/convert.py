@@ -22,7 +22,7 @@ from xrapp.recording.avatars import worn_avatar
 from xrapp.recording.body_clip import Track, body_track, detail_of, evenly
 from xrapp.recording.columns import escape, state_columns
 from xrapp.recording.kinds import Kind
-from xrapp.recording.loading import read_columns
+from xrapp.recording.loading import check_clip, read_columns
 from xrapp.recording.recorder import check_new
 from xrapp.recording.spool import Columns, Spool
 from xrapp.recording.tables import table_paths, write_tidy
@@ -56,8 +56,7 @@ def convert(
         )
     if avatar is not None and suffix != ".glb":
         raise XrappError(f"--avatar chooses the model in a .glb, and {output} holds none. Leave it out.")
-    if clip is not None and not (Kind.CLIPS.includes(inputs[0]) or Kind.ARCHIVE.includes(inputs[0])):
-        raise XrappError(f"{inputs[0]} holds no clips for --clip to choose from. Leave it out.")
+    check_clip(inputs[0], clip)
     if suffix == ".mcap":
         check_new(output, force)
     for path in table_paths(output).values() if suffix == ".csv" else (output,):
