@@ -1,5 +1,6 @@
 """Arrays and tables are as large as what they hold."""
 
+import csv
 import json
 
 import numpy as np
@@ -49,3 +50,12 @@ def test_passing_props_have_a_row_for_every_tick_unless_that_is_mostly_padding(t
     convert([take], tmp_path / "a.csv")
     table = [line.split(",") for line in (tmp_path / "a.props.csv").read_text().splitlines() if ",me" in line]
     assert [(round(90 * float(row[0])), float(row[2])) for row in table] == [(i, i) for i in range(1200)]
+
+
+def test_two_blocks_of_numbered_marks_and_a_long_one_become_a_table(tmp_path):
+    """Sorting these texts with NumPy 2.4 ends the process."""
+    notes = [f"trial {number:04}" for number in (*range(500), *range(500))] + ["x" * 60_000]
+    take = write_take(tmp_path / "a.mcap", states(1001, events=lambda i: (Event.of("mark", note=notes[i]),)))
+    convert([take], tmp_path / "a.csv")
+    with (tmp_path / "a.events.csv").open(encoding="utf-8", newline="") as file:
+        assert [json.loads(row["data"])["note"] for row in csv.DictReader(file)] == notes

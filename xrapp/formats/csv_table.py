@@ -37,6 +37,17 @@ def _exact(number: float) -> str:
     return "" if math.isnan(number) else repr(number)
 
 
+def _distinct(values: NDArray[Any]) -> tuple[list[Any], Ints]:
+    """Return each different value once, and for every element its index among those."""
+    if values.dtype.kind != "T":
+        distinct, codes = np.unique(values, return_inverse=True)
+        return distinct.tolist(), codes
+    # NumPy 2.4 can crash the process when it sorts texts of varying width.
+    seen: dict[str, int] = {}
+    codes = np.array([seen.setdefault(text, len(seen)) for text in values.ravel().tolist()], np.int64)
+    return list(seen), codes
+
+
 def write_rows(file: IO[bytes], columns: Mapping[str, Cells], keep: Bools) -> None:
     """Write a row for each true element of `keep`, to whose shape the columns are broadcast.
 
@@ -50,11 +61,10 @@ def write_rows(file: IO[bytes], columns: Mapping[str, Cells], keep: Bools) -> No
         values = np.asarray(cells.values)
         is_text = values.dtype.kind in "UT"
         if is_text or cells.decimals is None:
-            distinct, codes = np.unique(values, return_inverse=True)
+            distinct, codes = _distinct(values)
             table[index], decimals[index] = codes.reshape(values.shape) + len(texts), _TEXT
             encoded = [
-                cell.encode(errors="replace")
-                for cell in map(text_cell if is_text else _exact, distinct.tolist())
+                cell.encode(errors="replace") for cell in map(text_cell if is_text else _exact, distinct)
             ]
             sizes = np.array([len(text) + 1 for text in encoded], int)[codes.reshape(values.shape)]
             texts, room = texts + encoded, room + int(sizes.sum()) * keep.size // max(sizes.size, 1)
