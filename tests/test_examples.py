@@ -199,6 +199,17 @@ def test_the_stand_ins_keep_their_times_even_on_bad_wifi():
         assert taker.world.part(Props).props["cube"].pose.position[1] == pytest.approx(0.925, abs=0.002)
 
 
+def test_box_and_block_scores_the_stand_ins_transfers(tmp_path, monkeypatch, capsys):
+    pandas, folder = need_module("pandas"), EXAMPLES / "box_and_block"
+    monkeypatch.chdir(tmp_path)
+    stand_in = f"simulator:{folder / 'stand_in.toml'}"
+    run_here(monkeypatch, folder / "study.py", "--headless", "--input", stand_in, "--seconds", 4)
+    table = pandas.read_csv("transfers.csv")
+    assert "Score: 2 blocks" in capsys.readouterr().out and list(table.scored) == [1, 1]
+    assert table.transfer_s.between(0.8, 1.1).all() and table.path_m.between(0.3, 0.4).all()
+    assert (table.grip_aperture_m < table.peak_aperture_m).all()
+
+
 def test_the_manuals_examples_run(data, tmp_path, monkeypatch):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text("utf-8"), re.DOTALL)
     assert len(blocks) >= 4
