@@ -257,7 +257,7 @@ def test_two_files_at_different_rates_each_keep_their_own_raw_samples(tmp_path):
 def test_a_choice_that_a_file_cannot_honour_is_never_ignored_in_silence(tmp_path):
     convert([HANDS], shown := tmp_path / "shown.npz")
     for path in (HANDS, shown):
-        with pytest.raises(XrappError, match="holds no clips, so the clip 'walk'"):
+        with pytest.raises(XrappError, match="holds no clips, so 'walk'"):
             xrapp.load(path, clip="walk")
     with pytest.raises(XrappError, match="no raw data"):
         xrapp.load(shown, raw=True)

@@ -87,7 +87,7 @@ def check_clip(path: Path, clip: str | None) -> None:
 
 
 def _no_clips(path: Path, clip: str) -> XrappError:
-    return XrappError(f"{path} holds no clips, so the clip {clip!r} cannot be chosen. Leave it out.")
+    return XrappError(f"{path} holds no clips, so {clip!r} cannot be chosen. Leave out --clip, or clip=.")
 
 
 @collector_paused()
