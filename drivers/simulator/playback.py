@@ -159,7 +159,9 @@ class ScriptDriver(Driver):
         frame.hands = (hands[0], hands[1])
 
     def _place(self) -> str:
-        return f"{self._script.name}, [[step]] {self._index + 1}"
+        script = self._script
+        repeat, step = divmod(self._index, len(script.steps) // script.repeats)
+        return f"{script.name}, [[step]] {step + 1}" + (f" in repeat {repeat + 1}" if repeat else "")
 
 
 def _gaze(head: Pose, values: list[float]) -> Gaze:

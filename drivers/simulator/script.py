@@ -74,6 +74,8 @@ class Script:
     steps: tuple[Step, ...]
     rewind: str = ""
     """The label of a mark at which it starts again from its first step."""
+    repeats: int = 1
+    """How many times `steps` holds those of the file."""
 
 
 def read_script(path: Path, ids: Collection[str] | None = None) -> Script:
@@ -97,7 +99,7 @@ def read_script(path: Path, ids: Collection[str] | None = None) -> Script:
     if not steps:
         raise table.error("it has no step. Add one: [[step]] and, on the next line, seconds = 2.0")
     opening = (place,) if "start" in table or "heading" in table else ()
-    return Script(path.name, opening, tuple(steps), table.text("rewind", ""))
+    return Script(path.name, opening, tuple(steps), table.text("rewind", ""), int(repeat))
 
 
 def _check_id(step: Table, ids: Collection[str]) -> None:

@@ -103,6 +103,13 @@ def test_failed_interaction_says_why_and_the_script_goes_on(script):
     assert frames[-1].time == 1
 
 
+def test_a_repeated_step_is_named_as_the_file_counts_it(script):
+    with pytest.warns(XrappWarning) as warnings:
+        play(script('repeat = 2\n[[step]]\nseconds = 1\n[[step]]\nwait = "go"\n'), 1)
+    places = [re.search(r"\[\[step.*?:", str(each.message))[0] for each in warnings]
+    assert places == ["[[step]] 2:", "[[step]] 2 in repeat 2:"]
+
+
 def test_interaction_that_never_ends_does_not_hang_the_script(script):
     with pytest.warns(XrappWarning, match="had not ended"):
         assert play(script(DOOR), 1)[-1].time == 121

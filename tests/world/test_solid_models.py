@@ -1,6 +1,7 @@
 """A model's triangles stop walkers and teleports, and routes go round them."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import xrapp
 from xrapp.interact.obstacles import BODY, clearance, find_route
 from xrapp.interact.outlines import encloses
 from xrapp.motion.generated.library import default_library
+from xrapp.tools.describe import describe
 from xrapp.tracking.frame import Command, Frame
 from xrapp.world.scene_file import parse_scene, read_scene
 from xrapp.world.solid_models import SolidModel
@@ -104,3 +106,22 @@ def test_a_stored_scene_keeps_its_outline_and_digest_without_the_model(tmp_path)
 def test_solid_must_be_true_or_false(tmp_path):
     with pytest.raises(xrapp.XrappError, match="solid must be true or false"):
         read_scene(scene_file(tmp_path, keys='solid = "yes"'))
+
+
+def test_a_gltf_file_is_a_scene_of_one_solid_model(tmp_path):
+    written = read_scene(scene_file(tmp_path))
+    (model,) = written.models
+    scene = read_scene(Path(model.model))
+    assert scene.digest == written.digest and scene.obstacles == written.obstacles != ()
+
+
+def test_info_tells_where_a_rooms_floor_is(tmp_path):
+    floor, ceiling, shelf = (
+        slab(-2, 0, 3, 4, -1.25)[::-1],
+        slab(-2, 0, 3, 4, 1.5),
+        slab(0, 0, 1, 0.3, 0)[::-1],
+    )
+    (model,) = read_scene(scene_file(tmp_path, [floor, ceiling, shelf, wall(-2, 0, 3, 0, -1.25, 1.5)])).models
+    lines = describe(Path(model.model))
+    assert "it lies at x from -2.00 to 3.00, y from -1.25 to 1.50, z from 0.00 to 4.00 m" in lines
+    assert "its largest level surfaces are at y = -1.25 (20 square metres)" in lines

@@ -28,7 +28,7 @@ def command(
             "Repeat it to combine inputs; the later one wins.",
         ),
     ] = None,
-    scene: Annotated[Path | None, _option("A scene file, or demo.", "F.toml")] = None,
+    scene: Annotated[Path | None, _option("A scene file, a room as glTF, or demo.", "F.toml")] = None,
     library: Annotated[Path | None, _option("A motion library from `xrapp bake`.", "F")] = None,
     avatar: Annotated[Path | None, _option("A glTF, GLB or VRM humanoid.", "F")] = None,
     hand_mesh: Annotated[Path | None, _option("A folder with glTF hands.", "DIR")] = None,

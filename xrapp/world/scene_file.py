@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from xrapp.files import check_readable
 from xrapp.formats.toml_table import Table, read_toml
 from xrapp.world.objects import (
     beam,
@@ -38,8 +39,12 @@ def demo_scene() -> Scene:
 
 
 def read_scene(path: Path) -> Scene:
-    """Read and check a scene file."""
-    document = read_toml(path, _KEYS)
+    """Read and check a scene file. A glTF file stands for a scene that holds only it, as a solid model."""
+    if path.suffix.lower() in (".gltf", ".glb"):
+        check_readable(path)
+        document = Table({"model": [{"file": path.name, "solid": True}]}, str(path), _KEYS)
+    else:
+        document = read_toml(path, _KEYS)
     for kind in KINDS:
         if kind.locate and kind.key in document.values:
             kind.locate(document, path.parent)

@@ -24,7 +24,10 @@ def read_gltf_takes(path: Path, source: Path | None = None) -> list[Take]:
     nodes = read_nodes(document)
     animations = read_animations(document)
     if not animations:
-        raise XrappError(f"{source} has no animation. Export it with one, or wear it with `--avatar`.")
+        raise XrappError(
+            f"{source} has no animation. Export it with one, "
+            "or give it to `xrapp run` as a room with `--scene` or as a body with `--avatar`."
+        )
     members, rest = _skeleton(document, nodes)
     if len(members) > MAX_JOINTS:
         raise XrappError(f"{source} has {len(members):,} joints, and the limit is {MAX_JOINTS:,}.")
