@@ -58,7 +58,7 @@ class Visitor(NamedTuple):
 
     def level_reach(self, height: float) -> float:
         """Return how far from the shoulder, measured level, they can grip at `height` with a slight lean."""
-        return math.sqrt(max((0.63 * self.size) ** 2 - (self.shoulder - height) ** 2, 0.12)) + 0.04
+        return math.sqrt(max((0.63 * self.size) ** 2 - (self.shoulder - height) ** 2, 0.2)) + 0.04
 
     def stance(self, height: float) -> float:
         """Return how far from a point at `height` they like to stand, against 0.37 m."""

@@ -18,7 +18,8 @@ _TIP, _HEEL, _FINGERS = 0.06, 0.17, 0.13
 """Metres from the toe joint to both ends of the shoe, and from the wrist to the curled fingers."""
 _STEPPING_ROOM = 0.09
 """Metres that a step keeps between the middle of the shoe and a surface."""
-_ARM_ROOM, _LEG_ROOM = 0.085, 0.06
+_ROOM, _FOOT_ROOM = 0.085, 0.06
+"""Metres that the joints of a limb keep from a surface, and those of a foot."""
 _HALF_LIFE = 0.025
 
 
@@ -90,7 +91,10 @@ def _clear(dt: float, obstacles: Floats, swings: Floats, joints: Floats) -> bool
         pivot, lean = scalar.vec_at(joints, first, 0), 0j
         for joint in range(first + 1, last + 2):
             point = scalar.vec_at(joints, joint, 0) if joint <= last else _end(joints, limb, last)
-            drop, room = max(pivot[1] - point[1], 0.2), _ARM_ROOM if limb < 2 else _LEG_ROOM
+            drop, room = (
+                max(pivot[1] - point[1], 0.2),
+                _ROOM if limb < 2 or joint == first + 1 else _FOOT_ROOM,
+            )
             lean += _way_out(centre, complex(point[0], point[2]) + lean * drop, room, obstacles) / drop
         for k, goal in enumerate((lean.real, lean.imag)):
             swings[limb, k], swings[limb, k + 2] = spring(
@@ -113,7 +117,7 @@ def _tuck(dt: float, obstacles: Floats, tucks: Floats, joints: Floats) -> None:
         shoulder, elbow = scalar.vec_at(joints, UPPER_ARM[side], 0), scalar.vec_at(joints, LOWER_ARM[side], 0)
         axis = scalar.unit(scalar.sub(scalar.vec_at(joints, HAND[side], 0), shoulder))
         sweep = scalar.cross(axis, scalar.sub(elbow, shoulder))
-        move = _way_out(complex(shoulder[0], shoulder[2]), complex(elbow[0], elbow[2]), _ARM_ROOM, obstacles)
+        move = _way_out(complex(shoulder[0], shoulder[2]), complex(elbow[0], elbow[2]), _ROOM, obstacles)
         angle = (move.real * sweep[0] + move.imag * sweep[2]) / (sweep[0] ** 2 + sweep[2] ** 2 + 0.002)
         tucks[side, 0], tucks[side, 1] = spring(
             tucks[side, 0], tucks[side, 1], math.tanh(angle), _HALF_LIFE, dt

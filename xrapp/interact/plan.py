@@ -252,7 +252,7 @@ def _finish(action: Action, positions: Complexes, headings: Floats, first: int, 
             palms += (hold.palms[-1, side] - hold.palms[-2, side]) * RATE * _coast(after)[:, None]
             moved = carried + 1j * np.exp(-1j * hold.normals[held - first, side]) * 1.2 * lift
             inwards = positions[last] - complex(*hold.palms[-1, side, ::2])
-            moved += 0.4 * inwards * ease(after, 0.0, 0.3) * (led == last)  # It draws back as it lets go.
+            moved += 0.5 * inwards * ease(after, 0.0, 0.3) * (led == last)  # It draws back as it lets go.
             palms += np.column_stack([moved.real, lift, moved.imag])
             reaches[:, 4 * side : 4 * side + 4] = np.column_stack([palms, hold.normals[held - first, side]])
     return Plan(

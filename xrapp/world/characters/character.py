@@ -331,6 +331,8 @@ class Character(Stored):
         """Someone with nothing to do looks about now and then, the same in every run, and at nobody."""
         if self.tasks or self.visit.target or self.age < _GLANCE_SECONDS:
             return None
+        if self.orders.get("body", {}).get("stop"):  # A glance would move the eyes off the asked distance.
+            return None
         dice = zlib.crc32(b"%d" % (self.age / _GLANCE_SECONDS + self._seed % 97 / 97), self._seed)
         if dice % 5 > 1:
             return None

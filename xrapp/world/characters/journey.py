@@ -11,8 +11,9 @@ from xrapp.interact.walker import Walker
 from xrapp.motion import floor
 from xrapp.motion.animator import Animator
 from xrapp.motion.goal import Goal
+from xrapp.rig.humanoid import EYES_FROM_HEAD, HEAD
 from xrapp.snapshot import Stored, keys
-from xrapp.spatial.springs import damp
+from xrapp.spatial.pose import Pose
 from xrapp.world.characters.surroundings import Surroundings, Target
 
 _AROUND = np.exp(1j * np.radians([0, *(sign * angle for angle in range(15, 181, 15) for sign in (1, -1))]))
@@ -70,11 +71,17 @@ class Journey(Stored):
         walker.spot = target.place
         if stop is not None:
             facing = floor.heading_of(-self.side) if math.isnan(facing) else facing
-            root, own = self._animator.base, around.people.get(self._name)
-            if own and own.head and walker.is_braking and abs(root.velocity) < 0.2:
-                seen = complex(own.head.position[0], own.head.position[2]) - root.position
-                self.eyes = damp(self.eyes, seen * floor.turn(-root.heading), 0.1, dt)
-            walker.spot += self.side * (stop - (self.eyes * floor.turn(facing) / self.side).real)
+            eyes, own = self.eyes * floor.turn(facing), around.people.get(self._name)
+            if (
+                own
+                and own.head
+                and self._animator.started
+                and abs(self._animator.base.position - target.place) < stop + 1
+            ):
+                eyes += (
+                    complex(*own.head.position[::2]) - self._matched_eyes()
+                )  # A look down brings them nearer.
+            walker.spot += self.side * (stop - (eyes / self.side).real)
         rows = around.world.floor_plan.for_routes if self.door else around.obstacles
         return walker.steer(dt, facing, speed, rows, lambda: around.crowd(self._name))
 
@@ -93,9 +100,15 @@ class Journey(Stored):
         self._visit.start(thing, self._name, say, then)
         return True
 
+    def _matched_eyes(self) -> complex:
+        """Return the spot under the eyes before the head was turned to look at anything."""
+        return complex(*Pose.of_row(self._animator.joints[HEAD]).apply(EYES_FROM_HEAD)[::2])
+
     def _plan(self, around: Surroundings, target: Target, stop: float | None) -> None:
         plan, here, rows = around.world.floor_plan, self._animator.steering.position, around.obstacles()
         self.anchor, self.review = target.place, _REVIEW_SECONDS
+        if (animator := self._animator).started and abs(animator.steering.velocity) < 0.001:
+            self.eyes = (self._matched_eyes() - animator.base.position) * floor.turn(-animator.base.heading)
         away = here - target.place
         sides = (away / abs(away) if abs(away) > 1e-6 else 1j) * _AROUND[: 1 if stop is None else None]
         spots = target.place + sides * (0.0 if stop is None else stop + abs(self.eyes))
