@@ -40,7 +40,7 @@ def _points(stored: list[list[float]]) -> list[complex]:
 
 
 class Walker(Stored):
-    stored = keys("spot velocity wait least stalled is_braking is_near", corners=Via("corners", _points))
+    stored = keys("spot velocity wait least stalled is_braking is_near is_cruising", corners=Via("corners", _points))
 
     def __init__(self, animator: Animator) -> None:
         self.corners: list[complex] = []
@@ -51,12 +51,22 @@ class Walker(Stored):
         self.least, self.stalled = math.inf, 0.0
         """The shortest that the rest of the way has been, and the seconds since."""
         self.is_braking = self.is_near = False
+        self.is_cruising = False
+        """Whether nothing can change before it next chooses a velocity."""
         self._animator = animator
 
     def start(self, route: list[complex]) -> None:
         *self.corners, self.spot = route
         self.wait, self.least, self.stalled, self.is_braking = 0.0, math.inf, 0.0, False
+        self.is_cruising = False
         self.is_near = not self.corners and abs(self.spot - self._animator.steering.position) < _SIDESTEP
+
+    def cruise(self, dt: float) -> Goal | None:
+        """Return this tick's goal if `steer` has nothing to work out."""
+        if not self.is_cruising or self.wait <= dt:
+            return None
+        self.wait, self.stalled = self.wait - dt, self.stalled + dt
+        return Goal((self.velocity.real, self.velocity.imag))
 
     def steer(
         self,
@@ -115,6 +125,7 @@ class Walker(Stored):
         wanted = way * (pace / max(abs(way), 1e-9))
         self.velocity = _avoiding(lead, wanted, self.velocity, self.spot, left, people, rows)
         self.velocity += 3 * way_out(here, _SQUEEZED, rows)
+        self.is_cruising = left > 1.5 and abs(self.velocity) >= 0.3 * speed
 
 
 def warm_up() -> None:

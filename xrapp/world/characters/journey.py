@@ -47,6 +47,12 @@ class Journey(Stored):
     def reset(self) -> None:
         self.is_planned, self.door, self.waited = False, "", 0.0
 
+    def cruise(self, dt: float) -> Goal | None:
+        """Return this tick's goal in the middle of a plain walk, where the target need not be looked up."""
+        goal = self.walker.cruise(dt) if self.is_planned and not self.door else None
+        self.review -= dt * (goal is not None)
+        return goal
+
     def go(
         self, around: Surroundings, target: Target, stop: float | None, speed: float, facing: float, say: Say
     ) -> Goal | None:

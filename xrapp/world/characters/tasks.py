@@ -87,6 +87,8 @@ class Stop(Task):
 class WalkTo(Task):
     def steer(self, around: Surroundings) -> Goal | None:
         order, character = self.order, self.character
+        if goal := character.journey.cruise(around.dt):
+            return goal
         target, stop = around.locate(order["target"]), order["stop"]
         if stop is None and isinstance(order["target"], str):
             stop = _TALKING if target.person else _NEAR_A_THING
