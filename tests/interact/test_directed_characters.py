@@ -86,6 +86,16 @@ def test_character_opens_the_doors_on_its_way(opens):
     ]
 
 
+def test_characters_take_turns_at_a_door():
+    cast = [character("Ada", 0, 3), character("Bob", 1, 4), character("Cy", 0, -3.5)]
+    world = world_of(
+        default_library(), (9.0, 9.0, 0.0), character=cast, door=[trial(opens="front", wall=20).door]
+    )
+    orders = [order(each["name"], "walk_to", target=[-value for value in each["position"]]) for each in cast]
+    states = play(world, 20, *orders, rate=30)
+    assert len(events(states, "character_arrived")) == 3 and least_gap(states) > 0.45
+
+
 def test_each_order_ends_in_one_event_with_a_reason_if_it_fails():
     box = [
         {"from": a, "to": b}

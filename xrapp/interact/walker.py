@@ -40,7 +40,9 @@ def _points(stored: list[list[float]]) -> list[complex]:
 
 
 class Walker(Stored):
-    stored = keys("spot velocity wait least stalled is_braking is_near is_cruising", corners=Via("corners", _points))
+    stored = keys(
+        "spot velocity wait least stalled is_braking is_near is_cruising", corners=Via("corners", _points)
+    )
 
     def __init__(self, animator: Animator) -> None:
         self.corners: list[complex] = []

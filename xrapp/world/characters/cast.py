@@ -104,7 +104,7 @@ class Cast(Stored):
 
     def surroundings(self, tick: Tick) -> Surroundings:
         people = {each.name: each for each in (*self._shown.values(), tick.me, *tick.others) if each.head}
-        return Surroundings(self.world, tick, people, self._velocities)
+        return Surroundings(self.world, tick, people, self._velocities, self._visits)
 
     def warm_up(self) -> None:
         """Index the library for characters, and compile or load their kernels."""
@@ -146,6 +146,9 @@ class Cast(Stored):
             for name, (joints, offsets, head) in snapshot.get("shown", {}).items()
             if name in self.members
         }
+
+    def _visits(self) -> list[Visit]:
+        return [each.character.visit for each in self.members.values()]
 
     def _visit(self) -> Visit:
         world = self.world

@@ -99,7 +99,8 @@ class Journey(Stored):
     def enter(self, around: Surroundings, id: str, say: Say, then: str = "") -> bool:
         """Begin to use a thing, unless someone else does. Return whether it has begun."""
         thing = around.world.floor_plan.things[id]
-        if self.waited < _LONGEST_WAIT and thing.is_busy() and (then or not thing.is_passable()):
+        is_taken = around.is_in_use(id) or (thing.is_busy() and bool(then or not thing.is_passable()))
+        if self.waited < _LONGEST_WAIT and is_taken:
             self.waited += around.dt
             return False
         self.waited = 0.0

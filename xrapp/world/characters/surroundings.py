@@ -1,7 +1,7 @@
 """What the characters see of the World in one tick. Each answer is worked out when first asked for."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from xrapp.interact.interactable import Refusal
 from xrapp.interact.obstacles import between, stack
+from xrapp.interact.visit import Visit
 from xrapp.interact.walker import LEAD_SECONDS
 from xrapp.motion.floor import Complexes
 from xrapp.motion.posture import Seat
@@ -38,11 +39,16 @@ class Target(NamedTuple):
 
 class Surroundings:
     def __init__(
-        self, world: Context, tick: Tick, people: Mapping[str, Person], velocities: Mapping[str, complex]
+        self,
+        world: Context,
+        tick: Tick,
+        people: Mapping[str, Person],
+        velocities: Mapping[str, complex],
+        visits: Callable[[], Iterable[Visit]],
     ) -> None:
         """`people` are all who have a head, and the characters among them as they were a tick ago."""
         self.world, self.tick, self.dt = world, tick, min(tick.dt, 0.5)
-        self.people, self._velocities = people, velocities
+        self.people, self._velocities, self._visits = people, velocities, visits
 
     @cached_property
     def props(self) -> Props:
@@ -62,6 +68,10 @@ class Surroundings:
     def others(self, but: str) -> Floats:
         """Return the other people as obstacles, where they are about to be."""
         return stack([between(place, place, _WIDTH / 2) for place in self.crowd(but)[:, 0].tolist()])
+
+    def is_in_use(self, id: str) -> bool:
+        """Return whether a character is at work on a thing, or on the way through it."""
+        return any(visit.current == id and not visit.is_parked for visit in self._visits())
 
     def locate(self, target: str | list[float]) -> Target:
         """Find a person, an id or a place."""

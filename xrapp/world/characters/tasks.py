@@ -115,6 +115,8 @@ class Interact(Task):
             is_there = is_free and journey.is_at(around, id)
             if not is_there and (goal := character.go(around, around.locate(id), 1.0, SPEED)):
                 return goal
+            if visit.target:  # The last door on the way is behind it.
+                visit.stop("interaction_end", character.hear(around))
             if journey.enter(around, id, character.hear(around), self.order["then"] or ""):
                 self.advance()
         else:
