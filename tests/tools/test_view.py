@@ -134,3 +134,8 @@ def test_an_events_flags_are_shown_by_their_names():
     assert (
         describe_event(Event.of("peer_joined", name="Zoë", observer=False)) == "peer_joined Zoë not observer"
     )
+
+
+def test_a_trials_event_names_its_factors_and_leaves_out_its_bookkeeping():
+    event = Event.of("trial_start", trial=3, series=0, participant="P01", factors={"x": -0.6, "side": "left"})
+    assert describe_event(event) == "trial_start 3 x=-0.60 side=left"

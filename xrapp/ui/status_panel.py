@@ -58,11 +58,23 @@ class StatusPanel:
             facts(self._event_rows, 3.5)
 
 
+_TELLING_KEYS = {
+    "trial_start": ("trial", "factors", "person"),
+    "trial_end": ("trial", "results", "person"),
+    "question": ("text", "person"),
+    "answer": ("answer", "text", "person"),
+    "stimulus_on": ("id", "person"),
+    "stimulus_off": ("id", "person"),
+}
+"""What is shown of events that have too many values to be read without their keys."""
+
+
 def describe_event(event: Event) -> str:
     """Return an event in one short line."""
+    data = {key: event.data[key] for key in _TELLING_KEYS.get(event.name, event.data) if key in event.data}
     words = (
         ("" if value else "not ") + key if isinstance(value, bool) else _brief(value)
-        for key, value in event.data.items()
+        for key, value in data.items()
     )
     return " ".join([event.name, *words])[:120].replace("\n", " ")
 
@@ -70,4 +82,6 @@ def describe_event(event: Event) -> str:
 def _brief(value: object) -> str:
     if isinstance(value, list):
         return f"({', '.join(map(_brief, value[:4]))})"
+    if isinstance(value, dict):
+        return " ".join(f"{key}={_brief(each)}" for key, each in value.items())
     return f"{value:z.2f}" if isinstance(value, float) else str(value)
