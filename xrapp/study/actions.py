@@ -255,9 +255,9 @@ class Actions(SceneryActions):
 
 
 def hand_label(hand: str | Side, valid: tuple[str, ...]) -> str:
-    label = hand.label if isinstance(hand, Side) else hand
+    label = hand.label if isinstance(hand, Side) else str(hand).lower()
     if label not in valid:
-        raise XrappError(f"hand cannot be {label!r:.80}. {suggest(str(label), valid)}")
+        raise XrappError(f"hand cannot be {hand!r:.80}. {suggest(label, valid)}")
     return label
 
 

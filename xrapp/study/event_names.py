@@ -1,8 +1,10 @@
-"""The names of xrapp's own events, so that a script does not wait for a mistyped one in silence."""
+"""The names and data of xrapp's own events, so that a script does not wait for a mistyped one in silence."""
 
 import difflib
+from typing import Any
 
-from xrapp.errors import warn
+from xrapp.errors import XrappError, suggest, warn
+from xrapp.rig.humanoid import Side
 from xrapp.world.characters.orders import ACTIONS
 
 _VISITS = ("start", "end", "failed", "cancelled", "replaced")
@@ -34,6 +36,36 @@ EVENT_NAMES = frozenset(
         *("shared", "undelivered", "trial_start", "trial_end"),
     )
 )
+
+_HAND_KEYS = {
+    "pinch": ("hand", "person"),
+    "grip": ("hand", "person"),
+    "point": ("hand", "person"),
+    "hand": ("hand", "person"),
+    "contact": ("id", "hand", "finger", "point", "person"),
+}
+"""The data of the events that a hand raises, by the first word of their names."""
+_CHOICES = {"hand": ("left", "right"), "finger": ("thumb", "index", "middle", "ring", "little", "palm")}
+
+
+def as_raised(name: str, data: dict[str, Any]) -> dict[str, Any]:
+    """Spell the wanted `data` as the event does, and refuse what it could never have.
+
+    Otherwise a table of conditions that says "Left" would turn every response into a timeout.
+    """
+    if name == "key" and "key" in data:
+        return data | {"key": str(data["key"]).lower()}
+    subject, data = name.partition("_")[0], dict(data)
+    if name not in EVENT_NAMES or subject not in (*_HAND_KEYS, "prop", "door", "button"):
+        return data
+    for key, value in data.items():
+        if key not in _HAND_KEYS.get(subject, data):
+            raise XrappError(f"{name} has no {key!r}. {suggest(key, _HAND_KEYS[subject])}")
+        if key in _CHOICES:
+            data[key] = value.label if isinstance(value, Side) else str(value).lower()
+            if data[key] not in _CHOICES[key]:
+                raise XrappError(f"{key} cannot be {value!r:.80}. {suggest(data[key], _CHOICES[key])}")
+    return data
 
 
 def warn_if_unknown(name: str) -> None:

@@ -19,7 +19,7 @@ from xrapp.interact.interactable import Interactable
 from xrapp.spatial.types import Floats
 from xrapp.study.actions import Actions, HandName, hand_label
 from xrapp.study.characters import Character, Director
-from xrapp.study.event_names import warn_if_unknown
+from xrapp.study.event_names import as_raised, warn_if_unknown
 from xrapp.study.presenting import Presenter, Showing
 from xrapp.study.script import ScriptLink, ScriptSettings, as_json
 from xrapp.study.trials.design import Conditions, make_design
@@ -191,9 +191,7 @@ class Run(Actions):
         if not self._has_own_events:
             warn_if_unknown(name)
         end = self._deadline(timeout)
-        if name == "key" and "key" in data:
-            data["key"] = str(data["key"]).lower()
-        wanted = as_json("data", data).items()
+        wanted = as_json("data", as_raised(name, data)).items()
         while True:
             for event in self._unread:
                 if event.name == name and all(event.data.get(key) == value for key, value in wanted):
