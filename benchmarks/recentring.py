@@ -15,7 +15,7 @@ from xrapp.formats.clips.files import read_clips
 from xrapp.formats.hands.emulator_capture import read_capture
 from xrapp.motion.bake.conform import resample
 from xrapp.spatial.pose import Pose
-from xrapp_drivers.openxr.recentring import HeadPath
+from xrapp_drivers.headset.recentring import HeadPath
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 RATE, BEFORE, AFTER = 90, 20, 20

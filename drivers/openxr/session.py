@@ -23,7 +23,6 @@ from .controllers import Controllers
 from .hands import HandTracker
 from .passthrough import Passthrough
 from .platforms import current_context, graphics_binding, make_current
-from .recentring import Jump
 from .runtime import REFRESH_RATE, Runtime
 from .space import TrackingSpace
 from .swapchains import Swapchains
@@ -167,24 +166,13 @@ class Session:
     def _follow_head(self) -> None:
         head, jumps = self.space.follow_head(self.time)
         for jump in jumps:
-            self._report_recentre(jump)
+            self._report("recentred", **jump.report())
         if self._wearing is not None:
             self._wearing.step(self.time / 1e9, head, self.state == _State.FOCUSED)
             if self._wearing.is_worn is not None:
                 self._wear(self._wearing.is_worn)
         is_worn = self.is_worn if self._wearing is None else self._wearing.is_worn
         self.head = head if is_worn else None  # The body would follow the headset onto the desk.
-
-    def _report_recentre(self, jump: Jump) -> None:
-        """The details are where the runtime put the origin of tracking space, before that was undone."""
-        (x, _, z), degrees = jump.correction.position, math.degrees(jump.correction.heading)
-        size = {"x": round(x, 4), "z": round(z, 4), "degrees": round(degrees, 2)}
-        self._report("recentred", source=jump.source, **({} if jump.source == "none" else size))
-        if jump.source in ("guess", "none"):
-            warn(
-                "The headset was recentred while the head could not be followed, so positions from now on "
-                "may not match the earlier ones. The `recentred` event says when."
-            )
 
     def _ask_refresh_rate(self) -> None:
         rate = ctypes.c_float()

@@ -13,7 +13,7 @@ from xrapp.recording.reader import Recording
 from xrapp.render.camera import looking
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Frame
-from xrapp_drivers.openxr.recentring import HeadPath
+from xrapp_drivers.headset.recentring import HeadPath
 
 xr = need_module("xr")
 STAGE = xr.ReferenceSpaceType.STAGE

@@ -9,10 +9,11 @@ Lengths here are in centimetres and angles in degrees, so that 1 is the error th
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from xrapp.errors import warn
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats
 
@@ -45,6 +46,17 @@ class Jump(NamedTuple):
     correction: Pose = Pose()
     """From tracking space as the recentre left it to tracking space as it was."""
 
+    def report(self) -> dict[str, Any]:
+        """Return a `recentred` event's details: where the origin was put, before that was undone."""
+        if self.source in ("guess", "none"):
+            warn(
+                "The headset was recentred while the head could not be followed, so positions from now on "
+                "may not match the earlier ones. The `recentred` event says when."
+            )
+        (x, _, z), degrees = self.correction.position, math.degrees(self.correction.heading)
+        size = {"x": round(x, 4), "z": round(z, 4), "degrees": round(degrees, 2)}
+        return {"source": self.source} | ({} if self.source == "none" else size)
+
 
 @dataclass(slots=True)
 class _Sample:
@@ -61,7 +73,9 @@ class _Sample:
 class HeadPath:
     """The head's last half second in tracking space. Times are the runtime's, in seconds."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_always_told: bool = False) -> None:
+        """Where every recentre is announced, any other jump is left as it was measured."""
+        self._is_always_told = is_always_told
         self._samples: list[_Sample] = []
         self._announced: list[float] = []
         self._is_lost = True
@@ -109,7 +123,7 @@ class HeadPath:
         before, sample = self._samples[-2:]
         step = self._unexpected(index)
         sample.surprise = _size(step)
-        if sample.surprise < _LEAST or sample.follows_loss or before.follows_loss:
+        if self._is_always_told or sample.surprise < _LEAST or sample.follows_loss or before.follows_loss:
             return
         gap = sample.time - before.time
         span = sample.time - self._samples[max(index - 2, 0)].time
@@ -121,7 +135,8 @@ class HeadPath:
     def _check_both_sides(self, index: int) -> None:
         """Refine what was undone at `index`, or undo a small step that has proved to last."""
         sample = self._samples[index]
-        if (sample.undone is None and sample.surprise < _LEAST / 2) or (fit := self._fit(index)) is None:
+        is_plain = self._is_always_told or sample.surprise < _LEAST / 2
+        if (sample.undone is None and is_plain) or (fit := self._fit(index)) is None:
             return
         step, error, velocity = fit
         if sample.undone is not None:
