@@ -64,5 +64,9 @@ def _entry(path: Path, source: str) -> tuple[Path, bytes]:
         content = hashlib.file_digest(file, "sha256")
     content.update(os.fsencode(source))
     digest = content.hexdigest()
-    root = os.environ.get("XRAPP_STATE") or platformdirs.user_state_dir("xrapp", appauthor=False)
-    return Path(root, "outputs", digest[:2]), f"{digest}\n".encode()
+    return state_folder() / "outputs" / digest[:2], f"{digest}\n".encode()
+
+
+def state_folder() -> Path:
+    """Return where xrapp keeps what it must remember between runs. It may not exist yet."""
+    return Path(os.environ.get("XRAPP_STATE") or platformdirs.user_state_dir("xrapp", appauthor=False))

@@ -54,7 +54,7 @@ def is_elevated() -> bool:
 
 def _remedy(error: Exception) -> str:
     if sys.platform == "darwin":
-        return "macOS has no OpenXR. The simulator and replays work without it."
+        return "macOS has no OpenXR. Use the Quest's own browser instead: --input webxr"
     if (build := sysconfig.get_platform()) not in _BUILDS:
         return f"It has no OpenXR loader for this Python ({build}). Use a 64-bit Python for x86-64."
     found = importlib.util.find_spec("xr")

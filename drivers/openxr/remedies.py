@@ -42,9 +42,10 @@ def no_runtime(cause: str) -> str:
     manifest = platforms.active_runtime()
     if manifest is None:
         return (
-            "No OpenXR runtime is active, so no headset can be used. For a Quest on Windows, install "
+            "No OpenXR runtime is active, so OpenXR has no headset. For a Quest on Windows, install "
             f"{_META} and make it the active OpenXR runtime under Settings > General. SteamVR, Virtual "
-            "Desktop, WiVRn and Monado also work. Without a headset, use --input simulator."
+            "Desktop, WiVRn and Monado also work. A Quest's own browser needs none: use --input webxr. "
+            "Without a headset, use --input simulator."
         )
     chosen = " XR_RUNTIME_JSON chose it: correct or unset that." if os.environ.get("XR_RUNTIME_JSON") else ""
     return (

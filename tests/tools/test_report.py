@@ -57,6 +57,7 @@ def test_the_report_has_the_facts_and_nothing_private(xrapp_cli, tmp_path):
     text = (tmp_path / "doctor.txt").read_text("utf-8")
     for wanted in (f"numpy {np.__version__}", f"~{os.sep}gone.json", "XRAPP_KEY=(set)", "It needs a session"):
         assert wanted in text
+    assert "xrapp run --input webxr" in text, "Without a runtime, the browser is offered."
     for private in ("mkowalski", "hunter2", key[-64:], getpass.getuser(), platform.node()):
         assert not re.search(rf"\b{re.escape(private)}\b", text), private
 

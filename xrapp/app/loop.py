@@ -172,7 +172,8 @@ class Loop:
         """Open the inputs and then the outputs, and return the former."""
         settings = self.settings
         extra = vars(settings) | {"name_is_default": settings.name is None}
-        options = DriverOptions(self._setup.name, settings.headless, self._setup.scene.digest, extra)
+        scene = self._setup.scene
+        options = DriverOptions(self._setup.name, settings.headless, scene.digest, extra, scene)
         outputs = [("osc-out", settings.osc_out)] if settings.osc_out else []
         outputs += [("room", "")] if settings.in_room else []
         self._stage = stage_wiring(settings, self._setup.inputs, has_drivers=bool(given))

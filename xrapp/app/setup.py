@@ -125,7 +125,10 @@ class Setup:
             return demo_scene() if is_demo else read_scene(settings.scene)
         if self.replayed is not None:
             return self.replayed.scene
-        is_played = any(name in ("simulator", "openxr") and not argument for name, argument in self.inputs)
+        is_played = any(
+            name in ("openxr", "webxr") or (name, argument) == ("simulator", "")
+            for name, argument in self.inputs
+        )
         return demo_scene() if is_played and settings.offers_demo else Scene()
 
     def _has_scene_of(self, header: Header) -> bool:

@@ -24,8 +24,8 @@ def command(
         Option(
             "--input",
             metavar="SPEC",
-            help="A file to replay, simulator, simulator:SCRIPT.toml, openxr or DRIVER:HOST[:PORT]. "
-            "Repeat it to combine inputs; the later one wins.",
+            help="A file to replay, simulator, simulator:SCRIPT.toml, openxr, webxr[:[ADDRESS:]PORT] or "
+            "DRIVER:HOST[:PORT]. Repeat it to combine inputs; the later one wins.",
         ),
     ] = None,
     scene: Annotated[Path | None, _option("A scene file, a room as glTF, or demo.", "F.toml")] = None,

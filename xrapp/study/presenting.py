@@ -132,6 +132,8 @@ class Presenter:
                 viewer.renderer.stimuli.load(name, pixels, video is not None)
                 if viewer.window is not None:
                     viewer.renderer.preload_picture(name)
+        for driver in self._link.loop.drivers if found.kind == "image" else ():
+            driver.preload(name)
         self._files[name] = found
         return found
 

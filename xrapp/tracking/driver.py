@@ -9,6 +9,7 @@ from xrapp.tracking.frame import Frame
 
 if TYPE_CHECKING:
     from xrapp.hands.model import HandModel
+    from xrapp.world.scene import Scene
     from xrapp.world.state import State
 
 
@@ -23,6 +24,8 @@ class DriverOptions:
     """Equal for two runs with the same scene."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Settings that only some drivers read, such as the room's."""
+    scene: "Scene | None" = None
+    """For a driver that shows the world by its own means."""
 
 
 class Presented(NamedTuple):
@@ -50,6 +53,8 @@ class Driver:
     """Whether it follows the real clock. A file or script does not, and lets a headless run go flat out."""
     display_name = ""
     """One that shows the world to the participant sets it, and `take_presented` then times the stimuli."""
+    hand_controls = True
+    """False if its wearer cannot see the wrist menu and the teleport's arc, which are then turned off."""
 
     def start(self, window: Any | None) -> None:
         """Begin, just before the first tick. `window` is the `render.window.Window`, if there is one."""
@@ -64,6 +69,9 @@ class Driver:
 
     def observe(self, state: "State") -> None:
         """See the result of the tick."""
+
+    def preload(self, image: str) -> None:
+        """Hear the absolute path of an image that a script is going to show."""
 
     def take_presented(self) -> list[Presented]:
         """Return every image that has been displayed since the last call, oldest first."""

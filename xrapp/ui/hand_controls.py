@@ -27,7 +27,7 @@ _LONGEST_STEP = 0.1
 
 def are_hands_live(drivers: Sequence[Driver], inputs: Iterable[str]) -> bool:
     """Whether someone moves the hands now. A replayed recording's Frames hold its commands already."""
-    if any(spec.lower().endswith(".mcap") for spec in inputs):
+    if any(spec.lower().endswith(".mcap") for spec in inputs) or not all(d.hand_controls for d in drivers):
         return False
     return any(isinstance(each, Display) for each in drivers) or not any(each.finite for each in drivers)
 

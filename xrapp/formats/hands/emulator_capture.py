@@ -81,6 +81,13 @@ def read_capture(path: Path) -> list[Frame]:
     return frames
 
 
+def place_palm(joints: Floats) -> None:
+    """Fill in the palm of hands (..., 26, 7). It is the middle of the middle finger's metacarpal bone."""
+    metacarpal = NAMES.index("middle_metacarpal")
+    joints[..., PALM, :] = joints[..., metacarpal, :]
+    joints[..., PALM, :3] = (joints[..., metacarpal, :3] + joints[..., metacarpal + 1, :3]) / 2
+
+
 def _read_document(path: Path) -> tuple[list[Any], list[Any]]:
     document = parse_json(read_text(path, MAX_BYTES), str(path))
     parts = {key.casefold(): value for key, value in document.items()} if isinstance(document, dict) else {}
@@ -139,10 +146,7 @@ def _add_hands(source: _Source) -> None:
     joints = np.empty((len(rays), JOINT_COUNT, 7))
     joints[:, 1:, :3] = rays[..., :3] + quat.rotate(rays[..., 3:], local[..., :3])
     joints[:, 1:, 3:] = quat.mul(rays[..., 3:], quat.normalize(local[..., 3:]))
-    # OpenXR's palm is the middle of the middle finger's metacarpal bone.
-    metacarpal = NAMES.index("middle_metacarpal")
-    joints[:, PALM, :3] = joints[:, metacarpal : metacarpal + 2, :3].mean(axis=1)
-    joints[:, PALM, 3:] = joints[:, metacarpal, 3:]
+    place_palm(joints)
     # One size for the whole take: a single frame's would jitter with the rounding.
     scale = round(float(np.median(measure_scale(joints[..., :3]))), 3) if len(joints) else 1.0
     for index, pose in zip(np.flatnonzero(sound), joints):

@@ -3,6 +3,7 @@
 import importlib
 import os
 import platform
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -18,6 +19,7 @@ from xrapp.tracking.finding import Finding, Verdict
 from xrapp.tracking.registry import installed_drivers
 
 _HEADSET_GL = 430
+_NEEDED_FOR_HANDS = ("OpenXR loader", "Runtime", "XR_EXT_hand_tracking", "Hands")
 
 
 def examine(warm: bool = False) -> Iterator[Finding]:
@@ -43,9 +45,23 @@ def examine(warm: bool = False) -> Iterator[Finding]:
             yield Finding("Window", Verdict.MISSING, str(error))
         yield _opengl(window)
         if point := installed_drivers().get("openxr"):
-            yield from importlib.import_module(point.module).diagnose(window)
+            needs_browser = False
+            for finding in importlib.import_module(point.module).diagnose(window):
+                needs_browser |= finding.verdict is Verdict.MISSING and finding.subject in _NEEDED_FOR_HANDS
+                yield finding
+            if needs_browser:
+                yield _browser()
         else:
             yield Finding("Drivers", Verdict.MISSING, "Install xrapp with pip, not by its folder.")
+
+
+def _browser() -> Finding:
+    usb = "adb is installed" if shutil.which("adb") else "it needs Android's adb, which is not installed"
+    text = (
+        "A Quest's own browser needs no OpenXR. Over Wi-Fi: `xrapp run --input webxr:0.0.0.0:8642`. "
+        f"Over USB: `xrapp run --input webxr` ({usb})."
+    )
+    return Finding("Without Link", Verdict.NOTE, text)
 
 
 def _receipt() -> Path:
