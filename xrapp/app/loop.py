@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from xrapp.app.first_start import is_cache_warm
 from xrapp.app.onsets import NO_DISPLAY, Onsets
+from xrapp.app.own_drivers import HEADER_KEY, Muted, own_name, recorded_names
 from xrapp.app.pacer import Pace, Pacer
 from xrapp.app.room_controls import RoomControls
 from xrapp.app.setup import Setup
@@ -188,7 +189,22 @@ class Loop:
             driver = each if isinstance(each, Driver) else open_driver(each[0], each[1], options)
             self._exits.callback(driver.close)
             self.drivers.append(driver)
+        self._mute_recorded(
+            ["" if isinstance(each, Driver) else ":".join(each).rstrip(":") for each in wanted]
+        )
         return self.drivers[: len(wanted) - len(outputs)]
+
+    def _mute_recorded(self, specs: list[str]) -> None:
+        """Keep the user's drivers from doing again what a replayed recording has of them."""
+        names = list(map(own_name, self.drivers, specs))
+        self._own_names = set(filter(None, names))
+        if self.replayed is not None:
+            script = getattr(self.settings, "script", None)
+            recorded = recorded_names(self.replayed.header, list(self._own_names), script)
+            self.drivers = [
+                Muted(each) if name in recorded else each for each, name in zip(self.drivers, names)
+            ]
+            self._own_names |= recorded
 
     def _time_stimuli(self, state: State) -> None:
         """A recording's Frames hold its display times already."""
@@ -219,7 +235,8 @@ class Loop:
             kind: found for kind, driver in zip(self._kinds, self.drivers) if (found := driver.describe())
         }
         header = self._setup.header(self.world, frame, name)
-        return replace(header, devices=devices, is_real_time=self.pacer.pace is Pace.REAL)
+        settings = header.settings | {HEADER_KEY: sorted(self._own_names)}
+        return replace(header, settings=settings, devices=devices, is_real_time=self.pacer.pace is Pace.REAL)
 
     def _settle_display(self) -> None:
         settings = self.settings

@@ -22,6 +22,7 @@ from xrapp.tracking.person import Person
 from xrapp.tracking.stream import Stream
 from xrapp.tracking.streams import SHOWN
 from xrapp.tracking.streams.body import ALL_SOURCE_NAMES
+from xrapp.tracking.streams.hands import SHOWN_HANDS
 from xrapp.tracking.streams.markers import FITTED, MARKERS
 from xrapp.world.scene_file import OBJECTS
 from xrapp.world.state import Event, State
@@ -30,6 +31,9 @@ T = TypeVar("T")
 
 MOST_PADDING = 32
 """Objects that come and go have a row for every tick while those rows are at most this many a tick."""
+
+SHOWN_PREFIX = "shown/"
+"""Before the keys of the hands as a distortion showed them."""
 
 _ORIGIN = Stream("origin", Maybe("origin", POSE), ())
 _NOBODY = Person("")
@@ -142,7 +146,7 @@ class _PersonColumns:
         self._prefix = prefix
         self._streams = {stream: [StreamColumns(stream, key) for key in stream.keys] for stream in SHOWN}
         self._all = list(chain.from_iterable(self._streams.values()))
-        self.has_body_tracking = False
+        self.has_body_tracking = self._was_distorted = False
 
     def add(self, people: Sequence[Person], spool: Spool, start: int) -> None:
         arrays: Arrays = {}
@@ -156,8 +160,24 @@ class _PersonColumns:
         for columns in self._all:
             columns.complete(arrays)
             absent |= columns.absent
+        if not self._was_distorted and any(each.undistorted for each in people):
+            self._was_distorted = True
+            self._copy_earlier_hands(spool, start, absent)
+        if self._was_distorted:
+            arrays |= {SHOWN_PREFIX + key: each for key, each in arrays.items() if key.startswith("hand/")}
+            for side, columns in enumerate(self._streams[SHOWN_HANDS]):
+                real = [_real_hands(each)[side] for each in people]
+                arrays |= columns.complete(columns.packed_arrays(real))
         for key, values in arrays.items():
-            spool.put(self._prefix + key, values, start, absent.get(key))
+            spool.put(self._prefix + key, values, start, absent.get(key.removeprefix(SHOWN_PREFIX)))
+
+    def _copy_earlier_hands(self, spool: Spool, end: int, absent: dict[str, Any]) -> None:
+        """Until the first distortion, the hands were shown as they were measured."""
+        for key in (key for key in absent if key.startswith("hand/")):
+            real = spool.arrays.get(self._prefix + key, ())
+            for start in range(0, min(len(real), end), BLOCK_ROWS):
+                rows = real[start : start + BLOCK_ROWS]
+                spool.put(self._prefix + SHOWN_PREFIX + key, np.asarray(rows), start, absent[key])
 
     def names(self) -> Arrays:
         names = (columns.names(is_peer=bool(self._prefix)) for columns in self._all)
@@ -208,6 +228,10 @@ def event_arrays(events: Sequence[tuple[float, Event]]) -> Arrays:
         "events/data": text_array([event.text for _, event in events]),
         **trial_arrays(events),
     }
+
+
+def _real_hands(person: Person) -> tuple[bytes | None, ...]:
+    return packed_samples(Person("", hands=person.undistorted) if person.undistorted else person, SHOWN_HANDS)
 
 
 def _is_seen(person: Person) -> bool:

@@ -6,13 +6,14 @@ from typing import Any
 from xrapp.recording import codec
 from xrapp.recording.cdr import Memo
 from xrapp.recording.header import FRAME_TOPIC, LOG_TOPIC, SNAPSHOT_TOPIC, STATE_TOPIC
-from xrapp.tracking.fields import POSE, Array, Labels, Many, Maybe, Number, One, Point, Record, Text
+from xrapp.tracking.fields import POSE, Array, Labels, Many, Maybe, Number, One, Pair, Point, Record, Text
 from xrapp.tracking.frame import Command, Frame, Intent, Reading
 from xrapp.tracking.log import LOG_BLOCK
 from xrapp.tracking.person import Person
 from xrapp.tracking.shared import SharedObject
 from xrapp.tracking.stream import Stream
 from xrapp.tracking.streams import MEASURED, OPTIONAL, SHOWN
+from xrapp.tracking.streams.hands import SHOWN_HANDS
 from xrapp.tracking.streams.markers import FITTED, MARKERS
 from xrapp.world.objects.door import DOORS
 from xrapp.world.objects.prop import PROPS
@@ -23,12 +24,14 @@ from xrapp.world.state import Event, State, timed
 from xrapp.world.stimulus import STIMULUS
 
 _FOCUS = Record("Focus", lambda point: point, (Point("point", get=tuple),))
+_HANDS = Record("Hands", lambda pair: pair, (Pair("pair", SHOWN_HANDS.record, get=tuple),))
 _PERSON = Record(
     "Person",
     Person,
     (
         *(Number("time"), Number("jumps", "uint32"), Number("name_tag", "bool", default=True)),
         *(Text("name"), Text("avatar"), *(s.slot for s in SHOWN), Maybe("looks_at", _FOCUS)),
+        Maybe("undistorted", _HANDS),
     ),
 )
 _READING = Record("Reading", Reading, (Number("device_time"), Number("time"), *(s.slot for s in MEASURED)))
@@ -114,7 +117,7 @@ class PackedPerson(Person):
     def __init__(self, **fields: Any) -> None:
         self.packed = {stream.slot.keyword: fields.pop(stream.slot.keyword) for stream in PACKED}
         """Each of `PACKED` as a Person has it, with bytes for a sample."""
-        self.looks_at = None
+        self.looks_at = self.undistorted = None
         for name, value in fields.items():
             setattr(self, name, value)
 

@@ -18,15 +18,18 @@ from xrapp.files import whole_file
 from xrapp.formats.csv_table import Cells, write_rows
 from xrapp.formats.npz import text_array
 from xrapp.progress import track
+from xrapp.recording.columns import SHOWN_PREFIX
 from xrapp.recording.spool import BLOCK_ROWS, Columns
 from xrapp.recording.trial_spans import trial_at
 from xrapp.spatial.types import Bools
 from xrapp.tracking.stream import Stream, Table
 from xrapp.tracking.streams import MEASURED, SHOWN
+from xrapp.tracking.streams.hands import SHOWN_HANDS
 from xrapp.tracking.streams.markers import FITTED, MARKERS
 from xrapp.world.scene_file import OBJECTS
 
 _Rows: TypeAlias = tuple[dict[str, Cells], Bools]
+(_HANDS,) = SHOWN_HANDS.tables
 _ALWAYS = ("hands", "events")
 """Written even without a row, so that an analysis needs no special case for someone who was never tracked."""
 
@@ -159,6 +162,7 @@ _TABLES: dict[str, tuple[str, Callable[[_Block], _Rows]]] = {
         for stream in (*MEASURED, *SHOWN, *OBJECTS, MARKERS, FITTED)
         for table in stream.tables
     },
+    "shown_hands": (SHOWN_PREFIX + _pattern(SHOWN_HANDS, _HANDS), partial(_rows, SHOWN_HANDS, _HANDS)),
     "log": ("log/(?P<item>[^/]+)/(?!(?:device_)?time$)[^/]+", _log),
     "analog": ("analog/values", _analog),
     "events": ("events/name", _events),

@@ -17,6 +17,7 @@ from xrapp.rig.humanoid import Side
 from xrapp.study.scenery_actions import SceneryActions
 from xrapp.study.script import ScriptLink, as_json
 from xrapp.tracking.shared import OWNER_KEY
+from xrapp.world.distortion import distortion_of
 from xrapp.world.looks import look_of, model_size, prepare
 from xrapp.world.objects.prop import Props, PropSpec
 from xrapp.world.parts.interactions import Interactions
@@ -205,6 +206,20 @@ class Actions(SceneryActions):
             raise XrappError(f"Nothing that can be used has the id {id!r}. {suggest(id, things)}")
         self.walk((0.0, 0.0))
         self._link.send("interact", id=id)
+
+    def distort(
+        self,
+        *,
+        delay: float = 0.0,
+        offset: ArrayLike = (0.0, 0.0, 0.0),
+        gain: ArrayLike = 1.0,
+        mirror: bool = False,
+        hands: HandName | Literal["both"] = "both",
+        centre: ArrayLike | None = None,
+    ) -> None:
+        """Show the hands otherwise than measured, in place of any earlier call. No arguments ends it."""
+        which = hands.label if isinstance(hands, Side) else hands
+        self._link.send("distort", **distortion_of(delay, offset, gain, mirror, which, centre)._asdict())
 
     def set_weights(self, **weights: float) -> None:
         """Change how much the matcher minds each feature that is named, or `stay`."""

@@ -164,7 +164,7 @@ class Run(Actions):
     def joints(self, hand: HandName, person: str | None = None) -> Joints:
         """Return a hand of the local person, or of the one named, as new arrays."""
         side, found = _SIDES.index(hand_label(hand, _SIDES)), self._person(person)
-        shown = None if found is None else found.hands[side]
+        shown = None if found is None else found.real_hands[side]
         if shown is None or shown.status != HandStatus.TRACKED:
             return Joints(np.full((JOINT_COUNT, 3), np.nan), np.full((JOINT_COUNT, 4), np.nan), 0.0)
         return Joints(

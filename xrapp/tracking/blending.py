@@ -118,9 +118,13 @@ def blend_keyframes(
 
 
 def blend_people(a: Person, b: Person, share: float) -> Person:
-    return blend_keyframes(
+    person = blend_keyframes(
         Keyframe.of(a), Keyframe.of(b), share, a.name, a.avatar, a.body.offsets if a.body else None
     )
+    if a.undistorted or b.undistorted:
+        real = (Person(each.name, hands=each.real_hands, jumps=each.jumps) for each in (a, b))
+        person.undistorted = blend_people(next(real), next(real), share).hands
+    return person
 
 
 def _moves_on(a: HandLook | None, b: HandLook | None) -> bool:

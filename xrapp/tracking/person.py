@@ -30,3 +30,10 @@ class Person(OptionalSamples):
     """The point at which their avatar's eyes are drawn looking while no `gaze` is measured."""
     name_tag: bool = True
     """Whether their name is drawn above them."""
+    undistorted: tuple[ShownHand | None, ShownHand | None] | None = None
+    """What `hands` would be, while `run.distort` changes them. Only their own machine has this."""
+
+    @property
+    def real_hands(self) -> tuple[ShownHand | None, ShownHand | None]:
+        """The hands without any distortion."""
+        return self.undistorted or self.hands

@@ -23,7 +23,7 @@ def lost_parts(person: Person) -> tuple[str, ...]:
     """Return which of `PARTS` no device tracks. A hand on a controller counts as tracked."""
     body = person.body
     has_head = person.head is not None and (body is None or body.source[humanoid.HEAD] != Source.INFERRED)
-    hands = (shown is not None and shown.status != HandStatus.LOST for shown in person.hands)
+    hands = (shown is not None and shown.status != HandStatus.LOST for shown in person.real_hands)
     return tuple(part for part, is_tracked in zip(PARTS, (has_head, *hands)) if not is_tracked)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 from xrapp.hands.follower import HandFollower
 from xrapp.hands.hand import MIDDLE_TIP, WRIST, Hand, HandStatus, ShownHand
@@ -17,10 +18,12 @@ from xrapp.motion.library import Library
 from xrapp.motion.posture import Seat
 from xrapp.rig.humanoid import SIDES, Side
 from xrapp.snapshot import Nested, Noted, Snapshot, Stored, keys
+from xrapp.spatial import blend
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Vec2, Vec3
 from xrapp.tracking.frame import Button, Frame, Intent
 from xrapp.tracking.person import Person
+from xrapp.world.distortion import HandDistorter, distortion_of
 from xrapp.world.tick import Tick
 
 _STILL = Intent()
@@ -40,7 +43,7 @@ class LocalPerson(Stored):
     """
 
     stored = keys(
-        "origin jumps animator",
+        "origin jumps animator distorter",
         is_steered="_is_steered",
         hands=Nested("_followers"),
         root=Noted("animator.root"),
@@ -57,6 +60,7 @@ class LocalPerson(Stored):
         """Tracking space in the world."""
         self.jumps = 0
         self._followers = [HandFollower(side) for side in Side]
+        self.distorter = HandDistorter()
         self._is_steered = False
 
     @cached_property
@@ -95,6 +99,14 @@ class LocalPerson(Stored):
         """Move the origin so that the person's standpoint becomes `spot`."""
         self.move_origin(_upright(spot @ self.standpoint(frame).inverse() @ self.origin))
 
+    def distort(self, tick: Tick, **arguments: Any) -> None:
+        """Carry out the command of `run.distort`."""
+        asked = distortion_of(**arguments)
+        if asked != self.distorter.asked:
+            mirror = self.distorter.ask(asked, self.origin, self.standpoint(tick.frame))
+            tick.have_hands_jumped = True
+            tick.say("distortion", **asked._asdict() | ({"mirror_at": mirror} if mirror else {}))
+
     def sense(self, tick: Tick) -> None:
         """Bring the Frame's head and hands into the world, and set the body's goal from them."""
         frame, dt = tick.frame, tick.dt
@@ -106,14 +118,16 @@ class LocalPerson(Stored):
                 velocity = _carry_head(self._floor_plan, (self.origin @ head).position, velocity, dt)
                 self._carry_hands(Pose((velocity[0] * dt, 0.0, velocity[1] * dt)) @ self.origin)
             head = head if self.origin == _HOME else self.origin @ head
-        left, right = self._follow(tick, SIDES[0]), self._follow(tick, SIDES[1])
+        real = self._follow(tick, SIDES[0]), self._follow(tick, SIDES[1])
+        left, right = self.distorter.step(frame.time, self.origin, real)
         wrists = (left.hand.wrist if left else None, right.hand.wrist if right else None)
         weights = (left.opacity if left else 0.0, right.opacity if right else 0.0)
         tick.me = Person(self.name, head, (left, right), None, frame.time, self.jumps, self.avatar)
+        tick.me.undistorted = real if self.distorter.asked.is_active else None
         for stream, sample in frame.optional().items():
             setattr(tick.me, stream.slot.keyword, stream.record.moved(sample, self.origin))
         tick.goal = Goal(
-            velocity, intent.face, head, wrists, weights, hand_length=_length(left) or _length(right)
+            velocity, intent.face, head, wrists, weights, hand_length=_length(real[0]) or _length(real[1])
         )
 
     def move(self, tick: Tick) -> None:
@@ -131,6 +145,7 @@ class LocalPerson(Stored):
 
     def warm_up(self) -> None:
         self.animator.warm_up()
+        blend.warm_up()
         if len(walls := self._floor_plan.walls) or self._floor_plan.things:
             obstacles.slide(0j, 0j, 0j, BODY, 1.0, walls)
             obstacles.way_out(0j, BODY, walls)

@@ -37,6 +37,8 @@ class Tick:
     markers: MarkerFrame | None = None
     fitted: MarkerFrame | None = None
     scenery: Scenery | None = None
+    have_hands_jumped: bool = False
+    """Whether a new distortion has put the local hands elsewhere, so that they passed through nothing."""
 
     def say(self, name: str, /, **data: Any) -> None:
         """Raise an event of the local person's. A room passes these on to the others."""

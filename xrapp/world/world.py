@@ -67,6 +67,7 @@ class World(Context, Stored):
         self.parts = {kind.name: kind(self) for kind in PARTS}
         self._handlers: dict[str, Callable[..., None]] = {
             "rename": self._rename,
+            "distort": self.me.distort,
             "calibrate_height": lambda tick: self.me.animator.calibrate_height(),
             "set_body": lambda tick, height, posture: self.me.animator.set_body(height, posture),
             "weights": lambda tick, weights: self.me.animator.set_weights(weights),

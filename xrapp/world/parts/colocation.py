@@ -111,7 +111,7 @@ class Colocation(Part):
         self._tell(tick, f"Point at the {which} mark, touch it and hold still")
 
     def _dwell(self, tick: Tick, side: Side) -> None:
-        shown, dwell = tick.me.hands[side], self._dwells[side]
+        shown, dwell = tick.me.real_hands[side], self._dwells[side]
         self._dwells[side] = []
         if (
             not shown
@@ -171,6 +171,9 @@ def _ball(position: Vec3, size: float) -> Shape:
 def _carry_person(tick: Tick, move: Pose, jumps: int) -> None:
     """The person was sensed before the origin moved, and this tick's State must agree with itself."""
     me = tick.me
-    left, right = (shown and replace(shown, hand=shown.hand.moved(move)) for shown in me.hands)
+    left, right, *real = (
+        shown and replace(shown, hand=shown.hand.moved(move)) for shown in (*me.hands, *me.real_hands)
+    )
+    me.undistorted = me.undistorted and (real[0], real[1])
     body = me.body and Body(move.apply_rows(me.body.joints), me.body.offsets, me.body.source)
     tick.me = replace(me, head=me.head and move @ me.head, hands=(left, right), body=body, jumps=jumps)

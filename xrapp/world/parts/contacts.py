@@ -101,7 +101,7 @@ class Contacts(Part):
 
     def step(self, tick: Tick) -> None:
         has_jumped, self._jumps = self._jumps != self.world.me.jumps, self.world.me.jumps
-        earlier = self._joints
+        earlier = [None, None] if tick.have_hands_jumped else self._joints
         self._joints = [
             each.hand.joints if each and each.status != HandStatus.LOST else None for each in tick.me.hands
         ]
