@@ -50,7 +50,6 @@ def test_the_real_capture_is_kept_and_shown_late_and_moved(data, tmp_path):
         late = np.transpose([np.interp(time - delay, time, each, left=np.nan) for each in series])
         errors = np.linalg.norm(found[f"shown/{key}"] - late.reshape(-1, 26, 3) - offset, axis=-1)
         assert np.isfinite(errors).sum() == np.isfinite(late).sum() // 3 and np.nanmax(errors) < 0.002
-        print(side, np.nanmax(errors), np.nanmax(np.abs(found[key] - capture[key])))
     assert bits(play(tmp_path / "a.mcap")) == bits(states)
 
 
