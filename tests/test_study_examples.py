@@ -83,9 +83,7 @@ def test_a_study_runs_on_the_test_runtime(tmp_path, name):
         runtime_of(validate=False, period=40_000_000, eye_size=(48, 48)) as runtime,
         mock.patch.object(ScriptDriver, "read", wear_headset),
     ):
-        table = run_example(
-            tmp_path, name, "--input", "openxr", *stand_in(name), "--record", "a.mcap"
-        )
+        table = run_example(tmp_path, name, "--input", "openxr", *stand_in(name), "--record", "a.mcap")
     data = xrapp.load(tmp_path / "a.mcap")
     if name == "reaching":
         check_reaching(table, 0.08)

@@ -32,6 +32,8 @@ class RunSettings:
     video: Path | None = None
     stats: Path | None = None
     osc_out: str | None = None
+    lsl: bool = False
+    lsl_network: bool = False
 
     camera: str | None = None
     name_tags: bool = True

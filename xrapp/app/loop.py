@@ -176,6 +176,7 @@ class Loop:
         scene = self._setup.scene
         options = DriverOptions(self._setup.name, settings.headless, scene.digest, extra, scene)
         outputs = [("osc-out", settings.osc_out)] if settings.osc_out else []
+        outputs += [("lsl-out", "")] if settings.lsl else []
         outputs += [("room", "")] if settings.in_room else []
         self._stage = stage_wiring(settings, self._setup.inputs, has_drivers=bool(given))
         given += (self._stage,) if self._stage else ()
@@ -184,7 +185,7 @@ class Loop:
                 RoomControls(settings.observer, lambda: self.is_recording, self.send, lambda: self.viewer),
             )
         wanted: list[Driver | tuple[str, str]] = [*self._setup.inputs, *given, *outputs]
-        self._kinds = [type(each).__name__ if isinstance(each, Driver) else each[0] for each in wanted]
+        self._kinds = list(map(_kind_of, wanted))
         for each in wanted:
             driver = each if isinstance(each, Driver) else open_driver(each[0], each[1], options)
             self._exits.callback(driver.close)
@@ -247,7 +248,7 @@ class Loop:
         if has_display():
             return
         outputs = (settings.record, settings.screenshot, settings.video, settings.stats, settings.osc_out)
-        if not settings.in_room and not any(outputs):
+        if not settings.in_room and not settings.lsl and not any(outputs):
             raise XrappError(
                 "There is no display for a window. Add --headless, and --screenshot or --video to look."
             )
@@ -271,6 +272,13 @@ class Loop:
     def _close_viewer(self) -> None:
         if self.viewer is not None:
             self.viewer.close(self._is_complete)
+
+
+def _kind_of(wanted: Driver | tuple[str, str]) -> str:
+    """Return the key of a driver's description in a recording. A run may have several LSL streams."""
+    if isinstance(wanted, Driver):
+        return type(wanted).__name__
+    return ":".join(wanted) if wanted[0] == "lsl" else wanted[0]
 
 
 def _warn_of_failure(event: Event) -> None:

@@ -31,7 +31,8 @@ class Setup:
 
     def __init__(self, settings: RunSettings, has_drivers: bool = False) -> None:
         default = () if settings.observer or has_drivers else ("simulator",)
-        self.inputs = [split_spec(spec) for spec in settings.inputs or default]
+        moves_nobody = all(spec.partition(":")[0] == "lsl" for spec in settings.inputs)
+        self.inputs = [split_spec(spec) for spec in (*(default if moves_nobody else ()), *settings.inputs)]
         """Each driver's name and argument."""
         files = [Path(argument) for name, argument in self.inputs if name == "replay"]
         self.replayed = _first_recording(files)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from xrapp.stage.services import StageServices
 
 _STAGES = ("vicon", "natnet", "qualisys")
-_WITHOUT_MARKERS = ("simulator", "openxr", "webxr", "hts")
+_WITHOUT_MARKERS = ("simulator", "openxr", "webxr", "hts", "lsl")
 _FILES_WITHOUT_MARKERS = (".json", ".jsonl")
 
 

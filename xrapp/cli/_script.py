@@ -63,8 +63,9 @@ def _start(
 
     if sys.stderr is not None and sys.stderr.isatty():
         show_progress()
-    if not values["inputs"] and not drivers and not values.get("observer"):
-        values["inputs"] = ("simulator",)
+    moves_nobody = all(spec.partition(":")[0] == "lsl" for spec in values["inputs"])
+    if moves_nobody and not drivers and not values.get("observer"):
+        values["inputs"] = ("simulator", *values["inputs"])
     ids = tuple(getattr(each, "id", "") for each in interactables)  # `Run` refuses what is no interactable.
     return Run(ScriptSettings(script=script, interactable_ids=ids, **values), drivers, interactables)
 

@@ -24,11 +24,14 @@ def command(
     avatar: Annotated[
         Path | None, Option(metavar="F", help="The model in a .glb, if not the one worn.")
     ] = None,
+    bids: Annotated[bool, Option("--bids", help="Add each input to the Motion-BIDS folder OUT.")] = False,
 ) -> None:
     """Convert recordings, captures, clips and marker files, by extension."""
     from xrapp.files import expand_patterns
     from xrapp.tools.convert import convert
 
     options: dict[str, Any] = {"person": person, "clip": clip, "units": units, "up": up, "avatar": avatar}
-    for path in convert(expand_patterns(inputs), output, raw=raw, force=force, rigid=rigid, **options):
+    for path in convert(
+        expand_patterns(inputs), output, raw=raw, force=force, rigid=rigid, bids=bids, **options
+    ):
         print(f"Wrote {path}")

@@ -24,8 +24,8 @@ def command(
         Option(
             "--input",
             metavar="SPEC",
-            help="A file to replay, simulator, simulator:SCRIPT.toml, openxr, webxr[:[ADDRESS:]PORT] or "
-            "DRIVER:HOST[:PORT]. Repeat it to combine inputs; the later one wins.",
+            help="A file to replay, simulator, simulator:SCRIPT.toml, openxr, webxr[:[ADDRESS:]PORT], "
+            "lsl:NAME or DRIVER:HOST[:PORT]. Repeat it to combine inputs; the later one wins.",
         ),
     ] = None,
     scene: Annotated[Path | None, _option("A scene file, a room as glTF, or demo.", "F.toml")] = None,
@@ -73,6 +73,8 @@ def command(
     hidden: Annotated[bool, _flag("--hidden", "Keep a room that you create off the list.")] = False,
     closed: Annotated[bool, _flag("--closed", "Let nobody new into a room that you create.")] = False,
     osc_out: Annotated[str | None, _option("Send each State as plain OSC.", "HOST:PORT")] = None,
+    lsl: Annotated[bool, _flag("--lsl", "Send events and tracking by Lab Streaming Layer.")] = False,
+    lsl_network: Annotated[bool, _flag("--lsl-network", "Let LSL reach beyond this computer.")] = False,
 ) -> None:
     """Run a world from inputs: in a headset, in a window or headless."""
     options: dict[str, Any] = locals() | {"inputs": tuple(inputs or ()), "subject": tuple(subject or ())}

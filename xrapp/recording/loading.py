@@ -100,6 +100,8 @@ def _recorded(recording: Recording, spool: Spool, raw: bool) -> Columns:
     else:
         states = _timed(recording.states(scenery=False), name, start, recording.end)
         columns = state_columns(states, spool, start)
+    devices = recording.header.devices.items()
+    lsl_zeros = [each["lsl_zero"] for kind, each in devices if kind.startswith("lsl") and "lsl_zero" in each]
     logs = LogColumns(spool)
     logs.add(recording.logs(), lambda times: times - start)
     return columns | {
@@ -107,6 +109,7 @@ def _recorded(recording: Recording, spool: Spool, raw: bool) -> Columns:
         "name": np.array(recording.header.name),
         "utc_start": np.array(recording.header.utc_start),
         "run_start": np.array(start),
+        **({"lsl_start": np.array(lsl_zeros[0] + start)} if lsl_zeros else {}),
     }
 
 

@@ -33,7 +33,7 @@ EVENT_NAMES = frozenset(
         *(f"{what}_status" for what in ("device", "recording", "room", "stage")),
         *("mark", "message", "details", "sound", "haptic", "record", "command_failed"),
         *("peer_joined", "peer_left", "stage_aligned", "message_sent", "room_changed"),
-        *("shared", "undelivered", "distortion", "trial_start", "trial_end"),
+        *("shared", "undelivered", "distortion", "lsl_marker", "trial_start", "trial_end"),
     )
 )
 

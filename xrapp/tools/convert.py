@@ -26,6 +26,7 @@ from xrapp.recording.loading import check_clip, read_columns
 from xrapp.recording.recorder import check_new
 from xrapp.recording.spool import Columns, Spool
 from xrapp.recording.tables import table_paths, write_tidy
+from xrapp.tools.bids import write_bids
 from xrapp.tracking.trial import Trial
 
 _BODY_SUFFIXES = (".bvh", ".glb")
@@ -45,8 +46,14 @@ def convert(
     force: bool = False,
     rigid: bool = False,
     avatar: Path | None = None,
+    bids: bool = False,
 ) -> list[Path]:
     """Convert a file, or merge several recordings. Return the files that were written."""
+    if bids:
+        others = {"--raw": raw, "--person": person, "--rigid": rigid, "--avatar": avatar}
+        if given := [option for option, value in others.items() if value]:
+            raise XrappError(f"--bids writes each file's own person, tick by tick. Leave out {given[0]}.")
+        return write_bids(inputs, output, force, clip=clip, units=units, up=up)
     suffix = output.suffix.lower()
     if suffix not in _SUFFIXES:
         raise XrappError(f"{output} is of no kind that xrapp writes. Those end in {', '.join(_SUFFIXES)}.")

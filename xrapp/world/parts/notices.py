@@ -24,6 +24,7 @@ _REPORTED = (
     "device_status",
     "sound",
     "details",
+    "lsl_marker",
     *("key", "sound_on", "sounds_stopped", "stimulus_on", "stimulus_off", "stimulus_missed"),
 )
 
