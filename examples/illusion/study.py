@@ -31,7 +31,7 @@ with xrapp.run(
         run.ask(f"Round {trial.number} of {trial.count}. {INSTRUCTIONS}", button="Start")
         head = run.state.me.head
         eyes = xrapp.Pose(head.position, xrapp.Pose.on_floor(0, 0, head.heading).rotation)
-        run.add("ball", eyes.apply((0.12, -0.35, -0.42)), shape="sphere", size=0.1, fixed=True)
+        run.add("ball", eyes.apply((0.12, -0.35, -0.42)), shape="sphere", size=0.16, fixed=True)
         run.distort(delay=trial["delay"], offset=eyes.rotate((-trial["offset"], 0, 0)), hands="right")
         taps, end = 0, run.state.time + own.induction
         while run.wait_for("contact_start", id="ball", finger="index", timeout=max(end - run.state.time, 0)):

@@ -78,6 +78,5 @@ def test_the_validator_accepts_recordings_a_capture_and_markers(takes, data, tmp
     command = [need_tool("unshare"), "-rn", sys.executable, "-c", VALIDATE, tmp_path / "set", "--json"]
     result = subprocess.run(command, capture_output=True, text=True, timeout=600)
     report = json.loads(result.stdout)
-    print({(each["severity"], each["code"], each.get("subCode")) for each in report["issues"]["issues"]})
     assert not [each for each in report["issues"]["issues"] if each["severity"] == "error"]
     assert result.returncode == 0 and len(report["summary"]["subjects"]) == 3
