@@ -38,7 +38,7 @@ def tour() -> None:
     frames = [
         each.convert("RGB").resize((640, 360)) for each in ImageSequence.Iterator(Image.open("all.webp"))
     ]
-    frames[0].save(HERE / "tour.webp", save_all=True, append_images=frames[2::2], duration=67, quality=55)
+    frames[0].save(HERE / "tour.webp", save_all=True, append_images=frames[2:180:2], duration=67, quality=40)
 
 
 def study() -> None:
