@@ -27,8 +27,8 @@ _AHEAD, _OUT = 0.24, 0.17
 """Metres from the hips, at least, at which a hand takes hold, and at which it keeps hold."""
 _STRIDING = 0.8
 """m/s. A hand that stands still while the hips go faster is only swinging back."""
-_LIFT = 0.09
-"""Metres by which a hand rises to a handle, at least."""
+_LIFT = 0.085
+"""Metres by which a hand rises and goes out to a handle, at least."""
 _FASTEST = 1.8
 """m/s, of a handle."""
 _GIVING = 0.08
@@ -109,16 +109,18 @@ def _is_door(positions: Floats, points: Floats, first: int, last: int, rate: flo
     chord, coarse = path[-1] - path[0], path[:: max(round(0.1 * rate), 1)]
     if not (_DOOR_TRAVEL[0] < abs(chord) < _DOOR_TRAVEL[1]):
         return False
-    is_lifted = points[first, 1] - points[max(first - round(1.5 * rate), 0) : first + 1, 1].min() > _LIFT
+    before = slice(max(first - round(1.5 * rate), 0), first + 1)
+    out = np.abs(floor.flatten(points[before]) - hips[before])
+    is_reached = min(points[first, 1] - points[before, 1].min(), out[-1] - out.min()) > _LIFT
     towards = (path[0] - hips[first]) / abs(path[0] - hips[first])
-    backing = -((hips[first + 2] - hips[first]) / towards).real * rate / 2
+    is_walking = abs(hips[first + 2] - hips[first]) * rate / 2 > _TURNING
     return bool(
         _DOOR_SECONDS[0] < (last - first) / rate < _DOOR_SECONDS[1]
         and np.abs(np.diff(coarse)).sum() < 1.25 * abs(chord)
         and 0.78 < points[first, 1] < 1.3
         and positions[first : last + 1, HEAD, 1].min() > 1.35
-        and (is_lifted or first < 0.3 * rate)
-        and backing < _TURNING
+        and (is_reached or first < 0.3 * rate)
+        and not (is_walking and (chord / towards).real < 0)  # A puller stops first.
         and np.abs(np.diff(path)).max() * rate < _FASTEST
         and abs((chord / towards).real) > 0.5 * abs(chord)
         and ((hips[last] - hips[first]) / chord).real * abs(chord) > _GIVING
