@@ -23,7 +23,9 @@ from xrapp.stage.models import prepare_subject
 from xrapp.stage.subject import Subject
 from xrapp.tools.fit.batch import plan_jobs, run_job
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*is in doubt", "ignore:.*It may be cut")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(is|are) in doubt", "ignore:.*It may be cut", "ignore:By its markers the planted"
+)
 KNOWN = replace(builtin_model("cmu"), calibrated=True)
 NEIGHBOURS = ["LHEE LTOE", "RWRA RWRB", "CLAV STRN", "LTHI LKNE"]
 
@@ -99,6 +101,31 @@ def test_what_is_not_on_the_body_stays_out(data):
     fit = fit_trial(read_trial(data / "markers/labs/SprintMotion.trc"), smooth=False)
     assert len(fit.marker_names) == 55 and not any(name.startswith("Start") for name in fit.marker_names)
     assert fit.rms < 0.012
+    # Its shoulder markers are far from where their names say, but alike on both sides.
+    assert not fit.swaps
+
+
+def test_a_box_does_not_become_the_arm_that_has_no_markers(data):
+    sites = identify(read_trial(data / "markers/formats/comma_separated_wrong_count.trc")).sites
+    assert {site for name, site in sites.items() if name.startswith("boite")} == {None}
+
+
+def test_computed_centres_under_plain_names_are_not_medial_markers(data):
+    used = identify(read_trial(data / "markers/labs/type1.c3d")).model.marker_names
+    assert {"RKNE1", "RMALL"} <= set(used) and not {"RHIP", "RKNE", "RANK", "LKNE", "LANK"} & set(used)
+
+
+def test_nameless_markers_that_leave_the_pelvic_tilt_open_are_refused(data):
+    trial = read_person(data / "markers/labs/step_width.trc")
+    names = [f"M{k}" if name.endswith("IAS") else name for k, name in enumerate(trial.names)]
+    with pytest.raises(UnknownMarkerSet, match="right hip are in doubt"):
+        identify(replace(trial, names=names))
+
+
+def test_a_pelvic_landmark_far_from_its_place_puts_the_hips_in_doubt(data):
+    trial = read_person(data / "markers/body/pig_d_stoop_lift.c3d")
+    trial.positions[:, trial.names.index("RPSI")] = trial.outputs["PELO"]
+    assert any("right hip are in doubt: RPSI" in doubt for doubt in identify(trial).doubts)
 
 
 def test_one_hands_markers_are_not_shared_out_between_two(data):

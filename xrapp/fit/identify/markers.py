@@ -12,7 +12,7 @@ from xrapp.fit.identify import sites
 from xrapp.fit.identify.body import BodyFit
 from xrapp.fit.identify.conclusion import Identification, UnknownMarkerSet
 from xrapp.fit.identify.names import read_names
-from xrapp.fit.identify.plausibility import judge
+from xrapp.fit.identify.plausibility import SURPRISE, judge
 from xrapp.fit.identify.search import TRADE, SiteSearch
 from xrapp.fit.identify.sites import OFF_BODY, SITES
 from xrapp.fit.labels import match_labels
@@ -30,7 +30,6 @@ OTHER_SET = "anatomical"
 _SAMPLES, _FRAMES, _MOST_FRAMES = 48, 7, 11
 _HELD = 200.0
 """The cost of leaving the site that a name map gives."""
-_SURPRISE = 5.0
 _PROTOCOL = 5.0
 """The cost of leaving the site that a built-in set gives a label, when the labels are that set's."""
 _CENTRES = np.flatnonzero(sites.IS_CENTRE)
@@ -79,7 +78,7 @@ def identify(trial: Trial, given: Model | None = None) -> Identification:
     if len(rows) >= 3:
         sample = paths[np.union1d(frames, _spaced(len(paths), _SAMPLES))][:, rows]
         trade = 2 * TRADE if isinstance(given, NameMap) else TRADE
-        search = SiteSearch(sample, paths[frames][:, rows], costs[rows], trade)
+        search = SiteSearch(sample, paths[frames][:, rows], costs[rows], known[rows], trade)
         ranked = search.run()
     if not ranked:
         raise UnknownMarkerSet(trial.name, "they do not look like a person's.")
@@ -91,15 +90,15 @@ def identify(trial: Trial, given: Model | None = None) -> Identification:
     chosen = np.full(len(labels), OFF_BODY)
     chosen[rows] = best.fit.chosen[meant]
     excess = costs[np.arange(len(labels)), chosen] - costs.min(axis=1)
-    verdict = judge(ranked, used, (known & (excess < _SURPRISE))[rows], search.pairs.rigid)
+    verdict = judge(ranked, used, np.where(known, excess, np.inf)[rows], search.pairs.rigid)
     base, model = _model(best.fit, [used[k] for k in meant], given)
-    centres = np.isin(costs.argmin(axis=1), _CENTRES) | np.isin(chosen, _CENTRES)
+    centres = np.isin(costs.argmin(axis=1), _CENTRES) | (np.isin(chosen, _CENTRES) & (excess < SURPRISE))
     barred = centres | (costs[:, :-1].min(axis=1) >= _HELD)
     found = Identification(
         model,
         {label: SITES[k] if k != OFF_BODY else None for label, k in zip(labels, chosen.tolist())},
         tuple((used[first], used[second]) for first, second in best.trades),
-        tuple(labels[k] for k in np.flatnonzero(known & (excess >= _SURPRISE) & active)),
+        tuple(labels[k] for k in np.flatnonzero(known & (excess >= SURPRISE) & active)),
         (*(f"The markers may be misread: {fault}" for fault in verdict.faults), *verdict.doubts),
         base,
         tuple(label for label, is_barred in zip(labels, barred) if is_barred),

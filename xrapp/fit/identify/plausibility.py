@@ -15,6 +15,8 @@ from xrapp.spatial.types import Bools, Floats
 
 RIVAL = 3.0
 """A reading within this cost of the best, so at least a twentieth as probable, may be the true one."""
+SURPRISE = 5.0
+"""A site that costs a label this much more than its cheapest is not where its name says."""
 _JOINTS = {
     "spine": "back",
     "chest": "back",
@@ -28,6 +30,9 @@ _JOINTS = {
     "LowerLeg": "knee",
     "Foot": "ankle",
 }
+_MISPLACED = 6.0
+"""Standard deviations from a landmark's usual place."""
+_BACK = {"PSI", "BWT", "SACR"}
 _MAIN_ANGLES = ("UpperLeg.x", "LowerLeg.flexion", "LowerArm.flexion")
 
 
@@ -45,14 +50,14 @@ def joint_name(segment: int) -> str:
     return f"{name.removesuffix(part)} {_JOINTS[part]}".strip() if part in _JOINTS else ""
 
 
-def judge(ranked: Sequence[Candidate], labels: Sequence[str], named: Bools, rigid: Bools) -> Verdict:
+def judge(ranked: Sequence[Candidate], labels: Sequence[str], excess: Floats, rigid: Bools) -> Verdict:
     """Judge the best of the `ranked` readings.
 
-    `named` (M,) are the markers that are where their names say, and `rigid` (M, M) the pairs that are close
-    and keep their distance.
+    `excess` (M,) is what each label's site costs beyond its cheapest, and infinite if it names nothing.
+    `rigid` (M, M) are the pairs that are close and keep their distance.
     """
     fit, verdict = ranked[0].fit, Verdict([], [])
-    trusted = named[fit.on].mean() > 0.5
+    trusted = (excess[fit.on] < SURPRISE).mean() > 0.5
     _judge_whole(fit, labels, trusted, verdict)
     off = fit.chosen == sites.OFF_BODY
     if not trusted and (lost := np.flatnonzero(off & rigid[:, ~off].any(axis=1))).size > 1:
@@ -63,10 +68,13 @@ def judge(ranked: Sequence[Candidate], labels: Sequence[str], named: Bools, rigi
             "If more are on it, give a name map as --model."
         )
     doubts = _angle_doubts(ranked, labels, trusted, verdict)
-    for k in np.flatnonzero((fit.misplacements > 6) & sites.IS_LANDMARK[fit.chosen[fit.on]]).tolist():
+    for k in np.flatnonzero(
+        (fit.misplacements > _MISPLACED) & sites.IS_LANDMARK[fit.chosen[fit.on]]
+    ).tolist():
         site = sites.SITES[fit.chosen[fit.on[k]]]
         if joint := joint_name(humanoid.INDEX[site.segment]):
             doubts.setdefault(joint, f"{labels[fit.on[k]]} is far from the usual place of the {site.words}")
+    _judge_pelvis(fit, labels, excess, verdict)
     verdict.doubts.extend(f"The {joint} is in doubt: {why}." for joint, why in doubts.items())
     return verdict
 
@@ -85,6 +93,33 @@ def _judge_whole(fit: BodyFit, labels: Sequence[str], trusted: bool, verdict: Ve
     for name, amount in zip(MEASURE_NAMES, fit.measures.tolist()):
         if abs(amount) > 4:
             verdict.faults.append(f"the {name} would be far too {'great' if amount > 0 else 'small'}.")
+
+
+def _judge_pelvis(fit: BodyFit, labels: Sequence[str], excess: Floats, verdict: Verdict) -> None:
+    """Any tilt of the pelvis fits its markers as well as another, so both hips rest on its landmarks."""
+    segments = sites.SEGMENTS[fit.chosen[fit.on]]
+    own = np.flatnonzero(segments == humanoid.HIPS)
+    if len(own) < 3 or not np.isin(segments, humanoid.UPPER_LEG).any():
+        return
+    placed = [sites.SITES[k] for k in fit.chosen[fit.on[own]]]
+    for k, site in zip(own.tolist(), placed):
+        if site.is_landmark and not site.is_centre and fit.misplacements[k] > _MISPLACED:
+            why = f"{labels[fit.on[k]]} is far from the usual place of the {site.words}"
+            if fit.misplacements[k] > 1.5 * _MISPLACED or excess[fit.on[k]] >= SURPRISE:
+                verdict.faults.append(f"the left hip and the right hip are in doubt, since {why}.")
+            else:
+                verdict.doubts.append(f"The left hip and the right hip are in doubt: {why}.")
+    parts = {site.part for site in placed}
+    has_front = len({site.side for site in placed if site.part in ("ASI", "FWT")}) == 2
+    has_back = parts & _BACK
+    if not (has_front and has_back):
+        why = f"too few landmarks at the {'back' if has_front else 'front'} of the pelvis show its tilt"
+        # Unless its name says otherwise, any of the other markers may be a front landmark after all.
+        others = [k for k, site in zip(fit.on[own].tolist(), placed) if site.part not in _BACK]
+        if has_front or (excess[others] < SURPRISE / 2).all():
+            verdict.doubts.append(f"The flexion of the left hip and the right hip may be offset: {why}.")
+        else:
+            verdict.faults.append(f"the left hip and the right hip are in doubt, since {why}.")
 
 
 def _has_whole_legs(fit: BodyFit) -> bool:

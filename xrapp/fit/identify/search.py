@@ -6,17 +6,20 @@ import numpy as np
 
 from xrapp.fit.identify import sites
 from xrapp.fit.identify.body import BodyFit
+from xrapp.fit.identify.names import OTHER_CHOICE
 from xrapp.fit.identify.pairs import Pairs
 from xrapp.fit.identify.sites import GROUPS, MIRRORED, OFF_BODY
-from xrapp.fit.identify.skeleton import SIZE, skeleton, usual_angles
+from xrapp.fit.identify.skeleton import MEASURE_NAMES, SIZE, skeleton, usual_angles
 from xrapp.rig import humanoid
-from xrapp.spatial.types import Floats, Ints
+from xrapp.spatial.types import Bools, Floats, Ints
 
 TRADE = 6.0
 """The cost of two markers having each other's labels."""
 _TWIN_TRADE = 0.5
 """The cost of each further left and right pair, once two have shown that whole limbs are crossed."""
 _LONE, _UNEVEN = 3.0, 1.2
+_ONE_SIDED = 12.0
+"""The added cost of trading two markers that lie as their namesakes on the other side do."""
 _SCREENED = 40
 _EFFORT = 1700
 """How many markers may be fitted in all, which bounds the time. A search for poses counts threefold."""
@@ -24,6 +27,12 @@ _SIZES = (0.55, 0.66, 0.78, 0.9, 1.0, 1.1)
 _SEGMENTS = np.append(sites.SEGMENTS, -1)
 _LANDMARKS = np.append(sites.IS_LANDMARK, False)
 _LIMBS = skeleton().carries[[*humanoid.UPPER_ARM, *humanoid.UPPER_LEG]]
+_CENTRES = np.flatnonzero(sites.IS_CENTRE)
+_CENTRED = np.arange(OFF_BODY + 1)
+"""Each site, with a joint's centre in place of its medial landmark."""
+for _medial, _centre in (("KNM", "KJC"), ("MED", "AJC"), ("ELM", "EJC")):
+    _CENTRED[[sites.INDEX[side + _medial] for side in "LR"]] = [sites.INDEX[side + _centre] for side in "LR"]
+_GIRTHS = [k for k, name in enumerate(MEASURE_NAMES) if name.endswith("girth")]
 _PARTS = [
     [k for k, name in enumerate(humanoid.NAMES) if name.endswith(tuple(parts.split()))]
     for parts in (
@@ -50,17 +59,21 @@ class Candidate(NamedTuple):
 class SiteSearch:
     """Starts from what names and distances propose, and then makes every small change that pays."""
 
-    def __init__(self, paths: Floats, frames: Floats, names: Floats, trade: float) -> None:
+    def __init__(self, paths: Floats, frames: Floats, names: Floats, known: Bools, trade: float) -> None:
         """Take `paths` (T, M, 3), a few `frames` (F, M, 3) of them, and the `names`' costs (M, S + 1).
 
-        `trade` is the cost of two markers having each other's labels.
+        `known` (M,) are the labels that name a part of the body, and `trade` is the cost of two markers
+        having each other's labels.
         """
-        self._frames, self._names = frames, names
+        self._frames, self._names, self._known = frames, names, known
         self._trade = trade
         self.pairs = Pairs(paths)
         self._tried: dict[bytes, Candidate] = {}
         self._effort = 0
         self._clear = np.exp(names.min(axis=1, keepdims=True) - names).sum(axis=1) < 8
+        # Two labels are twins if each, and no other, means on one side what the other means on the other.
+        alike = np.array([np.abs(names - row[MIRRORED]).max(axis=1) < 1 for row in names])
+        self._twins = np.where(alike.sum(axis=1) == 1, alike.argmax(axis=1), -1)
 
     def run(self) -> list[Candidate]:
         """Return all that was tried, the best first. It is empty if nothing looks like a body."""
@@ -171,9 +184,25 @@ class SiteSearch:
                     first, second
                 ]
                 trades.append((first, second))
+        for pair in trades:
+            if tuple(sorted(self._twins[list(pair)])) not in trades and self._lie_as_twins(*pair):
+                total += _ONE_SIDED
+        # A file that holds some computed centres may well hold more, under plain names.
+        centres, meant = np.isin(chosen, _CENTRES), own < self._names.min(axis=1) + 1
+        total -= OTHER_CHOICE * np.count_nonzero(centres & ~meant) * bool((centres & meant).any())
         return total, trades
 
+    def _lie_as_twins(self, first: int, second: int) -> bool:
+        """Return whether two markers mirror their twins clearly better as they are labelled than traded."""
+        twins, pairs, pair = self._twins, self.pairs, np.array([first, second])
+        if (twins[pair] < 0).any() or np.isin(twins[pair], pair).any():
+            return False
+        near = pairs.rigid[pair].all(axis=0) & (twins >= 0) & ~np.isin(twins, pair)
+        own, other = pairs.lengths[np.ix_(pair, near)], pairs.lengths[np.ix_(twins[pair], twins[near])]
+        return bool(near.sum() > 1 and 2 * np.abs(own - other).sum() < np.abs(own[::-1] - other).sum())
+
     def _try(self, chosen: Ints, start: BodyFit | float, search: bool = False) -> Candidate | None:
+        chosen = self._without_props(chosen)
         key = chosen.tobytes()
         if key not in self._tried and np.count_nonzero(chosen != OFF_BODY) >= 3:
             fit = BodyFit(self._frames, chosen, start, search)
@@ -181,6 +210,12 @@ class SiteSearch:
             self._tried[key] = Candidate(fit.cost + cost, fit, trades)
             self._effort += max(30, len(chosen)) * (3 if search or not isinstance(start, BodyFit) else 1)
         return self._tried.get(key)
+
+    def _without_props(self, chosen: Ints) -> Ints:
+        """Among named markers, take off each limb that has only nameless ones. It would reach any prop."""
+        on_limb = (_LIMBS[:, _SEGMENTS[chosen]] > 0) & (chosen != OFF_BODY)
+        props = on_limb[~(on_limb & self._known).any(axis=1)].any(axis=0)
+        return np.where(props & (self._known.mean() > 0.7), OFF_BODY, chosen)
 
     def _costs(self, candidate: Candidate) -> Floats:
         names = self._names.copy()
@@ -234,6 +269,10 @@ class SiteSearch:
         for own in _PARTS:
             offer(np.where(np.isin(segments, own), MIRRORED[chosen], chosen), True)
 
+        # Computed centres pass for medial markers on thin limbs, and no one of them gains by leaving alone.
+        if fit.measures[_GIRTHS].min() < -1.5:
+            changes.append((float(fit.measures[_GIRTHS].min()) * 5, _CENTRED[chosen], True))
+
         # Markers that are left out or strained get new sites among those that are at ease.
         if (loose := (chosen == OFF_BODY) | (strain > 6)).any():
             held = self._names + 8 * ((GROUPS[chosen, None] != GROUPS) & ~loose[:, None])
@@ -263,6 +302,12 @@ def _habit_cost(chosen: Ints) -> float:
     lone = (counts[sites.COMPANIONS[on]] == 0) @ (1 + np.isin(sites.SEGMENTS[on], humanoid.LOWER_ARM))
     # A limb can reach any one point near the body, so that it does so says nothing.
     lone += 3 * np.count_nonzero(_LIMBS[:, sites.SEGMENTS[on]].sum(axis=1) == 1)
+    # The iliac crests are marked besides the front of the pelvis, not in its place.
+    lone += 2 * sum(
+        bool(counts[sites.INDEX[f"{side}ICR"]])
+        and not counts[[sites.INDEX[f"{side}ASI"], sites.INDEX[f"{side}FWT"]]].any()
+        for side in "LR"
+    )
     uneven = np.abs(counts - counts[GROUPS[MIRRORED[:-1]]])[np.unique(GROUPS[on])]
     # A set for one arm or one leg is uneven throughout, so the cost grows ever more slowly.
     return float(_LONE * lone + _UNEVEN * 12 * np.log1p(uneven.sum() / 12))

@@ -9,7 +9,7 @@ from xrapp.tracking.trial import label_of, subject_of
 _UNLABELLED = re.compile(r"(.*:)?(\*\d*|U_\d+|New \d{4,})?|un(labell?ed|identified|named)\W?_?\d*", re.I)
 _QUANTITY = re.compile(r"[LR]?[A-Z].+?(Angle|Force|Moment|Power|GRF)s?", re.I)
 _UNITS = {"angle": "deg", "force": "N", "moment": "Nmm", "power": "W", "grf": ""}
-_VIRTUAL = re.compile(r"V_.+|Cent(re|er)OfMass.*|[LR][HKASEW]JC|.+_JC", re.I)
+_VIRTUAL = re.compile(r"V_.+|Cent(re|er)OfMass.*|[LR][HKASEW]JC|PELO|.+_JC", re.I)
 _ACCLAIM = re.compile(
     r"[A-Z]{3}0|[LR](FEM|TIB|FOO|TOE|HUM|ULN|HN|FI|TB|E|R)\d+|([LU]BK|[LU]NK|TH|MH)\d"
     r"|[LR](SI|I[CSTP]|RT|CL)|COX|SPU|SCJ|CIJ|XIF|TV8|NOZ|CHN"
