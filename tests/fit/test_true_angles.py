@@ -8,6 +8,7 @@ import pytest
 from deviations import with_added
 from marker_trials import swaying
 
+from xrapp.errors import XrappWarning
 from xrapp.fit.ball_limits import humanoid_limits
 from xrapp.fit.files import Fitted, fit_file
 from xrapp.fit.fitting import fit_trial
@@ -34,8 +35,9 @@ def walk(data):
         {"knee_flexion": -22},
         {"hip_flexion": 20, "knee_flexion": 30, "ankle_dorsiflexion": 10},
         {"knee_varus": 10},
+        {"ankle_dorsiflexion": 25},
     ],
-    ids=["toe-walking", "overextension", "crouch", "bow legs"],
+    ids=["toe-walking", "overextension", "crouch", "bow legs", "heel-walking"],
 )
 def test_an_added_deviation_comes_out_at_its_size(walk, added):
     before, after = joint_angles(walk.fit), joint_angles(fit_trial(with_added(walk.trial, walk.fit, **added)))
@@ -43,6 +45,14 @@ def test_an_added_deviation_comes_out_at_its_size(walk, added):
         for name, degrees in added.items():
             errors = after[f"{side}_{name}"] - before[f"{side}_{name}"] - degrees
             assert np.sqrt(np.mean(errors**2)) < 3
+
+
+@pytest.mark.filterwarnings("ignore:.*is in doubt")
+def test_a_toe_marker_that_sits_high_does_not_bend_the_ankle(data):
+    with pytest.warns(XrappWarning, match="planted left foot points up"):
+        _, trial, fit = fit_file(data / "markers/labs/PlugInC3D.c3d")
+    errors = joint_angles(fit)["left_ankle_dorsiflexion"] - trial.outputs["LAnkleAngles"][:, 0]
+    assert np.sqrt(np.nanmean(errors**2)) < 3
 
 
 def test_good_markers_outvote_a_limit_that_is_too_narrow():

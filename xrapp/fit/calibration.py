@@ -4,6 +4,7 @@ It is a bundle adjustment. For a sample of frames, the shape and the poses toget
 error plus the shape's distance from the model as given. Poses are eliminated by the Schur complement.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -146,7 +147,9 @@ def adjust_shape(
         if gain < 0.002 * cost:
             break
     values = nominal + amounts @ basis
-    rests = {model.angle_names[k]: round(float(rest), 9) for k, rest in zip(build, values[size:])}
+    # They are rounded as a model file rounds them, so that a saved model comes back exactly.
+    degrees = (round(math.degrees(rest), 9) for rest in values[size:])
+    rests = {model.angle_names[k]: math.radians(rest) for k, rest in zip(build, degrees)}
     segments = tuple(
         replace(each, angles=tuple(replace(a, rest=rests.get(a.name, a.rest)) for a in each.angles))
         for each in given.segments
