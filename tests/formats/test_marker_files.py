@@ -378,5 +378,19 @@ def test_a_person_who_lies_along_y_is_not_stood_upright(data, tmp_path, height, 
     write_trial(tmp_path / "a.c3d", replace(trial, positions=lying))
     content = (tmp_path / "a.c3d").read_bytes().replace(b"xrapp", b"other")
     assert read_written(tmp_path / "a.c3d", content).stored_up == "Z"
+    silent = content.replace(b"Y_SCREEN", b"Y_SCREEM")
     if feet:
-        assert read_written(tmp_path / "a.c3d", content.replace(b"Y_SCREEN", b"Y_SCREEM")).stored_up == "Z"
+        assert read_written(tmp_path / "a.c3d", silent).stored_up == "Z"
+    elif height < 0.2:
+        # The very same points show someone who stands with Y up, with their back to the origin.
+        with pytest.warns(XrappWarning, match="If they lie, give --up Z"):
+            read_written(tmp_path / "a.c3d", silent)
+
+
+def test_a_person_who_lies_along_x_from_the_origin_is_not_stood_upright(data, tmp_path):
+    trial = read_trial(data / "markers/body/pig_d_neutral.c3d")
+    lying = trial.positions @ TO_Y_UP["X"]
+    lying[..., 1] += 0.03 - np.nanmin(lying[..., 1])
+    write_trial(tmp_path / "a.c3d", replace(trial, positions=lying))
+    content = (tmp_path / "a.c3d").read_bytes().replace(b"xrapp", b"other").replace(b"Y_SCREEN", b"Y_SCREEM")
+    assert read_written(tmp_path / "a.c3d", content).stored_up == "Z"

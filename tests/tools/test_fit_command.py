@@ -201,6 +201,12 @@ def test_report_stands_alone_and_keeps_names_as_text(fitted, tmp_path):
     assert {f"{fitted.fit.rms * 1000:.2f} mm", "0.33 to 0.50", "knee flexion"} <= set(page.texts)
 
 
+def test_report_names_the_joints_in_doubt(fitted, tmp_path):
+    found = replace(fitted.fit.identification, doubts=(f"The left knee is in doubt: {MARKUP}",))
+    write_report(tmp_path / "a.html", fitted._replace(fit=replace(fitted.fit, identification=found)))
+    assert found.doubts[0] in Page((tmp_path / "a.html").read_text("utf-8")).texts
+
+
 def test_chart_of_an_hour_is_small_and_keeps_a_one_frame_peak():
     values = np.zeros(432_000)
     values[123_456] = 100
@@ -267,6 +273,15 @@ def test_each_person_gets_a_file_and_props_get_none(walk, tmp_path):
     with pytest.raises(XrappError, match=r"several subjects: Ann, \.\./Bo\. Choose"):
         fit_file(tmp_path / "two.c3d")
     assert fit_file(tmp_path / "two.c3d", FitOptions(subject="ann")).subject == "Ann"
+
+    # A batch is refused before its first trial, and only for a file that it would really replace.
+    write_trial(tmp_path / "one.c3d", walk.cut(0, 30))
+    batch = [tmp_path / "one.c3d", tmp_path / "two.c3d"], tmp_path / "out", FitOptions(), ["npz"]
+    (tmp_path / "out/two.old.npz").write_text("mine")
+    assert len(plan_jobs(*batch)) == 2
+    (tmp_path / "out/two.Ann.npz").write_text("mine")
+    with pytest.raises(XrappError, match=r"two\.Ann\.npz exists"):
+        plan_jobs(*batch)
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def find_units(path: Path, declared: str, labels: Sequence[str], sample: Floats)
     return found
 
 
-def find_up(stored: StoredPoints, labels: Sequence[str], sample: Floats, has_floor: bool) -> str:
+def find_up(path: Path, stored: StoredPoints, labels: Sequence[str], sample: Floats, has_floor: bool) -> str:
     """Return the up axis that best suits the file's word, the floor and an upright body.
 
     No one of them decides: people lie down, labs raise treadmills, and files name the wrong axis.
@@ -111,8 +111,15 @@ def find_up(stored: StoredPoints, labels: Sequence[str], sample: Floats, has_flo
             is_raised = not -0.1 < levels[0][0] < 0.2
             is_still = np.ptp(np.percentile((low + high) / 2, [10, 90], axis=0), axis=0).max() < 0.03
             is_sure = is_still and stored.declared_up == stored.usual_up
-            if is_sure or (is_raised and stored.declared_up != best):
+            # Hardly any lab has another axis up than Y or Z.
+            if is_sure or ((is_raised or best not in ("Y", "Z")) and stored.declared_up != best):
                 return up
+            if is_still and stored.declared_up != best and bottom[0] < 0.2:
+                warn(
+                    f"{path} names no up axis, and may show someone who stands with {best} up or lies with "
+                    f"{up} up. It is read with {best} up. If they lie, give --up {up}."
+                )
+                break
     return best
 
 

@@ -38,7 +38,7 @@ def sort_points(path: Path, stored: StoredPoints, units: str | None, up: str | N
     units = units or find_units(path, stored.units, named, sample)
     sample *= METRES[units]
     on_body = _restore_origin(values, zeros, seen, sample, METRES[units])
-    up = up or find_up(stored, named, sample, has_floor=not on_body)
+    up = up or find_up(path, stored, named, sample, has_floor=not on_body)
 
     def converted(columns: list[int]) -> Floats:
         return turn(values.take(columns, axis=1), TO_Y_UP[up] * METRES[units])

@@ -1,5 +1,6 @@
 """Fitting many trials, each in a process of its own. One that fails does not stop the rest."""
 
+import glob
 import multiprocessing
 import os
 import re
@@ -13,6 +14,8 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import numpy as np
 
 from xrapp.errors import XrappError, XrappWarning, warn
 from xrapp.files import expand_patterns
@@ -116,6 +119,8 @@ def plan_jobs(
     shared = [model] if model and options.calibrate else []
     for path in (*planned, *shared):
         check_output(path, inputs, force)
+    for job in filter(_has_tagged_files, jobs if len(jobs) > 1 else ()):
+        _check_before_batch(job)
     return jobs
 
 
@@ -219,6 +224,25 @@ def _check_subjects_outputs(job: Job, people: Sequence[str]) -> None:
             check_output(_tagged(path, subject), job.inputs, job.force)
 
 
+def _has_tagged_files(job: Job) -> bool:
+    """Return whether a file that may not be replaced is named as one subject's output would be."""
+    return not job.force and any(
+        not is_own_output(found)
+        for path in filter(None, (*job.outputs, job.report, job.model, job.names))
+        for found in path.parent.glob(f"{glob.escape(path.stem)}.*{path.suffix}")
+    )
+
+
+def _check_before_batch(job: Job) -> None:
+    """Refuse the batch now, not when this trial's turn comes. That turn reports an unreadable trial."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            people = find_people(job.options.read(job.trial), job.options)
+    except XrappError:
+        return
+    _check_subjects_outputs(job, people)
+
+
 def _write(job: Job, fitted: Fitted, tag: str) -> list[str]:
     fit, written = fitted.fit, []
     writers: list[tuple[Path, Callable[[Path, Fitted], None]]] = [(path, write_fit) for path in job.outputs]
@@ -232,14 +256,20 @@ def _write(job: Job, fitted: Fitted, tag: str) -> list[str]:
         write(path, fitted)
         written.append(f"  Wrote {path}")
     weighted = f" (weighted {fit.weighted_rms * 1000:.2f})" if len(set(fit.model.weights)) > 1 else ""
-    unused = [name for name in fitted.trial.names if name not in fit.marker_names]
+    others = {name: k for k, name in enumerate(fitted.trial.names) if name not in fit.marker_names}
+    unseen = [name for name, k in others.items() if np.isnan(fitted.trial.positions[:, k, 0]).all()]
+    left_out = {"Not used": [name for name in others if name not in unseen], "Never seen": unseen}
     floor = floor_height(fit)
     return [
         f"{job.trial.name}{f' ({tag})' if tag else ''}: {len(fit):,} frames, "
         f"{len(fit.marker_names)} markers, "
         f"model {fit.model.name}, RMS {fit.rms * 1000:.2f} mm{weighted}, {fit.bridged.mean():.1%} bridged",
         *(f"  {line}" for line in (fit.identification.describe() if fit.identification else ())),
-        *([f"  Not used: {', '.join(unused[:20])}{', ...' * (len(unused) > 20)}"] if unused else []),
+        *(
+            f"  {why}: {', '.join(names[:20])}{', ...' * (len(names) > 20)}"
+            for why, names in left_out.items()
+            if names
+        ),
         *([f"  Swapped labels, traded back: {fit.describe_swaps()}"] if fit.swaps else []),
         *([f"  Rejected as stray: {strays}"] if (strays := fit.describe_strays()) else []),
         *([f"  The floor is at {floor * 100:+.0f} cm. The outputs keep the trial's zero."] if floor else []),

@@ -94,7 +94,9 @@ def _summary(fitted: Fitted) -> str:
     )
     notes += f" Swapped labels, traded back: {fit.describe_swaps()}." * bool(fit.swaps)
     cards = "".join(f"<div><span>{name}</span><b>{value}</b></div>" for name, value in figures.items())
-    return f'<div class="figures">{cards}</div><p>{escape(notes)}</p>'
+    doubts = fit.identification.doubts if fit.identification else ()
+    warnings = "".join(f"<p><b>{escape(doubt)}</b></p>" for doubt in doubts)
+    return f'<div class="figures">{cards}</div>{warnings}<p>{escape(notes)}</p>'
 
 
 def _legend(frames: int) -> str:
