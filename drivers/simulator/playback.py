@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from xrapp.errors import XrappError, warn
+from xrapp.hands.gliding import hand_between, pose_between
 from xrapp.rig.humanoid import SIDES
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.driver import Driver
@@ -15,7 +16,7 @@ from xrapp.tracking.streams.gaze import Gaze
 from xrapp.world.question import Question, question_of
 from xrapp.world.state import State
 
-from .puppet import ease, gaze_of, hand_of, pose_of
+from .puppet import ease, gaze_of, hand_values
 from .script import Glide, Script
 
 PATIENCE = 120.0
@@ -27,6 +28,7 @@ _INTERACTION_GLIDE = 1.0
 
 
 class ScriptDriver(Driver):
+    changes_past_ticks = False
     live = False
 
     def __init__(self, script: Script) -> None:
@@ -39,6 +41,11 @@ class ScriptDriver(Driver):
         self._question: Question | None = None
         """The one that is open."""
         self._awaits_question = False
+
+    def start(self, window: Any | None) -> None:
+        values = hand_values(SIDES[0], True)
+        pose_between(values, values, 0.0)
+        hand_between(SIDES[0], values, values, 0.0, False)
 
     def read(self, frame: Frame) -> None:
         steps, now = self._script.steps, frame.time
@@ -147,15 +154,14 @@ class ScriptDriver(Driver):
     def _track(self, frame: Frame, share: float) -> None:
         step, hands = self._script.steps[self._index], list(frame.hands)
         if step.head is not None:
-            frame.head = pose_of(_values(step.head, share))
+            frame.head = pose_between(step.head.start, step.head.end, share)
             if step.gaze is not None and not step.gaze.lost:
                 frame.gaze = _gaze(frame.head, _values(step.gaze, share))
         if step.expression is not None and not step.expression.lost:
             frame.face = Face(EXPRESSIONS, np.array(_values(step.expression, share)))
         for side, glide in zip(SIDES, step.hands):
             if glide is not None:
-                values = _values(glide, share)
-                hands[side] = hand_of(side, pose_of(values), values, glide.lost)
+                hands[side] = hand_between(side, glide.start, glide.end, share, glide.lost)
         frame.hands = (hands[0], hands[1])
 
     def _place(self) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from xrapp.hands.gliding import rotation_of
 from xrapp.hands.hand import Hand
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES
@@ -30,10 +31,7 @@ def hand_values(side: Side, raised: bool) -> Floats:
 
 def pose_of(values: Sequence[float] | Floats) -> Pose:
     x, y, z, heading, pitch, roll = map(float, values[:6])
-    sh, sp, sr = math.sin(heading / 2), math.sin(pitch / 2), math.sin(roll / 2)
-    ch, cp, cr = math.cos(heading / 2), math.cos(pitch / 2), math.cos(roll / 2)
-    a, b, c, d = ch * sp, sh * cp, -sh * sp, ch * cp  # The heading times the pitch.
-    return Pose((x, y, z), (a * cr + b * sr, b * cr - a * sr, c * cr + d * sr, d * cr - c * sr))
+    return Pose((x, y, z), rotation_of(heading, pitch, roll))
 
 
 def hand_of(side: Side, wrist: Pose, values: Sequence[float] | Floats, lost: bool) -> Hand:

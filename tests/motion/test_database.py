@@ -9,7 +9,7 @@ from xrapp.motion.generated.library import default_library
 from xrapp.motion.index import Index
 from xrapp.motion.library import Library
 from xrapp.motion.playback import Player
-from xrapp.motion.trail import HEADSET_FEATURES, Trail
+from xrapp.motion.trail import HEADSET_FEATURES, Trail, add_row
 from xrapp.rig.clip import Tag
 from xrapp.rig.humanoid import HAND, HEAD, MIRRORED
 from xrapp.spatial import quat
@@ -95,6 +95,6 @@ def test_joint_features_are_in_root_space(database):
 def test_trail_of_a_clips_own_head_and_wrists_gives_that_frames_features(database):
     index, trail, frame = Index(database, HEADSET_FEATURES), Trail(), 300
     for points in database.positions[: frame + 1, (HEAD, *HAND)].tolist():
-        trail.add(1 / 60, *points)
+        add_row(trail.variables, trail.rows, 1 / 60, *map(tuple, points))
     for name, values in trail.values(database.heading[frame], 1.0).items():
         assert np.ravel(values) == pytest.approx(index.values(frame)[index.columns[name]], abs=1e-3), name

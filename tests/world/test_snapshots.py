@@ -14,6 +14,8 @@ import pytest
 from xrapp import snapshot
 from xrapp.errors import XrappError
 from xrapp.motion.generated.library import default_library
+from xrapp.motion.playback import Player
+from xrapp.motion.variables import Compiled
 from xrapp.rig.body import Body
 from xrapp.snapshot import Nested, Stored, Via, keys
 from xrapp.spatial.pose import Pose
@@ -85,7 +87,12 @@ def test_the_matcher_declares_all_that_it_remembers():
     ]
     assert len(found) > 10
     for each in found:
-        assert {name for name in vars(each) if name[0] != "_"} <= set(map(str, each.stored.values())), each
+        names = {name for name in vars(each) if name[0] != "_"}
+        if isinstance(each, Compiled):
+            names = (names - {"variables"}) | set(each.variables.dtype.names)
+        if isinstance(each, Player):  # Each step's `advance` writes these before anything reads them.
+            names -= {"rows", "velocity", "turn_rate", "contacts"}
+        assert names <= set(map(str, each.stored.values())), each
 
 
 class Lamp(Stored):

@@ -3,7 +3,8 @@
 import cmath
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
+from itertools import compress, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,8 +40,9 @@ from xrapp.spatial.types import Floats, Vec3
 _MAX_DT = 0.5
 _HEAD_JUMP = 0.6
 """Metres. A head that turns up further than this from the body's takes the whole body along."""
-_TO_HEAD_JOINT = Pose(humanoid.EYES_FROM_HEAD).inverse()
+_TO_HEAD_JOINT = Pose(humanoid.EYES_FROM_HEAD).inverse().position
 _UNGUIDED = Guide()
+_NONE = np.zeros(1)
 
 
 @lru_cache(maxsize=2)
@@ -163,38 +165,46 @@ class Animator(Stored):
     def step(self, dt: float, goal: Goal) -> Body:
         """Advance by `dt` seconds, and return the pose. A stall counts as half a second at most."""
         dt = min(float(dt), _MAX_DT) if dt > 0 else 0.0
-        stick = complex(*goal.velocity)
-        stick = stick * min(1, MAX_SPEED / (abs(stick) + 1e-9)) if cmath.isfinite(stick) else 0j
-        eyes, wrists = _usable(goal.head), (_usable(goal.wrists[0]), _usable(goal.wrists[1]))
-        shares = [min(float(weight), 1.0) if weight > 0 else 0.0 for weight in goal.wrist_weights]
+        stick = 0j if goal.velocity == (0.0, 0.0) else _bounded(complex(*goal.velocity))
+        eyes, (left, right) = _usable(goal.head), goal.wrists
+        left, right, (left_share, right_share) = (
+            left and _usable(left),
+            right and _usable(right),
+            goal.wrist_weights,
+        )
         if eyes:
-            tracked = [w.position if w and share > 0.9 else None for w, share in zip(wrists, shares)]
-            head, weight = eyes @ _TO_HEAD_JOINT, 1.0
-            self._follow(dt, head, tracked, stick, goal.hand_length)
+            tracked = [
+                left.position if left and left_share > 0.9 else None,
+                right.position if right and right_share > 0.9 else None,
+            ]
+            head, weight = Pose(eyes.apply(_TO_HEAD_JOINT), eyes.rotation), 1.0
+            sink = self._follow(dt, head, tracked, stick, goal.hand_length)
         else:
-            self._walk(dt, stick, float(goal.facing) if math.isfinite(goal.facing) else math.nan, goal.guide)
+            sink = self._walk(
+                dt, stick, float(goal.facing) if math.isfinite(goal.facing) else math.nan, goal.guide
+            )
             head, weight = self.head.ease_out(dt, self.base)
             if self.posture.active:
                 self.posture.let_go(dt, self.base)
 
         root, offsets, clip, joints = self.base, self.stature.offsets, self.clip, self.joints
-        posture, contacts = self.posture, self.player.contacts
+        posture, contacts, lying = self.posture, self.player.contacts, 0.0
         if posture.active:
             posture.lay_over(clip, self.stature.shown, offsets, self._posed)
-            clip, contacts = self._posed, posture.contacts(contacts)
-        pose_torso(clip, offsets, *head, weight, self.feet.sink, joints)
+            clip, contacts, lying = self._posed, posture.contacts(contacts), posture.on_floor
+        pose_torso(clip, offsets, *head, weight, sink, joints)
         if posture.active:
             lift_trunk(joints)
-        self.feet.plant(dt, root, contacts, posture.legs, posture.on_floor, clip, offsets, joints)
-        tracked_joints = [HEAD] if eyes else []
-        for side, wrist in enumerate(wrists):
-            share = self.arms.reach(dt, side, wrist, shares[side], offsets, joints)
-            if share == 1 and wrist and (eyes or not goal.guide):
-                tracked_joints.append(HAND[side])
+        self.feet.plant(dt, root, contacts, posture.legs, lying, clip, offsets, joints)
+        has_left = self.arms.reach(dt, 0, left, left_share, offsets, joints) == 1
+        has_right = self.arms.reach(dt, 1, right, right_share, offsets, joints) == 1
         if posture.active:
-            lift_limbs(joints, (wrists[0] is None, wrists[1] is None))
-        self.started = True
-        return Body(joints, offsets, _sources(*tracked_joints).copy())
+            lift_limbs(joints, (left is None, right is None))
+        self.started, is_own = True, bool(eyes or not goal.guide)
+        sources = _SOURCES[
+            eyes is not None, is_own and has_left and bool(left), is_own and has_right and bool(right)
+        ]
+        return Body(joints, offsets, sources.copy())
 
     def inspect(self) -> Inspection:
         root, player, matcher = self.base, self.player, self.matcher
@@ -208,8 +218,8 @@ class Animator(Stored):
             weights=dict(matcher.weights),
         )
 
-    def _walk(self, dt: float, stick: complex, facing: float, guide: Guide | None) -> None:
-        """Move the root along the stick's course or the guide's, and pose the clip on it."""
+    def _walk(self, dt: float, stick: complex, facing: float, guide: Guide | None) -> float:
+        """Move the root along the stick's or guide's course, pose the clip on it, and return `Feet.sink`."""
         root, steering, matcher, player = self.base, self.steering, self.matcher, self.player
         if self.head.present:
             self.head.vanish(Pose.of_row(self.joints[HEAD]), root)
@@ -234,38 +244,36 @@ class Animator(Stored):
             player.suit_rate(metres / PATH_TIMES[-1] / scale, PATH_TIMES[-1])
         if math.isfinite(given.rate):
             player.wanted_rate = max(float(given.rate), 0.05)
-        self.feet.sink_goal = max(self.feet.sink_goal, float(given.crouch))
-        velocity, turn = player.advance(dt)
-        steering.move_root(dt, root, velocity * scale, turn, player.sway * scale, given.pin)
-        self.feet.warp(dt, root, velocity * scale)
+        player.advance(dt)
+        velocity = player.velocity * scale
+        steering.move_root(dt, root, velocity, player.turn_rate, player.sway * scale, given.pin)
         player.pose(root.position, root.heading, scale, self.stature.offsets, self.clip)
         if given.footing:
             given.footing(self.clip)
+        return self.feet.warp(dt, root, velocity, float(given.crouch))
 
-    def _follow(self, dt: float, head: Pose, wrists: Wrists, stick: complex, hand: float) -> None:
-        """Move the root under the head joint, and pose the clip on it."""
+    def _follow(self, dt: float, head: Pose, wrists: Wrists, stick: complex, hand: float) -> float:
+        """Move the root under the head joint, pose the clip on it, and return `Feet.sink`."""
         head = self._take_head(dt, head, wrists, stick, hand)
         root, follower, matcher, player = self.base, self.follower, self.matcher, self.player
         scale, offsets, standing = self.scale, self.stature.offsets, self.stature.shown
-        follower.watch_head(dt, head, stick, self.posture.upright(standing), root.heading)
-        follower.watch_wrists(dt, head.position, wrists, self.clip, standing)
+        heights = self.posture.upright(standing), standing
+        rows = follower.watch(dt, head, wrists, stick, heights, root.heading, self.clip)
         # The third row of a new trail is the first to give a fair velocity.
-        if matcher.is_due(dt, player, self.posture.legs < 0.98) or follower.trail.count in (1, 3):
+        if matcher.is_due(dt, player, self.posture.legs < 0.98) or rows in (1, 3):
             values = follower.trail.values(root.heading, scale)
             values.update(self._path_values(follower.path(root, stick), "course", "turning"))
             weights = {name: matcher.weights[name] * factor for name, factor in follower.emphasis().items()}
             matcher.search(player, Request("headset", values, weights), not self.started)
             player.suit_rate(abs(follower.velocity) / scale, 0.2)
-        velocity, turn = player.advance(dt)
-        follower.turn_root(dt, root, wrists, self.clip, velocity * scale, turn)
-        player.pose(0j, root.heading, scale, offsets, self.clip)
-        follower.place_root(dt, root, wrists, self.clip)
-        self.feet.warp(dt, root, velocity * scale)
-        player.pose(root.position, root.heading, scale, offsets, self.clip)
+        player.advance(dt)
+        follower.move_root(dt, root, wrists, player, scale, offsets, self.clip)
+        sink = self.feet.warp(dt, root, player.velocity * scale)
         shown = self.joints if self.started else None
         self.posture.follow(
             dt, head, wrists, standing, root, follower, self.stated, self._seats, offsets, shown
         )
+        return sink
 
     def _take_head(self, dt: float, head: Pose, wrists: Wrists, stick: complex, hand: float) -> Pose:
         """Size the body, and return the head for the legs: a far one at once, a near one eased in."""
@@ -273,9 +281,10 @@ class Animator(Stored):
         away = math.hypot(x - self.joints.item(HEAD, 0), z - self.joints.item(HEAD, 2))
         if not self.started or away > _HEAD_JUMP + (2 + abs(self.base.velocity)) * dt:
             self.place(x, z, head.heading)
-        follower, is_resting = self.follower, self.posture.seated + self.posture.on_floor > 0.5
-        speed = abs(follower.velocity - stick) * (1 - follower.gliding)
-        self.stature.watch(dt, head.position, wrists, hand, speed, follower.striding, self.stated, is_resting)
+        is_resting = self.posture.active and self.posture.seated + self.posture.on_floor > 0.5
+        self.stature.watch(
+            dt, head.position, wrists, hand, *self.follower.pace(stick), self.stated, is_resting
+        )
         self.stature.advance(dt, not self.started)
         if not self.started:
             self.head.appear(None, 0j)
@@ -290,10 +299,10 @@ class Animator(Stored):
         self._wanted = path
         back = floor.turn(-self.base.heading) / self.scale
         return {
-            positions: floor.columns(np.array([way * back for way, _ in path])),
-            directions: floor.columns(np.array([floor.AHEAD * floor.turn(turned) for _, turned in path])),
-            "fidget": np.zeros(1),
-            "unrest": np.zeros(1),
+            positions: np.array([way * back for way, _ in path], complex).view(float),
+            directions: np.array([floor.AHEAD * floor.turn(turned) for _, turned in path]).view(float),
+            "fidget": _NONE,
+            "unrest": _NONE,
         }
 
 
@@ -309,8 +318,15 @@ def _usable(pose: Pose | None) -> Pose | None:
     return Pose((float(px), float(py), float(pz)), rotation)
 
 
-@cache
-def _sources(*tracked: int) -> NDArray[np.uint8]:
+def _bounded(stick: complex) -> complex:
+    return stick * min(1, MAX_SPEED / (abs(stick) + 1e-9)) if cmath.isfinite(stick) else 0j
+
+
+def _sources(is_tracked: tuple[bool, ...]) -> NDArray[np.uint8]:
     sources = np.full(JOINT_COUNT, Source.INFERRED, np.uint8)
-    sources[list(tracked)] = Source.TRACKED
+    sources[list(compress((HEAD, *HAND), is_tracked))] = Source.TRACKED
     return sources
+
+
+_SOURCES = {key: _sources(key) for key in product((False, True), repeat=3)}
+"""By whether the head, the left hand and the right hand are tracked."""

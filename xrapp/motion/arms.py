@@ -49,17 +49,13 @@ class Arms(Stored):
 
         An arm takes a wrist at once, since the hand is drawn there, but lets go of it slowly.
         """
-        before = self.weights.item(side)
-        weight = max(weight if wrist else 0.0, before - dt / _RELEASE_SECONDS, 0.0)
-        if weight != before:
-            self.weights[side] = weight
-        if weight > 0:
-            keep = 0.5 ** (dt / 0.03) if before > 0 else 0.0
-            limit, most = self._shoulders[side].table, _SWIVEL_SPEED * dt if before > 0 else math.inf
-            target = wrist.position + wrist.rotation if wrist else _NO_WRIST
-            memory = self.targets, self.poles, self.swivels
-            _reach(joints, offsets, side, target, weight, keep, limit, most, *memory)
-        return weight
+        if wrist is None and not self.weights.item(side):
+            return 0.0
+        target = wrist.position + wrist.rotation if wrist else _NO_WRIST
+        memory = self._shoulders[side].table, self.weights, self.targets, self.poles, self.swivels
+        return _reach(
+            joints, offsets, side, target, float(weight) if wrist and weight > 0 else 0.0, float(dt), *memory
+        )
 
 
 _TO_HAND = tuple(pose.rotation for pose in humanoid.HAND_FROM_WRIST)
@@ -114,14 +110,18 @@ def _reach(
     side: int,
     wrist: tuple[float, ...],
     weight: float,
-    keep: float,
+    dt: float,
     limit: Floats,
-    most: float,
+    weights: Floats,
     targets: Floats,
     poles: Floats,
     swivels: Floats,
-) -> None:
+) -> float:
     """Solve in the upper chest's space, then mix each joint's own rotation with the clip's."""
+    keep, most = (0.5 ** (dt / 0.03), _SWIVEL_SPEED * dt) if weights[side] > 0 else (0.0, math.inf)
+    weight = weights[side] = max(min(weight, 1.0), weights[side] - dt / _RELEASE_SECONDS, 0.0)
+    if not weight > 0:
+        return 0.0
     if not math.isnan(wrist[0]):
         _note_target(joints, wrist, targets, side)
     out = 2.0 * side - 1.0
@@ -174,3 +174,4 @@ def _reach(
         old_parent, parent, solved_parent = old, scalar.mul(parent, own), solved[k]
         scalar.put(joints, joint, position, 0)
         scalar.put(joints, joint, parent, 3)
+    return weight

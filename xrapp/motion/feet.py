@@ -12,13 +12,15 @@ from xrapp.kernels import kernel
 from xrapp.motion import floor
 from xrapp.motion.legs import level, solve_leg
 from xrapp.motion.root import Root
+from xrapp.motion.variables import Compiled, Variable, Variables, damp, soft_limit
+from xrapp.motion.variables import turn as turn_by
 from xrapp.rig import ik
 from xrapp.rig.humanoid import FOOT, HIPS, TOES, UPPER_LEG
-from xrapp.snapshot import Stored, keys
+from xrapp.snapshot import keys
 from xrapp.spatial import scalar
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.springs import damp, spring
 from xrapp.spatial.springs import ease_kernel as ease
+from xrapp.spatial.springs import spring_kernel as spring
 from xrapp.spatial.types import Floats
 
 # Columns of a foot's state. Each "aim" is where the clip wanted the foot a tick ago.
@@ -36,17 +38,19 @@ _HEEL = 0.05
 _TOE_TIP = 0.06
 
 
-class Feet(Stored):
+class Feet(Compiled):
     stored = keys("state placed stretch stretch_rate shear shear_rate sink sink_rate sink_goal speed")
 
+    placed = Variable(False)
+    stretch, stretch_rate, shear, shear_rate = Variable(0j), Variable(0j), Variable(0j), Variable(0j)
+    """The stride warp: a foot at p in root space moves by stretch * p + shear * conjugate(p)."""
+    sink, sink_rate, sink_goal = Variable(0.0), Variable(0.0), Variable(0.0)
+    """Metres by which the hips are lowered so that the legs reach."""
+    speed = Variable(0.0)
+
     def __init__(self) -> None:
+        super().__init__()
         self.state = np.zeros((2, _COLUMNS))
-        self.placed = False
-        self.stretch = self.stretch_rate = self.shear = self.shear_rate = 0j
-        """The stride warp: a foot at p in root space moves by stretch * p + shear * conjugate(p)."""
-        self.sink = self.sink_rate = self.sink_goal = 0.0
-        """Metres by which the hips are lowered so that the legs reach."""
-        self.speed = 0.0
 
     def carry(self, by: Pose) -> None:
         for foot in self.state:
@@ -56,21 +60,12 @@ class Feet(Stored):
             velocity = complex(foot[_VX], foot[_VZ]) * floor.turn(by.heading)
             foot[_VX], foot[_VZ] = velocity.real, velocity.imag
 
-    def warp(self, dt: float, root: Root, clip_velocity: complex) -> None:
-        """Note how the root's velocity differs from the clip's (in root space), which strides make up for."""
-        surplus = floor.soft_limit(
-            root.velocity * floor.turn(-root.heading) - clip_velocity, abs(clip_velocity) + 0.01
-        )
-        along = clip_velocity / (abs(clip_velocity) ** 2 + 0.15)
-        # Strides shorten freely, but soon become too long for the legs.
-        ratio = surplus * along.conjugate()
-        surplus /= 2 * (1 + 3 * max(ratio.real, 0.0) + abs(ratio.imag))
-        self.stretch, self.stretch_rate = spring(
-            self.stretch, self.stretch_rate, surplus * along.conjugate(), 0.15, dt
-        )
-        self.shear, self.shear_rate = spring(self.shear, self.shear_rate, surplus * along, 0.15, dt)
-        self.sink, self.sink_rate = spring(self.sink, self.sink_rate, self.sink_goal, 0.08, dt)
-        self.speed = damp(self.speed, abs(root.velocity), 0.1, dt)
+    def warp(self, dt: float, root: Root, clip_velocity: complex, crouch: float = 0.0) -> float:
+        """Note how the root's velocity differs from the clip's (in root space), which strides make up for.
+
+        Return `sink`, which heads for `crouch` at least.
+        """
+        return _warp(self.variables, dt, root.velocity, root.heading, clip_velocity, crouch)
 
     def plant(
         self,
@@ -87,32 +82,47 @@ class Feet(Stored):
 
         From 0 to 1, `posed` is whether those are a posture's, and `lying` whether they may point anywhere.
         """
-        turn, gait = floor.turn(root.heading), 1.0 - posed
-        warp = (root.position, self.stretch * gait, self.shear * turn * turn * gait)
-        posture, speed = (root.heading, lying, posed * (1.0 - lying)), self.speed * gait
-        self.sink_goal = _plant(
-            dt, self.placed, contacts, warp, posture, speed, self.sink, clip, offsets, self.state, joints
-        )
-        self.placed = True
+        stance = root.position, root.heading, *contacts, posed, lying
+        _plant(self.variables, dt, *stance, clip, offsets, self.state, joints)
+
+
+@kernel
+def _warp(
+    variables: Variables, dt: float, velocity: complex, heading: float, clip_velocity: complex, crouch: float
+) -> float:
+    own = variables[0]
+    surplus = soft_limit(velocity * turn_by(-heading) - clip_velocity, abs(clip_velocity) + 0.01)
+    along = clip_velocity * (1 / (abs(clip_velocity) ** 2 + 0.15))
+    # Strides shorten freely, but soon become too long for the legs.
+    ratio = surplus * along.conjugate()
+    surplus *= 0.5 / (1 + 3 * max(ratio.real, 0.0) + abs(ratio.imag))
+    own.stretch, own.stretch_rate = spring(
+        own.stretch, own.stretch_rate, surplus * along.conjugate(), 0.15, dt
+    )
+    own.shear, own.shear_rate = spring(own.shear, own.shear_rate, surplus * along, 0.15, dt)
+    own.sink, own.sink_rate = spring(own.sink, own.sink_rate, max(own.sink_goal, crouch), 0.08, dt)
+    own.speed = damp(own.speed, abs(velocity), 0.1, dt)
+    return own.sink
 
 
 @kernel
 def _plant(
+    variables: Variables,
     dt: float,
-    placed: bool,
-    contacts: tuple[bool, bool],
-    warp: tuple[complex, complex, complex],
-    posture: tuple[float, float, float],
-    speed: float,
-    sunk: float,
+    centre: complex,
+    facing: float,
+    left_contact: bool,
+    right_contact: bool,
+    posed: float,
+    lying: float,
     clip: Floats,
     offsets: Floats,
     state: Floats,
     joints: Floats,
-) -> float:
-    """Return by how much the hips should be lowered."""
-    centre, stretch, shear = warp
-    facing, lying, rooted = posture
+) -> None:
+    own, contacts, gait = variables[0], (left_contact, right_contact), 1.0 - posed
+    stretch, shear = own.stretch * gait, own.shear * turn_by(2 * facing) * gait
+    speed, rooted = own.speed * gait, posed * (1.0 - lying)
     sink = 0.0
     for side in range(2):
         toe, foot = scalar.vec_at(clip, TOES[side], 0), scalar.quat_at(clip, FOOT[side], 3)
@@ -127,7 +137,7 @@ def _plant(
         aim = complex(toe[0], toe[2]) + stretch * ankle + shear * ankle.conjugate()
         yaw = scalar.heading(foot)
         yaw += lying * scalar.wrap(facing - yaw)
-        if not placed:
+        if not own.placed:
             scalar.put(
                 state, side, (aim.real, aim.imag, yaw, aim.real, aim.imag, yaw, 1.0 * contacts[side]), 0
             )
@@ -148,10 +158,10 @@ def _plant(
         behind = abs(aim - complex(target[0], target[2]))
         zone += behind * (0.15 * free + 0.3 * behind)  # It is about to hurry.
         short = solve_leg(side, target, foot, turn, planted, zone, clip, offsets, joints)
-        sink = max(sink, min(planted * (short + sunk), 0.08))
+        sink = max(sink, min(planted * (short + own.sink), 0.08))
         toes = scalar.mul(turn, scalar.quat_at(clip, TOES[side], 3))
         scalar.put(joints, TOES[side], level(toes, (0.0, 0.0, -_TOE_TIP), height), 3)
-    return sink
+    own.sink_goal, own.placed = sink, True
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The frames of a database under one set of features, ready to be searched."""
 
+import math
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ import numpy as np
 
 from xrapp.cache import cached_file, module_folder
 from xrapp.formats.npz import Arrays, read_npz, write_npz
+from xrapp.kernels import kernel
 from xrapp.motion.database import Database
 from xrapp.motion.features import Feature
 from xrapp.motion.search import Layout, Tree, lay_out
@@ -33,14 +35,17 @@ class Index:
         self._means, self._scales, self.points = made["means"], made["scales"], made["points"]
         """(N, D) float32: centred, and scaled by the declared weights."""
         self.tree = Tree(self.points, database.tags, Layout(*(made[name] for name in Layout._fields)))
+        widths = np.diff(made["starts"])
+        self._blanks = [(each.name, np.full(width, np.nan)) for each, width in zip(features, widths)]
+        self._units = [(each.name, each.weight, _unit(each)) for each in features]
+        self._feature_of = np.repeat(np.arange(len(widths)), widths)
 
     def query(self, frame: int, values: Mapping[str, Floats]) -> Floats:
         """Return the point (D,) that has `values`, and is like `frame` in all other features."""
-        point = self.values(frame)
-        for name, columns in self.columns.items():
-            if name in values:
-                point[columns] = np.ravel(values[name])
-        return (point - self._means) * self._scales
+        parts = [values.get(name, blank) for name, blank in self._blanks]
+        point = np.concatenate(parts, axis=None, dtype=np.float32).reshape(self._means.shape)
+        _scale(point, self._means, self._scales, self.points, frame)
+        return point
 
     def values(self, frame: int) -> Floats:
         """Return a frame's features (D,) in their own units."""
@@ -48,17 +53,31 @@ class Index:
 
     def weights(self, changed: Mapping[str, float]) -> Floats:
         """Return the tree's weights (D,) where the features in `changed` depart from their declared ones."""
-        weights = np.empty(len(self._scales), np.float32)
-        for feature in self.features:
-            weights[self.columns[feature.name]] = (
-                changed.get(feature.name, feature.weight) / _unit(feature)
-            ) ** 2
-        return weights
+        squares = [(changed.get(name, weight) / unit) ** 2 for name, weight, unit in self._units]
+        return np.array(squares, np.float32)[self._feature_of]
+
+    def cost(self, frame: int, query: Floats, weights: Floats) -> float:
+        return _cost(self.points, frame, query, weights)
 
     def costs(self, frame: int, query: Floats, weights: Floats) -> dict[str, float]:
         """Return what each feature adds to the cost of `frame`."""
         terms = weights * (self.points[frame] - query) ** 2
         return {name: float(terms[columns].sum()) for name, columns in self.columns.items()}
+
+
+@kernel
+def _scale(point: Floats, means: Floats, scales: Floats, points: Floats, frame: int) -> None:
+    """What `point` leaves open, as NaN, is taken from `frame`."""
+    for d in range(len(point)):
+        point[d] = points[frame, d] if math.isnan(point[d]) else (point[d] - means[d]) * scales[d]
+
+
+@kernel
+def _cost(points: Floats, frame: int, query: Floats, weights: Floats) -> float:
+    cost = 0.0
+    for d in range(len(query)):
+        cost += weights[d] * (points[frame, d] - query[d]) ** 2
+    return cost
 
 
 def _make(database: Database, features: Sequence[Feature]) -> Arrays:

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
 from xrapp.errors import XrappError, suggest
 from xrapp.motion.database import Database
 from xrapp.motion.features import Feature
@@ -14,7 +12,6 @@ from xrapp.motion.index import Index
 from xrapp.motion.library import RATE
 from xrapp.motion.playback import Player
 from xrapp.snapshot import Stored, keys
-from xrapp.spatial.springs import damp
 from xrapp.spatial.types import Floats
 
 SEARCH_SECONDS = 0.1
@@ -97,7 +94,8 @@ class Matcher(Stored):
         (self.required, self.excluded), self.wait = self.masks(required, excluded), 0.0
 
     def is_due(self, dt: float, player: Player, searching: bool) -> bool:
-        self.wait, self.haste = self.wait - dt, damp(self.haste, 0.0, 0.3, dt)
+        self.wait -= dt
+        self.haste *= 0.5 ** (dt / 0.3)
         return (searching and self.wait <= 1e-9) or _is_ending(player)
 
     def search(self, player: Player, request: Request, afresh: bool) -> None:
@@ -116,7 +114,7 @@ class Matcher(Stored):
         allowed = tags & required == required and not tags & excluded
         limit = math.inf
         if allowed and not afresh and not _is_ending(player):
-            cost = float(np.dot(weights, (index.points[frame] - query) ** 2))
+            cost = index.cost(frame, query, weights)
             limit = cost * (1 - changed[STAY]) ** (1 + self.haste**2 / 2) - _MARGIN
         skip = (
             (0, 0)

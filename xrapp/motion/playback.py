@@ -7,6 +7,7 @@ offset that a spring takes to zero. Only one clip is ever sampled.
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from xrapp.kernels import kernel
 from xrapp.motion import floor
@@ -14,11 +15,11 @@ from xrapp.motion.database import HIPS_ROW, POSE_ROWS, ROOT_ROW, Database
 from xrapp.motion.features import PATH_TIMES
 from xrapp.motion.library import RATE
 from xrapp.motion.steering import Path
+from xrapp.motion.variables import damp
 from xrapp.rig.humanoid import JOINT_COUNT, PARENTS
 from xrapp.snapshot import Stored, keys
 from xrapp.spatial import scalar
-from xrapp.spatial.springs import damp, ease
-from xrapp.spatial.springs import spring_kernel as spring
+from xrapp.spatial.springs import ease_kernel as ease
 from xrapp.spatial.types import Floats, Quat, Vec3
 
 _HALF_LIFE = 0.1
@@ -43,8 +44,13 @@ class Player(Stored):
         """Where the hips are in root space, and how they move there."""
         self.gaps = np.zeros((POSE_ROWS, 6))
         """Each row's offset and its velocity. A rotation's offset is a rotation vector."""
+        self.rows = np.zeros((POSE_ROWS, 4))
+        """The pose of the last `advance`, as the database has one."""
+        self.velocity, self.turn_rate = 0j, 0.0
+        """The root's in the last `advance`, in root space at the library's size."""
+        self.contacts = (False, False)
+        """Whether each foot should be planted, read a little ahead since planting and lifting take time."""
         self._database = database
-        self._pose = np.zeros((POSE_ROWS, 4))
         self._span = (0, -1)
 
     @property
@@ -58,18 +64,6 @@ class Player(Stored):
             starts, clip = self._database.starts, self._database.clip_of.item(self.frame)
             self._span = starts.item(clip), starts.item(clip + 1) - 1
         return self._span
-
-    @property
-    def contacts(self) -> tuple[bool, bool]:
-        """Whether each foot should be planted, read a little ahead since planting and lifting take time."""
-        contacts, frame, last = self._database.contacts, self.frame, self.span[1]
-        # A walker's foot is lifted a little earlier still. A runner's has no time to spare.
-        spare = 3 * (self.speed < 1.9)
-        soon, later = min(frame + _CONTACT_LEAD, last), min(frame + _CONTACT_LEAD + spare, last)
-        return (
-            contacts.item(soon, 0) and contacts.item(later, 0),
-            contacts.item(soon, 1) and contacts.item(later, 1),
-        )
 
     def path(self, heading: float, scale: float) -> Path:
         """Return where the clip goes from here, for a root of this heading and size."""
@@ -92,23 +86,15 @@ class Player(Stored):
         if not blend:
             self.gaps.fill(0)
 
-    def advance(self, dt: float) -> tuple[complex, float]:
-        """Play on. Return the root's velocity in root space and its turn rate, at the library's size."""
-        first, last = self.span
-        self.rate = damp(self.rate, self.wanted_rate, 0.15, dt)
-        self.cursor = min(self.cursor + dt * self.rate * RATE, float(last))
-        half_life = _HALF_LIFE * (1 + ease(self.speed, 1.3, 2.5) / 3)
-        x, turn, z = _advance(
-            self._database.poses, (self.cursor, first, last), dt, half_life, self.gaps, self._pose
-        )
-        self.speed = math.hypot(x, z)
-        hips = complex(self._pose.item(HIPS_ROW, 0), self._pose.item(HIPS_ROW, 2))
-        self.hips, self.sway = hips, (hips - self.hips) / dt if dt > 0 and self.hips else 0j
-        return complex(x, z) * self.rate, turn * self.rate
+    def advance(self, dt: float) -> None:
+        clips, now = self._database, (self.cursor, self.rate, self.wanted_rate, self.speed, self.hips)
+        moved = _advance(clips.poses, clips.contacts, *self.span, *now, dt, self.gaps, self.rows)
+        self.cursor, self.rate, self.speed, self.hips, self.sway = moved[:5]
+        self.velocity, self.turn_rate, self.contacts = moved[5:]
 
     def pose(self, root: complex, heading: float, scale: float, offsets: Floats, joints: Floats) -> None:
         """Write the pose of the last `advance` to `joints` (22, 7), in the world."""
-        _pose(self._pose, (root.real, 0.0, root.imag), heading, scale, offsets, joints)
+        pose_clip(self.rows, root, heading, scale, offsets, joints)
 
 
 @kernel
@@ -165,22 +151,49 @@ def _absorb_jump(
 
 @kernel
 def _advance(
-    poses: Floats, place: tuple[float, int, int], dt: float, half_life: float, gaps: Floats, pose: Floats
-) -> Vec3:
+    poses: Floats,
+    contacts: NDArray[np.bool_],
+    first: int,
+    last: int,
+    cursor: float,
+    rate: float,
+    wanted_rate: float,
+    speed: float,
+    hips: complex,
+    dt: float,
+    gaps: Floats,
+    pose: Floats,
+) -> tuple[float, float, float, complex, complex, complex, float, tuple[bool, bool]]:
+    rate = damp(rate, wanted_rate, 0.15, dt)
+    cursor = min(cursor + dt * rate * RATE, float(last))
+    # This is `springs.spring` towards zero, with one decay for all the gaps.
+    stiffness = 2 * math.log(2) / (_HALF_LIFE * (1 + ease(speed, 1.3, 2.5) / 3))
+    decay, place = math.exp(-stiffness * dt), (cursor, first, last)
     for row in range(len(gaps)):
         for k in range(3):
-            gaps[row, k], gaps[row, k + 3] = spring(gaps[row, k], gaps[row, k + 3], 0.0, half_life, dt)
+            step = (gaps[row, k + 3] + gaps[row, k] * stiffness) * dt
+            gaps[row, k] = (gaps[row, k] + step) * decay
+            gaps[row, k + 3] = (gaps[row, k + 3] - step * stiffness) * decay
             if abs(gaps[row, k]) + abs(gaps[row, k + 3]) < 1e-12:  # Denormal numbers are slow.
                 gaps[row, k] = gaps[row, k + 3] = 0.0
         scalar.put(pose, row, _with_gap(_sample(poses, place, row), scalar.vec_at(gaps, row, 0), row), 0)
-    return scalar.vec_at(pose, ROOT_ROW, 0)
+    x, turn, z = scalar.vec_at(pose, ROOT_ROW, 0)
+    speed, moved = math.hypot(x, z), complex(pose[HIPS_ROW, 0], pose[HIPS_ROW, 2])
+    sway = (moved - hips) / dt if dt > 0 and hips != 0 else 0j
+    # A walker's foot is lifted a little earlier still. A runner's has no time to spare.
+    soon = min(int(cursor + 0.5) + _CONTACT_LEAD, last)
+    later = min(soon + 3 * (speed < 1.9), last)
+    planted = contacts[soon, 0] and contacts[later, 0], contacts[soon, 1] and contacts[later, 1]
+    return cursor, rate, speed, moved, sway, complex(x, z) * rate, turn * rate, planted
 
 
 @kernel
-def _pose(pose: Floats, root: Vec3, heading: float, scale: float, offsets: Floats, joints: Floats) -> None:
+def pose_clip(
+    pose: Floats, root: complex, heading: float, scale: float, offsets: Floats, joints: Floats
+) -> None:
     for joint in range(JOINT_COUNT):
         if joint == 0:
-            start, turn = root, scalar.from_heading(heading)
+            start, turn = (root.real, 0.0, root.imag), scalar.from_heading(heading)
             bone = scalar.scale(scalar.vec_at(pose, HIPS_ROW, 0), scale)
         else:
             start, turn = scalar.vec_at(joints, PARENTS[joint], 0), scalar.quat_at(joints, PARENTS[joint], 3)

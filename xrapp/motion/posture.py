@@ -30,11 +30,13 @@ from xrapp.motion.posture_table import (
     match_posture,
 )
 from xrapp.motion.root import Root
+from xrapp.motion.variables import Variables
+from xrapp.motion.variables import damp as damp_kernel
 from xrapp.rig.humanoid import FOOT, HEAD, HIPS, JOINT_COUNT, PARENTS, UPPER_LEG
 from xrapp.snapshot import Stored, keys
 from xrapp.spatial import scalar
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.springs import damp, ease, spring
+from xrapp.spatial.springs import damp, ease, ease_kernel, spring
 from xrapp.spatial.types import Floats, Vec3
 
 _SEARCH_SECONDS = 0.045
@@ -124,6 +126,8 @@ class Posture(Stored):
 
     def upright(self, standing: float) -> float:
         """Return the head's height in metres with the trunk upright, from which a lean lowers it."""
+        if not self.trunk:
+            return standing
         sitting = (self.traits.item(2, HIPS_HEIGHT) + 0.61) * standing / HEAD_HEIGHT
         return standing + (min(sitting, standing) - standing) * self.seated
 
@@ -154,16 +158,10 @@ class Posture(Stored):
         y, size = head.position[1], standing / HEAD_HEIGHT
         if shown is None:
             self.level, self.held = y, 1.0
-        self.level = damp(self.level, y, 0.25, dt)
-        # Someone who steps about or swings the arms may well stay on bent knees, as players do.
-        lively = max(ease(abs(follower.velocity), 0.15, 0.4), ease(follower.swing, 0.35, 0.7))
-        still = ease(abs(y - self.level), 0.05, 0.015) * (1 - lively * (1 - self.seated - self.on_floor))
-        self.held = damp(self.held, still, _HOLD_SECONDS if still > self.held else 0.12, dt)
-        # A low head that moves as it rises or sinks is on its way to another posture.
-        going = follower.walking * max(ease(y / standing, 0.65, 0.8), ease(abs(y - self.level), 0.07, 0.03))
-        self.travel = damp(self.travel, going, 0.12, dt)
-        is_moving = ease(abs(follower.velocity) + 0.3 * abs(follower.turn_rate), 0.1, 0.4)
-        self.sure = damp(self.sure, 1 - is_moving, 0.1 if 1 - is_moving < self.sure else _SURE_SECONDS, dt)
+        off_feet = self.seated + self.on_floor if self.trunk else 0.0
+        self.level, self.held, self.travel, self.sure = _watch(
+            follower.variables, dt, y, standing, off_feet, self.level, self.held, self.travel, self.sure
+        )
         if y > _UPRIGHT * standing and self.trunk < 0.005:
             self.active, self.trunk, self.legs, self.trunk_rate, self.legs_rate = False, 0.0, 0.0, 0.0, 0.0
             self.seat, self.held = -1, 0.0
@@ -287,6 +285,31 @@ class Posture(Stored):
         _ask(head.position, gaze, left, right, heading, self.supports, size, self._query)
         height = head.position[1] / size
         match_posture(*self._table, height, self._query, weights, prices, self.rotations[0], self.traits[0])
+
+
+@kernel
+def _watch(
+    follower: Variables,
+    dt: float,
+    y: float,
+    standing: float,
+    off_feet: float,
+    level: float,
+    held: float,
+    travel: float,
+    sure: float,
+) -> tuple[float, float, float, float]:
+    """Return the last four after `dt` seconds with the head at the height `y`."""
+    body, level = follower[0], damp_kernel(level, y, 0.25, dt)
+    # Someone who steps about or swings the arms may well stay on bent knees, as players do.
+    lively = max(ease_kernel(abs(body.velocity), 0.15, 0.4), ease_kernel(body.swing, 0.35, 0.7))
+    still = ease_kernel(abs(y - level), 0.05, 0.015) * (1 - lively * (1 - off_feet))
+    held = damp_kernel(held, still, _HOLD_SECONDS if still > held else 0.12, dt)
+    # A low head that moves as it rises or sinks is on its way to another posture.
+    going = body.walking * max(ease_kernel(y / standing, 0.65, 0.8), ease_kernel(abs(y - level), 0.07, 0.03))
+    resting = 1 - ease_kernel(abs(body.velocity) + 0.3 * abs(body.turn_rate), 0.1, 0.4)
+    sure = damp_kernel(sure, resting, 0.1 if resting < sure else _SURE_SECONDS, dt)
+    return level, held, damp_kernel(travel, going, 0.12, dt), sure
 
 
 @kernel

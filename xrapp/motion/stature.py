@@ -125,6 +125,13 @@ class Stature(Stored):
 
     def advance(self, dt: float, at_once: bool) -> None:
         """Bring the body's size to the estimate, and leave it exactly there."""
+        if (self.shown, self.human, self.growth, self.human_rate) == (
+            self.height,
+            self.state != "unknown",
+            0,
+            0,
+        ):
+            return
         self.shown, self.growth = _settle(self.shown, self.growth, self.height, dt, at_once)
         self.human, self.human_rate = _settle(
             self.human, self.human_rate, float(self.state != "unknown"), dt, at_once

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -9,10 +10,10 @@ from xrapp.kernels import kernel
 from xrapp.motion import floor
 from xrapp.motion.database import Database
 from xrapp.motion.features import STICK_FEATURES, Feature, path_directions, path_positions
+from xrapp.motion.variables import Compiled, Variable, Variables
 from xrapp.rig.humanoid import HAND, HEAD
-from xrapp.snapshot import Stored, keys
+from xrapp.snapshot import keys
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.scalar import put
 from xrapp.spatial.types import Floats, Vec3
 
 LAGS = np.array([0, 4, 14, 28, 42]) / 60
@@ -41,24 +42,24 @@ _MEASURES: dict[str, tuple[float, Callable[[Floats], Floats]]] = {
         lambda s: (s[..., 0, 1:, :] - s[..., 1, 1:, :] - s[..., 0, :1, :] + s[..., 1, :1, :]) / LAGS[1],
     ),
 }
+_UNITS = np.eye(len(LAGS) * 9).reshape(-1, len(LAGS), 3, 3)
+_BLOCKS = [measure(_UNITS).reshape(len(_UNITS), -1) for _, measure in _MEASURES.values()]
+_MATRIX = np.hstack(_BLOCKS)
+"""All the measures are linear, so one product takes the samples to their values."""
+_ENDS = list(accumulate((block.shape[1] for block in _BLOCKS), initial=0))
+_COLUMNS = {name: slice(*span) for name, span in zip(_MEASURES, pairwise(_ENDS))}
 
 
-class Trail(Stored):
+class Trail(Compiled):
     """Where the head and the wrists have been, in the world."""
 
     stored = keys("rows count time")
+    count, time = Variable(0), Variable(0.0)
 
     def __init__(self) -> None:
+        super().__init__()
         self.rows = np.zeros((_SLOTS, 10))
         """A ring of: time, head, left wrist, right wrist."""
-        self.count = 0
-        self.time = 0.0
-
-    def add(self, dt: float, head: Vec3, left: Vec3, right: Vec3) -> None:
-        self.time += dt
-        if self.count < 2 or self.rows.item((self.count - 2) % _SLOTS, 0) < self.time - 2 * _SPACING:
-            self.count += 1
-        put(self.rows, (self.count - 1) % _SLOTS, (self.time, *head, *left, *right), 0)
 
     def carry(self, by: Pose) -> None:
         points = self.rows[:, 1:].reshape(-1, 3)
@@ -67,14 +68,29 @@ class Trail(Stored):
 
     def values(self, heading: float, scale: float) -> dict[str, Floats]:
         """Return each feature's value for a body of this heading and size."""
-        samples = np.empty((len(LAGS), 3, 3))
-        _look_back(self.rows, self.count, floor.turn(-heading), scale, samples)
-        return {name: measure(samples) for name, (_, measure) in _MEASURES.items()}
+        values = np.zeros(_ENDS[-1])
+        _look_back(self.rows, self.count, floor.turn(-heading), scale, _MATRIX, values)
+        return {name: values[columns] for name, columns in _COLUMNS.items()}
 
 
 @kernel
-def _look_back(rows: Floats, count: int, turn: complex, scale: float, samples: Floats) -> None:
+def add_row(variables: Variables, rows: Floats, dt: float, head: Vec3, left: Vec3, right: Vec3) -> int:
+    """Add to a `Trail`, and return its new count."""
+    own = variables[0]
+    own.time += dt
+    if own.count < 2 or rows[(own.count - 2) % _SLOTS, 0] < own.time - 2 * _SPACING:
+        own.count += 1
+    slot = (own.count - 1) % _SLOTS
+    rows[slot, 0] = own.time
+    for k in range(3):
+        rows[slot, 1 + k], rows[slot, 4 + k], rows[slot, 7 + k] = head[k], left[k], right[k]
+    return own.count
+
+
+@kernel
+def _look_back(rows: Floats, count: int, turn: complex, scale: float, matrix: Floats, values: Floats) -> None:
     """Before the trail began, everything is taken to have moved as the head has since."""
+    sample = np.empty(3)
     newest, oldest = (count - 1) % _SLOTS, max(count - _SLOTS, 0)
     i = count - 1
     for lag in range(len(LAGS)):
@@ -88,11 +104,12 @@ def _look_back(rows: Floats, count: int, turn: complex, scale: float, samples: F
             for k in range(3):
                 column = 1 + 3 * point + k
                 drift = 0.0 if k == 1 else beyond * (rows[newest, 1 + k] - rows[a, 1 + k])
-                samples[lag, point, k] = (
-                    rows[a, column] + share * (rows[b, column] - rows[a, column]) + drift
-                ) / scale
-            flat = complex(samples[lag, point, 0], samples[lag, point, 2]) * turn
-            samples[lag, point, 0], samples[lag, point, 2] = flat.real, flat.imag
+                sample[k] = (rows[a, column] + share * (rows[b, column] - rows[a, column]) + drift) / scale
+            flat = complex(sample[0], sample[2]) * turn
+            sample[0], sample[2] = flat.real, flat.imag
+            for k in range(3):
+                for column in range(len(values)):
+                    values[column] += sample[k] * matrix[9 * lag + 3 * point + k, column]
 
 
 @lru_cache(maxsize=1)

@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Any
 
 from xrapp.hands.follower import HandFollower
-from xrapp.hands.hand import MIDDLE_TIP, WRIST, Hand, HandStatus, ShownHand
+from xrapp.hands.hand import MIDDLE_TIP, WRIST, HandStatus, ShownHand
 from xrapp.hands.poses import controller_hand
 from xrapp.interact import obstacles
 from xrapp.interact.floor_plan import FloorPlan
 from xrapp.interact.obstacles import BODY
+from xrapp.kernels import kernel
 from xrapp.motion import floor
 from xrapp.motion.animator import Animator
 from xrapp.motion.goal import Goal
@@ -20,9 +21,9 @@ from xrapp.rig.humanoid import SIDES, Side
 from xrapp.snapshot import Nested, Noted, Snapshot, Stored, keys
 from xrapp.spatial import blend
 from xrapp.spatial.pose import Pose
-from xrapp.spatial.types import Vec2, Vec3
+from xrapp.spatial.scalar import length, sub, vec_at
+from xrapp.spatial.types import Floats, Vec2, Vec3
 from xrapp.tracking.frame import Button, Frame, Intent
-from xrapp.tracking.person import Person
 from xrapp.world.distortion import HandDistorter, distortion_of
 from xrapp.world.tick import Tick
 
@@ -122,8 +123,9 @@ class LocalPerson(Stored):
         left, right = self.distorter.step(frame.time, self.origin, real)
         wrists = (left.hand.wrist if left else None, right.hand.wrist if right else None)
         weights = (left.opacity if left else 0.0, right.opacity if right else 0.0)
-        tick.me = Person(self.name, head, (left, right), None, frame.time, self.jumps, self.avatar)
-        tick.me.undistorted = real if self.distorter.asked.is_active else None
+        me = tick.me
+        me.head, me.hands, me.jumps, me.avatar = head, (left, right), self.jumps, self.avatar
+        me.undistorted = real if self.distorter.asked.is_active else None
         for stream, sample in frame.optional().items():
             setattr(tick.me, stream.slot.keyword, stream.record.moved(sample, self.origin))
         tick.goal = Goal(
@@ -150,7 +152,9 @@ class LocalPerson(Stored):
             obstacles.slide(0j, 0j, 0j, BODY, 1.0, walls)
             obstacles.way_out(0j, BODY, walls)
         for side in Side:
-            HandFollower(side).step(0.0, controller_hand(side, _HOME, 0.5, 0.5, True).moved(_HOME))
+            _length(
+                HandFollower(side).step(0.0, controller_hand(side, _HOME, 0.5, 0.5, True).moved(_HOME))[0]
+            )
 
     def restore(self, snapshot: Snapshot) -> None:
         """With another library than the snapshot's, the body starts afresh on the same spot."""
@@ -182,22 +186,28 @@ class LocalPerson(Stored):
             posed = controller_hand(
                 side, controller.grip, controller.trigger, controller.squeeze, thumb, index
             )
-        shown, names = self._followers[side].step(tick.dt, self._to_world(tracked), self._to_world(posed))
+        if self.origin != _HOME:
+            tracked, posed = tracked and tracked.moved(self.origin), posed and posed.moved(self.origin)
+        shown, names = self._followers[side].step(tick.dt, tracked, posed)
         for name in names:
             tick.say(name, hand=side.label)
         return shown
-
-    def _to_world(self, hand: Hand | None) -> Hand | None:
-        return hand if hand is None or self.origin == _HOME else hand.moved(self.origin)
 
 
 def _length(shown: ShownHand | None) -> float:
     """Return the metres along the bones from the wrist to the middle fingertip, or 0 if unmeasured."""
     if shown is None or shown.status != HandStatus.TRACKED:
         return 0.0
-    joints = shown.hand.joints
-    chain = [joints[WRIST, :3].tolist(), *joints[MIDDLE_TIP - 3 : MIDDLE_TIP + 1, :3].tolist()]
-    return sum(map(math.dist, chain, chain[1:]))
+    return _along_middle_finger(shown.hand.joints)
+
+
+@kernel
+def _along_middle_finger(joints: Floats) -> float:
+    metres, before = 0.0, WRIST
+    for joint in range(MIDDLE_TIP - 3, MIDDLE_TIP + 1):
+        metres += length(sub(vec_at(joints, joint, 0), vec_at(joints, before, 0)))
+        before = joint
+    return metres
 
 
 def _carry_head(plan: FloorPlan, head: Vec3, velocity: Vec2, dt: float) -> Vec2:
