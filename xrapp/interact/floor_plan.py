@@ -32,18 +32,19 @@ class FloorPlan:
     def __init__(self, walls: Sequence[Obstacle] = ()) -> None:
         self.walls = stack(list(walls))
         self.things: dict[str, Interactable] = {}
-        self._own: list[Obstacle] = []
-        self._rows = self.walls
+        self._kept: dict[object, tuple[list[Obstacle], Floats]] = {}
+        """The things' obstacles, and all the rows, in the last answer to each question."""
 
     def for_bodies(self, but: Interactable | None = None) -> Floats:
         """Return what a character must go round, leaving out one thing's own."""
         return self._with(
-            [row for each in self.things.values() if each is not but for row in each.obstacles()]
+            [row for each in self.things.values() if each is not but for row in each.obstacles()],
+            ("bodies", but and but.id),
         )
 
     def for_routes(self) -> Floats:
         """Return the same without the doors that a character can open."""
-        return self._with([row for each in self._apart(doors=False) for row in each.obstacles()])
+        return self._with([row for each in self._apart(doors=False) for row in each.obstacles()], "routes")
 
     def route(self, start: complex, end: complex) -> Route | None:
         """Return a short way, through doors where that saves enough, or None if there is none."""
@@ -64,7 +65,7 @@ class FloorPlan:
         return clearance(eye, before, self.walls) > 0 and clearance(before, thing.place, self.walls) > -0.03
 
     def for_heads(self) -> Floats:
-        return self._with([row for each in self.things.values() for row in each.head_obstacles()])
+        return self._with([row for each in self.things.values() for row in each.head_obstacles()], "heads")
 
     def probe(self, eye: complex, heading: float) -> Interactable | None:
         """Return the thing nearest to the line of sight that no wall hides. Of two on it, the nearer wins."""
@@ -84,10 +85,11 @@ class FloorPlan:
         things = self.things.values()
         return [each for each in things if each.lets_through(things) == doors]
 
-    def _with(self, own: list[Obstacle]) -> Floats:
-        if own != self._own:
-            self._own, self._rows = own, np.concatenate([self.walls, stack(own)])
-        return self._rows
+    def _with(self, own: list[Obstacle], question: object) -> Floats:
+        kept = self._kept.get(question)
+        if kept is None or own != kept[0]:
+            kept = self._kept[question] = own, np.concatenate([self.walls, stack(own)]) if own else self.walls
+        return kept[1]
 
 
 def _length(points: list[complex]) -> float:

@@ -170,19 +170,13 @@ class Dynamics(Stored):
         changes += [(prop.form, prop.pose) for prop in changed if _role(prop) == "carried"]
         if not changes:
             return False
-        resting = [
-            (*each.pose.position, each.form.radius)
+        middle = changes[0][1].position
+        reach = max(math.dist(middle, at.position) + form.radius for form, at in changes) + TOUCH
+        return any(
+            math.dist(each.pose.position, at.position) < each.form.radius + form.radius + TOUCH
             for each in self._props.values()
-            if each.mode == Mode.RESTING
-        ]
-        balls, others = (
-            np.reshape(resting, (-1, 1, 4)),
-            np.array([(*at.position, form.radius) for form, at in changes]),
-        )
-        return bool(
-            (
-                np.linalg.norm(balls[..., :3] - others[:, :3], axis=-1) < balls[..., 3] + others[:, 3] + TOUCH
-            ).any()
+            if math.dist(each.pose.position, middle) < each.form.radius + reach and each.mode == Mode.RESTING
+            for form, at in changes
         )
 
     def _update(self) -> Simulation:

@@ -1,7 +1,7 @@
 """A part of the World, such as its props or its stage, and what all parts share."""
 
 from collections.abc import Callable
-from typing import ClassVar, TypeVar
+from typing import ClassVar, TypeVar, cast
 
 from xrapp.interact.floor_plan import FloorPlan
 from xrapp.motion.library import Library
@@ -25,7 +25,7 @@ class Context:
         """By name, in the order in which they run."""
 
     def part(self, kind: type[P]) -> P:
-        return next(part for part in self.parts.values() if isinstance(part, kind))
+        return cast(P, self.parts[kind.name])
 
 
 class Part(Stored):
@@ -39,6 +39,14 @@ class Part(Stored):
 
     def __init__(self, world: Context) -> None:
         self.world = world
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether `steer` and `step` would change nothing until a Frame has a command, markers or a body.
+
+        The World passes over such a part, so that what a run does not use costs it nothing.
+        """
+        return False
 
     def commands(self) -> dict[str, Callable[..., None]]:
         """Return its handlers by command name. Each takes the Tick, then the command's arguments by name."""

@@ -1,7 +1,7 @@
 """The World: a Frame goes in and a State comes out, with no clock, file, socket or chance in between."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from xrapp import snapshot as snapshots
 from xrapp.errors import XrappError, suggest
@@ -49,6 +49,7 @@ PARTS: tuple[type[Part], ...] = (
     Props,
 )
 """They run in this order: people are posed before they touch things, and props land on what is shown."""
+_REVIEW_TICKS = 200
 
 
 class World(Context, Stored):
@@ -65,6 +66,10 @@ class World(Context, Stored):
         if (start := start_of(scene, name)) is not None:
             self.me.place(start)
         self.parts = {kind.name: kind(self) for kind in PARTS}
+        self._steers: list[Callable[[Tick], None]] = []
+        self._steps: list[Callable[[Tick], None]] = []
+        self._ticks_to_review = 0
+        """Until it is seen again which parts are idle."""
         self._handlers: dict[str, Callable[..., None]] = {
             "rename": self._rename,
             "distort": self.me.distort,
@@ -85,13 +90,21 @@ class World(Context, Stored):
             tick.events[before:] = timed(tick.events[before:], command.time)
         tick.dt = frame.time - self.time if frame.time > self.time else 0.0
         self.time = frame.time
+        if frame.commands or frame.markers or frame.upper_body is not None:
+            self._run_only(self.parts.values())
+            self._ticks_to_review = 0
+        elif self._ticks_to_review:
+            self._ticks_to_review -= 1
+        else:
+            self._run_only([part for part in self.parts.values() if not part.is_idle])
+            self._ticks_to_review = _REVIEW_TICKS
         if not self.observer:
             self.me.sense(tick)
-            for part in self.parts.values():
-                part.steer(tick)
+            for steer in self._steers:
+                steer(tick)
             self.me.move(tick)
-        for part in self.parts.values():
-            part.step(tick)
+        for step in self._steps:
+            step(tick)
         return State(
             frame.time,
             self.me.origin,
@@ -117,6 +130,7 @@ class World(Context, Stored):
 
     def restore(self, snapshot: Snapshot) -> None:
         super().restore(snapshot)
+        self._ticks_to_review = 0
         for name, part in self.parts.items():
             if name in snapshot:
                 part.restore(snapshot[name])
@@ -129,6 +143,10 @@ class World(Context, Stored):
         self.me.warm_up()
         for part in self.parts.values():
             part.warm_up()
+
+    def _run_only(self, parts: Collection[Part]) -> None:
+        self._steers = [part.steer for part in parts if type(part).steer is not Part.steer]
+        self._steps = [part.step for part in parts if type(part).step is not Part.step]
 
     def _obey(self, tick: Tick, command: Command) -> None:
         """A command that cannot be carried out raises an event, so that one bad button ends no study."""

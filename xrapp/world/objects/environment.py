@@ -148,6 +148,10 @@ class SceneryPart(Part):
     def now(self) -> Scenery:
         return self.changed or self.world.scene.scenery
 
+    @property
+    def is_idle(self) -> bool:
+        return self.changed is None
+
     def commands(self) -> dict[str, Callable[..., None]]:
         return {
             "set_environment": self._set_environment,

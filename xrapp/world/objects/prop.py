@@ -50,6 +50,8 @@ _OFFER_SECONDS, _TAKEN_SECONDS = 0.5, 1.5
 """How long it then waits, and how long after their hand was seen closed on it."""
 _SETTING_DOWN = 0.4
 """Under these m/s a prop that is let go just above something is set down, or tremor would roll it off."""
+_UNWATCHED = -1
+"""In place of the count of jumps, while there is no prop that one could concern."""
 _FOUND_AFAR = 0.1
 """Metres. A hand that is found again further than this from where it was lost has its prop at once."""
 
@@ -133,8 +135,12 @@ class Props(Part):
         if id in self.props:
             self._unshown[id] = None
 
+    @property
+    def is_idle(self) -> bool:
+        return self._jumps == _UNWATCHED and not self.props
+
     def step(self, tick: Tick) -> None:
-        has_jumped, self._jumps = self._jumps != self.world.me.jumps, self.world.me.jumps
+        has_jumped, self._jumps = self._jumps not in (self.world.me.jumps, _UNWATCHED), self.world.me.jumps
         for command in tick.frame.commands:
             if command.name == "peer_event" and "prop" in command.text:
                 self._follow(_recorded_changes_in(command))
@@ -147,6 +153,7 @@ class Props(Part):
             if prop is not None and prop.receive(update, tick.me.name, tick.dt):
                 self._note(prop)
         if not (self.props or self._dynamics.is_running or any(grasp.id for grasp in self._grasps)):
+            self._jumps = _UNWATCHED
             return
         if tick.shapes != self._others:
             self._others, self._solids = list(tick.shapes), _solids(tick.shapes)

@@ -53,6 +53,10 @@ class BodyTracking(Part):
         self.bones: Floats = np.zeros((upper_body.JOINT_COUNT - 1, 3))
         """Each measured joint but the hips from its parent, in the parent's space."""
 
+    @property
+    def is_idle(self) -> bool:
+        return not self.is_tracked and self.left <= 0
+
     def step(self, tick: Tick) -> None:
         matched, measured = tick.me.body, _usable(tick.frame)
         if matched is None or (measured is None and not self.is_tracked and self.left <= 0):

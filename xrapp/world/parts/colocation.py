@@ -59,6 +59,10 @@ class Colocation(Part):
         """While it holds."""
         self._result, self._shown_until = "", -math.inf
 
+    @property
+    def is_idle(self) -> bool:
+        return self._goal is None and self._origin is None and self._shown_until == -math.inf
+
     def commands(self) -> dict[str, Callable[..., None]]:
         return {"colocate": self._ask}
 

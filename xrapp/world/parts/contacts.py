@@ -99,14 +99,19 @@ class Contacts(Part):
     def _stimuli(self) -> Stimuli:
         return self.world.part(Stimuli)
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._find_objects() and all(each is None for each in self._joints)
+
     def step(self, tick: Tick) -> None:
         has_jumped, self._jumps = self._jumps != self.world.me.jumps, self.world.me.jumps
         earlier = [None, None] if tick.have_hands_jumped else self._joints
+        self._joints = [None, None]
+        if not (self._touches or any(tick.me.hands)) or not self._find_objects():
+            return
         self._joints = [
             each.hand.joints if each and each.status != HandStatus.LOST else None for each in tick.me.hands
         ]
-        if not (self._touches or any(tick.me.hands)) or not self._find_objects():
-            return
         touches = {each[:4]: each for each in self._touches}
         self._touches = []
         events: list[Event] = []
@@ -121,7 +126,7 @@ class Contacts(Part):
             if (
                 joints is not None
                 and not has_jumped
-                and math.dist(joints[0, :3], hand.joints[0, :3]) < _LONGEST_PATH
+                and math.dist(joints[0].tolist()[:3], hand.joints[0].tolist()[:3]) < _LONGEST_PATH
             ):
                 before = Hand(side, joints, hand.scale)
             self._props.feelings[side] = Feeling(None if before is hand else joints)

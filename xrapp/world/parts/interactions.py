@@ -53,6 +53,10 @@ class Interactions(Part):
             self._equip()
             self.cast.create()
 
+    @property
+    def is_idle(self) -> bool:
+        return not (self.things or self.cast.members) and math.isnan(self.cast.joined)
+
     def commands(self) -> dict[str, Callable[..., None]]:
         return {"interact": self._interact, "cancel_interaction": self._cancel, **self.cast.commands()}
 

@@ -33,6 +33,10 @@ class JointLimits(Part):
         super().__init__(world)
         self._take((None, None))
 
+    @property
+    def is_idle(self) -> bool:
+        return not any(self._is_own)
+
     def commands(self) -> dict[str, Callable[..., None]]:
         return {"limits": lambda tick, shoulders: self._take(shoulders)}
 

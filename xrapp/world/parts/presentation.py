@@ -71,6 +71,10 @@ class Presentation(Part):
         self._shown: dict[str, tuple[Order, Pose | None, float]] = {}
         """Each with its pose, which is None until its first State, and the time of that."""
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._shown
+
     def commands(self) -> dict[str, Callable[..., None]]:
         return {"show": self._show, "hide": self._hide}
 

@@ -65,6 +65,10 @@ class Questions(Part):
         self._sliding = ""
         self._mouse: Vec2 | None = None
 
+    @property
+    def is_idle(self) -> bool:
+        return self.question is None
+
     def commands(self) -> dict[str, Callable[..., None]]:
         return {"ask": self._ask, "answer": self._answer, "point_at_panel": self._point}
 

@@ -51,6 +51,10 @@ class Stage(Part):
         self._notice: tuple[str, float] = ("", 0.0)
         self._mounts: dict[str, tuple[str, Pose]] = {}
 
+    @property
+    def is_idle(self) -> bool:
+        return self.state.newest is None
+
     def commands(self) -> dict[str, Callable[..., None]]:
         return {
             "stage_subject": self._add_subject,

@@ -52,6 +52,10 @@ class Stimuli(Part):
         self._labels: dict[str, Label] = {}
         self._following: list[str] = []
 
+    @property
+    def is_idle(self) -> bool:
+        return not (self.shapes or self._labels)
+
     def commands(self) -> dict[str, Callable[..., None]]:
         return {
             "add_shape": self._add,

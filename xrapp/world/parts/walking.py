@@ -18,6 +18,10 @@ class Walking(Part):
         super().__init__(world)
         self._velocity, self._face = (0.0, 0.0), math.nan
 
+    @property
+    def is_idle(self) -> bool:
+        return self._velocity == (0.0, 0.0) and math.isnan(self._face)
+
     def commands(self) -> dict[str, Callable[..., None]]:
         return {"walk": self._walk}
 
