@@ -1,7 +1,7 @@
 """Another member of the room, as they are shown here."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,13 +17,14 @@ from xrapp.rig.body import Body
 from xrapp.rig.humanoid import Side
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats
-from xrapp.tracking.blending import Keyframe, blend_keyframes
+from xrapp.tracking.blending import Keyframe, Moment, people_at
 from xrapp.tracking.fields import Field
 from xrapp.tracking.person import Person
 
 _OFFSET_BYTES = humanoid.JOINT_COUNT * 12
 _LONGEST_BONE = 10.0
 _DEFAULT_OFFSETS = humanoid.DEFAULT_OFFSETS.astype(np.float32)
+_NOBODY = Keyframe.of(Person(""))
 _SLOW_TICK = 0.03
 """Seconds."""
 
@@ -72,19 +73,17 @@ class Peer:
             self._decoded(sample)
 
     def show(self, now: float) -> Person:
-        """Return them as they are to be seen at the local time `now`."""
-        if not self._poses:
-            return Person(self.member.name, avatar=self._avatar)
-        self._shown_at = now
-        before, after, share = self._poses.around(self.playout.advance(now))
-        a, b = self._decoded(before), self._decoded(after)
-        person = blend_keyframes(a, b, share, self.member.name, self._avatar, self._offsets)
-        if self.playout.has_stalled:
-            for shown in filter(None, person.hands):
-                shown.status = HandStatus.LOST
-            for stream in person.optional():
-                setattr(person, stream.slot.keyword, None)
-        return person
+        return show_peers((self,), now)[0]
+
+    def moment(self, now: float) -> Moment:
+        """Return what is to be seen of them at the local time `now`."""
+        before = after = _NOBODY
+        share = 0.0
+        if self._poses:
+            self._shown_at = now
+            first, second, share = self._poses.around(self.playout.advance(now))
+            before, after = first.decoded or self._decoded(first), second.decoded or self._decoded(second)
+        return before, after, share, self.member.name, self._avatar, self._offsets
 
     def _decoded(self, sample: _Sample) -> Keyframe:
         if sample.decoded is None:
@@ -92,6 +91,18 @@ class Peer:
                 sample.data, _DEFAULT_OFFSETS if self._offsets is None else self._offsets, self._labels
             )
         return sample.decoded
+
+
+def show_peers(peers: Collection[Peer], now: float) -> tuple[Person, ...]:
+    """Return them as they are to be seen at the local time `now`."""
+    people = people_at([peer.moment(now) for peer in peers]) if peers else []
+    for peer, person in zip(peers, people):
+        if peer.playout.has_stalled:
+            for shown in filter(None, person.hands):
+                shown.status = HandStatus.LOST
+            for stream in person.optional():
+                setattr(person, stream.slot.keyword, None)
+    return tuple(people)
 
 
 def warm_up() -> None:

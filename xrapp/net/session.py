@@ -17,7 +17,7 @@ from xrapp.net.objects import OwnershipUpdate
 from xrapp.net.optional_codec import Names, labels_of
 from xrapp.net.outbox import Outbox
 from xrapp.net.ownership import Ownership
-from xrapp.net.peer import Peer, encode_profile
+from xrapp.net.peer import Peer, encode_profile, show_peers
 from xrapp.net.pose_codec import encode_pose
 from xrapp.net.values import Value, ValueTable
 from xrapp.net.wire import Address, Datagram, Record
@@ -71,7 +71,7 @@ class Session(Client):
 
     def show(self, now: float) -> tuple[tuple[Person, ...], tuple[SharedObject, ...]]:
         """Return the others and the objects as they are to be seen at the local time `now`."""
-        people = tuple([peer.show(now) for peer in self.peers.values()])
+        people = show_peers(self.peers.values(), now)
         return people, self._ownership.show((self._slot, self.request.name), self.peers, now)
 
     def take_commands(self) -> list[tuple[Command, float]]:

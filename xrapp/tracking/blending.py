@@ -1,7 +1,7 @@
 """Readings and people between two moments. `share` runs from 0 at the first to 1 at the second."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ HEAD_ROW = 0
 HAND_ROWS = (1, 1 + JOINT_COUNT)
 BODY_ROW = 1 + 2 * JOINT_COUNT
 ROW_COUNT = BODY_ROW + humanoid.JOINT_COUNT
+_LEFT, _RIGHT = (slice(first, first + JOINT_COUNT) for first in HAND_ROWS)
 
 
 def blend_readings(a: Reading, b: Reading, share: float, seconds: float) -> Reading:
@@ -85,36 +86,52 @@ class Keyframe(NamedTuple):
         return Keyframe(person.time, person.jumps, head is not None, tuple(looks), source, rows, optional)
 
 
+Moment: TypeAlias = tuple[Keyframe, Keyframe, float, str, str, Floats | None]
+"""Two keyframes and the share, then a person's name, avatar and offsets (22, 3). None leaves out the body."""
+
+
 def blend_keyframes(
     a: Keyframe, b: Keyframe, share: float, name: str, avatar: str, offsets: Floats | None
 ) -> Person:
-    """What cannot be blended stays as in `a` until `b` is due. Without `offsets` (22, 3) there is no body."""
-    held = float(share >= 1)
-    base = b if held else a
-    if a.jumps != b.jumps:
-        share = held
-    shares = (
-        share if a.has_head and b.has_head else held,
-        share if _moves_on(a.hands[0], b.hands[0]) else held,
-        share if _moves_on(a.hands[1], b.hands[1]) else held,
-        share if a.source is not None and b.source is not None else held,
-    )
-    rows = np.empty((ROW_COUNT, 7), np.float32)
-    _blend(a.rows, b.rows, shares, rows)
-    hands: list[ShownHand | None] = [None, None]
-    for side, look in enumerate(base.hands):
-        if look:
-            hand = Hand(SIDES[side], rows[HAND_ROWS[side] : HAND_ROWS[side] + JOINT_COUNT], *look.traits)
-            hands[side] = ShownHand(hand, look.status, look.opacity, look.gestures)
-    body = None if base.source is None or offsets is None else Body(rows[BODY_ROW:], offsets, base.source)
-    head = Pose.of_row(rows[HEAD_ROW]) if base.has_head else None
-    time = a.time + (b.time - a.time) * share
-    person = Person(name, head, (hands[0], hands[1]), body, time, base.jumps, avatar)
-    for stream, sample in base.optional.items():
-        if not held and stream in b.optional:
-            sample = stream.between(sample, b.optional[stream], share, b.time - a.time)
-        setattr(person, stream.slot.keyword, sample)
-    return person
+    return people_at([(a, b, share, name, avatar, offsets)])[0]
+
+
+def people_at(moments: Sequence[Moment]) -> list[Person]:
+    """Blend everyone in one compiled call. What cannot be blended stays as it is until the second is due."""
+    shares, ends = [], []
+    for a, b, share, _, _, _ in moments:
+        held = float(share >= 1)
+        if a.jumps != b.jumps:
+            share = held
+        shares += (
+            share if a.has_head and b.has_head else held,
+            share if _moves_on(a.hands[0], b.hands[0]) else held,
+            share if _moves_on(a.hands[1], b.hands[1]) else held,
+            share if a.source is not None and b.source is not None else held,
+        )
+        ends += a.rows, b.rows
+    rows = np.empty((len(moments), ROW_COUNT, 7), np.float32)
+    _blend_all(np.array(ends), np.array(shares, float), rows)
+    parts = rows[:, HEAD_ROW].tolist(), rows[:, _LEFT], rows[:, _RIGHT], rows[:, BODY_ROW:]
+    people = []
+    for (a, b, share, name, avatar, offsets), (x, y, z, *turn), left, right, joints in zip(moments, *parts):
+        is_due = share >= 1
+        _, jumps, has_head, (left_look, right_look), source, _, optional = b if is_due else a
+        hands = (
+            left_look and ShownHand(Hand(SIDES[0], left, *left_look.traits), *left_look[:3]),
+            right_look and ShownHand(Hand(SIDES[1], right, *right_look.traits), *right_look[:3]),
+        )
+        body = None if source is None or offsets is None else Body(joints, offsets, source)
+        if a.jumps != b.jumps:
+            share = float(is_due)
+        head = Pose((x, y, z), tuple(turn)) if has_head else None
+        person = Person(name, head, hands, body, a.time + (b.time - a.time) * share, jumps, avatar)
+        for stream, sample in optional.items():
+            if not is_due and stream in b.optional:
+                sample = stream.between(sample, b.optional[stream], share, b.time - a.time)
+            setattr(person, stream.slot.keyword, sample)
+        people.append(person)
+    return people
 
 
 def blend_people(a: Person, b: Person, share: float) -> Person:
@@ -133,7 +150,13 @@ def _moves_on(a: HandLook | None, b: HandLook | None) -> bool:
 
 
 @kernel
-def _blend(a: Floats, b: Floats, shares: tuple[float, float, float, float], rows: Floats) -> None:
+def _blend_all(ends: Floats, shares: Floats, rows: Floats) -> None:
+    for k in range(len(rows)):
+        _blend(ends[2 * k], ends[2 * k + 1], shares[4 * k :], rows[k])
+
+
+@kernel
+def _blend(a: Floats, b: Floats, shares: Floats, rows: Floats) -> None:
     """Blend the head, each hand and the body by its share, and take the fingers into the world.
 
     The body's positions are blended, not rebuilt from its rotations, so that across any gap a planted
