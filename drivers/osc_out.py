@@ -32,6 +32,8 @@ def open_driver(argument: str, options: DriverOptions) -> Driver:
 
 
 class OscOut(Driver):
+    changes_past_ticks = False
+
     def __init__(self, target: wire.Address) -> None:
         self._target = target
         self._socket = open_socket(source_for(target))

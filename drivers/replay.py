@@ -43,6 +43,7 @@ class ReplayDriver(Driver):
     every measurement, command and marker frame once.
     """
 
+    changes_past_ticks = False
     live = False
 
     def __init__(self, frames: Iterable[Frame], name: str) -> None:

@@ -91,6 +91,8 @@ def _settings(max_players: object, closed: object, hidden: object) -> Settings:
 class RoomDriver(Driver):
     """The port's thread receives and keeps the link alive. Each tick only shows and sends."""
 
+    changes_past_ticks = False
+
     def __init__(self, session: Session, port: Port, server: ChildServer | None = None) -> None:
         self.session, self.port, self._server = session, port, server
         self._ticks = TickClock()

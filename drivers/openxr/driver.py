@@ -36,6 +36,7 @@ _FAILURES = (CallError, SessionLostError, ImageTimeoutError)
 class OpenXrDriver(Display):
     """Each change of status becomes a `device_status` event."""
 
+    changes_past_ticks = False
     display_name = "headset"
 
     def __init__(self, options: DriverOptions) -> None:
@@ -54,7 +55,6 @@ class OpenXrDriver(Display):
         self._reports: list[dict[str, Any]] = []
         """The `device_status` events that the next frame will carry."""
         self._described: dict[str, Any] = {}
-        self._refresh_rate: float | None = None
         self._snap_turn = sticks.SnapTurn()
         self._losses = 0
         self._instant: float | None = None
@@ -84,6 +84,7 @@ class OpenXrDriver(Display):
             self._connection, self._search = self._search.found, None
             self._reopen_session()
         instant = self._instant = self._guarded(self._next_frame)
+        self.refresh_rate = (self._session and self._session.refresh_rate) or self.refresh_rate
         self._report_description()
         return instant
 
@@ -132,7 +133,7 @@ class OpenXrDriver(Display):
             "runtime": runtime.name,
             "runtime_version": runtime.version,
             "headset": runtime.headset,
-            "refresh_rate": (self._session and self._session.refresh_rate) or self._refresh_rate,
+            "refresh_rate": (self._session and self._session.refresh_rate) or self.refresh_rate,
             **self._sources,
         }
 
@@ -230,7 +231,7 @@ class OpenXrDriver(Display):
     def _close_session(self) -> None:
         session, self._session = self._session, None
         if session is not None:
-            self._offset, self._refresh_rate = session.space.offset, session.refresh_rate
+            self._offset, self.refresh_rate = session.space.offset, session.refresh_rate
             session.close()
 
     def _report(self, status: str, **details: Any) -> None:

@@ -46,6 +46,8 @@ _NECK = (0.0, 0.10, -0.08)
 class DesktopDriver(Driver):
     """Without a window it is a character who stands."""
 
+    changes_past_ticks = False
+
     def __init__(self, live: bool, with_gaze: bool = False, with_face: bool = False) -> None:
         self.live, self._with_gaze = live, with_gaze
         self._face = keyed_face.KeyedFace() if with_face else None

@@ -8,6 +8,7 @@ from xrapp.app.pacer import Pace, Pacer
 from xrapp.app.stats import Timings
 from xrapp.settings import RunSettings
 from xrapp.spatial.pose import Pose
+from xrapp.tracking.driver import Display
 from xrapp.tracking.frame import Command, Frame
 from xrapp_drivers.replay import ReplayDriver
 
@@ -61,6 +62,25 @@ def test_a_late_tick_has_its_true_time_and_the_next_keeps_the_beat(monkeypatch):
     assert [paced.wait(), paced.wait()] == pytest.approx([0.062, 0.07])
     clock.sleep(2.008)
     assert [paced.wait(), paced.instant, paced.wait()] == pytest.approx([2.078, 102.078, 2.09])
+    assert paced.missed == 4 + 200
+
+
+def test_a_displays_missed_frames_are_counted_at_its_own_rate_and_not_while_it_sleeps():
+    class Headset(Display):
+        refresh_rate = 72.0
+        frames = iter([0, 1, 2, 4, 5, 9, None, 500, 501])
+
+        def wait_frame(self):
+            return None if (frame := next(self.frames)) is None else frame / 72
+
+    paced = Pacer([Headset()], None, Pace.REAL)
+    for _ in range(6):
+        paced.wait()
+    assert paced.missed == 1 + 3
+    paced.pace = Pace.FLAT_OUT
+    for _ in range(3):
+        paced.wait()
+    assert paced.missed == 1 + 3
 
 
 def test_a_headless_script_loses_no_tick_in_a_stall(monkeypatch):
@@ -72,6 +92,7 @@ def test_a_headless_script_loses_no_tick_in_a_stall(monkeypatch):
             clock.sleep(0.6 if len(shown) == 10 else 0.0)
     assert bits(shown) == bits(play(script, seconds=1.0))
     assert clock.now == pytest.approx(101.0)
+    assert loop.stats()["missed_frames"] == pytest.approx(0.6 * 90, abs=2)
 
 
 def test_timings_match_exact_percentiles():

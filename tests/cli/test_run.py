@@ -57,6 +57,8 @@ def test_run_info_and_convert_work_together_in_the_c_locale(tmp_path, xrapp_cli)
     stats = json.loads((tmp_path / "s.json").read_text())
     assert stats["frames"] == 108
     assert 0 < stats["step_ms"]["median"] <= stats["step_ms"]["p99"] <= stats["step_ms"]["max"]
+    assert 0 < stats["pose_to_submit_ms"]["median"] <= stats["step_ms"]["median"]
+    assert stats["missed_frames"] == 0
     (left,) = [
         line for line in xrapp_cli("info", "記録.mcap", env=plain).stdout.splitlines() if "hand/left" in line
     ]

@@ -13,12 +13,15 @@ from hypothesis import strategies as st
 from mcap.writer import Writer
 from takes import RECORDINGS, bits, play, stored
 
+import xrapp
 from xrapp.app.loop import Loop
 from xrapp.errors import XrappError, XrappWarning
-from xrapp.recording import chunks, recorder
+from xrapp.recording import chunks, messages, recorder
 from xrapp.recording.reader import Recording
 from xrapp.settings import RunSettings
-from xrapp.tracking.frame import Command
+from xrapp.spatial.pose import Pose
+from xrapp.tracking.driver import Driver
+from xrapp.tracking.frame import Command, Controller
 
 WALK, HANDS = (f"simulator:{RECORDINGS / name}.toml" for name in ("walk", "hands"))
 
@@ -50,6 +53,37 @@ def test_a_recording_begun_in_mid_run_replays_bit_for_bit(tmp_path, monkeypatch,
         shown = list(loop)
     assert len(shown) > 50
     assert bits(play(*loop.takes.begun)) == bits(shown)
+
+
+def test_what_a_script_does_to_a_state_is_not_recorded(tmp_path):
+    with xrapp.run(WALK, headless=True, seconds=0.3, record=tmp_path / "a.mcap") as run:
+        shown = []
+        for state in run:
+            shown += bits([state])
+            state.me.body.joints[:] = 0
+    assert bits(stored(tmp_path / "a.mcap")) == shown
+
+
+def test_a_driver_may_fill_its_controller_again(tmp_path):
+    class Squeezer(Driver):
+        live, controller = False, Controller(Pose(), Pose())
+
+        def read(self, frame):
+            self.controller.squeeze, frame.controllers = frame.time, (self.controller, None)
+
+    with Loop(RunSettings(headless=True, seconds=0.3, record=tmp_path / "a.mcap"), (Squeezer(),)) as loop:
+        times = [state.time for state in loop]
+    assert [frame.controllers[0].squeeze for frame in Recording(tmp_path / "a.mcap").frames()] == times
+
+
+def test_no_tick_waits_a_tenth_of_a_second_to_be_encoded(tmp_path, monkeypatch):
+    encoded, encode = [], messages.frame_pieces
+    monkeypatch.setattr(
+        messages, "frame_pieces", lambda *given: encoded.append(given[0].time) or encode(*given)
+    )
+    with Loop(RunSettings(inputs=(WALK,), headless=True, seconds=1.0, record=tmp_path / "a.mcap")) as loop:
+        waits = [state.time - encoded[-1] for state in loop]
+    assert 0.02 < max(waits) < 0.1
 
 
 def test_a_stalled_disk_gives_a_gap_and_the_rest_replays_bit_for_bit(tmp_path, monkeypatch):

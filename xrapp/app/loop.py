@@ -2,6 +2,7 @@
 
 import gc
 import json
+import math
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
     from xrapp.ui.viewer import Viewer
 
 _ROUNDING = 1e-6
+_BATCH_SECONDS = (0.03, 0.085)
+"""A recording is encoded in the first light tick after the former, and in any tick after the latter."""
 
 
 class Loop:
@@ -50,6 +53,9 @@ class Loop:
         """The newest."""
         self.timings = Timings()
         """Of all the work of a tick but drawing and waiting."""
+        self.latencies = Timings()
+        """From reading the poses to submitting the images, or with no window to having the State."""
+        self._usual_work = math.inf
         self._commands: deque[Command] = deque()
         self._is_complete = self._is_stopped = False
         with ExitStack() as self._exits:
@@ -98,7 +104,8 @@ class Loop:
             driver.read(frame)
         if self.viewer is not None:
             frame.commands += self.viewer.take_commands()
-        frame.commands += self.onsets.take_commands()
+        if self.onsets.is_pending:
+            frame.commands += self.onsets.take_commands()
         while self._commands:
             frame.commands += (self._commands.popleft(),)
         self.takes.before_step(frame, self._header, self.world.snapshot)
@@ -106,12 +113,16 @@ class Loop:
         for driver in self.drivers:
             driver.observe(state)
         self.takes.after_step(frame, state)
-        self.timings.add(time.perf_counter() - began)
-        for event in state.events:
-            _warn_of_failure(event)
+        ready = drawn = time.perf_counter()
+        submitted: float | None = ready
         if self.viewer is not None:
             self.viewer.show(state)
-        self._time_stimuli(state)
+            drawn = time.perf_counter()
+            submitted = ready if self.viewer.window is None else self.viewer.submitted
+        self._after_picture(state, ready - began)
+        self.timings.add(ready - began + time.perf_counter() - drawn)
+        if submitted is not None:
+            self.latencies.add(submitted - began)
         return state
 
     def stats(self) -> dict[str, Any]:
@@ -119,6 +130,8 @@ class Loop:
             "frames": self.timings.count,
             "seconds": self.state.time - self.pacer.first_time if self.state else 0.0,
             "step_ms": self.timings.summary(),
+            "pose_to_submit_ms": self.latencies.summary(),
+            "missed_frames": self.pacer.missed,
             "unrecorded_ticks": self.takes.dropped,
             "drivers": [status for driver in self.drivers if (status := driver.status())],
         }
@@ -163,6 +176,7 @@ class Loop:
         self.onsets = Onsets(window if self._display is None else self._display.display_name)
         for driver in self.drivers:
             driver.start(self.viewer and self.viewer.window)
+        self._batches = not any(driver.changes_past_ticks for driver in self.drivers)
         self._exits.callback(self._write_stats)
         self._exits.callback(self.takes.close)
         # What exists now lives as long as the run, and a full collection would walk it all in mid-frame.
@@ -206,6 +220,17 @@ class Loop:
                 Muted(each) if name in recorded else each for each, name in zip(self.drivers, names)
             ]
             self._own_names |= recorded
+
+    def _after_picture(self, state: State, worked: float) -> None:
+        """Do what the images did not have to wait for. The tick has `worked` for so many seconds."""
+        for event in state.events:
+            _warn_of_failure(event)
+        if state.stimuli or self.onsets.is_watching or self._display is not None or self.viewer is not None:
+            self._time_stimuli(state)
+        usual = min(self._usual_work, 2 * worked)
+        self._usual_work = usual + (min(worked, 2 * usual) - usual) / 8
+        if not self._batches or self.takes.waited > _BATCH_SECONDS[worked > 1.05 * usual]:
+            self.takes.encode()
 
     def _time_stimuli(self, state: State) -> None:
         """A recording's Frames hold its display times already."""

@@ -39,6 +39,10 @@ class Onsets:
         self._commands: list[Command] = []
 
     @property
+    def is_watching(self) -> bool:
+        return bool(self._watched)
+
+    @property
     def is_pending(self) -> bool:
         return bool(self._commands)
 

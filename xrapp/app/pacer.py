@@ -35,6 +35,9 @@ class Pacer:
         self._rate = rate or DEFAULT_RATE
         self._time = self._before = self._zero = math.nan
         self._base, self._count = self.first_time, 0
+        self.missed = 0
+        """Frames of the display, or else beats of the rate, for which no tick was in time."""
+        self._was_shown = False
 
     @property
     def instant(self) -> float:
@@ -65,8 +68,12 @@ class Pacer:
             self._zero = (time.perf_counter() if shown is None else shown) - self._time
         elif shown is not None:
             self._restart(max(shown - self._zero, self._before + _LEAST_STEP))
+            if self._was_shown and self._display is not None:
+                rate = self._display.refresh_rate or self._rate
+                self.missed += max(round((self._time - self._before) * rate) - 1, 0)
         else:
             self._wait_until_due()
+        self._was_shown = shown is not None
         return self._time
 
     def _wait_until_due(self) -> None:
@@ -83,7 +90,11 @@ class Pacer:
         if self.pace is Pace.REAL:
             due, self._time = self._time, max(self.now, self._before + _LEAST_STEP)
             # The next tick keeps the beat, and is not rushed.
-            self._count += round((self._time - due) * self._rate)
+            skipped = round((self._time - due) * self._rate)
+            self._count += skipped
+            self.missed += skipped
+        else:
+            self.missed += -early > self._time - self._before
 
     def _restart(self, now: float) -> None:
         self._time, self._base, self._count = now, now, 0

@@ -18,6 +18,7 @@ COLOCATE_KEY = "F6"
 class RoomControls(Driver):
     """Runs beside every member of a room. It says whether they record, and gives an observer their panel."""
 
+    changes_past_ticks = False
     live = False
 
     def __init__(

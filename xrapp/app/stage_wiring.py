@@ -45,6 +45,7 @@ class StageWiring(Driver):
     Until markers are expected or arrive, it loads nothing. Beside a recording it only warms up.
     """
 
+    changes_past_ticks = False
     live = False
 
     def __init__(self, settings: RunSettings, sources: Sequence[tuple[str, str]]) -> None:

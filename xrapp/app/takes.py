@@ -28,7 +28,8 @@ class _Order(NamedTuple):
 
 
 class Takes:
-    """Each tick the loop calls `before_step` with the whole Frame, and then `after_step`.
+    """Each tick the loop calls `before_step` with the whole Frame, then `after_step`, and after the picture
+    `encode`.
 
     An order is seen before the World obeys its Frame, so what follows a start is in the new file. What
     follows the end of a take waits for the next tick, so it is not in the old one.
@@ -37,6 +38,10 @@ class Takes:
     def __init__(self, settings: RunSettings, name: str, is_live: bool, takes_orders: bool) -> None:
         self.whole_run: Recorder | None = None
         self.take: Recorder | None = None
+        self._open: list[Recorder] = []
+        """Those of the two that there are."""
+        self.waited = 0.0
+        """Seconds for which the oldest tick that is not encoded yet has been held."""
         self.begun: list[Path] = []
         self.waiting: list[Command] = []
         self.waiting_logs: list[tuple[LogBlock, Command | None]] = []
@@ -72,10 +77,6 @@ class Takes:
         return self._dropped + sum(each.dropped for each in self._open)
 
     @property
-    def _open(self) -> list[Recorder]:
-        return [each for each in (self.whole_run, self.take) if each is not None]
-
-    @property
     def _is_kept(self) -> bool:
         """Whether a mark would reach anyone's file."""
         return bool(self._open or self._recording_peers)
@@ -106,13 +107,18 @@ class Takes:
 
     def after_step(self, frame: Frame, state: State) -> None:
         for recorder in self._open:
-            recorder.after_step(frame, state)
+            self.waited = max(self.waited, recorder.hold(frame, state))
         for event in state.events:
             self._hear(event)
         if frame.logs and not self._open:
             self._warn_of_loss(f"the log {frame.logs[0].name!r}")
         if self._to_end is not None:
             self._end(self._to_end)
+
+    def encode(self) -> None:
+        self.waited = 0.0
+        for recorder in self._open:
+            recorder.encode()
 
     def close(self) -> None:
         """Wait until every file is whole."""
@@ -193,6 +199,7 @@ class Takes:
     def _begin(self, path: Path, header: Header, force: bool = False) -> Recorder:
         recorder = Recorder(path, header, force, self._is_live)
         self.begun.append(path)
+        self._open.append(recorder)
         self._has_warned = False
         return recorder
 
@@ -201,10 +208,11 @@ class Takes:
         self.whole_run, self.take = (
             None if each is recorder else each for each in (self.whole_run, self.take)
         )
+        self._open = [each for each in self._open if each is not recorder]
         self._to_end = self._ended_by = None
         self._dropped += recorder.dropped
-        recorder.end()
         self._ending.append(recorder)
+        recorder.end()
         if recorder.dropped:
             warn(f"The disk could not keep up, so {recorder.path} lacks {recorder.dropped} ticks.")
         if not self._is_live:

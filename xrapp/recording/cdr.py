@@ -66,17 +66,15 @@ class Fixed:
         return np.dtype([(name, kind, (count,) if count else ()) for kind, count, name in self.lines])
 
 
-def text(value: str, size: int) -> bytes:
-    """Return a string as it follows `size` bytes."""
-    return (_name if len(value) <= 64 else _text)(value, size & 3)
-
-
-def _text(value: str, at: int) -> bytes:
+def text(value: str, at: int) -> bytes:
+    """Return a string as it follows a message that has come `at` bytes past a multiple of 4."""
     data = value.encode(errors="replace") + b"\0"
     return COUNTS[at](len(data)) + data
 
 
-_name = lru_cache(maxsize=2048)(_text)
+short_text = lru_cache(maxsize=2048)(text)
+SHORT = 64
+"""Characters up to which a text is likely to be a name that comes again."""
 
 
 def numbers(data: bytes, item_size: int, size: int) -> bytes:

@@ -16,7 +16,7 @@ import numpy as np
 from xrapp.recording import cdr
 from xrapp.recording.cdr import Decoder, Fixed, Memo, Writer
 from xrapp.recording.schemas import SEQUENCE, Line, Types, line_of
-from xrapp.tracking.fields import SIDE, Field, Many, Maybe, One, Pair, Record
+from xrapp.tracking.fields import SIDE, Array, Field, Many, Maybe, One, Pair, Record
 
 Reader: TypeAlias = Callable[[Decoder], Any]
 
@@ -104,54 +104,70 @@ def _is_spread(line: Line) -> bool:
 @cache
 def _writer(record: Record) -> Writer:
     source = _Source("value, append, size, memo, side=0")
-
-    def got(field: Field) -> str:
-        if field is SIDE:
-            return "side"
-        text = (
-            f"{source.name(field.get)}(value)" if callable(field.get) else f"value.{field.get or field.name}"
-        )
-        return f"{source.name(field.dump)}({text})" if field.dump else text
-
-    def put(data: str) -> None:
-        source.add(f"append(data := {data})", "size += len(data)")
-
-    counts = source.name(cdr.COUNTS)
-    for run in _runs(_lines(record)):
-        if isinstance(run, Fixed):
-            values = ("*" * _is_spread(line) + got(record[line.name]) for line in run.lines)
-            put(f"{source.name(run.packers)}[size & 7]({', '.join(values)})")
-        elif isinstance(field := record[run.name], One):
-            source.add(f"size = {source.name(_writer(field.type))}({got(field)}, append, size, memo)")
-        elif isinstance(field, Many):
-            source.add(f"items = {got(field)}")
-            count, *steps = _sequence_source(field, source)
-            put(f"{counts}[size & 3]({count})")
-            source.add(*steps)
-        elif run.kind == "string":
-            put(f"{source.name(cdr.text)}({got(field)}, size)")
-        else:
-            put(f"{source.name(cdr.numbers)}({got(field)}, {cdr.width(run.kind)}, size)")
-    source.add("return size")
+    source.add(*_writing(record, source, "value", "side"), "return size")
     return source.compiled(f"write {record.name}")
 
 
-def _sequence_source(field: Many, source: _Source) -> list[str]:
-    """Return the expression for the number of `items`, and then the statements that write them."""
-    write = source.name(_writer(field.type))
-    if isinstance(field, Maybe):
-        return ["items is not None", f"if items is not None: size = {write}(items, append, size, memo)"]
-    if isinstance(field, Pair):
-        steps = (
-            f"if items[{i}] is not None: size = {write}(items[{i}], append, size, memo, {i})" for i in (0, 1)
+def _writing(record: Record, source: _Source, value: str, side: str) -> Iterator[str]:
+    """Yield the statements that write the variable `value`. Those of the records in it stand in place."""
+
+    def got(field: Field) -> str:
+        if field is SIDE:
+            return side
+        text = (
+            f"{source.name(field.get)}({value})"
+            if callable(field.get)
+            else f"{value}.{field.get or field.name}"
         )
-        return ["(items[0] is not None) + (items[1] is not None)", *steps]
-    if field.recurs:
+        if type(field).dump is Array.dump:
+            return f"{text}.tobytes()"
+        return f"{source.name(field.dump)}({text})" if field.dump else text
+
+    for run in _runs(_lines(record)):
+        if isinstance(run, Fixed):
+            values = ("*" * _is_spread(line) + got(record[line.name]) for line in run.lines)
+            yield _put(f"{source.name(run.packers)}[size & 7]({', '.join(values)})")
+        elif isinstance(field := record[run.name], One):
+            yield f"{value}_one = {got(field)}"
+            yield from _writing(field.type, source, f"{value}_one", "0")
+        elif isinstance(field, Many):
+            yield f"{value}_items = {got(field)}"
+            yield from _writing_sequence(field, source, f"{value}_items")
+        elif run.kind == "string":
+            short, long = source.name(cdr.short_text), source.name(cdr.text)
+            yield _put(f"({short} if len(text := {got(field)}) <= {cdr.SHORT} else {long})(text, size & 3)")
+        else:
+            yield _put(f"{source.name(cdr.numbers)}({got(field)}, {cdr.width(run.kind)}, size)")
+
+
+def _put(data: str) -> str:
+    return f"append(data := {data}); size += len(data)"
+
+
+def _writing_sequence(field: Many, source: _Source, items: str) -> Iterator[str]:
+    def count(number: str) -> str:
+        return _put(f"{source.name(cdr.COUNTS)}[size & 3]({number})")
+
+    def each(head: str, item: str, side: str = "0") -> list[str]:
+        return [head, *(f"    {line}" for line in _writing(field.type, source, item, side))]
+
+    if isinstance(field, Maybe):
+        yield count(f"{items} is not None")
+        yield from each(f"if {items} is not None:", items)
+    elif isinstance(field, Pair):
+        yield count(f"({items}[0] is not None) + ({items}[1] is not None)")
+        yield f"for {items}_side, {items}_item in enumerate({items}):"
+        lines = each(f"if {items}_item is not None:", f"{items}_item", f"{items}_side")
+        yield from (f"    {line}" for line in lines)
+    elif field.recurs:
         first = _lines(field.type)[0]
         alignment = cdr.width(first.kind) if first.kind in cdr.CODES and first.length != SEQUENCE else 1
-        call = f"{source.name(cdr.write_recurring)}({write}, items, {alignment}, append, size, memo)"
-        return ["len(items)", f"if items: size = {call}"]
-    return ["len(items)", f"for item in items: size = {write}(item, append, size, memo)"]
+        recurring, write = source.name(cdr.write_recurring), source.name(_writer(field.type))
+        yield count(f"len({items})")
+        yield f"if {items}: size = {recurring}({write}, {items}, {alignment}, append, size, memo)"
+    else:
+        yield count(f"len({items})")
+        yield from each(f"for {items}_item in {items}:", f"{items}_item")
 
 
 @cache

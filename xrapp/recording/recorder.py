@@ -26,8 +26,8 @@ from xrapp.snapshot import Snapshot
 from xrapp.tracking.frame import Frame
 from xrapp.world.state import State
 
-FLUSH_SECONDS = 0.4
-"""By the recording's clock and by the real one, whichever runs faster."""
+FLUSH_SECONDS = 0.3
+"""By the recording's clock and by the real one, whichever runs faster. A batch waits up to 0.1 s more."""
 LIVE_BACKLOG = 1000
 """Ticks that a stalled disk may fall behind before the recording gets a gap."""
 _PATIENT_BACKLOG = 16
@@ -78,18 +78,24 @@ def fresh_name(folder: Path, label: str, person: str, begun: Container[Path] = (
 
 
 class Recorder:
-    """Call `before_step` and `after_step` each tick. A thread opens the file, compresses and writes."""
+    """Call `before_step` and `after_step` each tick. A thread opens the file, compresses and writes.
+
+    In place of `after_step`, the loop calls `hold`, and `encode` when it has time.
+    """
 
     def __init__(self, path: Path, header: Header, force: bool = False, live: bool = True) -> None:
         """A `live` recorder drops ticks when the disk stalls. Any other waits for it."""
         check_new(path, force)
         self.path, self.dropped = path, 0
         self._header, self._live = header, live
-        self._queue: queue.Queue[_Tick | None] = queue.Queue(0 if live else _PATIENT_BACKLOG)
+        self._queue: queue.SimpleQueue[_Tick | None] | queue.Queue[_Tick | None] = (
+            queue.SimpleQueue() if live else queue.Queue(_PATIENT_BACKLOG)
+        )
+        self._held: list[tuple[Snapshot | None, Frame, State]] = []
         self._is_ending = False
         self._memo: Memo = {}
         self._needs_snapshot = True
-        self._snapshot: list[bytes] | None = None
+        self._snapshot: Snapshot | None = None
         self._failure: Exception | None = None
         self._has_ticks = False
         """Whether any is safe on the disk."""
@@ -98,30 +104,52 @@ class Recorder:
         self._thread = threading.Thread(
             target=self._serve, args=(path.absolute(), force), name="xrapp recorder", daemon=True
         )
-        self._thread.start()
 
     def before_step(self, take_snapshot: Callable[[], Snapshot]) -> None:
         """Keep the World as it is now, if a replay could not reach it: at the start and after a gap."""
         if self._needs_snapshot and not self._is_behind():
-            self._snapshot = codec.encode(messages.SNAPSHOT, snapshots.dumps(take_snapshot()))
+            self._snapshot = take_snapshot()
             self._needs_snapshot = False
 
     def after_step(self, frame: Frame, state: State) -> None:
-        self._raise_failure()
+        self.hold(frame, state)
+        self.encode()
+
+    def hold(self, frame: Frame, state: State) -> float:
+        """Take a tick, which nobody may change until `encode`. Return how long the oldest has waited."""
+        if self._failure is not None:
+            self._raise_failure()
         if self._needs_snapshot or self._is_behind():
             self._needs_snapshot = True
             self.dropped += 1
-            return
-        snapshot, self._snapshot, memo = self._snapshot, None, self._memo
-        pieces = snapshot, messages.frame_pieces(frame, memo), messages.state_pieces(state, memo)
-        logs = codec.encode(messages.LOGS, frame.logs) if frame.logs else None
-        self._queue.put(_Tick(frame.time, (*pieces, logs)))
+            return math.inf
+        self._held.append((self._snapshot, frame, state))
+        self._snapshot = None
+        return frame.time - self._held[0][1].time if self._thread.ident else math.inf
+
+    def encode(self) -> None:
+        """Give the thread the ticks that are held. The first of them warms the caches for the rest."""
+        if not self._thread.ident:
+            self._thread.start()
+        while self._held:  # After Ctrl-C in here, `end` goes on with the rest.
+            snapshot, frame, state = self._held[0]
+            pieces = (
+                None if snapshot is None else codec.encode(messages.SNAPSHOT, snapshots.dumps(snapshot)),
+                messages.frame_pieces(frame, self._memo),
+                messages.state_pieces(state, self._memo),
+                codec.encode(messages.LOGS, frame.logs) if frame.logs else None,
+            )
+            del self._held[0]
+            self._queue.put(_Tick(frame.time, pieces))
 
     def end(self) -> None:
         """Have the thread write what is left, and the index. A live recorder returns at once."""
         if not self._is_ending:
             self._is_ending = True
-            self._queue.put(None)
+            try:
+                self.encode()
+            finally:
+                self._queue.put(None)
 
     @property
     def is_writing(self) -> bool:
@@ -130,8 +158,10 @@ class Recorder:
 
     def close(self) -> None:
         """End the recording, and wait until the file is whole."""
-        self.end()
-        self._thread.join()
+        try:
+            self.end()
+        finally:
+            self._thread.join()
         self._raise_failure()
 
     def _is_behind(self) -> bool:

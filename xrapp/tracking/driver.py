@@ -51,6 +51,11 @@ class Driver:
 
     live = True
     """Whether it follows the real clock. A file or script does not, and lets a headless run go flat out."""
+    changes_past_ticks = True
+    """Whether it may change what it gave to a Frame, or got in a State, after that tick.
+
+    Where no driver does, a recording is encoded several ticks at a time, which is cheaper.
+    """
     display_name = ""
     """One that shows the world to the participant sets it, and `take_presented` then times the stimuli."""
     hand_controls = True
@@ -125,6 +130,8 @@ class Display(Driver):
 
     passthrough = False
     """Whether the real room should show where the images are clear. It is set before each `submit`."""
+    refresh_rate: float | None = None
+    """In Hz, once it is known. Missed frames are counted by it."""
 
     def wait_frame(self) -> float | None:
         """Block until the next frame is due, and return when it will be shown, by `time.perf_counter()`.

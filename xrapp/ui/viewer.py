@@ -94,6 +94,8 @@ class Viewer:
         self._film = None if settings.video is None else Film(settings.video)
         self._canvases: dict[tuple[int, int], Canvas] = {}
         self._commands: list[Command] = []
+        self.submitted: float | None = None
+        """When the last `show` gave the headset, or else the window, its images, by `time.perf_counter()`."""
         self._last: State | None = None
         self._next_drawing = self._rested = -math.inf
         """The time of the States, and of the real clock, from which another picture can be afforded."""
@@ -129,6 +131,7 @@ class Viewer:
     def show(self, state: State) -> None:
         """Draw a tick if it is due, and read the keyboard and mouse for the next."""
         self._commands += self.hand_controls.step(state)
+        self.submitted = None
         for (
             event
         ) in state.events:  # A replay has the avatars that a script gave. A peer's event has a person.
@@ -236,6 +239,7 @@ class Viewer:
             self._stereo.draw(eyes, state.origin)
         display.passthrough = self.renderer.scenery.environment.sky == PASSTHROUGH
         display.submit()
+        self.submitted = time.perf_counter() if eyes else None
         return eyes
 
     def _draw(self, state: State, film: Film | None, eyes: list[Eye], is_news: bool) -> None:
@@ -251,6 +255,8 @@ class Viewer:
                 self.renderer.draw(view, window.canvas, first_person)
                 self._window_view = view
             window.present()
+            if self._display is None:
+                self.submitted = time.perf_counter()
             if is_news:
                 window.context.finish()  # The image is timed when it is complete, not when it was ordered.
             self._presented = [Presented(state.time, time.perf_counter(), self.renderer.stimuli.lacking)]
