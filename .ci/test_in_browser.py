@@ -1,6 +1,8 @@
 """The page in Debian's Chromium, with Meta's emulator as its headset. It needs `npm install` in browser/."""
 
+import csv
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -18,7 +20,8 @@ import xrapp
 from xrapp.formats.hands.emulator_capture import read_capture
 
 TOOLS = Path(__file__).parent / "browser"
-PAGE = Path(__file__).parents[1] / "drivers" / "webxr" / "page"
+ROOT = Path(__file__).resolve().parents[1]
+PAGE = ROOT / "drivers" / "webxr" / "page"
 SCENE = """
 [[table]]
 position = [0.7, -1.2]
@@ -233,3 +236,34 @@ def test_over_https_a_typed_code_pairs_and_a_recentre_is_undone(browser):
         do("open", driver.url, False)
         do("says", "has no headset")
         reach(run, driver, "unsupported")
+
+
+def test_the_reaching_example_runs_unchanged(browser, tmp_path):
+    script, results = ROOT / "examples" / "reaching" / "study.py", tmp_path / "reaching.csv"
+    command = [
+        sys.executable,
+        script,
+        "--input",
+        "webxr:0",
+        "--headless",
+        "--repeats",
+        "1",
+        "--seconds",
+        "240",
+    ]
+    without_adb = os.environ | {"PATH": ""}
+    with subprocess.Popen(command, cwd=tmp_path, env=without_adb, stdout=subprocess.PIPE, text=True) as study:
+        try:
+            browser("open", study.stdout.readline().split()[-1])
+            browser("click", "#enter")
+            browser("says", "Streaming")
+            browser("evaluate", (TOOLS / "participant.js").read_text())
+            assert study.wait() == 0
+        finally:
+            study.kill()
+    trials = list(csv.DictReader(results.read_text("utf-8-sig").splitlines()))
+    hits = [trial for trial in trials if trial["outcome"] == "hit"]
+    print(*trials, sep="\n")
+    # A busy machine draws so slowly that a cue can be missed.
+    assert len(trials) == 12 and len(hits) >= 8
+    assert all(0 < float(hit[key]) < 1.5 for hit in hits for key in ("reaction_s", "movement_s"))
