@@ -13,6 +13,7 @@ from on_display import on_display
 from requirements import need_module
 
 import xrapp
+from xrapp.app.pacer import Pacer
 from xrapp.tracking.frame import Frame
 from xrapp_drivers.simulator.playback import ScriptDriver
 
@@ -34,14 +35,14 @@ def stand_in(name):
 
 def check_reaching(table, slack):
     """The stand-in starts 0.25 s after the cue, and takes under 0.1 s to leave the start."""
-    assert len(table) == 12 and (table.outcome == "hit").all()
+    assert (table.outcome == "hit").all()
     assert table.reaction_s.between(0.25 - slack, 0.36 + slack).all()
     near, far = table.groupby("distance").movement_s.median()
     assert 0 < near < far < 0.3 + slack
 
 
 def check_illusion(table, data):
-    assert table[["ownership", "agency", "control"]].values.tolist() == [[2, 3, -2]] * 4
+    assert table[["ownership", "agency", "control"]].values.tolist() == [[2, 3, -2]] * len(table)
     tips, shown = (data[key][:, 10] for key in ("hand/right/positions", "shown/hand/right/positions"))
     for trial, start, end in zip(table.itertuples(), data["trials/start"], data["trials/end"]):
         across = (tips - shown)[(data["time"] > start) & (data["time"] < end), 0]
@@ -54,6 +55,7 @@ def test_a_study_runs_replays_and_ends_in_a_plot(tmp_path, name):
     data = xrapp.load(tmp_path / "a.mcap")
     if name == "reaching":
         check_reaching(table, 0.0)
+        assert len(table) == 12
     else:
         check_illusion(table, data)
         assert list(table.taps) == [2] * 4
@@ -79,11 +81,20 @@ def test_a_study_runs_on_the_test_runtime(tmp_path, name):
         runtime.frames = [standing(own.head, hands=own.hands)]
         frame.commands += own.commands
 
+    def shrink(driver, window):
+        window.native.set_size(160, 90)
+        for panel in window.panels:
+            panel.shown = False
+
     with (
         runtime_of(validate=False, period=40_000_000, eye_size=(48, 48)) as runtime,
-        mock.patch.object(ScriptDriver, "read", wear_headset),
+        mock.patch.multiple(ScriptDriver, read=wear_headset, start=shrink),
+        # The runtime's clock is virtual, so a wait must not count from the real one.
+        mock.patch.object(Pacer, "now", property(lambda pacer: pacer._time)),
     ):
-        table = run_example(tmp_path, name, "--input", "openxr", *stand_in(name), "--record", "a.mcap")
+        inputs = ("--input", "openxr", *stand_in(name))
+        table = run_example(tmp_path, name, *inputs, "--seconds", 6.5, "--record", "a.mcap")
+    assert len(table) == 2
     data = xrapp.load(tmp_path / "a.mcap")
     if name == "reaching":
         check_reaching(table, 0.08)

@@ -62,7 +62,8 @@ class LslInlet(Driver):
         while self._changes:
             status = self._changes.popleft()
             frame.commands += (Command.of("device_status", device=f"lsl:{self._name}", status=status),)
-        chunks, logs, commands = [self._chunks.popleft() for _ in range(len(self._chunks))], [], []
+        chunks = [self._chunks.popleft() for _ in range(len(self._chunks))]
+        logs, commands = list[LogBlock](), list[Command]()
         for labels, stamps, samples in chunks:
             times = stamps - self._zero
             self._samples += len(times)

@@ -16,12 +16,13 @@ PLACES = {"Ann": (0.15, 0.925, 0.2), "Bob": (-0.15, 0.925, -0.2)}
 def ending(run: xrapp.Run, seconds: float, taker: str = "") -> str:
     """Wait until `taker` lets the cube go, someone crashes or loses their link, or the time is up."""
     endings = {("prop_released", taker): "done"} | {("peer_left", name): "left" for name in PLACES}
-    end = run.state.time + seconds
-    while run.state.time < end:
-        for event in run.wait(1e-3).events:
-            if found := endings.get((event.name, event.data.get("person", event.data.get("name")))):
-                return found
-    return "missed"
+    before = run.state
+
+    def found(state: xrapp.State) -> str:
+        keys = ((each.name, each.data.get("person", each.data.get("name"))) for each in state.events)
+        return "" if state is before else next(filter(None, map(endings.get, keys)), "")
+
+    return found(run.state) if run.wait_until(found, seconds) else "missed"
 
 
 def lead(run: xrapp.Run, pair: str, count: int) -> None:
@@ -37,7 +38,7 @@ def lead(run: xrapp.Run, pair: str, count: int) -> None:
             run.move("cube", PLACES[giver], rotation=(0, 0, 0, 1))
             if (outcome := ending(run, 1.0)) != "left":
                 run.mark("go", trial=trial.number, giver=giver, taker=taker)
-                if (outcome := ending(run, 15.0, taker)) != "left":
+                if (outcome := ending(run, 60.0, taker)) != "left":
                     break
         trial.result(giver=giver, outcome=outcome)
     run.wait(0.5)

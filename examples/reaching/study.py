@@ -10,7 +10,7 @@ import math
 import xrapp
 
 DESIGN = {"distance": [0.15, 0.25], "size": [0.03, 0.06], "foreperiod": [0.6, 1.0, 1.4]}
-INSTRUCTIONS = "Hold your right fingertip in the grey ball. At GO, touch the red ball as fast as you can."
+INSTRUCTIONS = "Hold your right fingertip in the blue ball. At GO, touch the red ball as fast as you can."
 
 parser = argparse.ArgumentParser(epilog="It also takes the options of `xrapp run`.", allow_abbrev=False)
 parser.add_argument("--participant", default="1")
@@ -23,7 +23,7 @@ with xrapp.run(command_line=options, hand_controls=False) as run:
     head = run.state.me.head  # Everything is laid out from the eyes, so it suits any height and a chair.
     eyes = xrapp.Pose(head.position, xrapp.Pose.on_floor(0, 0, head.heading).rotation)
     start = eyes.apply((0.1, -0.3, -0.3))
-    run.add("start", start, shape="sphere", size=0.04, colour=(0.5, 0.5, 0.5), fixed=True)
+    run.add("start", start, shape="sphere", size=0.04, colour=(0.1, 0.3, 0.9), fixed=True)
 
     def from_start() -> float:
         """A lost hand gives NaN, and so has neither arrived nor left."""

@@ -255,7 +255,7 @@ def _json(value: dict[str, Any]) -> list[str]:
 
 def _table(rows: list[dict[str, Any]]) -> list[str]:
     headers = list(dict.fromkeys(key for row in rows for key in row))
-    lines = [headers, *([row.get(key) for key in headers] for row in rows)]
+    lines: list[list[Any]] = [headers, *([row.get(key) for key in headers] for row in rows)]
     return ["\t".join(map(_cell, line)) + "\n" for line in lines]
 
 
