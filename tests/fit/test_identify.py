@@ -98,7 +98,8 @@ def test_front_waist_is_not_taken_for_the_set_whose_labels_it_shares():
 
 
 def test_what_is_not_on_the_body_stays_out(data):
-    fit = fit_trial(read_trial(data / "markers/labs/SprintMotion.trc"), smooth=False)
+    trial = read_trial(data / "markers/labs/SprintMotion.trc")
+    fit = fit_trial(type(trial)(trial.name, trial.rate / 6, trial.names, trial.positions[::6]), smooth=False)
     assert len(fit.marker_names) == 55 and not any(name.startswith("Start") for name in fit.marker_names)
     assert fit.rms < 0.012
     # Its shoulder markers are far from where their names say, but alike on both sides.
@@ -181,7 +182,8 @@ def test_a_saved_name_map_gives_the_same_fit_and_can_be_edited(data, tmp_path):
     write_trial(tmp_path / "walk.trc", trial)
     outcome = run_job(*plan_jobs([tmp_path / "walk.trc"], tmp_path / "walk.npz", FitOptions(), names=names))
     assert "R.Knee (RKNE)" in "\n".join(outcome.lines) and not outcome.errors
-    assert degrees_apart(fit_trial(trial, names).rotations, fit_trial(trial).rotations) < 3
+    with np.load(tmp_path / "walk.npz") as first:
+        assert degrees_apart(fit_trial(trial, names).rotations, first["body/rotations"]) < 3
     names.write_text(names.read_text().replace('RBAK = "R.Offset"', 'unused = ["R.Offset"]'))
     assert "R.Offset" not in fit_trial(trial, names).marker_names
     with pytest.raises(XrappError, match="nothing to save"):

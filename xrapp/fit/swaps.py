@@ -105,7 +105,7 @@ def find_lasting_swaps(solver: Solver, poses: Floats, markers: Floats) -> list[S
     middle = frames[counts[frames].argmax()]
     if (pair := best_trade(solver, poses[middle], markers[middle], 4 * _TRIED_PAIRS)) is None:
         return []
-    both = frames[np.isfinite(markers[np.ix_(frames, pair)]).all(axis=(1, 2))]
+    both = frames[np.isfinite(markers[np.ix_(frames, np.array(pair))]).all(axis=(1, 2))]
     agree = all(_is_better_traded(solver, poses[t], markers[t], *pair) for t in both)
     return [Swap(slice(0, len(markers)), *pair)] if agree and 2 * len(both) > len(frames) else []
 

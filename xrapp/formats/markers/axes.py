@@ -112,7 +112,8 @@ def find_up(path: Path, stored: StoredPoints, labels: Sequence[str], sample: Flo
             is_still = np.ptp(np.percentile((low + high) / 2, [10, 90], axis=0), axis=0).max() < 0.03
             is_sure = is_still and stored.declared_up == stored.usual_up
             # Hardly any lab has another axis up than Y or Z.
-            if is_sure or ((is_raised or best not in ("Y", "Z")) and stored.declared_up != best):
+            is_unlikely = is_raised or (is_still and best not in ("Y", "Z"))
+            if is_sure or (is_unlikely and stored.declared_up != best):
                 return up
             if is_still and stored.declared_up != best and bottom[0] < 0.2:
                 warn(
