@@ -3,10 +3,10 @@
 python benchmarks/props.py [contacts] [tower] [grasps] [pile] [cost]
 """
 
-import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"))
@@ -64,36 +64,42 @@ def shared_pile() -> None:
 
 
 def cost() -> None:
-    """Thread time in the two parts, for a box of 150 cubes of which a hand takes one from the top layer."""
-    cubes = pile(150, 7, 0.025)
+    """The run is the same each time, so each tick counts with its least time of five."""
     for count in (0, 150):
-        me, spent = Member({"table": [TABLE], "prop": cubes[:count]}), []
-        for side in range(4 * bool(count)):
-            at, size = [0, TOP + 0.04, 0], [0.21, 0.08, 0.21]
-            at[side % 2 * 2], size[side % 2 * 2] = (-0.1, 0.1)[side // 2], 0.01
-            me.send("add_shape", **TARGET | {"id": f"side{side}", "position": at, "size": size})
-        for part in (me.world.part(Contacts), me.world.part(Props)):
-            part.step = _timed(part.step, spent)
-        me.world.warm_up()
-        gripper, rows = (
-            Gripper(0.033, (1, 0, 0), (0, -1, 0)),
-            {"at rest": [], "reaching": [], "moving one": []},
+        runs = [list(_box_of_cubes(count)) for _ in range(5)]
+        phases, least = (
+            np.array([phase for phase, _ in runs[0]]),
+            np.min([[ms for _, ms in run] for run in runs], axis=0),
         )
-        for cube in (149, 148, 122, 130):
-            start = np.array(cubes[cube]["position"]) + (0, 0.005, 0)
-            for now in np.arange(0, 4.0, TICK):
-                rise = 1 - ease(now, 0.5, 1.0) + ease(now, 1.3, 1.8)
-                point = start + (0.3 * ease(now, 1.6, 2.2), 0.25 * rise, 0)
-                spent.clear()
-                me.tick(gripper.at(point, 0.055 - 0.025 * (ease(now, 1.0, 1.2) - ease(now, 2.2, 2.3))))
-                is_held = any(each.holder for each in me.state.props)
-                phase = "moving one" if is_held else "reaching" if me.state.shared else "at rest"
-                rows[phase].append(1000 * sum(spent))
-        for phase, times in filter(lambda row: row[1], rows.items()):
+        for phase in dict.fromkeys(phases):
+            times = least[phases == phase]
             print(
-                f"{count} cubes, {phase}: median {statistics.median(times):.3f} ms, "
-                f"mean {statistics.mean(times):.3f}, 95th percentile {np.percentile(times, 95):.3f}"
+                f"{count} cubes, {phase}: median {np.median(times):.3f} ms, mean {times.mean():.3f}, ", end=""
             )
+            print(f"95th percentile {np.percentile(times, 95):.3f}", flush=True)
+
+
+def _box_of_cubes(count: int) -> Iterator[tuple[str, float]]:
+    """A hand takes two cubes off a packed box and digs for two more. Yield each tick's thread ms."""
+    cubes = pile(150, 7, 0.025)
+    me, spent = Member({"table": [TABLE], "prop": cubes[:count]}), []
+    for side in range(4 * bool(count)):
+        at, size = [0, TOP + 0.04, 0], [0.21, 0.08, 0.21]
+        at[side % 2 * 2], size[side % 2 * 2] = (-0.1, 0.1)[side // 2], 0.01
+        me.send("add_shape", **TARGET | {"id": f"side{side}", "position": at, "size": size})
+    for part in (me.world.part(Contacts), me.world.part(Props)):
+        part.warm_up()
+        part.step = _timed(part.step, spent)
+    gripper = Gripper(0.033, (1, 0, 0), (0, -1, 0))
+    for cube in (149, 148, 122, 130)[: 1 + count]:
+        start = np.array(cubes[cube]["position"]) + (0, 0.005, 0)
+        for now in np.arange(0, 4.0, TICK):
+            rise = 1 - ease(now, 0.5, 1.0) + ease(now, 1.3, 1.8)
+            point = start + (0.3 * ease(now, 1.6, 2.2), 0.25 * rise, 0)
+            spent.clear()
+            me.tick(gripper.at(point, 0.055 - 0.025 * (ease(now, 1.0, 1.2) - ease(now, 2.2, 2.3))))
+            is_held = any(each.holder for each in me.state.props)
+            yield "moving one" if is_held else "loose" if me.state.shared else "at rest", 1000 * sum(spent)
 
 
 def _timed(step, spent):

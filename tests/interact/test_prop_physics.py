@@ -67,10 +67,11 @@ def test_a_tower_stands_while_it_is_simulated_and_falls_when_pushed():
     assert places(me)[:, 1].max() < TOP + 0.2 and me.state.shared == ()
 
 
-def test_a_finger_pushes_a_row_and_what_it_does_not_reach_stays_exactly():
+@pytest.mark.parametrize("speed", [0.015, 0.1])
+def test_a_finger_pushes_a_row_and_what_it_does_not_reach_stays_exactly(speed):
     row = [CUBE | {"id": str(i), "position": [0, TOP + 0.025, -0.05 * i]} for i in range(3)]
     me = on_table(*row, CUBE | {"position": [0.0, TOP + 0.2, -0.2]})
-    poke(me, TOP + 0.02, end=-0.025, speed=0.1)
+    poke(me, TOP + 0.02, start=0.03, end=-0.025, speed=speed)
     me.hold(1.5)
     assert places(me)[:3, 2] == pytest.approx([-0.05, -0.1, -0.15], abs=0.012)
     assert me.prop().pose.position == (0.0, TOP + 0.2, -0.2)
@@ -105,6 +106,23 @@ def test_a_held_prop_stops_at_a_table_or_another_prop_and_comes_back(under):
     move(me, (0, TOP - 0.05, 0), high, 0.4)
     me.hold(0.2, hand_at(high))
     assert me.prop().holder == "me" and me.prop().pose.position == pytest.approx(high, abs=1e-5)
+
+
+def test_a_quick_carry_starts_and_ends_no_contact():
+    me, gripper = on_table(CUBE), Gripper(0.058, (1, 0, 0), (0, -1, 0))
+    for aperture in (*np.linspace(0.1, 0.05, 30), *[0.05] * 20):
+        me.tick(gripper.at(np.array(CUBE["position"]), aperture))
+    me.events.clear()
+    for tick in range(30):
+        me.tick(gripper.at(np.add(CUBE["position"], (0.02 * tick, 0.005 * tick, 0)), 0.05))
+    assert me.prop().holder == "me" and me.events == []
+
+
+def test_a_thrown_ball_does_not_go_through_a_palm():
+    me = Member({"prop": [CUBE | {"shape": "sphere", "position": [0, 1.8, 0]}]})
+    drop(me, "cube")
+    states = me.hold(0.5, from_hinges(Side.RIGHT, Pose((0, 1, 0.075), (0.0, 0.0, 1.0, 0.0)), POSES["flat"]))
+    assert min(state.props[0].pose.position[1] for state in states) > 1.0 and me.heard("contact_start")
 
 
 def test_a_pinch_beside_a_prop_takes_nothing():

@@ -33,7 +33,9 @@ class Skin(NamedTuple):
     bounds: Floats
     """(P, 4): the centre and radius of a ball round each patch."""
     patches: Ints
-    """(P, 4): each patch's part in `FINGERS`, its joint, and the start and end of its rows in `balls`."""
+    """(P, 3): each patch's joint, and the start and end of its rows in `balls`."""
+    parts: Ints
+    """(7,): where the patches of each of `FINGERS` begin, and where the last end."""
 
 
 def phalanx(joint: int) -> tuple[float, float]:
@@ -65,12 +67,13 @@ def skin_of(side: Side) -> Skin:
     ends = np.cumsum(np.bincount(members))
     starts = np.concatenate([[0], ends[:-1]])
     bounds = np.array([_bound(balls[start:end]) for start, end in zip(starts, ends)])
-    return Skin(balls, bounds, np.column_stack([keys[:, :2], starts, ends]).astype(np.int64))
+    patches = np.column_stack([keys[:, 1], starts, ends]).astype(np.int64)
+    return Skin(balls, bounds, patches, np.searchsorted(keys[:, 0], np.arange(len(FINGERS) + 1)))
 
 
 def _filling(side: Side) -> Floats:
     """Return rows of joint, centre and radius. Without them a thin object would slip between the vertices."""
-    rows = [
+    rows: list[tuple[float, ...]] = [
         (joint, 0.0, 0.0, -along, phalanx(joint)[1])
         for bones in PHALANGES
         for joint in bones

@@ -11,7 +11,7 @@ import numpy as np
 
 from xrapp.hands.hand import JOINT_COUNT, Hand
 from xrapp.hands.skin import FINGERS, Skin, skin_of
-from xrapp.interact.surface import SHEET, Surface, distance, normal
+from xrapp.interact.surface import CLOSED_MESH, SHEET, Surface, distance, from_plain, normal
 from xrapp.kernels import kernel
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.scalar import (
@@ -106,7 +106,7 @@ def _position(joints: Floats, joint: int) -> Vec3:
 
 
 @kernel
-def into_object(joints: Floats, position: Vec3, rotation: Quat) -> Floats:
+def _into_object(joints: Floats, position: Vec3, rotation: Quat) -> Floats:
     """Return world-space joints (26, 7) in the space of an object that has this pose."""
     out, back = np.empty((JOINT_COUNT, 7)), inverse(rotation)
     for joint in range(JOINT_COUNT):
@@ -116,7 +116,7 @@ def into_object(joints: Floats, position: Vec3, rotation: Quat) -> Floats:
 
 
 @kernel
-def gap_of(
+def _gap_of(
     skin: Skin,
     size: float,
     part: int,
@@ -129,21 +129,25 @@ def gap_of(
     """Return a part's gap and its nearest point, all in the object's space. Any gap under `floor` will do."""
     best, nearest, posed = math.inf, (0.0, 0.0, 0.0), -1
     position, rotation = vec_at(start, 0, 0), quat_at(start, 0, 3)
-    for patch in range(len(skin.patches)):
-        if skin.patches[patch, 0] != part:
-            continue
-        joint = skin.patches[patch, 1]
+    balls, bounds, patches, form, half = skin.balls, skin.bounds, skin.patches, surface.form, surface.half
+    for patch in range(skin.parts[part], skin.parts[part + 1]):
+        joint = patches[patch, 0]
         if joint != posed:
             position, posed = lerp(vec_at(start, joint, 0), vec_at(end, joint, 0), share), joint
             rotation = nlerp(quat_at(start, joint, 3), quat_at(end, joint, 3), share)
-        centre = add(position, rotate(rotation, scale(vec_at(skin.bounds, patch, 0), size)))
-        least = distance(surface, centre) - skin.bounds[patch, 3] * size
+        centre = (bounds[patch, 0] * size, bounds[patch, 1] * size, bounds[patch, 2] * size)
+        centre = add(position, rotate(rotation, centre))
+        least = from_plain(form, half, centre) - bounds[patch, 3] * size
+        if form >= CLOSED_MESH and least < CLEAR:
+            least = distance(surface, centre) - bounds[patch, 3] * size
         if least >= min(best, CLEAR):
             best = min(best, least)
             continue
-        for row in range(skin.patches[patch, 2], skin.patches[patch, 3]):
-            point = add(position, rotate(rotation, scale(vec_at(skin.balls, row, 0), size)))
-            gap = distance(surface, point) - skin.balls[row, 3] * size
+        for row in range(patches[patch, 1], patches[patch, 2]):
+            point = (balls[row, 0] * size, balls[row, 1] * size, balls[row, 2] * size)
+            point = add(position, rotate(rotation, point))
+            gap = from_plain(form, half, point) if form < CLOSED_MESH else distance(surface, point)
+            gap -= balls[row, 3] * size
             if gap < best:
                 best, nearest = gap, point
         if best < floor:
@@ -164,15 +168,15 @@ def _first_touch(
 ) -> tuple[float, Vec3]:
     """Return the share and the point. No step is longer than the gap, so no thin object is skipped."""
     clear, share = 0.0, 0.0
-    gap, point = gap_of(skin, size, part, start, end, share, surface, -math.inf)
+    gap, point = _gap_of(skin, size, part, start, end, share, surface, -math.inf)
     while gap > level:
         if share == 1.0 or gap - level > path * (1.0 - share):
             return math.nan, point
         clear, share = share, min(share + max(gap - level, 2 * SHEET) / path, 1.0)
-        gap, point = gap_of(skin, size, part, start, end, share, surface, -math.inf)
+        gap, point = _gap_of(skin, size, part, start, end, share, surface, -math.inf)
     while (share - clear) * path > 2e-6:
         middle = (clear + share) / 2
-        gap, nearest = gap_of(skin, size, part, start, end, middle, surface, level)
+        gap, nearest = _gap_of(skin, size, part, start, end, middle, surface, level)
         if gap > level:
             clear = middle
         else:
@@ -194,14 +198,14 @@ def _meet(
     touching: int,
     out: Floats,
 ) -> bool:
-    start, end = into_object(before, position, rotation), into_object(after, add(position, move), rotation)
+    start, end = _into_object(before, position, rotation), _into_object(after, add(position, move), rotation)
     path, is_near = 0.0, False
     for joint in range(JOINT_COUNT):
         turn = mul(quat_at(end, joint, 3), inverse(quat_at(start, joint, 3)))
         swing = 2 * length((turn[0], turn[1], turn[2])) * _FLESH * size
         path = max(path, length(sub(vec_at(end, joint, 0), vec_at(start, joint, 0))) + swing)
     for part in range(_PARTS):
-        gap, point = gap_of(skin, size, part, start, end, 1.0, surface, -math.inf)
+        gap, point = _gap_of(skin, size, part, start, end, 1.0, surface, -math.inf)
         out[part, 0], out[part, 1], out[part, 2] = gap, math.nan, math.nan
         is_near |= gap < CLEAR
         if gap - level > path:

@@ -22,6 +22,8 @@ from xrapp.spatial.types import Floats, Vec3
 _ROLES: dict[Mode, Role] = {Mode.HELD: "held", Mode.FLYING: "loose", Mode.CARRIED: "carried"}
 _STIR = 0.001
 """Metres that a prop moves before it wakes what it touches."""
+_CREEP = 2e-5
+"""Metres in a tick that count as no movement at all."""
 _STILL_SECONDS, _LONGEST_FLIGHT = 0.25, 30.0
 """A prop rests once it has not stirred for the first, or after the second if it is wedged and shaking."""
 _IDLE_SECONDS = 5.0
@@ -130,7 +132,8 @@ class Dynamics(Stored):
             simulation.advance(dt)
             self._read(simulation, goals)
         else:
-            simulation.skip()
+            for side in range(len(hands)):
+                simulation.aim_hand(side, None)
 
     def snapshot(self) -> Snapshot:
         return super().snapshot() | {"simulation": self._simulation and self._simulation.snapshot()}
@@ -253,8 +256,7 @@ class Dynamics(Stored):
 
     def _push(self, simulation: Simulation, dt: float, shown: ShownHand, feeling: Feeling) -> dict[str, Vec3]:
         hand, side = shown.hand, shown.hand.side
-        is_new = self._joints[side] is None
-        before = feeling.before if is_new else self._joints[side]
+        before = feeling.before if self._joints[side] is None else self._joints[side]
         is_blocked = simulation.hand_lag(side) > _HELD_BACK
         is_sudden = (
             feeling.before is None
@@ -269,16 +271,20 @@ class Dynamics(Stored):
                 is_inside = is_sunk and (is_sudden or id in feeling.placed)
                 if is_inside or id in self._passing[side] or self._lets_pass(shown, prop):
                     passing.append(id)
-                elif nearest.gap < TOUCH or any(each.first >= 0 for each in meetings.values()):
+                elif any(each.first >= 0 for each in meetings.values()) or (
+                    nearest.gap < TOUCH and id in self._stirred
+                ):
                     touched[id] = ANCHORS[part]
         # The bodies lag the hand, and may still be inside a prop that it has just got clear of.
         if before is None or is_sudden or set(self._passing[side]).difference(passing):
             simulation.aim_hand(side, None)
             before = hand.joints
-        elif is_new:
-            simulation.aim_hand(side, before, hand.scale)
         joints = self._joints[side] = _smoothed(before, hand.joints, dt)
-        simulation.aim_hand(side, joints, hand.scale)
+        loose = (id for id in feeling if simulation.roles.get(id) == "loose" and id not in passing)
+        is_needed = bool(touched) or any(loose)
+        if is_needed and not simulation.has_hand(side):
+            simulation.aim_hand(side, before, hand.scale)
+        simulation.aim_hand(side, joints if is_needed else None, hand.scale)
         self._pass(simulation, side, passing)
         return {
             id: _towards(before[joint, :3].tolist(), joints[joint, :3].tolist())
@@ -304,7 +310,7 @@ class Dynamics(Stored):
         x, y, z = prop.velocity
         has_moved = _shift(prop, pose) + math.hypot(x, y, z) * dt > _STIR
         self._stirred[prop.id] = (prop.pose if has_moved else pose, 0.0 if has_moved or way else age + dt)
-        if way is not None and math.hypot(*way) > _STIR / 4:
+        if way is not None and math.hypot(*way) > _CREEP:
             self._wake_along(simulation, prop, way, is_forced=True)
         elif has_moved:
             fall = (x * dt, y * dt, z * dt)
@@ -334,10 +340,12 @@ class Dynamics(Stored):
         A hand's force is also passed on by props that are awake, which may be unable to move yet.
         """
         waiting, seen = [first], {first.id}
-        onwards = _towards(_ZERO, way, _NUDGE)
+        further = _STIR
         while waiting:
             prop = waiting.pop()
-            found = [id for id in simulation.ahead(prop.form, prop.pose, way) if id not in seen]
+            found = [
+                id for id in simulation.ahead(prop.form, prop.pose, way, further=further) if id not in seen
+            ]
             seen.update(found)
             if way[1] > -math.hypot(way[0], way[2]):  # What is pressed down has its support already.
                 others = (self._props[id] for id in found)
@@ -347,7 +355,7 @@ class Dynamics(Stored):
                     if each.mode == Mode.RESTING or (is_forced and each.id in self._stirred)
                 ]
             self._wake(found)
-            way = onwards
+            way, further = _towards(_ZERO, way, _NUDGE), _STIR / 4
 
     def _wake(self, ids: Iterable[str], also: Sequence[str] = ()) -> None:
         assert self._simulation is not None
@@ -369,7 +377,7 @@ class Dynamics(Stored):
                 continue
             prop = self._props[id]
             pose, prop.velocity, prop.spin = simulation.motion(id)
-            prop.pose = pose
+            prop.pose = pose if _shift(prop, pose) > _CREEP else prop.pose
             prop.seconds *= id not in self._pushed
             # What lies on a hand or a held prop stays loose, and a stack comes to rest from the bottom up.
             if prop.seconds > _LONGEST_FLIGHT or (

@@ -170,6 +170,9 @@ class Simulation:
                 pose = Pose((u - x, v - y, w - z), (i, j, k, real))
                 self._world.colliders[collider].position_wrt_parent = _isometry(pose)
 
+    def has_hand(self, side: int) -> bool:
+        return bool(self._hands[side])
+
     def hand_lag(self, side: int) -> float:
         """Return the most metres by which something holds back a part of a hand."""
         places = (_metres(self._world.rigid_bodies[handle].translation) for handle in self._hands[side])
@@ -199,13 +202,6 @@ class Simulation:
         self._drives = {id: drive._replace(start=drive.end) for id, drive in self._drives.items()}
         for anchors in filter(None, self._anchors):
             anchors[0] = anchors[1]
-
-    def skip(self) -> None:
-        """Put the hands at their goals without a step, when nothing is loose for them to push."""
-        for handles, anchors in zip(self._hands, self._anchors):
-            for part, handle in enumerate(handles):
-                self._world.rigid_bodies[handle].translation = _units(anchors[1][part])
-            anchors[:] = [anchors[1], anchors[1], list(anchors[1])] if anchors else []
 
     def has_moved(self, prop: Prop, metres: float) -> bool:
         """Whether a prop is further than that from its body."""
@@ -245,8 +241,8 @@ class Simulation:
                 return True
         return False
 
-    def ahead(self, form: Form, pose: Pose, *ways: Vec3) -> list[str]:
-        """Return the props that a shape would meet if it went along any of `ways`, and `TOUCH` further."""
+    def ahead(self, form: Form, pose: Pose, *ways: Vec3, further: float = TOUCH) -> list[str]:
+        """Return the props that a shape would meet along any of `ways`, and some metres `further`."""
         found: list[Any] = []
         queries, shape, only = self._queries(), core_shape(form), _filter(_PROPS)
         (x, y, z, w), rp = pose.rotation, self._rp
@@ -255,7 +251,7 @@ class Simulation:
             size = math.hypot(*way)
             stops = min(math.ceil(size / max(min(form.surface.half), 0.005)), 8)
             for stop in range(1, stops + 1):
-                at = _along(pose.position, way, (size + SKIN + TOUCH) / size * stop / stops)
+                at = _along(pose.position, way, (size + SKIN + further) / size * stop / stops)
                 queries.intersect_shape(rp.Isometry3(_units(at), turn), shape, found.append, only)
         return sorted({self._ids[each.index] for each in found})
 

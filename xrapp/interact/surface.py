@@ -10,7 +10,7 @@ from xrapp.kernels import kernel
 from xrapp.spatial.scalar import add, clamp, cross, dot, length, scale, sub, unit, vec_at
 from xrapp.spatial.types import Floats, Ints, Vec3
 
-_BOX, _SPHERE, _CYLINDER, _CLOSED_MESH, _OPEN_MESH = range(5)
+_BOX, _SPHERE, _CYLINDER, CLOSED_MESH, _OPEN_MESH = range(5)
 _FORMS = {"box": _BOX, "sphere": _SPHERE, "cylinder": _CYLINDER}
 _LEAF = 4
 """Triangles in each of the tree's smallest boxes."""
@@ -56,24 +56,30 @@ def mesh_surface(points: Floats, triangles: Ints) -> Surface:
     layers = [corners.reshape(1 << level, -1, 3) for level in (0, *range(levels + 1))]
     boxes = np.vstack([np.hstack([each.min(axis=1), each.max(axis=1)]) for each in layers])
     x, y, z = np.abs(points).max(axis=0).tolist()
-    form = _CLOSED_MESH if is_closed else _OPEN_MESH
+    form = CLOSED_MESH if is_closed else _OPEN_MESH
     return Surface(form, (x, y, z), boxes, np.ascontiguousarray(corners.reshape(-1, 9)))
 
 
 @kernel
 def distance(surface: Surface, point: Vec3) -> float:
     """Return the metres from `point` to the surface, which are negative inside it."""
-    form, half = surface.form, surface.half
+    form = surface.form
+    boxed = from_plain(form, surface.half, point)
+    if form < CLOSED_MESH or boxed > _FAR:
+        return boxed
+    signed = _from_mesh(surface.boxes, surface.triangles, point)
+    return abs(signed) - SHEET if form == _OPEN_MESH else max(signed, boxed)
+
+
+@kernel
+def from_plain(form: int, half: Vec3, point: Vec3) -> float:
+    """Like `distance`, but a mesh counts as its box. With no arrays to pass, it is several times as fast."""
     if form == _SPHERE:
         return _from_ellipsoid(point, half)
     x, y, z = abs(point[0]) - half[0], abs(point[1]) - half[1], abs(point[2]) - half[2]
     if form == _CYLINDER:
         x, z = _from_ellipsoid((point[0], 0.0, point[2]), (half[0], half[0], half[2])), -math.inf
-    boxed = length((max(x, 0.0), max(y, 0.0), max(z, 0.0))) + min(max(x, y, z), 0.0)
-    if form < _CLOSED_MESH or boxed > _FAR:
-        return boxed
-    signed = _from_mesh(surface.boxes, surface.triangles, point)
-    return abs(signed) - SHEET if form == _OPEN_MESH else max(signed, boxed)
+    return length((max(x, 0.0), max(y, 0.0), max(z, 0.0))) + min(max(x, y, z), 0.0)
 
 
 @kernel

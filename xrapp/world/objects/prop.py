@@ -117,6 +117,10 @@ class Props(Part):
             prop.move_to(pose)
         self._note(prop)
 
+    def led_by(self, side: int) -> str:
+        """Return the id of the prop that moves with a local hand, or empty."""
+        return self._grasps[side].id if self._grasps[side].leads else ""
+
     def loosen(self, *ids: str) -> None:
         """Hand props over to physics, as a touch does."""
         for prop in map(self._find, ids):
@@ -274,7 +278,8 @@ class Props(Part):
         if prop.mode in (Mode.RESTING, Mode.PLACED):
             prop.mode, prop.ownership.is_mine = Mode.RESTING, False
             del self._mine[prop.id]
-        self._unshown[prop.id] = None
+        if prop.id not in self._unshown and self._states[prop.id].pose is not prop.pose:
+            self._unshown[prop.id] = None
 
     def _is_clasped(self, tick: Tick, prop: Prop, seconds: float) -> bool:
         return tick.frame.time - self._clasped.get(prop.id, -math.inf) <= seconds
@@ -370,9 +375,8 @@ class Props(Part):
                 self._create(id, look)
 
     def _known_model(self, model: str) -> str:
-        known = [
-            each.model for each in (*self.props.values(), *self._listed.values(), *self.world.scene.models)
-        ]
+        known = [each.model for each in self.props.values()] + [each.model for each in self._listed.values()]
+        known += [each.model for each in self.world.scene.models]
         return next((each for each in known if folded(PureWindowsPath(each).name) == folded(model)), "")
 
 

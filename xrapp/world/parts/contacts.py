@@ -1,7 +1,7 @@
 """What the local person's hands touch: props, fixed shapes and buttons."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -57,14 +57,17 @@ class _Objects:
         self.ids: list[str] = []
         self.bounds = np.empty((0, 4))
 
-    def update(self, shapes: dict[str, Shape]) -> None:
+    def update(self, shapes: dict[str, Shape], margin: Callable[[str], float] = lambda id: 0.0) -> None:
         if shapes == self.shapes:
             return
         if list(shapes) != self.ids:
             self.shapes, self.ids, self.bounds = {}, list(shapes), np.empty((len(shapes), 4))
         for row, (id, shape) in enumerate(shapes.items()):
             if self.shapes.get(id) is not shape:
-                self.shapes[id], self.bounds[row] = shape, (*shape.pose.position, _form(shape).radius)
+                self.shapes[id], self.bounds[row] = (
+                    shape,
+                    (*shape.pose.position, _form(shape).radius + margin(id)),
+                )
 
 
 def _form(shape: Shape) -> Form:
@@ -150,10 +153,16 @@ class Contacts(Part):
             self._things = len(things)
             self._buttons = {id: each for id, each in things.items() if isinstance(each, Button)}
             self._objects[_BUTTON].update({id: each.cap for id, each in self._buttons.items()})
-        fixed = self._stimuli.shapes
-        self._objects[_SHAPE].update(fixed)
-        self._objects[_PROP].update(self._props.shapes)
-        return bool(self._touches) or any(each.ids for each in self._objects.values())
+        if not (self._buttons or self._stimuli.shapes or self._props.props or self._touches):
+            return False
+        self._objects[_SHAPE].update(self._stimuli.shapes)
+        self._objects[_PROP].update(self._props.shapes, self._flight)
+        return True
+
+    def _flight(self, id: str) -> float:
+        """Return the metres that a thrown prop may go in a tick, so that a hand is ready for it."""
+        speed = math.hypot(*self._props.props[id].velocity)
+        return speed / 60 if speed > 5 * _FLYING else 0.0
 
     def _feel(
         self,
@@ -170,12 +179,16 @@ class Contacts(Part):
         shape = self._objects[kind].shapes[id]
         if _was_placed(tick, kind, id):
             before = hand
-        move = (0.0, 0.0, 0.0)
-        if kind == _PROP and before is not hand:  # A prop in flight is still where the last tick left it.
+        pose, move, is_swept = shape.pose, (0.0, 0.0, 0.0), before is not hand
+        # A prop is still where the last tick left it.
+        if kind == _PROP and is_swept and self._props.led_by(hand.side) == id:
+            carried = hand.wrist @ before.wrist.inverse()
+            pose, before = carried @ pose, before.moved(carried)
+        elif kind == _PROP and is_swept:
             x, y, z = self._props.props[id].velocity
             move = (x * tick.dt, y * tick.dt, z * tick.dt) if math.hypot(x, y, z) > _FLYING else move
         touching = sum(1 << key[3] for key in touches if key[:3] == (kind, id, hand.side))
-        meetings = meet(before, hand, _form(shape).surface, shape.pose, move, touching=touching)
+        meetings = meet(before, hand, _form(shape).surface, pose, move, touching=touching)
         if kind == _PROP:
             feeling = self._props.feelings[hand.side]
             feeling[id] = meetings
