@@ -19,7 +19,7 @@ from xrapp.fit.labels import match_labels
 from xrapp.fit.marker_sets import MARKER_SETS, MIN_MARKERS, NO_BASE, UNUSED, NameMap, builtin_model, site_name
 from xrapp.fit.model import Marker, Model, as_vec3
 from xrapp.fit.swaps import exchange, find_swaps
-from xrapp.spatial.types import Floats, Ints
+from xrapp.spatial.types import Bools, Floats, Ints
 from xrapp.tracking.trial import Trial
 
 MAX_MARKERS = 200
@@ -148,7 +148,7 @@ def _frames(paths: Floats) -> Ints:
     return frames
 
 
-def _is_furniture(paths: Floats) -> Floats:
+def _is_furniture(paths: Floats) -> Bools:
     """Return (M,): which markers never move although nearly all others go far."""
     seen = np.isfinite(paths)
     reach = (np.where(seen, paths, -np.inf).max(axis=0) - np.where(seen, paths, np.inf).min(axis=0)).max(

@@ -11,7 +11,7 @@ from xrapp.fit.identify.search import Candidate
 from xrapp.fit.identify.skeleton import MEASURE_NAMES, part_of, skeleton, usual_angles
 from xrapp.fit.marker_sets import MIN_MARKERS
 from xrapp.rig import humanoid
-from xrapp.spatial.types import Bools, Floats
+from xrapp.spatial.types import Bools, Floats, Ints
 
 RIVAL = 3.0
 """A reading within this cost of the best, so at least a twentieth as probable, may be the true one."""
@@ -124,7 +124,7 @@ def _judge_pelvis(fit: BodyFit, labels: Sequence[str], excess: Floats, verdict: 
 
 def _has_whole_legs(fit: BodyFit) -> bool:
     """Return whether there is a foot, and each leg that has markers has some on its foot."""
-    beyond = skeleton().carries[:, sites.SEGMENTS[fit.chosen[fit.on]]].any(axis=1)
+    beyond = skeleton().carries[:, sites.SEGMENTS[fit.chosen[fit.on]]].sum(axis=1) > 0
     legs, feet = beyond[list(humanoid.UPPER_LEG)], beyond[list(humanoid.FOOT)]
     return bool(feet.any() and (legs == feet).all())
 
@@ -170,5 +170,5 @@ def _observed(fit: BodyFit) -> Bools:
     return ((beyond > 0) & (beyond < len(fit.on)))[fit.angle_segments]
 
 
-def _listed(labels: Sequence[str], indices: Sequence[int] | Floats) -> str:
+def _listed(labels: Sequence[str], indices: Ints) -> str:
     return ", ".join(labels[k] for k in indices[:6]) + ", ..." * (len(indices) > 6)
