@@ -1,4 +1,4 @@
-"""The webxr driver's delay, its cost to a tick, and its memory under faults: `python benchmarks/webxr.py`.
+"""The webxr driver's delay, its cost to a tick, and its memory under faults: `benchmarks/webxr.py --faults`.
 
 A process of its own stands in for the page, and sends a head and two hands at 72 Hz over loopback.
 """
@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 import xrapp
+from xrapp_drivers.webxr.credentials import Pairing
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 from browser_page import Page
@@ -35,7 +36,7 @@ def send_steadily(url: str, hands: dict[str, Any], sent: Any) -> None:
 
 
 def send_badly(url: str, hands: dict[str, Any], rounds: int) -> None:
-    page = Page(url)
+    page = Page(url, token=Pairing().token)  # Its wrong codes pause the pairing of others.
     for index in range(rounds):
         time.sleep(0.3)
         for late in range(22):
@@ -80,9 +81,10 @@ def main(folder: Path) -> None:
         page = processes.Process(target=send_steadily, args=(driver.url, hands, sent))
         page.start()
         seen: list[float] = []
+        ticks: list[float] = []
         first_tick, others = 0, time.process_time() - time.thread_time()
         for state in run:
-            now = time.perf_counter()
+            ticks.append(now := time.perf_counter())
             if "head" not in run.lost():
                 first_tick = first_tick or len(costs["read"])
                 newest = round((state.origin.inverse() @ state.me.head).position[0] / STEP)
@@ -93,18 +95,21 @@ def main(folder: Path) -> None:
         print(
             f"From the page to the script: {summary(np.array(seen) - sent[: len(seen)])}; a tick is 11.1 ms"
         )
+        print(f"From one tick to the next, which a busy machine stretches: {summary(np.diff(ticks))}")
+        on_time = np.mean(np.array(seen) - sent[: len(seen)] < 1 / 90 + 0.003)
+        print(f"Within a tick and 3 ms: {100 * on_time:.1f} %")
         print(f"The driver in a tick: {summary(np.sum(list(costs.values()), axis=0)[first_tick:])}")
         print(f"All other threads, the recorder's too: {1000 * others / SAMPLES:.2f} ms of CPU a sample")
         for name in costs:
             delattr(driver, name)
         page.join()
         tracemalloc.start()
-        for _ in range(3):
-            page = processes.Process(target=send_badly, args=(driver.url, hands, 30))
+        for _ in range(4 * ("--faults" in sys.argv)):
+            page = processes.Process(target=send_badly, args=(driver.url, hands, 20))
             page.start()
             run.wait_until(lambda _, page=page: not page.is_alive())
             gc.collect()
-            print(f"After 30 more rounds of faults: {tracemalloc.get_traced_memory()[0] / 1e6:.2f} MB held")
+            print(f"After 20 more rounds of faults: {tracemalloc.get_traced_memory()[0] / 1e6:.2f} MB held")
         print(driver.status())
 
 
