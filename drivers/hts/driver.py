@@ -12,10 +12,10 @@ from xrapp.net.addresses import show_address
 from xrapp.net.wire import Address
 from xrapp.tracking.driver import Driver
 from xrapp.tracking.frame import Frame
-from xrapp_drivers.headset.inbox import Inbox
-from xrapp_drivers.headset.listening import ServerThread, UsbTunnel, is_localhost, listen, own_address
-from xrapp_drivers.headset.reports import STREAMING, Reports
 
+from ..headset.inbox import Inbox
+from ..headset.listening import ServerThread, UsbTunnel, is_localhost, listen, own_address
+from ..headset.reports import STREAMING, Reports
 from .lines import LineReader
 
 _HOLD = 0.1

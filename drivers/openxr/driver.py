@@ -20,8 +20,8 @@ from xrapp.spatial.types import Vec2
 from xrapp.tracking.driver import Display, DriverOptions, Eye, Presented
 from xrapp.tracking.frame import Command, Controller, Frame, Intent
 from xrapp.world.state import State
-from xrapp_drivers.headset import haptics, sticks
 
+from ..headset import haptics, sticks
 from .api import CallError
 from .connection import Connection, Search
 from .runtime import SOURCES

@@ -9,8 +9,8 @@ import xr
 from xrapp.errors import warn
 from xrapp.rig import humanoid
 from xrapp.spatial.pose import Pose
-from xrapp_drivers.headset.recentring import HeadPath, Jump
 
+from ..headset.recentring import HeadPath, Jump
 from .api import HEADER, POSE_VALID, CallError, pose_from, posef
 from .runtime import LOCAL_FLOOR, Runtime
 

@@ -10,11 +10,11 @@ from xrapp.tracking.driver import Driver, DriverOptions, Presented
 from xrapp.tracking.frame import Frame, Intent
 from xrapp.world.scene import Scene
 from xrapp.world.state import State
-from xrapp_drivers.headset import haptics, sticks
-from xrapp_drivers.headset.inbox import Inbox
-from xrapp_drivers.headset.listening import ServerThread, UsbTunnel, is_localhost, listen, own_address
-from xrapp_drivers.headset.reports import STREAMING, Reports
 
+from ..headset import haptics, sticks
+from ..headset.inbox import Inbox
+from ..headset.listening import ServerThread, UsbTunnel, is_localhost, listen, own_address
+from ..headset.reports import STREAMING, Reports
 from .assets import Assets
 from .credentials import TRIES, Pairing, tls_context
 from .link import Link

@@ -23,10 +23,10 @@ from xrapp.net.clock import RoomClock
 from xrapp.spatial.types import Vec2
 from xrapp.tracking.driver import Presented
 from xrapp.world.state import State
-from xrapp_drivers.headset.inbox import MAX_QUEUED, Inbox
-from xrapp_drivers.headset.recentring import Jump
-from xrapp_drivers.headset.reports import Reports
 
+from ..headset.inbox import MAX_QUEUED, Inbox
+from ..headset.recentring import Jump
+from ..headset.reports import Reports
 from .credentials import Pairing
 from .samples import read_sample
 from .space import TrackingSpace

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from xrapp.spatial.pose import Pose
 from xrapp.tracking.frame import Reading
-from xrapp_drivers.headset.recentring import HeadPath, Jump
 
+from ..headset.recentring import HeadPath, Jump
 from .samples import Sample
 
 _UNMOVED = Pose()

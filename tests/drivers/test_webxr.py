@@ -288,6 +288,10 @@ def test_the_page_gets_the_world_and_gives_a_stimulus_its_onset(tmp_path):
         assert run.wait_for("stimulus_on", timeout=20).data["display"] == "browser"
         assert cue.onset == pytest.approx(run._link.loop.pacer.unbounded_time_of(displayed), abs=0.05)
     assert "from a browser" in Recording(tmp_path / "take.mcap").header.devices["webxr"]["hands"]
+    with xrapp.run(inputs=str(tmp_path / "take.mcap"), headless=True) as replay:
+        tips = [replay.joints("right").positions[10] for _ in replay]
+    recorded = xrapp.load(tmp_path / "take.mcap")["hand/right/positions"][:, 10]
+    assert np.isfinite(recorded).any() and np.array_equal(tips, recorded, equal_nan=True)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a second loopback address")
