@@ -193,8 +193,11 @@ def measure_study(folder: Path, seconds: float) -> dict:
 
 
 def measure_other(python: str, folder: Path, seconds: float, *options: str, peers: bool) -> dict:
+    (folder / "stats.json").unlink()
     case = json.dumps([str(folder), seconds, options, peers])
-    return json.loads(subprocess.check_output([python, "-c", _OTHERS_CASE, case], cwd=folder))
+    stats = json.loads(subprocess.check_output([python, "-c", _OTHERS_CASE, case], cwd=folder))
+    (folder / "stats.json").unlink()  # xrapp replaces only what it knows to be its own.
+    return stats
 
 
 def figures(runs: list[dict]) -> np.ndarray:
