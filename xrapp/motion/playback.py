@@ -87,8 +87,9 @@ class Player(Stored):
             self.gaps.fill(0)
 
     def advance(self, dt: float) -> None:
-        clips, now = self._database, (self.cursor, self.rate, self.wanted_rate, self.speed, self.hips)
-        moved = _advance(clips.poses, clips.contacts, *self.span, *now, dt, self.gaps, self.rows)
+        clips, (first, last) = self._database, self.span
+        now = self.cursor, self.rate, self.wanted_rate, self.speed, self.hips
+        moved = _advance(clips.poses, clips.contacts, first, last, *now, dt, self.gaps, self.rows)
         self.cursor, self.rate, self.speed, self.hips, self.sway = moved[:5]
         self.velocity, self.turn_rate, self.contacts = moved[5:]
 

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from xrapp.kernels import kernel
 from xrapp.snapshot import Stored, keys
-from xrapp.spatial.types import Floats, Vec3
+from xrapp.spatial.types import Vec3
 
 _HEIGHTS = np.arange(0.9, 2.0, 0.01)
 _REACH, _HANGING, _SPAN, _HAND = 0.5, 0.44, 0.92, 0.123
@@ -58,21 +59,40 @@ class SizeEvidence(Stored):
 
     def weigh(self, top: float) -> tuple[float, float]:
         """Return the odds that a head at `top` at most has stood, and the likeliest height if not."""
-        heights = np.append(_HEIGHTS, top)
-        children = 0.25 * np.interp(heights, (0.85, 0.95, 1.4, 1.5), (0, 1, 1, 0))
-        chances = 0.87 * _normal(heights, 1.51, 0.095) + children
-        chances *= np.exp(-0.5 * (np.maximum(self.least / heights - 1, 0) / 0.04) ** 2) + _OUTLIER
-        for height, spread in ((self.arms and max(self.arms, self.least), 0.07), (self.hand, 0.06)):
-            if height:
-                chances *= np.exp(-0.5 * ((height / heights - 1) / spread) ** 2) + _OUTLIER
-        share = top / _HEIGHTS
-        chair, stool, floor = _normal(share, 0.75, 0.045), _normal(share, 0.88, 0.04), (share < 0.7) / 0.7
-        low = chances[:-1] * (0.65 * chair + 0.05 * stool + 0.3 * floor) / _HEIGHTS + 1e-30
-        odds = _STANDS_FIRST / (1 - _STANDS_FIRST) * chances[-1] / (0.01 * low.sum())
         if top > _HEIGHTS[-1]:
             return math.inf, top
-        return float(odds) * 30 ** min(self.walked / 1.2, 1.0), float(_HEIGHTS[low.argmax()])
+        arms = self.arms and max(self.arms, self.least)
+        odds, otherwise = _weigh(float(top), float(self.least), float(arms), float(self.hand))
+        return odds * 30 ** min(self.walked / 1.2, 1.0), otherwise
 
 
-def _normal(values: Floats, mean: float, spread: float) -> Floats:
-    return np.exp(-0.5 * ((values - mean) / spread) ** 2) / (spread * math.sqrt(math.tau))
+@kernel
+def _weigh(top: float, least: float, arms: float, hand: float) -> tuple[float, float]:
+    total, best, likeliest = 0.0, 0.0, 0.0
+    for height in _HEIGHTS:
+        share = top / height
+        chair, stool, floor = _normal(share, 0.75, 0.045), _normal(share, 0.88, 0.04), (share < 0.7) / 0.7
+        low = (
+            _chance(height, least, arms, hand) * (0.65 * chair + 0.05 * stool + 0.3 * floor) / height + 1e-30
+        )
+        total += low
+        if low > best:
+            best, likeliest = low, height
+    return _STANDS_FIRST / (1 - _STANDS_FIRST) * _chance(top, least, arms, hand) / (0.01 * total), likeliest
+
+
+@kernel
+def _chance(height: float, least: float, arms: float, hand: float) -> float:
+    """Return how likely a person of this height is, among adults and children, and given the evidence."""
+    children = 0.25 * max(min(height - 0.85, 1.5 - height, 0.1), 0.0) / 0.1
+    chance = 0.87 * _normal(height, 1.51, 0.095) + children
+    chance *= math.exp(-0.5 * (max(least / height - 1, 0.0) / 0.04) ** 2) + _OUTLIER
+    for suited, spread in ((arms, 0.07), (hand, 0.06)):
+        if suited:
+            chance *= math.exp(-0.5 * ((suited / height - 1) / spread) ** 2) + _OUTLIER
+    return chance
+
+
+@kernel
+def _normal(value: float, mean: float, spread: float) -> float:
+    return math.exp(-0.5 * ((value - mean) / spread) ** 2) / (spread * math.sqrt(math.tau))

@@ -98,7 +98,8 @@ def blend_keyframes(
 
 def people_at(moments: Sequence[Moment]) -> list[Person]:
     """Blend everyone in one compiled call. What cannot be blended stays as it is until the second is due."""
-    shares, ends = [], []
+    shares: list[float] = []
+    ends: list[Floats] = []
     for a, b, share, _, _, _ in moments:
         held = float(share >= 1)
         if a.jumps != b.jumps:
@@ -111,7 +112,7 @@ def people_at(moments: Sequence[Moment]) -> list[Person]:
         )
         ends += a.rows, b.rows
     rows = np.empty((len(moments), ROW_COUNT, 7), np.float32)
-    _blend_all(np.array(ends), np.array(shares, float), rows)
+    _blend_all(np.array(ends), np.array(shares, np.float64), rows)
     parts = rows[:, HEAD_ROW].tolist(), rows[:, _LEFT], rows[:, _RIGHT], rows[:, BODY_ROW:]
     people = []
     for (a, b, share, name, avatar, offsets), (x, y, z, *turn), left, right, joints in zip(moments, *parts):
