@@ -114,6 +114,7 @@ def test_a_box_does_not_become_the_arm_that_has_no_markers(data):
 def test_computed_centres_under_plain_names_are_not_medial_markers(data):
     used = identify(read_trial(data / "markers/labs/type1.c3d")).model.marker_names
     assert {"RKNE1", "RMALL"} <= set(used) and not {"RHIP", "RKNE", "RANK", "LKNE", "LANK"} & set(used)
+    assert not identify(read_trial(data / "markers/shoulder/seth_shrug.trc")).trades
 
 
 def test_nameless_markers_that_leave_the_pelvic_tilt_open_are_refused(data):

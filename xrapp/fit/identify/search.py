@@ -189,6 +189,7 @@ class SiteSearch:
                 total += _ONE_SIDED
         # A file that holds some computed centres may well hold more, under plain names.
         centres, meant = np.isin(chosen, _CENTRES), own < self._names.min(axis=1) + 1
+        meant[[k for pair in trades for k in pair]] = True
         total -= OTHER_CHOICE * np.count_nonzero(centres & ~meant) * bool((centres & meant).any())
         return total, trades
 
