@@ -94,8 +94,10 @@ class HtsDriver(Driver, asyncio.DatagramProtocol):
         datagrams, _ = await asyncio.get_running_loop().create_datagram_endpoint(lambda: self, sock=self._udp)
         server = await asyncio.start_server(self._read_lines, sock=self._tcp, limit=_LONGEST_LINE)
         await until
-        for each in (datagrams, server, *self._writers):
-            each.close()
+        datagrams.close()
+        server.close()
+        for writer in self._writers:
+            writer.close()
         await asyncio.sleep(0.01)
 
     async def _read_lines(self, stream: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
