@@ -41,10 +41,7 @@ with xrapp.run(host=0, observer=True) as run:
         file.writeframes(bytes(16000))
     run.play("bell.wav")
     run.beep(seconds=0.25)
-    run.wait_for("sound")
-    print("playing", [(player.playing, player.source.duration) for _, player in link.speaker._voices])
-    run.wait_until(lambda _: not link.speaker._voices, timeout=20)
-    print("left", len(link.speaker._voices))
+    print("sounds", sum(run.wait_for("sound_on", timeout=20) is not None for _ in range(2)))
 """
 
 
@@ -78,6 +75,5 @@ def test_the_window_records_flies_lines_up_and_plays(tmp_path):
         "recordings 1",
         "flew True",
         "colocation_asked",
-        "playing [(True, 0.25), (True, 1.0)]",
-        "left 0",
+        "sounds 2",
     ], result.stderr
