@@ -38,9 +38,9 @@ class Inbox:
 
         `instant` is when it was measured, by `time.perf_counter()`, or NaN to go by its device's stamp.
         """
-        self.received += 1
         self.dropped += len(self._queue) == MAX_QUEUED
         self._queue.append(_Arrival(reading, reading.keys, channel, instant, time.perf_counter()))
+        self.received += 1
 
     def deliver(self, frame: Frame) -> bool:
         """Fill in `frame`, and return whether anything is live."""

@@ -25,10 +25,13 @@ class Page:
         self.number = self.recentres = 0
         self.view, self.images, self.pulses = {"time": math.nan}, [], []
         self._options = {"origin": self.origin, "proxy": None} | options
+        self.thread = None
         self.connect()
 
     def connect(self):
         """Return once it is welcomed or refused."""
+        if self.thread is not None:
+            self.thread.join(20)  # The end of the last connection must not pass for this one's answer.
         self.refusal = self.confirmed = None
         self._settled = threading.Event()
         address = self.origin.replace("http", "ws").replace("localhost", "127.0.0.1")
