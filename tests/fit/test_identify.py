@@ -171,7 +171,8 @@ def test_a_live_subject_with_a_saved_model_is_right_from_its_first_frame(pair):
 def test_a_live_calibration_follows_swapped_labels_and_saves_them_mended(tmp_path):
     trial, motion = swaying(seconds=0.5, rate=30, noise=0.001)
     trial = with_swap(trial, "LHEE LTOE")
-    subject = prepare_subject("", None, {}, trial, tmp_path / "m.toml").subject
+    subject, _, warnings = prepare_subject("", None, {}, trial, tmp_path / "m.toml")
+    assert any("traded back" in each and "LHEE" in each and "LTOE" in each for each in warnings), warnings
     subject.step(0.01, trial.marker_frame(0))
     assert np.abs(subject.frames[:, :3] - motion.frames[0, :, :3]).max() < 0.03
     offsets = {marker.name: marker.offset for marker in load_model(tmp_path / "m.toml").markers}

@@ -1,6 +1,7 @@
 """Gives each subject on the stage a calibrated model: a saved one, or one from a few seconds of markers."""
 
 import json
+import warnings
 from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xrapp.errors import XrappError, suggest, warn
+from xrapp.errors import XrappError, XrappWarning, suggest, warn
 from xrapp.files import folded
 from xrapp.fit.fitting import prepare, prepare_model
 from xrapp.fit.identify.markers import NAMELESS_MARKERS, count_known
@@ -40,8 +41,8 @@ class PreparedSubject(NamedTuple):
     subject: Subject
     command: Command
     """What makes the same subject in a replay."""
-    unsaved: str
-    """Why the model could not be saved, if that was asked for."""
+    warnings: tuple[str, ...]
+    """What the user should hear of. Nobody reads the warnings of the process that calibrates."""
 
 
 def prepare_subject(
@@ -49,21 +50,25 @@ def prepare_subject(
 ) -> PreparedSubject:
     """Calibrate on `trial` if there is one, and make a `Subject` with `options`. Slow."""
     trades: tuple[tuple[str, str], ...] = ()
-    if trial is not None:
-        model, found = prepare(trial, model and replace(model, calibrated=False))
-        trades = found.trades if found else ()
-    assert model is not None
-    unsaved = ""
-    if output is not None:
-        try:
-            save_model(output, model)
-        except XrappError as error:
-            unsaved = str(error)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", XrappWarning)
+        if trial is not None:
+            model, found = prepare(trial, model and replace(model, calibrated=False))
+            if found and (trades := found.trades):
+                pairs = ", ".join(" and ".join(pair) for pair in trades)
+                warn(f"In {trial.name}, these swapped labels are traded back: {pairs}.")
+        assert model is not None
+        if output is not None:
+            try:
+                save_model(output, model)
+            except XrappError as error:
+                warn(f"The model was not saved. {error}")
+    messages = tuple(str(each.message) for each in caught if each.category is XrappWarning)
     # The stage goes on sending the labels as it has them. A saved model has them right, for other days.
     others = {pair[k]: pair[1 - k] for pair in trades for k in (0, 1)}
     model = replace(model, markers=tuple(replace(m, name=others.get(m.name, m.name)) for m in model.markers))
     command = Command.of("stage_subject", name=name, model=model_to_data(model), **options)
-    return PreparedSubject(Subject(**json.loads(command.text)), command, unsaved)
+    return PreparedSubject(Subject(**json.loads(command.text)), command, messages)
 
 
 def warm_up() -> None:
@@ -87,6 +92,8 @@ class _Calibration:
     takes: list[float] = field(default_factory=lambda: list(TAKES))
     job: "Future[PreparedSubject] | None" = None
     problem: str = ""
+    warned: set[str] = field(default_factory=set)
+    """The warnings of earlier calibrations, which a later one does not repeat."""
 
 
 class SubjectModels:
@@ -149,10 +156,12 @@ class SubjectModels:
             if calibration.job is not None and calibration.job.done():
                 job, calibration.job, calibration.problem = calibration.job, None, ""
                 try:
-                    stage.prepared[name], command, unsaved = job.result()
+                    stage.prepared[name], command, messages = job.result()
                     commands.append(command)
-                    if unsaved:
-                        warn(f"The model was not saved. {unsaved}")
+                    for message in messages:
+                        if message not in calibration.warned:
+                            calibration.warned.add(message)
+                            warn(f"{name}: {message}" if name else message)
                 except XrappError as error:
                     warn(f"The subject {name!r} could not be calibrated. {error}")
                     calibration.problem = str(error)
@@ -251,7 +260,7 @@ class SubjectModels:
             if len(calibration.rows) >= calibration.takes[0] * RATE and calibration.job is None:
                 calibration.takes.pop(0)
                 self._start(
-                    name, Trial("The stage", RATE, calibration.names, np.array(calibration.rows)), worker
+                    name, Trial("the stage", RATE, calibration.names, np.array(calibration.rows)), worker
                 )
 
     def _start(self, name: str, trial: Trial, worker: Worker) -> None:
