@@ -232,6 +232,8 @@ class Props(Part):
             if grasp.id and grasp.lets_go(shown, prop):
                 if prop is not None and grasp.leads:
                     self._let_go(tick, prop, grasp)
+                elif prop is not None:
+                    self._unshown[prop.id] = None
                 tick.say("prop_released", id=grasp.id, hand=side.label)
                 grasp.open()
         for grasp, shown in zip(self._grasps, tick.me.hands):
@@ -240,6 +242,7 @@ class Props(Part):
 
     def _take(self, prop: Prop, grasp: Grasp, shown: ShownHand) -> None:
         if prop.mode == Mode.CARRIED:
+            self._unshown[prop.id] = None  # Only its holder changes.
             return
         if prop.ownership.is_mine and prop.mode in IN_HAND:
             prop.enter(Mode.HELD)
