@@ -26,6 +26,8 @@ from xrapp.formats.markers.files import write_trial
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES
 from xrapp.hands.rolls import mend_rolls
+from xrapp.interact.grid_routes import cheapest_cells
+from xrapp.interact.outlines import outline
 from xrapp.motion.search import lay_out
 from xrapp.net import peer
 from xrapp.progress import progress
@@ -68,6 +70,11 @@ def _runs(folder: Path) -> None:
     _run(inputs=(f"replay:{folder / 'take.mcap'}",), rate=70.0, seconds=0.2)
     blend.warm_up()
     mixer.warm_up()
+
+
+def _solid_models(folder: Path) -> None:
+    segments = outline(np.array([[(-1.0, 0.0, 0.0), (1.0, 0.0, 0.0), (0.0, 2.0, 0.0)]]), 0.2, 1.8)
+    cheapest_cells(1j, -1j, np.c_[segments, np.zeros(len(segments))], 0.2, 0.4)
 
 
 def _rooms(folder: Path) -> None:
@@ -121,6 +128,7 @@ def _limits(folder: Path) -> None:
 
 _WORK: dict[str, Callable[[Path], None]] = {
     "runs and replays": _runs,
+    "solid models": _solid_models,
     "rooms": _rooms,
     "conversions": _conversions,
     "pictures and the headset": _pictures,
