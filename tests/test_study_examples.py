@@ -97,7 +97,7 @@ def test_a_study_runs_on_the_test_runtime(tmp_path, name):
     assert len(table) == 2
     data = xrapp.load(tmp_path / "a.mcap")
     if name == "reaching":
-        check_reaching(table, 0.08)
+        check_reaching(table, 0.1)  # The mark and the hand each pass through one more tick of 40 ms.
         assert all('"headset"' in each for each in data["events/data"][data["events/name"] == "stimulus_on"])
     else:
         check_illusion(table, data)

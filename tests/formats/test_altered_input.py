@@ -16,8 +16,8 @@ from xrapp.errors import XrappError
 from xrapp.formats.markers.arrays import trial_arrays
 from xrapp.formats.markers.datastream import WireError
 from xrapp.formats.markers.files import read_trial
+from xrapp.formats.sound import read_sound
 from xrapp.recording.sources import read_frames
-from xrapp.study.sound import _plain_wav
 from xrapp_drivers import qualisys
 
 TRIAL = sample_trial(4)
@@ -75,8 +75,9 @@ def bell():
 @given(content=altered(bell()))
 def test_an_altered_sound_is_refused_or_playable(tmp_path, content):
     (tmp_path / "a.wav").write_bytes(content)
-    with suppress(XrappError), wave.open(io.BytesIO(_plain_wav(tmp_path / "a.wav"))) as file:
-        assert file.getsampwidth() == 2 and file.getnframes() > 0
+    with suppress(XrappError):
+        samples = read_sound(tmp_path / "a.wav")
+        assert samples.dtype == "int16" and samples.shape[1:] == (2,) and len(samples) > 0
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -43,7 +43,7 @@ def test_route_keeps_clear_of_random_walls():
     "start", [Motion(4j, 0.0), Motion(3 + 1j, 2.5, 1.5j, 1.0), Motion(0.2 + 0j, 3.0), Motion(0j, 0.0)]
 )
 def test_arrival_goes_on_from_the_start_and_stops_on_the_spot(start):
-    positions, headings = walk(start, [0j], 0.5)
+    positions, headings = walk(start, [0j], Motion(0j, 0.5))
     velocities = np.diff(positions) * 60
     assert positions[0] == pytest.approx(start.position) and abs(velocities[0] - start.velocity) < 0.15
     assert abs(positions[-1]) < 1e-9 and abs(velocities[-1]) < 0.02

@@ -243,7 +243,8 @@ def test_the_command_guides_the_wearer_and_reports(tmp_path):
         runtime.origins[next(iter(runtime.origins))] = Pose((0.0, 0.2, 0.0))
         run_doctor(False, True, tmp_path / "doctor.txt", False)
     assert list(seen) == ["Step 1", "Step 2", "Step 3", "Step 4", "Done. "], seen
-    assert all(np.mean(each) > 0.7 for each in is_in_view.values()), is_in_view
+    # This wearer is in a crouch from one frame to the next, and the text takes a moment to follow.
+    assert all(all(each[len(each) // 2 : -2]) for each in is_in_view.values()), is_in_view
     assert seen["Done. "][1].startswith("Floor: It is 20 cm too high"), seen
     assert [line[:2] for line in printed if line[0].isdigit()] == ["1.", "2.", "3.", "4."]
     report = (tmp_path / "doctor.txt").read_text("utf-8")
