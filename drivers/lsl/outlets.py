@@ -5,7 +5,7 @@ import math
 import re
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from xrapp.hands.hand import JOINT_COUNT, NAMES, HandStatus, ShownHand
 from xrapp.rig import humanoid
 from xrapp.rig.body import Source
+from xrapp.spatial.types import Floats
 from xrapp.tracking.driver import Driver, DriverOptions
 from xrapp.tracking.frame import Frame
 from xrapp.world.state import State
@@ -65,9 +66,9 @@ class LslOutlets(Driver):
         if me.body is not None and me.head is not None:
             is_tracked = me.body.source[humanoid.HEAD] == Source.TRACKED
             self._push("head", me.head.position + me.head.rotation if is_tracked else [math.nan] * 7, now)
-            self._push("body", me.body.joints.ravel(), now)
-            self._push("hands", _joints(me.real_hands), now)
-            self._push("shown-hands", _joints(me.hands), now)
+            self._push("body", _numbers([me.body.joints]), now)
+            self._push("hands", _numbers(map(_joints, me.real_hands)), now)
+            self._push("shown-hands", _numbers(map(_joints, me.hands)), now)
         self._push("gaze", (*me.gaze.origin, *me.gaze.direction) if me.gaze else [math.nan] * 6, now)
 
     def status(self) -> dict[str, Any]:
@@ -96,14 +97,19 @@ class LslOutlets(Driver):
         if not self._on_network:
             confine(self._outlets[key])
 
-    def _push(self, key: str, sample: Any, seconds: float) -> None:
+    def _push(self, key: str, sample: Iterable[Any], seconds: float) -> None:
         if (outlet := self._outlets.get(key)) is not None and outlet.have_consumers():
-            outlet.push_sample(sample.tolist() if hasattr(sample, "tolist") else sample, self._zero + seconds)
+            outlet.push_sample(list(sample), self._zero + seconds)
 
     def _read_streams(self) -> list[str]:
         return [key for key, outlet in self._outlets.items() if outlet.have_consumers()]
 
 
-def _joints(hands: Sequence[ShownHand | None]) -> Any:
-    tracked = (each.hand.joints if each and each.status == HandStatus.TRACKED else _NO_HAND for each in hands)
-    return np.concatenate(list(tracked)).ravel()
+def _joints(shown: ShownHand | None) -> Floats:
+    return shown.hand.joints if shown and shown.status == HandStatus.TRACKED else _NO_HAND
+
+
+def _numbers(arrays: Iterable[Floats]) -> Iterator[float]:
+    """It is lazy, so that a stream costs nothing while nobody reads it."""
+    for each in arrays:
+        yield from each.ravel().tolist()

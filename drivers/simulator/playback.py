@@ -3,8 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from xrapp.errors import XrappError, warn
 from xrapp.hands.gliding import hand_between, pose_between
 from xrapp.rig.humanoid import SIDES
@@ -158,7 +156,8 @@ class ScriptDriver(Driver):
             if step.gaze is not None and not step.gaze.lost:
                 frame.gaze = _gaze(frame.head, _values(step.gaze, share))
         if step.expression is not None and not step.expression.lost:
-            frame.face = Face(EXPRESSIONS, np.array(_values(step.expression, share)))
+            start, end = step.expression.start, step.expression.end
+            frame.face = Face(EXPRESSIONS, start + (end - start) * share)
         for side, glide in zip(SIDES, step.hands):
             if glide is not None:
                 hands[side] = hand_between(side, glide.start, glide.end, share, glide.lost)

@@ -23,6 +23,7 @@ from xrapp.app.takes import Takes
 from xrapp.errors import XrappError, warn
 from xrapp.files import whole_file
 from xrapp.progress import progress
+from xrapp.recording import recorder
 from xrapp.recording.header import Header
 from xrapp.settings import RunSettings
 from xrapp.tracking.driver import Display, Driver, DriverOptions
@@ -163,6 +164,9 @@ class Loop:
             self.world.warm_up()
             if settings.in_room:  # Another member may add a character at any time.
                 self.world.part(Interactions).cast.warm_up()
+            if is_live:  # A take may begin in any tick.
+                recorder.warm_up(self.world.snapshot())
+                self._setup.header(self.world, Frame(0.0), self._setup.name)
             if self._stage is not None:
                 self._stage.attach(self.world, is_live, not settings.headless)
             if wants_pictures or not settings.headless:

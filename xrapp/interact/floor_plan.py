@@ -42,6 +42,13 @@ class FloorPlan:
             ("bodies", but and but.id),
         )
 
+    def for_limbs(self, used: Interactable, with_own: bool) -> Floats:
+        """Return the same with the jambs of the thing that is `used`, and perhaps not its other parts."""
+        things = (each for each in self.things.values() if with_own or each is not used)
+        rows = [row for each in things for row in each.obstacles()]
+        rows += used.jambs()
+        return self._with(rows, ("limbs", with_own))
+
     def for_routes(self) -> Floats:
         """Return the same without the doors that a character can open."""
         return self._with([row for each in self._apart(doors=False) for row in each.obstacles()], "routes")

@@ -1,7 +1,6 @@
 """One character's interaction: it follows a plan, and asks the matcher for frames that suit it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -16,6 +15,7 @@ from xrapp.interact.obstacles import clearances, stack, way_out
 from xrapp.interact.plan import SETTLING_SECONDS, Plan, make_plan
 from xrapp.interact.reach import Reach
 from xrapp.interact.takes import visitor_of
+from xrapp.kernels import kernel
 from xrapp.motion import floor
 from xrapp.motion.animator import Animator
 from xrapp.motion.features import PATH_TIMES
@@ -26,19 +26,18 @@ from xrapp.motion.touches import COLUMNS, GAIT, INTERACTION_FEATURES
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import HAND, HEAD, LOWER_ARM, UPPER_ARM
 from xrapp.snapshot import Stored, Via, keys
+from xrapp.spatial.scalar import lerp, vec_at
 from xrapp.spatial.springs import ease
-from xrapp.spatial.types import Floats
+from xrapp.spatial.types import Floats, Vec3
 from xrapp.tracking.person import Person
 
 _FEATURES = "interaction"
 _TAKES_BEFORE, _TAKES_AFTER = 1.6, 1.2
 """Seconds before and after the contact between which only takes are matched."""
-_AHEAD = [seconds * RATE for seconds in (0.0, *PATH_TIMES)]
+_AHEAD = tuple(seconds * RATE for seconds in (0.0, *PATH_TIMES))
 _HANDLE = ("contact_position", "contact_velocity", "contact_acceleration", "contact_angle", "contact_phase")
 _TAKE_LEAD = 0.5
 """Seconds before the contact from which a user's clip plays."""
-_STANCE = np.array([0, 10, 20, 32])
-"""The frames from now at which a foot that lands now must still be clear of the leaves."""
 _NOTHING = stack([])
 _HEAD_ROOM = 0.185
 """Metres. A clip whose head comes nearer than this to a surface leans away from it."""
@@ -118,24 +117,26 @@ class Interaction(Stored):
         plan, animator = self.plan, self.animator
         assert plan is not None
         frame = self.frame = min(self.frame + dt * RATE, len(plan.course) - 1.0)
-        path = [_at(plan.course, min(frame + ahead, len(plan.course) - 1)) for ahead in _AHEAD]
+        path = _path(plan.course, frame)
         away = abs(complex(*plan.point[::2]) - animator.base.position)
         near = 1.0 if self.is_touching else ease(away, 2.0, 0.6)
         pin = 0.1 + 0.9 * near * ease(frame, 0.0, 0.5 * RATE)
         before, after = (plan.first - frame) / RATE, (frame - plan.last) / RATE
         # No take turns on the spot, so one who starts close by first does that with the ordinary clips.
         is_turning = before > 0.9 and abs(path[1][2] - path[0][2]) > 0.6
-        footing = partial(self._footing, obstacles)
+        footing = partial(step_clear, plan.course, plan.leaves, int(frame), obstacles)
         if plan.kind == "pass" or before > _TAKES_BEFORE or after > _TAKES_AFTER or is_turning:
             return Guide(path=path, pin=pin, footing=footing)
         guide = Guide(path=path, pin=pin, rate=1.0, crouch=self._crouch(plan, before, after), footing=footing)
         if self.is_done or self._play_take(plan, before):  # One who holds a door idles as anyone does.
-            return replace(guide, search=self.is_done)
+            guide.search = self.is_done
+            return guide
         weights = animator.matcher.weights
         shifted = {name: weights[name] * (1 - 0.35 * near) for name in GAIT}
         shifted.update({name: weights.get(name, 1.0) * (0.3 + 0.7 * near) for name in _HANDLE})
-        wanted = _Wanted(plan, frame, animator)
-        return replace(guide, features=_FEATURES, values=wanted, weights=shifted, required=(INTERACTION,))
+        guide.features, guide.values = _FEATURES, _Wanted(plan, frame, animator)
+        guide.weights, guide.required = shifted, (INTERACTION,)
+        return guide
 
     def values(self) -> list[float]:
         """Return the object's own timeline at this moment."""
@@ -145,7 +146,7 @@ class Interaction(Stored):
     def pose(self, dt: float, person: Person, obstacles: Callable[[], Floats]) -> None:
         """Put the hands of `person`, whose body has just moved, where the plan has them."""
         plan, rows = self.plan, obstacles() if self.plan else _NOTHING
-        if plan is not None or self.limbs.is_active:
+        if len(rows) or self.limbs.is_active:
             _alter(person, self.limbs.clear, dt, rows)
         if plan is None:
             self.reach.pose(dt, person, (None, None), 0.0)
@@ -166,8 +167,9 @@ class Interaction(Stored):
         visitor = Visitor(Motion(2j, 0.0))
         for action in door_actions(DoorSpec(""), [0.0], visitor, 1j, TECHNIQUES[:1]):
             make_plan(visitor.motion, action, _NOTHING, _NOTHING)
+        _path(np.zeros((2, 3)), 0.0)
         joints = Body.t_pose().joints.astype(float)
-        step_clear(np.zeros(1, complex), np.zeros((1, 0, 5)), _NOTHING, joints)
+        step_clear(np.zeros((1, 3)), np.zeros((1, 0, 5)), 0, _NOTHING, joints)
         Limbs().clear(0.01, _NOTHING, joints)
         Limbs().tuck(0.01, _NOTHING, joints)
 
@@ -181,13 +183,6 @@ class Interaction(Stored):
         if frame < database.starts[clip + 1] - 0.15 * RATE and abs(player.cursor - frame) > 0.1 * RATE:
             player.jump(round(frame))
         return True
-
-    def _footing(self, obstacles: Floats, clip: Floats) -> None:
-        plan = self.plan
-        assert plan is not None
-        frames = np.minimum(int(self.frame) + _STANCE, len(plan.course) - 1)
-        roots = plan.course[frames, :2].ravel().view(complex)
-        step_clear(roots, plan.leaves[np.minimum(frames, len(plan.leaves) - 1)], obstacles, clip)
 
     def _crouch(self, plan: Plan, before: float, after: float) -> float:
         """Return how much lower than the playing take's the hips must be, for a low handle or a low beam."""
@@ -246,6 +241,19 @@ def _settle(plan: Plan, now: Sequence[float]) -> None:
         frames = np.arange(plan.first)
         left = np.exp(-frames / (SETTLING_SECONDS * RATE)) * (1 - (frames / plan.first) ** 4)
         plan.values[: plan.first] += np.outer(left, now - plan.values[0])
+
+
+@kernel
+def _path(course: Floats, frame: float) -> tuple[Vec3, Vec3, Vec3, Vec3]:
+    """Return the course now and at `PATH_TIMES`."""
+    a, b, c, d = _AHEAD
+    return _on(course, frame + a), _on(course, frame + b), _on(course, frame + c), _on(course, frame + d)
+
+
+@kernel
+def _on(course: Floats, frame: float) -> Vec3:
+    index = min(int(frame), len(course) - 2)
+    return lerp(vec_at(course, index, 0), vec_at(course, index + 1, 0), min(frame - index, 1.0))
 
 
 def _at(rows: Floats, frame: float) -> list[float]:

@@ -6,7 +6,6 @@ import numpy as np
 
 from xrapp.interact.obstacles import crosses, from_segment
 from xrapp.kernels import kernel
-from xrapp.motion.floor import Complexes
 from xrapp.rig import ik
 from xrapp.rig.humanoid import FOOT, HAND, HIPS, LOWER_ARM, TOES, UPPER_ARM, UPPER_LEG
 from xrapp.snapshot import Stored, keys
@@ -21,6 +20,8 @@ _STEPPING_ROOM = 0.09
 _ROOM, _FOOT_ROOM = 0.085, 0.06
 """Metres that the joints of a limb keep from a surface, and those of a foot."""
 _HALF_LIFE = 0.025
+_STANCE = (0, 10, 20, 32)
+"""The frames from now at which a foot that lands now must still be clear of the leaves."""
 
 
 class Limbs(Stored):
@@ -58,19 +59,22 @@ def _way_out(anchor: complex, point: complex, room: float, obstacles: Floats) ->
 
 
 @kernel
-def step_clear(roots: Complexes, leaves: Floats, obstacles: Floats, clip: Floats) -> None:
-    """Move the toes of `clip` (22, 7) to where a shoe can stand.
+def step_clear(course: Floats, leaves: Floats, now: int, obstacles: Floats, clip: Floats) -> None:
+    """Move the toes of `clip` (22, 7) to where a shoe can stand, from the frame `now` of a plan.
 
-    `leaves` (N, L, 5) are obstacles as they will be in the next moments, when the root is at `roots` (N,).
+    `course` (T, 3) and `leaves` (T, L, 5) are the plan's.
     """
     for side in range(2):
         toe = complex(clip[TOES[side], 0], clip[TOES[side], 2])
         heading = scalar.heading(scalar.quat_at(clip, FOOT[side], 3))
         ahead = complex(-math.sin(heading), -math.cos(heading))
         for along in (-_HEEL, 0.0, _TIP):
-            for moment in range(len(leaves)):
-                toe += _way_out(roots[moment], toe + along * ahead, _STEPPING_ROOM, leaves[moment])
-            toe += _way_out(roots[0], toe + along * ahead, _STEPPING_ROOM, obstacles)
+            for later in _STANCE:
+                frame = min(now + later, len(course) - 1)
+                root, rows = complex(course[frame, 0], course[frame, 1]), leaves[min(frame, len(leaves) - 1)]
+                toe += _way_out(root, toe + along * ahead, _STEPPING_ROOM, rows)
+            root = complex(course[now, 0], course[now, 1])
+            toe += _way_out(root, toe + along * ahead, _STEPPING_ROOM, obstacles)
         clip[TOES[side], 0], clip[TOES[side], 2] = toe.real, toe.imag
 
 

@@ -20,11 +20,9 @@ FADE_SECONDS = 0.4
 
 def to_row(joints: Floats, beside: Floats | None = None) -> Floats:
     """Return the row of `joints` (22, 7). The hips' rotation takes the sign that it has in `beside`."""
-    row = np.empty((1, WIDTH))
-    _to_row(np.asarray(joints, float), row)
-    if beside is not None and row[0, 3:7] @ beside[3:7] < 0:
-        row[0, 3:7] *= -1
-    return row[0]
+    row = np.zeros(WIDTH) if beside is None else np.array(beside[:WIDTH], float)
+    renew_row(np.asarray(joints, float), row)
+    return row
 
 
 def to_joints(row: Floats, offsets: Floats) -> Floats:
@@ -60,13 +58,17 @@ class Fade(Stored):
 
 
 @kernel
-def _to_row(joints: Floats, row: Floats) -> None:
-    scalar.put(row, 0, scalar.vec_at(joints, 0, 0) + scalar.quat_at(joints, 0, 3), 0)
+def renew_row(joints: Floats, row: Floats) -> None:
+    """Write `joints` (22, 7) over the start of `row`. The hips' rotation keeps its sign."""
+    x, y, z, w = scalar.quat_at(joints, 0, 3)
+    sign = -1.0 if x * row[3] + y * row[4] + z * row[5] + w * row[6] < 0 else 1.0
+    for k in range(7):
+        row[k] = joints[0, k] * (sign if k >= 3 else 1.0)
     for joint in range(1, JOINT_COUNT):
         back = scalar.inverse(scalar.quat_at(joints, PARENTS[joint], 3))
-        scalar.put(
-            row, 0, scalar.to_rotvec(scalar.mul(back, scalar.quat_at(joints, joint, 3))), 4 + 3 * joint
-        )
+        turn = scalar.to_rotvec(scalar.mul(back, scalar.quat_at(joints, joint, 3)))
+        for k in range(3):
+            row[4 + 3 * joint + k] = turn[k]
 
 
 @kernel

@@ -155,14 +155,19 @@ class Dynamics(Stored):
         return self._simulation is not None and self._simulation.is_supported(prop, _HOVER)
 
     def _take_solids(self, solids: list[Solid]) -> list[Solid]:
-        """Return those that have come or gone."""
+        """Return those that have come or gone near a prop."""
         before, self._solids = self._solids, solids
         if before == solids:
             return []
         if self._simulation is not None:
             self._simulation.set_solids(solids)
-        kept = set(before) & set(solids)
-        return [each for each in (*before, *solids) if each not in kept]
+        if len(before) == len(solids):  # A door swings, and all else is as it was.
+            before, solids = map(
+                list, zip(*[(old, new) for old, new in zip(before, solids) if old is not new])
+            )
+        near = _near([*before, *solids], self._props.values())
+        kept = set(before) & set(solids) if near else ()
+        return [each for each in near if each not in kept]
 
     def _is_needed(
         self, feelings: Sequence[Feeling], goals: Mapping[str, Pose], changes: list[Solid]
@@ -171,16 +176,7 @@ class Dynamics(Stored):
         if goals or any(feelings) or any(_role(prop) == "loose" for prop in changed):
             return True
         changes += [(prop.form, prop.pose) for prop in changed if _role(prop) == "carried"]
-        if not changes:
-            return False
-        middle = changes[0][1].position
-        reach = max(math.dist(middle, at.position) + form.radius for form, at in changes) + TOUCH
-        return any(
-            math.dist(each.pose.position, at.position) < each.form.radius + form.radius + TOUCH
-            for each in self._props.values()
-            if math.dist(each.pose.position, middle) < each.form.radius + reach and each.mode == Mode.RESTING
-            for form, at in changes
-        )
+        return bool(_near(changes, (each for each in self._props.values() if each.mode == Mode.RESTING)))
 
     def _update(self) -> Simulation:
         """Bring the bodies into line with the props."""
@@ -385,6 +381,23 @@ class Dynamics(Stored):
             ):
                 prop.enter(Mode.RESTING)
                 self._put(simulation, prop, "fixed")
+
+
+def _near(solids: list[Solid], props: Iterable[Prop]) -> list[Solid]:
+    """Return those of `solids` that may touch one of `props`. Most often they are the parts of one door."""
+    if not solids:
+        return []
+    middle = solids[0][1].position
+    reach = max(math.dist(middle, at.position) + form.radius for form, at in solids) + 2 * TOUCH
+    balls = [(each.pose.position, each.form.radius) for each in props]
+    balls = [(place, radius) for place, radius in balls if math.dist(place, middle) < radius + reach]
+    if not balls:
+        return []
+    return [
+        (form, at)
+        for form, at in solids
+        if any(math.dist(place, at.position) < radius + form.radius + 2 * TOUCH for place, radius in balls)
+    ]
 
 
 def _role(prop: Prop) -> Role:

@@ -122,7 +122,7 @@ class Visit(Stored):
             self._begin([thing], name, say)
         if not self.target:
             return None
-        return interaction.guide(dt, self._near_limbs(self._things[self.current]))
+        return interaction.guide(dt, self._near_limbs(with_own=False))
 
     def act(self, dt: float, person: Person, say: Say) -> None:
         """Move the object along its timeline, and put the hands of `person` on it."""
@@ -142,10 +142,9 @@ class Visit(Stored):
         if self.target not in self._things or self.current not in self._things:
             self.target, self.current, self.interaction.plan = "", "", None
 
-    def _near_limbs(self, but: Interactable | None = None) -> Floats:
-        thing, rows = self._things.get(self.current), self._others(but)
-        rows = nearby(self.interaction.animator.base.position, _LIMBS_REACH, rows)
-        return np.concatenate([rows, jambs]) if thing and (jambs := thing.jambs()) else rows
+    def _near_limbs(self, with_own: bool = True) -> Floats:
+        rows = self._floor_plan.for_limbs(self._things[self.current], with_own)
+        return nearby(self.interaction.animator.base.position, _LIMBS_REACH, rows)
 
     def _go_on(self, name: str, say: Say) -> None:
         """Begin with the next door on the way, or with the target, or with what opens either."""

@@ -1,5 +1,6 @@
 """The thin shell that gives an `Endpoint` a socket, a clock and a thread."""
 
+import queue
 import select
 import socket
 import threading
@@ -71,6 +72,7 @@ class UdpPort:
 
     That thread makes no system call while it holds the lock: after each it must win the interpreter and a
     core again, and a tick would wait for that. A loop that never rests reads the socket in `catch_up`.
+    Another thread sends for the tick, since a datagram to a relay on this machine can cost it the core.
     """
 
     def __init__(self, endpoint: Endpoint, udp: socket.socket) -> None:
@@ -81,7 +83,8 @@ class UdpPort:
         self._arrived: deque[tuple[bytes, Address, float]] = deque()
         self._emptied = 0.0
         self._closing = False
-        self._thread: threading.Thread | None = None
+        self._outgoing: queue.SimpleQueue[list[Datagram]] = queue.SimpleQueue()
+        self._threads: list[threading.Thread] = []
 
     def now(self) -> float:
         return time.perf_counter() - self._start
@@ -91,8 +94,9 @@ class UdpPort:
 
     def start(self) -> "UdpPort":
         """Serve in the background."""
-        self._thread = threading.Thread(target=self._serve, name="xrapp-udp", daemon=True)
-        self._thread.start()
+        for job in (self._serve, self._send_outgoing):
+            self._threads.append(threading.Thread(target=job, name="xrapp-udp", daemon=True))
+            self._threads[-1].start()
         return self
 
     def catch_up(self) -> None:
@@ -101,7 +105,8 @@ class UdpPort:
         self._deliver()
 
     def flush(self) -> None:
-        self._send(self._endpoint.poll(self.now()))
+        if datagrams := self._endpoint.poll(self.now()):
+            (self._outgoing.put if self._threads else self._send)(datagrams)
 
     def wait_for(self, condition: Callable[[], object], seconds: float) -> bool:
         deadline = self.now() + seconds
@@ -115,8 +120,9 @@ class UdpPort:
 
     def close(self) -> None:
         self._closing = True
-        if self._thread:
-            self._thread.join()
+        self._outgoing.put([])
+        for thread in self._threads:
+            thread.join()
         self._socket.close()
 
     def _serve(self) -> None:
@@ -127,6 +133,10 @@ class UdpPort:
                 out, due = self._endpoint.poll(self.now()), self._endpoint.due
             self._send(out)
             select.select([self._socket], [], [], min(max(due - self.now(), 0.0), _LONGEST_SLEEP))
+
+    def _send_outgoing(self) -> None:
+        while datagrams := self._outgoing.get():
+            self._send(datagrams)
 
     def _receive(self) -> None:
         for _ in range(_BATCH):

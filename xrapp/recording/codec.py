@@ -33,6 +33,11 @@ def encode(record: Record, value: Any, memo: Memo | None = None) -> list[bytes]:
     return pieces
 
 
+def prepare(record: Record) -> None:
+    """Do the slow part of the first `encode`."""
+    _writer(record)
+
+
 def packed(record: Record, value: Any, side: int = 0) -> bytes:
     """Return what reading gives for a record that `is_packed`."""
     pieces: list[bytes] = []

@@ -77,6 +77,13 @@ def fresh_name(folder: Path, label: str, person: str, begun: Container[Path] = (
     return next(path for path in paths if path not in begun and not path.exists())
 
 
+def warm_up(snapshot: Snapshot) -> None:
+    """Make the encoders, which would cost the first tick of a recording several frames."""
+    snapshots.dumps(snapshot)
+    for record in messages.TOPICS.values():
+        codec.prepare(record)
+
+
 class Recorder:
     """Call `before_step` and `after_step` each tick. A thread opens the file, compresses and writes.
 

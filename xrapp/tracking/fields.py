@@ -236,11 +236,15 @@ class Weights(Array):
     type: str = "float32[]"
 
     def settled(self, value: Any) -> Floats | None:
-        weights = np.asarray(value, float).reshape(-1)
+        weights = np.array(value, np.float32).reshape(-1)
+        known = [each for each in weights.tolist() if each == each]
+        if not known:
+            return None
+        least, most = min(known), max(known)
         # A tracker may overshoot a little, but per cent would be cut to a face of zeros and ones.
-        if (np.abs(weights - 0.5) > 1).any():
+        if least < -0.5 or most > 1.5:
             raise ValueError(f"its {self.name} must be from 0 to 1, or NaN. Divide per cent by 100")
-        return None if np.isnan(weights).all() else weights.clip(0, 1).astype(np.float32)
+        return weights.clip(0, 1) if least < 0 or most > 1 else weights
 
     def join(self, *rows: NDArray[Any]) -> Any:
         return rows[0]

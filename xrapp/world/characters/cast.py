@@ -12,7 +12,7 @@ from xrapp.errors import XrappError, suggest
 from xrapp.formats.values import identifier
 from xrapp.interact import obstacles, walker
 from xrapp.interact.look import Look
-from xrapp.interact.pose_rows import WIDTH, to_joints, to_row
+from xrapp.interact.pose_rows import WIDTH, renew_row, to_joints, to_row
 from xrapp.interact.takes import with_takes
 from xrapp.interact.visit import Visit
 from xrapp.motion.animator import Animator
@@ -116,6 +116,7 @@ class Cast(Stored):
         for seat in self.world.scene.all(Seat)[:1]:
             way_down(seat.position[1], interaction.animator.stature.offsets)
         body = Body.t_pose()
+        renew_row(body.joints, np.zeros(WIDTH))
         Look().turn(0.0, None, 0.0, body.offsets.astype(float), to_joints(to_row(body.joints), body.offsets))
 
     def snapshot(self) -> Snapshot:

@@ -85,9 +85,10 @@ class Character(Stored):
         self._seed = zlib.crc32(spec.name.encode(errors="replace"))
 
     @property
-    def finger_shapes(self) -> Floats:
-        """(2, 3), as `reach.posed_hand` takes them."""
-        return np.maximum(self.visit.reach.shapes, self.gesture.reach.shapes)
+    def finger_shapes(self) -> list[float]:
+        """The left hand's three and then the right's, as `reach.posed_hand` takes them."""
+        using, gesturing = self.visit.reach.shapes.tolist(), self.gesture.reach.shapes.tolist()
+        return list(map(max, using[0] + using[1], gesturing[0] + gesturing[1]))
 
     def obey(self, order: Order) -> None:
         self.orders[ACTIONS[order["action"]].channel] = order

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from xrapp.interact.ownership import Ownership
-from xrapp.interact.pose_rows import WIDTH, to_joints, to_row
+from xrapp.interact.pose_rows import WIDTH, renew_row, to_joints
 from xrapp.interact.reach import posed_hand
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import HIPS, JOINT_COUNT, SIDES
@@ -49,7 +49,7 @@ class SharedCharacter(Stored):
             own.is_mine = True
             return character.step(around)
         update = updates.get(self._id)
-        if update is not None and (len(update.values) != _VALUES or not np.isfinite(update.values).all()):
+        if update is not None and not _is_whole(update.values.tolist()):
             update = None
         is_others = update is not None and update.owner not in ("", me) and own.is_overruled_by(update, me)
         if update is not None and is_others and not self._must_take(update):
@@ -116,11 +116,15 @@ class SharedCharacter(Stored):
     def _list(self, around: Surroundings, person: Person, is_taken: bool) -> None:
         character, own, row, body = self.character, self.ownership, self.row, person.body
         assert body is not None
-        own.grabs += character.jumps != row[_JUMPS] and not is_taken  # A room blends no poses across a claim.
-        row[:WIDTH], row[_FINGERS] = to_row(body.joints, row), character.finger_shapes.ravel()
-        row[_FOCUS] = (*person.looks_at, 1.0) if person.looks_at else 0.0
-        row[_DONE] = character.done
-        row[_NEXT:] = character.next, bool(character.carried) * (1 + character.gesture.side), character.jumps
+        # A room blends no poses across a claim.
+        own.grabs += character.jumps != row.item(_JUMPS) and not is_taken
+        renew_row(body.joints, row)
+        row[WIDTH:] = (
+            *character.finger_shapes,
+            *((*person.looks_at, 1.0) if person.looks_at else (0.0,) * 4),
+            *character.done,
+            *(character.next, bool(character.carried) * (1 + character.gesture.side), character.jumps),
+        )
         me, shared = around.world.me.name, around.tick.shared
         shared.append(SharedObject(self._id, me, row, True, int(own.grabs), True))
         if is_taken:  # Listed for one tick, since the room keeps an object's last values.
@@ -160,3 +164,7 @@ class SharedCharacter(Stored):
             if character.carried in props.props and props.holder(character.carried) == character.name:
                 props.name_holder(character.carried, "")
             character.carried = ""
+
+
+def _is_whole(values: list[float]) -> bool:
+    return len(values) == _VALUES and math.isfinite(sum(values))

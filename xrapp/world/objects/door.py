@@ -93,6 +93,10 @@ class Door(Stored, Interactable):
         """Where people stand in this tick."""
         self._driven: set[int] = set()
         self._placed: tuple[list[float], list[Obstacle]] = ([], [])
+        # A wall counts as rounded at its end, and these are its corners.
+        across, along = spec.front * wall.THICKNESS / 2, floor.turn(self.heading) * (self.half_width + 0.015)
+        ends = self.place - along, self.place + along
+        self._jambs = [between(end - across, end + across, 0.017) for end in ends]
         self._look: tuple[object, ...] = ()
         self._shown: tuple[DoorState, Sequence[Shape]] = DoorState(spec.id, (), ()), ()
 
@@ -103,7 +107,7 @@ class Door(Stored, Interactable):
             self.is_open
             or self.ownership.is_mine
             or any(self.angles + self.speeds + self.levers)
-            or any(self.held)
+            or self.held != (False, False)
         )
 
     @property
@@ -129,14 +133,7 @@ class Door(Stored, Interactable):
         return self._placed[1]
 
     def jambs(self) -> Sequence[Obstacle]:
-        """A wall counts as rounded at its end, and these are its corners."""
-        across, along = (
-            self.spec.front * wall.THICKNESS / 2,
-            floor.turn(self.heading) * (self.half_width + 0.015),
-        )
-        return [
-            between(end - across, end + across, 0.017) for end in (self.place - along, self.place + along)
-        ]
+        return self._jambs
 
     def side_of(self, place: complex) -> complex:
         """Return the unit vector from the door to the side that `place` is on."""

@@ -1,7 +1,7 @@
 """`[[prop]]`: small things that hands pick up, pass on and throw."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
@@ -160,7 +160,7 @@ class Props(Part):
             self._jumps = _UNWATCHED
             return
         if tick.shapes != self._others:
-            self._others, self._solids = list(tick.shapes), _solids(tick.shapes)
+            self._note_others(tick.shapes)
         goals = self._close_hands(tick, has_jumped)
         self._dynamics.step(self.props, tick.dt, self._solids, tick.me.hands, self.feelings, goals)
         self._open_hands(tick, has_jumped)
@@ -198,6 +198,13 @@ class Props(Part):
         normal(probe.form.surface, (probe.distance((0.0, 0.0, 0.0)), 0.0, 0.0))
         for prop in self.props.values():
             self._prepare(prop)
+
+    def _note_others(self, shapes: list[Shape]) -> None:
+        known = (
+            dict(zip(map(id, self._others), self._solids)) if len(self._others) == len(self._solids) else {}
+        )
+        self._solids = [each for shape in shapes if (each := known.get(id(shape)) or _solid(shape))]
+        self._others = list(shapes)
 
     def _prepare(self, prop: Prop) -> None:
         prepare(prop.form)
@@ -384,11 +391,12 @@ class Props(Part):
 
 
 def _scenery(scene: Scene) -> list[Solid]:
-    return _solids([*scene.solids, *(each.shape for each in scene.all(SolidModel))])
+    shapes = [*scene.solids, *(each.shape for each in scene.all(SolidModel))]
+    return list(filter(None, map(_solid, shapes)))
 
 
-def _solids(shapes: Iterable[Shape]) -> list[Solid]:
-    return [(form, shape.pose) for shape in shapes if (form := form_of(shape))]
+def _solid(shape: Shape) -> Solid | None:
+    return (form, shape.pose) if (form := form_of(shape)) else None
 
 
 def _hands_near(tick: Tick, prop: Prop) -> list[ShownHand]:

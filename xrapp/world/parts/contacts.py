@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xrapp.hands.hand import Hand, HandStatus
+from xrapp.hands.hand import PALM, Hand, HandStatus
 from xrapp.hands.poses import controller_hand
 from xrapp.hands.skin import FINGERS
 from xrapp.interact.contact import CLEAR, Meeting, meet, nearby
@@ -31,8 +31,11 @@ _LINGER = 0.15
 """Seconds after which a finger that has left a surface, but is not yet `CLEAR` of it, has left for good."""
 _LONGEST_PATH = 0.25
 """Metres. A wrist or an object that goes further in one tick has jumped, and touches nothing on the way."""
+_HAND_REACH = 0.25
+"""Metres from the palm within which a hand's skin stays, however it turns in a tick."""
 _FLYING = 0.1
 """Metres a second."""
+_FEW = 8
 _BUTTON, _SHAPE, _PROP = "button", "shape", "prop"
 
 
@@ -56,10 +59,23 @@ class _Objects:
         self.shapes: dict[str, Shape] = {}
         self.ids: list[str] = []
         self.bounds = np.empty((0, 4))
+        self._ball: tuple[Vec3, float] | None = None
+        """The centre and radius of one that holds all the others."""
+
+    def is_within(self, metres: float, point: list[float]) -> bool:
+        """Return False if nothing is that near. It spares most ticks the search."""
+        if len(self.ids) > _FEW or not self.ids:
+            return bool(self.ids)
+        if self._ball is None:
+            balls = self.bounds.tolist()
+            centre = balls[0][:3]
+            self._ball = centre, max(math.dist(centre, ball[:3]) + ball[3] for ball in balls)
+        return math.dist(self._ball[0], point) < self._ball[1] + metres
 
     def update(self, shapes: dict[str, Shape], margin: Callable[[str], float] = lambda id: 0.0) -> None:
         if shapes == self.shapes:
             return
+        self._ball = None
         if list(shapes) != self.ids:
             self.shapes, self.ids, self.bounds = {}, list(shapes), np.empty((len(shapes), 4))
         for row, (id, shape) in enumerate(shapes.items()):
@@ -126,19 +142,22 @@ class Contacts(Part):
             if shown.status == HandStatus.LOST:  # Nothing is measured, so nothing starts or ends.
                 self._touches += [touches.pop(key) for key in list(touches) if key[2] == side]
                 continue
-            if (
-                joints is not None
-                and not has_jumped
-                and math.dist(joints[0].tolist()[:3], hand.joints[0].tolist()[:3]) < _LONGEST_PATH
-            ):
+            place = hand.joints[PALM, :3].tolist()
+            reach = _LONGEST_PATH + _HAND_REACH * hand.scale
+            near = [(kind, each) for kind, each in self._objects.items() if each.is_within(reach, place)]
+            if not near:
+                continue
+            path = math.inf if joints is None else math.dist(joints[PALM, :3].tolist(), place)
+            if not has_jumped and path < _LONGEST_PATH:
                 before = Hand(side, joints, hand.scale)
             self._props.feelings[side] = Feeling(None if before is hand else joints)
-            for kind, objects in self._objects.items():
-                for row in nearby(objects.bounds, before, hand) if objects.ids else ():
+            for kind, objects in near:
+                for row in nearby(objects.bounds, before, hand):
                     self._feel(tick, kind, objects.ids[row], before, hand, touches, travels, events)
         events += [_event(tick, "contact_end", each) for each in touches.values()]
         self._settle_buttons(travels)
-        tick.events += sorted(events, key=lambda event: event.time)
+        if events:
+            tick.events += sorted(events, key=lambda event: event.time)
 
     def warm_up(self) -> None:
         for side in () if self.world.observer else Side:
