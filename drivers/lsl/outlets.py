@@ -64,7 +64,7 @@ class LslOutlets(Driver):
                 self._push("events", [label.encode(errors="replace").decode(), text], event.time)
         me, now = state.me, state.time
         if me.body is not None and me.head is not None:
-            is_tracked = me.body.source[humanoid.HEAD] == Source.TRACKED
+            is_tracked = me.body.source.item(humanoid.HEAD) == Source.TRACKED
             self._push("head", me.head.position + me.head.rotation if is_tracked else [math.nan] * 7, now)
             self._push("body", _numbers([me.body.joints]), now)
             self._push("hands", _numbers(map(_joints, me.real_hands)), now)

@@ -15,8 +15,10 @@ from xrapp.interact.prop import Mode, Prop
 from xrapp.interact.prop_grasp import Feeling, encloses, reaches_for
 from xrapp.interact.prop_physics import ANCHORS, TOUCH, Role, Simulation, Solid, joined
 from xrapp.interact.prop_shape import Form
+from xrapp.kernels import kernel
 from xrapp.snapshot import Snapshot, Stored, Via, frozen, keys
 from xrapp.spatial.pose import Pose
+from xrapp.spatial.scalar import add, dot, put, scale, sub, vec_at
 from xrapp.spatial.types import Floats, Vec3
 
 _ROLES: dict[Mode, Role] = {Mode.HELD: "held", Mode.FLYING: "loose", Mode.CARRIED: "carried"}
@@ -40,6 +42,11 @@ _LONGEST_REACH = 0.05
 _NUDGE = 1e-6
 _ZERO, _UP, _DOWN = (0.0, 0.0, 0.0), (0.0, _NUDGE, 0.0), (0.0, -_NUDGE, 0.0)
 _SIDEWAYS = ((_NUDGE, 0.0, 0.0), (-_NUDGE, 0.0, 0.0), (0.0, 0.0, _NUDGE), (0.0, 0.0, -_NUDGE))
+
+
+def warm_up() -> None:
+    joints = np.zeros((1, 7), np.float32)
+    _smoothed(joints, joints, 0.0)
 
 
 def _solids(stored: Iterable[Any]) -> list[Solid]:
@@ -159,15 +166,13 @@ class Dynamics(Stored):
         before, self._solids = self._solids, solids
         if before == solids:
             return []
-        if self._simulation is not None:
-            self._simulation.set_solids(solids)
         if len(before) == len(solids):  # A door swings, and all else is as it was.
-            before, solids = map(
-                list, zip(*[(old, new) for old, new in zip(before, solids) if old is not new])
-            )
-        near = _near([*before, *solids], self._props.values())
-        kept = set(before) & set(solids) if near else ()
-        return [each for each in near if each not in kept]
+            before, solids = map(list, zip(*[(old, new) for old, new in zip(before, solids) if old != new]))
+        kept = set(before).intersection(solids)
+        gone, come = ([each for each in listed if each not in kept] for listed in (before, solids))
+        if self._simulation is not None:
+            self._simulation.change_solids(gone, come)
+        return _near(gone + come, self._props.values())
 
     def _is_needed(
         self, feelings: Sequence[Feeling], goals: Mapping[str, Pose], changes: list[Solid]
@@ -182,7 +187,7 @@ class Dynamics(Stored):
         """Bring the bodies into line with the props."""
         if self._simulation is None:
             self._simulation, self._idle = Simulation(self.prepare()), 0.0
-            self._simulation.set_solids(self._solids)
+            self._simulation.change_solids((), self._solids)
             self._changed = dict.fromkeys(self._props, True)
             self._joints, self._passing = [None, None], [[], []]
         simulation, changed, self._changed = self._simulation, self._changed, {}
@@ -415,10 +420,13 @@ def _towards(start: Vec3, end: Vec3, most: float = _LONGEST_REACH) -> Vec3:
     return ((end[0] - start[0]) * share, (end[1] - start[1]) * share, (end[2] - start[2]) * share)
 
 
+@kernel
 def _smoothed(before: Floats, joints: Floats, dt: float) -> Floats:
-    """Return the joints with less tremor, which would kick what they touch."""
-    out = joints.astype(float)
-    lag = before[:, :3] - out[:, :3]
-    kept = 0.5 ** (dt / _TREMOR_HALF_LIFE) - (lag * lag).sum(axis=1, keepdims=True) / _TREMOR**2
-    out[:, :3] += lag * np.maximum(kept, 0.0)
+    """Return the joints (26, 7) with less tremor, which would kick what they touch."""
+    out = joints.copy()
+    for joint in range(len(joints)):
+        place = vec_at(joints, joint, 0)
+        lag = sub(vec_at(before, joint, 0), place)
+        kept = max(0.5 ** (dt / _TREMOR_HALF_LIFE) - dot(lag, lag) / _TREMOR**2, 0.0)
+        put(out, joint, add(place, scale(lag, kept)), 0)
     return out

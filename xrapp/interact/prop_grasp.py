@@ -35,7 +35,7 @@ _KEEPING_REACH, _SLIPPED = 0.1, 0.3
 _THROW_SECONDS, _FASTEST_THROW = 0.05, 20.0
 _CLOSED = Gesture.PINCH | Gesture.GRIP
 
-_PAIRS = np.array([(opposer, tip) for opposer in (THUMB_TIP, PALM) for tip in TIPS[1:]])
+_PAIRS = [(opposer, int(tip)) for opposer in (THUMB_TIP, PALM) for tip in TIPS[1:]]
 """The joints between which an aperture is measured."""
 _PARTS = [(opposer, finger) for opposer in (0, PALM_PART) for finger in range(1, 5)]
 _APERTURE_HALF_LIFE = 0.025
@@ -133,8 +133,8 @@ class Grasp(Stored):
         if not (feeling or self.id):
             self._apertures, self._widest = [], []
             return
-        points = shown.hand.joints[_PAIRS, :3].tolist()
-        self._measured = now = [math.dist(*pair) for pair in points]
+        points = shown.hand.positions.tolist()
+        self._measured = now = [math.dist(points[opposer], points[tip]) for opposer, tip in _PAIRS]
         keep, forgotten = 0.5 ** (dt / _APERTURE_HALF_LIFE), _FORGETTING * dt
         keep *= self._found_for > dt
         self._apertures = [new + (old - new) * keep for new, old in zip(now, self._apertures or now)]
@@ -263,7 +263,7 @@ def _clamps(shown: ShownHand, prop: Prop, meetings: Mapping[int, Meeting], pair:
     if not all(part in meetings and meetings[part].gap < _TOUCH for part in _PARTS[pair]):
         return False
     back, surface = prop.pose.inverse(), prop.form.surface
-    a, b = (np.array(back.apply(each)) for each in shown.hand.joints[_PAIRS[pair], :3].tolist())
+    a, b = (np.array(back.apply(each)) for each in shown.hand.joints[list(_PAIRS[pair]), :3].tolist())
     line = (b - a) / (np.linalg.norm(b - a) or 1.0)
     # A tip may be inside already, where a thin wall's far side would be the nearer.
     outward = (

@@ -97,14 +97,19 @@ class Simulation:
         self._is_stale = True
         """Whether queries do not know of a change yet."""
 
-    def set_solids(self, solids: Sequence[Solid]) -> None:
-        """Replace the shapes that move or come and go without being props, such as doors."""
-        wanted = dict.fromkeys(solids)
-        for solid in [each for each in self._solids if each not in wanted]:
-            self._world.remove_collider(self._solids.pop(solid))
-        for solid in wanted:
-            if solid not in self._solids:
+    def change_solids(self, gone: Iterable[Solid], come: Iterable[Solid]) -> None:
+        """Replace shapes that move or come and go without being props, such as doors."""
+        spare = [(solid[0], self._solids.pop(solid)) for solid in gone if solid in self._solids]
+        for solid in come:
+            if solid in self._solids:
+                continue
+            if spare and spare[0][0] == solid[0]:
+                self._solids[solid] = handle = spare.pop(0)[1]
+                self._world.colliders[handle].position = _isometry(solid[1])
+            else:
                 self._solids[solid] = self._add_solid(fixed_shape(solid[0]), solid[1])
+        for _, handle in spare:
+            self._world.remove_collider(handle)
         self._is_stale = True
 
     def put(self, prop: Prop, role: Role) -> None:

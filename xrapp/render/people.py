@@ -94,7 +94,7 @@ class People:
                 if (
                     shown.status == HandStatus.POSED
                     and body is not None
-                    and body.source[HEAD] != Source.TRACKED
+                    and body.source.item(HEAD) != Source.TRACKED
                 ):
                     finish = _painted(self.wardrobe.colour(person.name), True, opacity)
                 self._put(model.meshes, opacity < 1, finish, model.matrices(shown.hand))

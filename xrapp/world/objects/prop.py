@@ -11,6 +11,7 @@ from xrapp.files import folded
 from xrapp.formats.toml_table import Table
 from xrapp.formats.values import extents, identifier, pose_of
 from xrapp.hands.hand import ShownHand
+from xrapp.interact import prop_dynamics
 from xrapp.interact.prop import IN_HAND, SHARED_PREFIX, Matter, Mode, Prop
 from xrapp.interact.prop_dynamics import Dynamics
 from xrapp.interact.prop_grasp import CATCHING_REACH, Feeling, Grasp, distance, is_closed
@@ -196,6 +197,7 @@ class Props(Part):
     def warm_up(self) -> None:
         probe = Prop("", "box", (1.0, 1.0, 1.0), (1.0, 1.0, 1.0), Pose())
         normal(probe.form.surface, (probe.distance((0.0, 0.0, 0.0)), 0.0, 0.0))
+        prop_dynamics.warm_up()
         for prop in self.props.values():
             self._prepare(prop)
 
