@@ -8,8 +8,8 @@ from trimesh.triangles import closest_point
 
 import xrapp
 from xrapp.hands.hand import INDEX_TIP, THUMB_TIP, WRIST, Hand
+from xrapp.render.appearances import Appearances
 from xrapp.render.people import People
-from xrapp.render.wardrobe import Wardrobe
 from xrapp.rig.humanoid import HAND
 from xrapp.rig.mesh import skin
 from xrapp.spatial.types import Floats
@@ -54,7 +54,7 @@ def to_skin(triangles: Floats, point: Floats) -> float:
 
 
 def misses(people: People, state: xrapp.State, hand: Hand, triangles: Floats) -> tuple[float, ...]:
-    avatar, body = people.wardrobe.own, state.me.body
+    avatar, body = people.appearances.own, state.me.body
     assert body is not None
     hands = (None, hand.joints) if hand.side else (hand.joints, None)
     wrist = np.linalg.norm(avatar.bones(body, hands)[HAND[hand.side], :3] - hand.positions[WRIST])
@@ -65,7 +65,7 @@ def main() -> None:
     states = reaching(1.62) + reaching(1.2)
     print("| Avatar | Worst wrist, mm | Index tip | Thumb tip |\n|---|---|---|---|")
     for path in MODELS:
-        people, found = People(Wardrobe(path)), []
+        people, found = People(Appearances(path)), []
         for state in states:
             triangles = drawn(people, state)
             found += [misses(people, state, shown.hand, triangles) for shown in state.me.hands if shown]

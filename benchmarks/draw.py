@@ -23,10 +23,10 @@ from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES
 from xrapp.render import renderer as rendering
 from xrapp.render import shadows
+from xrapp.render.appearances import Appearances
 from xrapp.render.camera import lens
 from xrapp.render.canvas import Canvas
 from xrapp.render.context import offscreen_context
-from xrapp.render.wardrobe import Wardrobe
 from xrapp.rig.body import Body
 from xrapp.rig.humanoid import Side
 from xrapp.rig.mesh import skin
@@ -84,11 +84,13 @@ def write_large_room(path: Path) -> None:
 def large_room(context: moderngl.Context) -> tuple[rendering.Renderer, State]:
     """Load the large room and the VALID avatars, and print how long the room took."""
     files = sorted(VALID.glob("*.glb"))
-    wardrobe = Wardrobe(files[0])
+    appearances = Appearances(files[0])
     with tempfile.TemporaryDirectory() as folder:
         write_large_room(path := Path(folder, "room.glb"))
         began, began_cpu = time.perf_counter(), time.process_time()
-        renderer = rendering.Renderer(context, [Shape("model", Pose(), (1, 1, 1), model=str(path))], wardrobe)
+        renderer = rendering.Renderer(
+            context, [Shape("model", Pose(), (1, 1, 1), model=str(path))], appearances
+        )
         context.finish()
     cpu, wall = time.process_time() - began_cpu, time.perf_counter() - began
     print(f"Reading and uploading the large room: {cpu:.2f} s of CPU, {wall:.2f} s on the wall clock")
@@ -144,10 +146,10 @@ def main() -> None:
         picture.picture()
 
     def skin_in_numpy() -> None:
-        wardrobe = renderer.people.wardrobe
+        appearances = renderer.people.appearances
         for person in busiest.people:
-            skin(wardrobe.own.meshes[0], wardrobe.own.matrices(person.body))
-            for model, shown in zip(wardrobe.hands, person.hands):
+            skin(appearances.own.meshes[0], appearances.own.matrices(person.body))
+            for model, shown in zip(appearances.hands, person.hands):
                 skin(model.meshes[0], model.matrices(shown.hand))
 
     print(

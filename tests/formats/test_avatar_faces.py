@@ -11,9 +11,9 @@ from characters import Bone, box, character, mixamo_name, write_character
 from xrapp.formats.avatars.faces import read_face
 from xrapp.formats.avatars.reader import load_avatar
 from xrapp.formats.gltf.document import read_document
+from xrapp.render.appearances import Appearances
 from xrapp.render.faces import Faces, blink
 from xrapp.render.people import People
-from xrapp.render.wardrobe import Wardrobe
 from xrapp.rig.avatars.expressions import ARKIT, INDEX, to_arkit
 from xrapp.rig.body import Body
 from xrapp.rig.mesh import MorphTarget, morph_targets, morphed, skin
@@ -47,7 +47,7 @@ def drawn_look(people, me, *others, time=0.0):
     """Return the direction of the left eye of `me` in the world."""
     batch = people.batches(State(time, Pose(), me, others))[0]
     pupil = skin(batch.model[0], batch.slots[-1])[0][-16:-8].mean(axis=0)
-    return quat.normalize(pupil - people.wardrobe.own.bones(me.body)[-2, :3])
+    return quat.normalize(pupil - people.appearances.own.bones(me.body)[-2, :3])
 
 
 def turned(x, y):
@@ -55,7 +55,7 @@ def turned(x, y):
 
 
 def test_eyes_follow_gaze_before_a_target_and_stay_through_a_blink(with_eyes):
-    people, target = People(Wardrobe(with_eyes)), BODY.eyes.apply((-0.6, 0.2, -2))
+    people, target = People(Appearances(with_eyes)), BODY.eyes.apply((-0.6, 0.2, -2))
     assert drawn_look(people, replace(ME, looks_at=target)) == pytest.approx(turned(-0.3, 0.1), abs=0.002)
     tracked = replace(ME, gaze=Gaze(BODY.eyes.position, turned(0.4, 0.2)), looks_at=target)
     assert drawn_look(people, tracked) == pytest.approx(turned(0.4, 0.2), abs=0.002)
@@ -66,7 +66,7 @@ def test_eyes_follow_gaze_before_a_target_and_stay_through_a_blink(with_eyes):
 def test_eyes_follow_a_face_that_has_no_gaze(with_eyes):
     looking = replace(ME, face=face(eyes_look_left_l=0.5, eyes_look_left_r=0.5))
     wanted = turned(-math.tan(math.radians(17.5)), 0)
-    assert drawn_look(People(Wardrobe(with_eyes)), looking) == pytest.approx(wanted, abs=0.002)
+    assert drawn_look(People(Appearances(with_eyes)), looking) == pytest.approx(wanted, abs=0.002)
 
 
 def test_own_view_has_no_eyes_in_it(with_eyes):

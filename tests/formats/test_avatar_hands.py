@@ -9,8 +9,8 @@ from xrapp.hands import hand
 from xrapp.hands.hand import ShownHand
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.poses import POSES
+from xrapp.render.appearances import Appearances
 from xrapp.render.people import People
-from xrapp.render.wardrobe import Wardrobe
 from xrapp.rig import humanoid
 from xrapp.rig.body import Body
 from xrapp.rig.clip import Clip
@@ -118,12 +118,12 @@ def test_hand_mesh_stands_in_for_a_hand_that_cannot_be_on_the_tracked_one(
     tmp_path, has_fingers, beyond, stands_in
 ):
     bones = without(character(), *(name for name in character() if name[-1].isdigit() and not has_fingers))
-    wardrobe = Wardrobe(write_character(tmp_path / "a.glb", bones))
+    appearances = Appearances(write_character(tmp_path / "a.glb", bones))
     right = tracked(beyond=beyond)[1]
     me = Person("me", BODY.eyes, (None, ShownHand(right)), BODY)
-    models = [batch.model for batch in People(wardrobe).batches(State(0.0, Pose(), me))]
-    assert models == [wardrobe.own.meshes, *[wardrobe.hands[1].meshes] * stands_in]
-    sizes = wardrobe.own.bones(BODY, (None, right.joints))[HAND, 7]
+    models = [batch.model for batch in People(appearances).batches(State(0.0, Pose(), me))]
+    assert models == [appearances.own.meshes, *[appearances.hands[1].meshes] * stands_in]
+    sizes = appearances.own.bones(BODY, (None, right.joints))[HAND, 7]
     assert sizes == pytest.approx((1, 1 - stands_in), abs=0.05)
 
 

@@ -7,8 +7,8 @@ import pytest
 from rigs import Rig, walk
 
 import xrapp
+from xrapp.render.appearances import Appearances
 from xrapp.render.people import People
-from xrapp.render.wardrobe import Wardrobe
 from xrapp.tools.convert import convert
 
 
@@ -20,7 +20,7 @@ def test_script_directs_a_character_and_its_replay_is_exact(tmp_path):
             assert run.wait_for("character_arrived", person="Ada", timeout=9).data["target"] == "me"
             ada.look_at(run.state.me.name)
             assert ada.wait().name == "character_looking"
-            assert not People(Wardrobe()).name_tags(run.state)
+            assert not People(Appearances()).name_tags(run.state)
             return math.dist(ada.person.head.position[::2], run.state.me.head.position[::2])
 
     assert study(record=tmp_path / "a.mcap") == pytest.approx(1.2, abs=0.03)
@@ -80,9 +80,9 @@ def test_scene_character_wears_its_avatar(tmp_path):
     scene.write_text('[[character]]\nname = "Ada"\nposition = [0, -2]\navatar = "Ada model.glb"')
     with xrapp.run(headless=True, scene=scene) as run:
         assert run.character("Ada").person.avatar == "Ada model"
-    wardrobe = Wardrobe()
-    wardrobe.add(tmp_path / "Ada model.glb")
-    assert wardrobe.peer_avatar("Ada model") is not wardrobe.mannequin
+    appearances = Appearances()
+    appearances.add(tmp_path / "Ada model.glb")
+    assert appearances.peer_avatar("Ada model") is not appearances.mannequin
 
 
 def test_the_manuals_example_runs():

@@ -46,9 +46,11 @@ class Setup:
         self._library = None if self.settings.library is None else load_library(self.settings.library)
         is_drawn = not settings.headless or settings.screenshot or settings.video
         if not is_drawn and (settings.avatar or settings.hand_mesh):
-            from xrapp.render.wardrobe import Wardrobe
+            from xrapp.render.appearances import Appearances
 
-            Wardrobe(settings.avatar, settings.hand_mesh)  # No renderer will be there to refuse a bad file.
+            Appearances(
+                settings.avatar, settings.hand_mesh
+            )  # No renderer will be there to refuse a bad file.
 
     def build_world(self) -> World:
         """Make the World, which can take a while on a first start."""

@@ -8,10 +8,10 @@ from xrapp.hands.hand import HandStatus, ShownHand
 from xrapp.hands.hinges import from_hinges
 from xrapp.hands.model import HandModel
 from xrapp.hands.poses import POSES
+from xrapp.render.appearances import Appearances
 from xrapp.render.faces import Faces
 from xrapp.render.grasps import warm_up, with_grasps
 from xrapp.render.meshes import Batch, Model, linear, paint
-from xrapp.render.wardrobe import Wardrobe
 from xrapp.rig.avatars.avatar import Avatar
 from xrapp.rig.body import Body, Source
 from xrapp.rig.humanoid import HAND, HEAD, WRIST_FROM_HAND, Side
@@ -30,12 +30,12 @@ _TAG_ABOVE_EYES, _TAG_HEIGHT, _TAG_LETTERS = 0.29, 0.11, 32
 class People:
     """Sorts everyone's bodies and hands by model, so that a crowd costs as many draw calls as one person."""
 
-    def __init__(self, wardrobe: Wardrobe) -> None:
-        self.wardrobe = wardrobe
+    def __init__(self, appearances: Appearances) -> None:
+        self.appearances = appearances
         self._relaxed_hands = [from_hinges(side, WRIST_FROM_HAND[side], POSES["relaxed"]) for side in Side]
         """In the space of the body's hand joints."""
         self.own_hands: tuple[HandModel | None, HandModel | None] = (None, None)
-        """What the local person has in place of the wardrobe's hands."""
+        """What the local person has in place of the usual hand models."""
         self.shows_names = True
         self._groups: dict[tuple[Model, bool], list[Floats]] = {}
         self._morphs: dict[Model, list[Floats]] = {}
@@ -43,12 +43,12 @@ class People:
 
     def batches(self, state: State) -> list[Batch]:
         self._groups, self._morphs = {}, {}
-        own, (me, *others) = self.wardrobe.own, (with_grasps(each, state) for each in state.people)
+        own, (me, *others) = self.appearances.own, (with_grasps(each, state) for each in state.people)
         # The wearer comes first without a head and last with one, and each view skips one of the two.
         if me.body is not None:
             self._add_body(state, me, me.body, own, hide_head=True)
         for person in others:
-            self._add(state, person, self.wardrobe.peer_avatar(person.avatar))
+            self._add(state, person, self.appearances.peer_avatar(person.avatar))
         self._add(state, me, own, self.own_hands)
         worn = None if me.body is None else own.meshes
         return [
@@ -72,7 +72,7 @@ class People:
         warm_up(self._relaxed_hands[0])
         hands = (ShownHand(self._relaxed_hands[0], opacity=0.5), None)
         others = tuple(
-            Person("", body.eyes, hands, body, avatar=name) for name in ("", *self.wardrobe.loaded)
+            Person("", body.eyes, hands, body, avatar=name) for name in ("", *self.appearances.loaded)
         )
         return State(0.0, Pose(), Person("", body.eyes, hands, body), others)
 
@@ -83,7 +83,10 @@ class People:
         if body is not None:
             self._add_body(state, person, body, avatar)
         for side, shown in enumerate(person.hands):
-            model, opacity = hands[side] or self.wardrobe.hands[side], 0.0 if shown is None else shown.opacity
+            model, opacity = (
+                hands[side] or self.appearances.hands[side],
+                0.0 if shown is None else shown.opacity,
+            )
             if (
                 shown is not None
                 and opacity > 0
@@ -96,10 +99,10 @@ class People:
                     and body is not None
                     and body.source.item(HEAD) != Source.TRACKED
                 ):
-                    finish = _painted(self.wardrobe.colour(person.name), True, opacity)
+                    finish = _painted(self.appearances.colour(person.name), True, opacity)
                 self._put(model.meshes, opacity < 1, finish, model.matrices(shown.hand))
             if body is not None and opacity < 1 and not avatar.has_hands:
-                finish = _painted(self.wardrobe.colour(person.name), True, 1 - opacity)
+                finish = _painted(self.appearances.colour(person.name), True, 1 - opacity)
                 relaxed = self._relaxed_hands[side].moved(body.pose(HAND[side]))
                 self._put(model.meshes, opacity > 0, finish, model.matrices(relaxed))
 
@@ -108,8 +111,8 @@ class People:
     ) -> None:
         left, right = (None if shown is None else shown.hand.joints for shown in person.hands)
         left_share, right_share = (0.0 if shown is None else shown.opacity for shown in person.hands)
-        is_mannequin = avatar is self.wardrobe.mannequin
-        finish = _painted(self.wardrobe.colour(person.name), False, 1.0) if is_mannequin else _PLAIN_WHITE
+        is_mannequin = avatar is self.appearances.mannequin
+        finish = _painted(self.appearances.colour(person.name), False, 1.0) if is_mannequin else _PLAIN_WHITE
         look = scalar.IDENTITY
         if avatar.face is not None:
             if hide_head:

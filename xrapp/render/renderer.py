@@ -9,6 +9,7 @@ import numpy as np
 
 from xrapp.files import is_on_network
 from xrapp.render.annotations import Labels, Strokes
+from xrapp.render.appearances import Appearances
 from xrapp.render.canvas import BLEND_OVER, GL_FRAMEBUFFER_SRGB, KEEP_COLOUR, Canvas
 from xrapp.render.context import build_program, delete_unused
 from xrapp.render.lettering import USUAL_LETTERS
@@ -21,7 +22,6 @@ from xrapp.render.scene_models import FixedShapes
 from xrapp.render.seats import seat_tops, stool
 from xrapp.render.solids import shape_batches
 from xrapp.render.stimuli import Stimuli, beam_strokes
-from xrapp.render.wardrobe import Wardrobe
 from xrapp.spatial import quat
 from xrapp.spatial.pose import Pose
 from xrapp.spatial.types import Floats, Vec3
@@ -49,13 +49,13 @@ class Renderer:
         self,
         context: moderngl.Context,
         shapes: Iterable[Shape] = (),
-        wardrobe: Wardrobe | None = None,
+        appearances: Appearances | None = None,
         mirrors: Iterable[Shape] = (),
         scenery: Scenery = Scenery(),  # noqa: B008
     ) -> None:
         delete_unused(context)  # What an earlier renderer of this context held.
         self.context = context
-        self.people = People(wardrobe or Wardrobe())
+        self.people = People(appearances or Appearances())
         self.corners = context.buffer(np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)], np.float32))
         """A square from -1 to 1, as a triangle strip."""
         self._store = MeshStore(context)

@@ -223,10 +223,10 @@ class Director:
                     self.endings[name] = event
 
     def _wear(self, path: Path) -> None:
-        from xrapp.render.wardrobe import Wardrobe
+        from xrapp.render.appearances import Appearances
 
         if viewer := self.link.loop.viewer:
-            viewer.renderer.people.wardrobe.add(path)
+            viewer.renderer.people.appearances.add(path)
         else:
-            Wardrobe(path)  # No renderer is there to refuse a bad file.
+            Appearances(path)  # No renderer is there to refuse a bad file.
         self.link.send("avatar_loaded", file=str(path.resolve()))

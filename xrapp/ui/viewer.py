@@ -13,6 +13,7 @@ from PIL import Image
 
 from xrapp.formats.pictures import read_panorama
 from xrapp.recording.reader import is_local
+from xrapp.render.appearances import Appearances
 from xrapp.render.auto_camera import ORBIT_HELP, AutoCamera
 from xrapp.render.camera import looking
 from xrapp.render.canvas import Canvas
@@ -22,7 +23,6 @@ from xrapp.render.overlay import Overlay
 from xrapp.render.renderer import Renderer
 from xrapp.render.solids import scene_model
 from xrapp.render.stereo import Stereo
-from xrapp.render.wardrobe import Wardrobe
 from xrapp.spatial.types import Vec3
 from xrapp.tracking.driver import Display, Driver, Eye, Presented, View
 from xrapp.tracking.frame import Command
@@ -62,12 +62,12 @@ class Viewer:
                 scene_model(path)
         if (panorama := scene.scenery.environment.panorama) is not None:
             read_panorama(Path(panorama))
-        wardrobe = Wardrobe(settings.avatar, settings.hand_mesh, live=not settings.headless)
+        appearances = Appearances(settings.avatar, settings.hand_mesh, live=not settings.headless)
         if settings.in_room:
-            wardrobe.preload()
+            appearances.preload()
         for file in (each.avatar_file for each in scene.all(CharacterSpec)):
             if is_local(file):
-                wardrobe.add(Path(file))
+                appearances.add(Path(file))
         self.inspect: Callable[[], Inspection | None] = lambda: None
         """Gives the matcher's panel its figures."""
         self.is_recording: Callable[[], bool] = lambda: False
@@ -76,7 +76,7 @@ class Viewer:
         viewpoint = settings.viewpoint
         if self.window is not None and viewpoint not in (None, "third"):
             self.window.first_camera = "first" if viewpoint == "first" else "watch"
-        self.renderer = Renderer(context, shapes + scene.decor, wardrobe, scene.mirrors, scene.scenery)
+        self.renderer = Renderer(context, shapes + scene.decor, appearances, scene.mirrors, scene.scenery)
         self.renderer.people.shows_names = settings.name_tags
         self.camera = AutoCamera((*shapes, *scene.mirrors), viewpoint=viewpoint or "auto")
         enabled = self.window is not None and are_hands_live(drivers, settings.inputs)
@@ -137,7 +137,7 @@ class Viewer:
         ) in state.events:  # A replay has the avatars that a script gave. A peer's event has a person.
             is_own = event.name == "avatar_loaded" and "person" not in event.data
             if is_own and is_local(file := event.data.get("file")):
-                self.renderer.people.wardrobe.add(Path(str(file)))
+                self.renderer.people.appearances.add(Path(str(file)))
         eyes = [] if self._display is None else self._draw_eyes(self._display, state)
         self._last, window, began = state, self.window, time.perf_counter()
         # Where a picture takes longer than a tick, ticks go undrawn and the run keeps its pace.

@@ -31,9 +31,9 @@ from xrapp.interact.outlines import outline
 from xrapp.motion.search import lay_out
 from xrapp.net import peer
 from xrapp.progress import progress
+from xrapp.render.appearances import Appearances
 from xrapp.render.people import People
 from xrapp.render.solids import shape_batches
-from xrapp.render.wardrobe import Wardrobe
 from xrapp.rig.humanoid import Side
 from xrapp.rig.limits.anatomy import builtin_shoulders
 from xrapp.settings import RunSettings
@@ -89,7 +89,7 @@ def _conversions(folder: Path) -> None:
 def _pictures(folder: Path) -> None:
     """The mannequin, an avatar from a file, the scene's shapes, and a headset's hands."""
     for avatar in (None, folder / "take.glb"):
-        people = People(Wardrobe(avatar))
+        people = People(Appearances(avatar))
         people.batches(people.warm_up_state())
     shape_batches(demo_scene().shapes())
     mend_rolls(from_hinges(Side.LEFT, Pose(), POSES["relaxed"]))

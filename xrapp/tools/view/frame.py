@@ -12,6 +12,7 @@ from xrapp.files import folded
 from xrapp.fit.files import FitOptions
 from xrapp.outputs import check_output
 from xrapp.recording.reader import is_local
+from xrapp.render.appearances import Appearances
 from xrapp.render.auto_camera import ORBIT_HELP, AutoCamera
 from xrapp.render.canvas import Canvas, read_picture
 from xrapp.render.context import offscreen_context
@@ -19,7 +20,6 @@ from xrapp.render.controls import Controls
 from xrapp.render.gui import Gui
 from xrapp.render.panels import Panel, draw_panels, facts
 from xrapp.render.renderer import Renderer
-from xrapp.render.wardrobe import Wardrobe
 from xrapp.tools.view import timeline
 from xrapp.tools.view.kinds import trials
 from xrapp.tools.view.subject import Subject, open_subject
@@ -53,13 +53,13 @@ def view_file(
             raise XrappError(f"--at must be from 0 to {subject.duration:.2f} s for this file, not {at:g}.")
         frame.timeline.seek(at if at is not None else subject.duration / 2 if screenshot else 0.0)
         frame.timeline.playing = at is None and screenshot is None
-        wardrobe = Wardrobe(avatar, hand_mesh)
+        appearances = Appearances(avatar, hand_mesh)
         if screenshot is None:
-            _run_window(frame, wardrobe)
+            _run_window(frame, appearances)
         else:
             subject.wait()
-            _dress(subject.avatars, wardrobe)
-            _write_picture(frame, wardrobe, screenshot)
+            _dress(subject.avatars, appearances)
+            _write_picture(frame, appearances, screenshot)
     finally:
         subject.close()
 
@@ -142,18 +142,18 @@ def _find_part(path: Path, subject: Subject, name: str | None) -> int:
     return 0 if name is None else names.index(folded(name))
 
 
-def _dress(files: Sequence[str], wardrobe: Wardrobe) -> None:
+def _dress(files: Sequence[str], appearances: Appearances) -> None:
     for file in filter(is_local, files):
-        wardrobe.add(Path(file))
+        appearances.add(Path(file))
 
 
-def _run_window(frame: ViewFrame, wardrobe: Wardrobe) -> None:
+def _run_window(frame: ViewFrame, appearances: Appearances) -> None:
     from xrapp.render.window import Window
 
     window = Window(f"{frame.title} - xrapp")
     try:
         renderer = Renderer(
-            window.context, frame.subject.shapes, wardrobe, frame.subject.mirrors, frame.subject.scenery
+            window.context, frame.subject.shapes, appearances, frame.subject.mirrors, frame.subject.scenery
         )
         window.panels[0].shown = frame.subject.shows_help
         window.panels += frame.panels
@@ -163,7 +163,7 @@ def _run_window(frame: ViewFrame, wardrobe: Wardrobe) -> None:
         window.help["Camera"] = {**ORBIT_HELP, "W A S D  Q E": "fly"}
         last = time.perf_counter()
         while not window.closed:
-            _dress(frame.subject.avatars, wardrobe)
+            _dress(frame.subject.avatars, appearances)
             frame.draw_scene(renderer, window.canvas)
             window.gui.learn_letters(frame.new_text())
             window.present()
@@ -176,12 +176,14 @@ def _run_window(frame: ViewFrame, wardrobe: Wardrobe) -> None:
         window.close()
 
 
-def _write_picture(frame: ViewFrame, wardrobe: Wardrobe, path: Path) -> None:
+def _write_picture(frame: ViewFrame, appearances: Appearances, path: Path) -> None:
     context = offscreen_context()
     canvas, gui = Canvas(context, SCREENSHOT_SIZE), Gui(context)
     try:
         frame.draw_scene(
-            Renderer(context, frame.subject.shapes, wardrobe, frame.subject.mirrors, frame.subject.scenery),
+            Renderer(
+                context, frame.subject.shapes, appearances, frame.subject.mirrors, frame.subject.scenery
+            ),
             canvas,
         )
         canvas.resolve()

@@ -22,11 +22,11 @@ _KEPT_NAMES = 256
 _MOST_PRELOADED, _MOST_PRELOADED_BYTES = 8, 200 << 20
 
 
-class Wardrobe:
+class Appearances:
     """Holds no GL object, so it can check its files before a window opens."""
 
     def __init__(self, avatar: Path | None = None, hand_mesh: Path | None = None, live: bool = False) -> None:
-        """A `live` one loads a peer's avatar in the background, and lends the mannequin meanwhile."""
+        """If `live`, a peer's avatar loads in the background, and the mannequin is drawn meanwhile."""
         self.mannequin = self.own = mannequin()
         self._live = live
         self._beside: dict[str, Path] = {}
