@@ -90,6 +90,49 @@ def test_a_file_of_conditions_reads_the_same_however_it_was_saved(text):
     assert plan("c.csv", order="fixed") == wanted
 
 
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ('a,b\n"1,200",0.5\n"-1,200.5",x\n', [1200, -1200.5]),
+        ("a;b\n1.200;0,5\n1.200,5;x\n", [1200, 1200.5]),
+        ("a;b\n1,200;x\n2;y\n", [1.2, 2]),
+        ("a,b\n1.200,x\n2,y\n", [1.2, 2]),
+        ("a,b\n1 200,x\n1\u202f200.5,y\n1'200,z\n", [1200, 1200.5, 1200]),
+        ("a,b\n\uff11\uff0e\uff15,x\n\u22122,y\n10²,z\n", [1.5, -2, "10²"]),
+        ('a,b\n"1,2",x\n"1,2,3",y\n', ["1,2", "1,2,3"]),
+        ("```csv\na,b\n1,x\n```\n", [1]),
+        ("a,b\nnone,0\npartial,40\ntotal,100\n", ["none", "partial", "total"]),
+        ("a,b\n####,x\n#FF0000,y\ne5,z\n", ["####", "#FF0000", "e5"]),
+    ],
+)
+def test_the_cells_of_a_file_of_conditions_mean_what_was_typed(text, wanted):
+    Path("c.csv").write_text(text, encoding="utf-8")
+    assert [each["a"] for each in plan("c.csv", order="fixed")] == wanted
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('a,b\n"1,200",x\n', "may be 1.2 or 1200"),
+        ("a;b\n1.200;x\n", "may be 1.2 or 1200"),
+        ("a,b\n#DIV/0!,x\n", "formula's error"),
+        ("delay,side\nms,\n100,left\n200,right\n", "units such as 'ms'"),
+        ("side,delay\nleft,100\nright,200\nTotal,300\n", "called 'Total'"),
+        ("Timing,,Hand\ndelay,gap,side\n1,2,left\n", "in a single row"),
+    ],
+)
+def test_a_doubtful_file_of_conditions_is_refused(text, words):
+    Path("c.csv").write_text(text)
+    with pytest.raises(xrapp.XrappError, match=words):
+        plan("c.csv")
+
+
+def test_an_answer_with_a_comma_stays_as_it_was_when_the_table_is_rewritten():
+    Results(Path("p.csv"), "7", []).put(1, {"chosen": "1,5"})
+    Results(Path("p.csv"), "7", []).put(2, {"other": 2})
+    assert rows()[0]["chosen"] == "1,5"
+
+
 def test_one_column_may_have_decimal_commas():
     Path("c.csv").write_text("delay\n0,5\n1\n")
     assert plan("c.csv", order="fixed") == [{"delay": 0.5}, {"delay": 1}]

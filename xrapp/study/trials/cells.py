@@ -17,9 +17,10 @@ _NUMBER = re.compile(r"[+-]?(?:0|[1-9]\d{0,17}|(?=\.\d))(\.\d*)?([eE][+-]?\d{1,3
 _COMMA_NUMBER = re.compile(r"[+-]?\d+,\d+(?:[eE][+-]?\d+)?", re.ASCII)
 
 
-def read_table(path: Path) -> tuple[list[str], list[list[str]]]:
-    """Return the headers, and rows of that length with decimal points."""
+def read_table(path: Path) -> tuple[list[str], list[list[str]], str]:
+    """Return the headers, rows of that length, and the separator, which is empty for a single column."""
     text = re.sub(r'\A"?sep=."?[\r\n]+', "", read_text(path, _MAX_BYTES), flags=re.IGNORECASE)
+    text = re.sub(r"\A\s*```\w*[\r\n]+(.*)```\s*\Z", r"\1", text, flags=re.DOTALL)
     try:
         splits = {sign: _split(text, sign) for sign in ";\t,"}
     except csv.Error as error:
@@ -27,8 +28,8 @@ def read_table(path: Path) -> tuple[list[str], list[list[str]]]:
     # The separator is the one that gives the most headers. With a single column, a comma is a decimal one.
     sign = max(splits, key=lambda each: len(splits[each][0]))
     headers, rows = splits[sign]
-    if not headers:
-        raise XrappError(f"{path} has no row of column names. Name each column in the first row.")
+    if not headers or (len(headers) == 1 and re.search(r"[,;\t]", headers[0])):
+        raise XrappError(f"{path} has no whole row of column names. Name every column, in a single row.")
     if twice := [each for index, each in enumerate(headers) if folded(each) in map(folded, headers[:index])]:
         raise XrappError(f"{path} has two columns called {twice[0]!r:.80}. Give each its own name.")
     for row in rows:
@@ -37,9 +38,8 @@ def read_table(path: Path) -> tuple[list[str], list[list[str]]]:
                 f"{path} has a row with {len(row)} cells under {len(headers)} column names: "
                 f"{sign.join(row)!r:.80}. Name every column, and put quotes round a cell that holds {sign!r}."
             )
-        row[:] = [each.replace(",", ".") if _COMMA_NUMBER.fullmatch(each) else each for each in row]
         row += [""] * (len(headers) - len(row))
-    return headers, rows
+    return headers, rows, sign if len(headers) > 1 else ""
 
 
 def _split(text: str, sign: str) -> tuple[list[str], list[list[str]]]:
@@ -64,6 +64,11 @@ def value_of(cell: str) -> Any:
     return words.get(cell.lower(), re.sub(r"^'(?=\s*[=+\-@＝＋－＠])", "", cell))  # noqa: RUF001
 
 
+def with_point(cell: str) -> str:
+    """Return the cell with a point in place of a decimal comma."""
+    return cell.replace(",", ".") if _COMMA_NUMBER.fullmatch(cell) else cell
+
+
 def cell_of(value: Any) -> str:
     """Return the text of a JSON value. A list or a dict stays JSON."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -73,7 +78,7 @@ def cell_of(value: Any) -> str:
 
 def comparable(cell: str) -> Any:
     """Equal for a cell and for what a spreadsheet makes of it, such as 0.0 and 0, or 007 and 7."""
-    value = value_of(cell.strip())
+    value = value_of(with_point(cell.strip()))
     value = int(value) if isinstance(value, str) and re.fullmatch(r"[0-9]{1,18}", value) else value
     return (
         folded(value) if isinstance(value, str) else float(f"{value:.9g}") if type(value) is float else value

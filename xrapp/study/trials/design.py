@@ -15,7 +15,8 @@ from xrapp.errors import XrappError, suggest
 from xrapp.files import folded
 from xrapp.formats.values import identifier
 from xrapp.study.script import as_json
-from xrapp.study.trials.cells import cell_of, read_table, value_of
+from xrapp.study.trials.cells import cell_of
+from xrapp.study.trials.conditions_file import read_conditions
 
 T = TypeVar("T")
 Condition: TypeAlias = dict[str, Any]
@@ -100,10 +101,7 @@ def factor_called(name: object, factors: Iterable[str]) -> str:
 
 def _conditions(given: Conditions) -> list[Condition]:
     if isinstance(given, str | os.PathLike):
-        headers, rows = read_table(Path(given))
-        if not rows:
-            raise XrappError(f"{given} has no conditions. Give each a row under the factors' names.")
-        return [dict(zip(headers, map(value_of, row))) for row in rows]
+        return read_conditions(Path(given))
     if isinstance(given, Mapping):
         levels = {factor: _levels(factor, each) for factor, each in given.items()}
         _check_count(math.prod(map(len, levels.values())))

@@ -9,7 +9,7 @@ from xrapp.files import folded
 from xrapp.formats.csv_table import text_cell
 from xrapp.outputs import check_output
 from xrapp.study.script import as_json
-from xrapp.study.trials.cells import cell_of, comparable, read_table, value_of
+from xrapp.study.trials.cells import cell_of, comparable, read_table, value_of, with_point
 from xrapp.study.trials.design import OWN_COLUMNS, Condition
 
 
@@ -80,11 +80,13 @@ class Results:
             self.path, self._on_disk = self._spare.with_suffix(".new.csv"), None
             warn(f"{error} The results go to {self.path.name}.")
 
-    def _take(self, path: Path, headers: list[str], rows: list[list[str]]) -> None:
+    def _take(self, path: Path, headers: list[str], rows: list[list[str]], separator: str) -> None:
         if absent := [each for each in OWN_COLUMNS if each not in map(folded, headers)]:
             raise XrappError(
                 f"{path} is no table of results, since it has no column {absent[0]!r}. Choose another output."
             )
+        if separator != ",":  # In a table as we wrote it, a comma in a cell belongs to an answer's text.
+            rows = [list(map(with_point, row)) for row in rows]
         names = list(map(self._column, headers))
         known = {(comparable(row["participant"]), comparable(row["trial"])) for row in self._rows}
         for row in (dict(zip(names, cells)) for cells in rows):
