@@ -59,7 +59,7 @@ class _Objects:
         self.shapes: dict[str, Shape] = {}
         self.ids: list[str] = []
         self.bounds = np.empty((0, 4))
-        self._ball: tuple[Vec3, float] | None = None
+        self._ball: tuple[list[float], float] | None = None
         """The centre and radius of one that holds all the others."""
 
     def is_within(self, metres: float, point: list[float]) -> bool:
@@ -148,7 +148,7 @@ class Contacts(Part):
             if not near:
                 continue
             path = math.inf if joints is None else math.dist(joints[PALM, :3].tolist(), place)
-            if not has_jumped and path < _LONGEST_PATH:
+            if joints is not None and not has_jumped and path < _LONGEST_PATH:
                 before = Hand(side, joints, hand.scale)
             self._props.feelings[side] = Feeling(None if before is hand else joints)
             for kind, objects in near:
