@@ -20,6 +20,7 @@ from xrapp.app.setup import Setup
 from xrapp.app.stage_wiring import stage_wiring
 from xrapp.app.stats import Timings
 from xrapp.app.takes import Takes
+from xrapp.collector import collect_seldom
 from xrapp.errors import XrappError, warn
 from xrapp.files import whole_file
 from xrapp.progress import progress
@@ -59,7 +60,7 @@ class Loop:
         self._usual_work = math.inf
         self._commands: deque[Command] = deque()
         self._is_complete = self._is_stopped = False
-        with ExitStack() as self._exits:
+        with ExitStack() as self._exits, collect_seldom():
             self._open(drivers)
             self._exits = self._exits.pop_all()
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from xrapp.cli._marker_options import Units, Up
+from xrapp.collector import collect_seldom
 
 EXAMPLE = "xrapp run --input take.mcap --headless --video take.webp"
 
@@ -79,7 +80,8 @@ def command(
     """Run a world from inputs: in a headset, in a window or headless."""
     options: dict[str, Any] = locals() | {"inputs": tuple(inputs or ()), "subject": tuple(subject or ())}
 
-    from xrapp.app.batch import run_to_end
-    from xrapp.settings import RunSettings
+    with collect_seldom():
+        from xrapp.app.batch import run_to_end
+        from xrapp.settings import RunSettings
 
     print(run_to_end(RunSettings(**options)))

@@ -1,9 +1,7 @@
 """Declarations to arrays, one row a tick. docs/recordings.md lists the keys."""
 
-import gc
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -48,18 +46,6 @@ def in_blocks(items: Iterable[T]) -> Iterator[list[T]]:
     iterator = iter(items)
     while block := list(islice(iterator, BLOCK_ROWS)):
         yield block
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """A block of ticks is many small objects with no cycle, and searching them for one doubles the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class StreamColumns:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from xrapp.collector import collect_seldom
 from xrapp.errors import XrappError, suggest, warn
 from xrapp.formats.clips.files import read_clips
 from xrapp.formats.markers.arrays import trial_arrays
@@ -15,7 +16,7 @@ from xrapp.hands.hand import CONFIDENT, ShownHand
 from xrapp.motion.library import load_library
 from xrapp.progress import progress
 from xrapp.recording.body_clip import clip_columns
-from xrapp.recording.columns import collector_paused, escape, event_arrays, state_columns
+from xrapp.recording.columns import escape, event_arrays, state_columns
 from xrapp.recording.kinds import Kind, find_kind
 from xrapp.recording.log_columns import LogColumns
 from xrapp.recording.merge import (
@@ -90,7 +91,7 @@ def _no_clips(path: Path, clip: str) -> XrappError:
     return XrappError(f"{path} holds no clips, so {clip!r} cannot be chosen. Leave out --clip, or clip=.")
 
 
-@collector_paused()
+@collect_seldom()
 def _recorded(recording: Recording, spool: Spool, raw: bool) -> Columns:
     name, start = recording.path.name, recording.start
     if raw:
@@ -113,7 +114,7 @@ def _recorded(recording: Recording, spool: Spool, raw: bool) -> Columns:
     }
 
 
-@collector_paused()
+@collect_seldom()
 def _merged(paths: Sequence[Path], spool: Spool, raw: bool) -> Columns:
     with progress("Lining the recordings up"):
         session = line_up(paths)
