@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from mcap.reader import make_reader
-from takes import arrays, play, stored, write_take
+from takes import arrays, assert_holds, play, stored, write_take
 
 from xrapp.errors import XrappError
 from xrapp.formats.npz import write_npz
@@ -48,12 +48,7 @@ def test_the_take_converts_to_the_stored_arrays():
     with np.load(ARRAYS) as file:
         assert set(file) == {*frozen, "format/kind", "format/version"} and file["format/version"] == 1
     assert {"peer/山田/body/palms", "door/front/held", "prop/cube/holder", "markers/subjects"} < set(frozen)
-    for key, values in frozen.items():
-        assert (converted[key].dtype, converted[key].shape) == (values.dtype, values.shape), key
-        if values.dtype.kind == "f":
-            np.testing.assert_allclose(converted[key], values, rtol=0, atol=1e-6, err_msg=key)
-        else:
-            np.testing.assert_array_equal(converted[key], values, err_msg=key)
+    assert_holds(converted, frozen)
 
 
 @pytest.mark.filterwarnings("ignore:.*this replay may differ", "ignore:No body is fitted")

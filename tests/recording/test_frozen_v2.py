@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from takes import arrays, play, stored
+from takes import arrays, assert_holds, play, stored
 
 from xrapp.recording.reader import Recording
 
@@ -32,13 +32,7 @@ def test_both_hold_what_was_put_in(path):
 
 def test_the_take_converts_to_the_stored_arrays():
     assert Recording(TAKE).header.format == 2
-    converted = arrays(TAKE)
-    for key, values in arrays(ARRAYS).items():
-        assert (converted[key].dtype, converted[key].shape) == (values.dtype, values.shape), key
-        if values.dtype.kind == "f":
-            np.testing.assert_allclose(converted[key], values, rtol=0, atol=1e-6, err_msg=key)
-        else:
-            np.testing.assert_array_equal(converted[key], values, err_msg=key)
+    assert_holds(arrays(TAKE), arrays(ARRAYS))
 
 
 @pytest.mark.filterwarnings("ignore:.*this replay may differ")

@@ -37,6 +37,16 @@ def arrays(*paths, **options):
         return {key: np.asarray(each) for key, each in read_columns(paths, spool, **options).items()}
 
 
+def assert_holds(converted, frozen):
+    """Check that every frozen array is among the converted ones, with its type, shape and values."""
+    for key, values in frozen.items():
+        assert (converted[key].dtype, converted[key].shape) == (values.dtype, values.shape), key
+        if values.dtype.kind == "f":
+            np.testing.assert_allclose(converted[key], values, rtol=0, atol=1e-6, err_msg=key)
+        else:
+            np.testing.assert_array_equal(converted[key], values, err_msg=key)
+
+
 def write_take(path, states, frames=None, name="me", utc_start=1.8e9):
     """Record States that no World made."""
     recorder = Recorder(path, Header("test", utc_start, states[0].time, name), live=False)

@@ -167,7 +167,7 @@ class Loop:
                 self.world.part(Interactions).cast.warm_up()
             if is_live:  # A take may begin in any tick.
                 recorder.warm_up(self.world.snapshot())
-                self._setup.header(self.world, Frame(0.0), self._setup.name)
+                self._setup.header(self.world, Frame(0.0), self._setup.name)  # Digests the library.
             if self._stage is not None:
                 self._stage.attach(self.world, is_live, not settings.headless)
             if wants_pictures or not settings.headless:

@@ -48,9 +48,8 @@ class Setup:
         if not is_drawn and (settings.avatar or settings.hand_mesh):
             from xrapp.render.appearances import Appearances
 
-            Appearances(
-                settings.avatar, settings.hand_mesh
-            )  # No renderer will be there to refuse a bad file.
+            # No renderer will be there to refuse a bad file.
+            Appearances(settings.avatar, settings.hand_mesh)
 
     def build_world(self) -> World:
         """Make the World, which can take a while on a first start."""

@@ -83,10 +83,8 @@ class People:
         if body is not None:
             self._add_body(state, person, body, avatar)
         for side, shown in enumerate(person.hands):
-            model, opacity = (
-                hands[side] or self.appearances.hands[side],
-                0.0 if shown is None else shown.opacity,
-            )
+            model = hands[side] or self.appearances.hands[side]
+            opacity = 0.0 if shown is None else shown.opacity
             if (
                 shown is not None
                 and opacity > 0

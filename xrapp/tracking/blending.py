@@ -112,8 +112,7 @@ def people_at(moments: Sequence[Moment]) -> list[Person]:
         )
         ends += a.rows, b.rows
     rows = np.empty((len(moments), ROW_COUNT, 7), np.float32)
-    both = np.ndarray((len(ends), ROW_COUNT, 7), np.float32, bytearray().join([each.data for each in ends]))
-    _blend_all(both, np.array(shares, np.float64), rows)
+    _blend_all(np.array(ends), np.array(shares, np.float64), rows)
     parts = rows[:, HEAD_ROW].tolist(), rows[:, _LEFT], rows[:, _RIGHT], rows[:, BODY_ROW:]
     people = []
     for (a, b, share, name, avatar, offsets), (x, y, z, *turn), left, right, joints in zip(moments, *parts):

@@ -123,7 +123,9 @@ class SharedCharacter(Stored):
             *character.finger_shapes,
             *((*person.looks_at, 1.0) if person.looks_at else (0.0,) * 4),
             *character.done,
-            *(character.next, bool(character.carried) * (1 + character.gesture.side), character.jumps),
+            character.next,
+            bool(character.carried) * (1 + character.gesture.side),
+            character.jumps,
         )
         me, shared = around.world.me.name, around.tick.shared
         shared.append(SharedObject(self._id, me, row, True, int(own.grabs), True))

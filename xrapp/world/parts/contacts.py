@@ -36,6 +36,7 @@ _HAND_REACH = 0.25
 _FLYING = 0.1
 """Metres a second."""
 _FEW = 8
+"""With more objects than these, finding one ball round them all costs more than it spares."""
 _BUTTON, _SHAPE, _PROP = "button", "shape", "prop"
 
 
@@ -147,8 +148,11 @@ class Contacts(Part):
             near = [(kind, each) for kind, each in self._objects.items() if each.is_within(reach, place)]
             if not near:
                 continue
-            path = math.inf if joints is None else math.dist(joints[PALM, :3].tolist(), place)
-            if joints is not None and not has_jumped and path < _LONGEST_PATH:
+            if (
+                joints is not None
+                and not has_jumped
+                and math.dist(joints[PALM, :3].tolist(), place) < _LONGEST_PATH
+            ):
                 before = Hand(side, joints, hand.scale)
             self._props.feelings[side] = Feeling(None if before is hand else joints)
             for kind, objects in near:
