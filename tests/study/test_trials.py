@@ -114,6 +114,7 @@ def test_the_cells_of_a_file_of_conditions_mean_what_was_typed(text, wanted):
     ("text", "words"),
     [
         ('a,b\n"1,200",x\n', "may be 1.2 or 1200"),
+        ('delay,pair\n1.250,"1,2"\n', "may be 1.25 or 1250"),
         ("a;b\n1.200;x\n", "may be 1.2 or 1200"),
         ("a,b\n#DIV/0!,x\n", "formula's error"),
         ("delay,side\nms,\n100,left\n200,right\n", "units such as 'ms'"),

@@ -61,7 +61,8 @@ def _value(place: str, cell: str, found: dict[str, Any], marks: set[str], separa
     if len(set(found.values())) < 2:
         return next(iter(found.values())) if found else value_of(cell)
     usual = "," if separator == ";" else "."
-    if len(marks) == 1:
+    # Between commas, a quoted "1,2" may as well be a pair, so it does not make thousands of 1.250.
+    if len(marks) == 1 and not (separator == "," and "," in marks and "." in cell):
         return found[min(marks)]
     if not marks and type(found[usual]) is float:
         return found[usual]
